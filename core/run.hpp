@@ -1,0 +1,46 @@
+// One call into the core: its kernel, its threads, and the flag that stops them.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <limits>
+
+#include "kernel.hpp"
+
+namespace unseen {
+
+class Run {
+  public:
+    // Called on the caller's thread about 20 times a second, with the number of tasks done. It may throw to abandon
+    // the run, which is how Ctrl-C arrives.
+    using Poll = std::function<void(std::size_t done)>;
+    // `worker` is below `threads`, and no two running tasks share one.
+    using Task = std::function<void(std::size_t task, int worker)>;
+
+    explicit Run(Kernel kernel, int threads = 1, double seconds = std::numeric_limits<double>::infinity(),
+                 Poll poll = {});
+
+    const Kernel kernel;
+    const int threads;
+
+    // True once the time is up or the run is abandoned. Searches read it often: it costs one load.
+    bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
+
+    // Hands tasks 0..count-1 to the threads one at a time, so that a hard task holds up no other. Tasks that have not
+    // begun when the run stops are skipped. Rethrows the first exception, after all threads have ended.
+    void for_each(std::size_t count, const Task& task);
+
+  private:
+    using Clock = std::chrono::steady_clock;
+    double seconds_left() const;
+
+    const Clock::time_point start_ = Clock::now();
+    Clock::time_point polled_ = start_;
+    const double seconds_;
+    const Poll poll_;
+    std::atomic<bool> stopped_{false};
+};
+
+}  // namespace unseen

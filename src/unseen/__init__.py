@@ -1,0 +1,6 @@
+"""The smallest combination of values that your data has never shown, and when to trust a prediction."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Measures of a whole table: coverage, extent, shattering, teaching and random sets."""

@@ -1,0 +1,1 @@
+"""Result objects as terminal text, plots and HTML."""

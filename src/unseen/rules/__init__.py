@@ -1,0 +1,1 @@
+"""DNF formulas, rule learning and certificates."""

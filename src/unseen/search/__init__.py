@@ -1,0 +1,1 @@
+"""Similarity and witnesses: the Python face of the core."""
