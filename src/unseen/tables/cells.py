@@ -1,0 +1,82 @@
+"""Single cells as text: tidying them, and the differences of spelling that do not count."""
+
+import math
+import re
+import unicodedata
+from datetime import date, datetime, time
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .numbers import AMBIGUOUS_NUMBER, parse_number
+
+Value: TypeAlias = str | bool | int | float | date
+
+MISSING_MARKERS = ("?",)
+# Letter case never tells two of these apart, as it may tell the genotypes Aa and AA.
+CASELESS_WORDS = frozenset({"yes", "no", "true", "false"})
+
+_WHOLE_WITH_POINT = re.compile(r"-?(?:0|[1-9][0-9]*)\.0")
+
+
+def tidy(text: str) -> str:
+    """The text without surrounding spaces, and with its accents composed."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def category_text(text: str) -> str:
+    """The text as a category: `1.0` is `1` among words too."""
+    return text[:-2] if text.endswith(".0") and _WHOLE_WITH_POINT.fullmatch(text) else text
+
+
+def loose_key(text: str) -> str | int | float:
+    """What is left of a value when letter case, runs of spaces and the spelling of numbers are set aside."""
+    number = parse_number(text, "," if "," in text and "." not in text else ".")
+    return " ".join(text.casefold().split()) if number is None else number
+
+
+def plain(value: Any) -> Any:
+    """The Python value for a NumPy scalar, with whole floats as integers and midnights as dates."""
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    if isinstance(value, datetime) and value.tzinfo is None and value.time() == time.min:
+        return value.date()
+    return value
+
+
+def show(value: Value) -> str:
+    """A value as it is printed. It reads back as the same value."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def to_json(value: Value) -> str | bool | int | float:
+    """A value as strict JSON holds it: dates and infinities become text."""
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value) if isinstance(value, float) and math.isinf(value) else value
+
+
+def is_absent(value: Any) -> bool:
+    """Whether a Python value is None, or the NaN, NaT or NA of NumPy or pandas."""
+    return value is None or type(value).__name__ == "NAType" or (value != value) is True or _is_numpy_nan(value)
+
+
+def _is_numpy_nan(value: Any) -> bool:
+    return isinstance(value, np.generic) and bool(value != value)
+
+
+def cell_text(value: Any) -> str:
+    """Any Python value as the text of a cell, so that one set of rules reads every format."""
+    if isinstance(value, str):
+        return value
+    if is_absent(value):
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    text = show(plain(float(str(value)) if isinstance(value, np.floating) else value))
+    # A value that came as a number must not be taken for one with a thousands point.
+    return text + "0" if AMBIGUOUS_NUMBER.fullmatch(text) else text

@@ -1,0 +1,243 @@
+"""The coding: learned from the reference, it turns any table with the same columns into small integers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+
+from .column_coding import UNSEEN, ColumnCoding, Kind
+from .conditions import Condition
+from .encoding import encode_bits, encode_columns, encode_sparse
+from .frames import as_table
+from .learning import KINDS, learn_bits, learn_column
+from .matrix import Matrix
+from .names import listed, no_such_column
+from .table import Table
+from .values import FEW_VALUES
+
+# A C-contiguous int32 array, rows by columns; for a sparse table, a SciPy csr_array whose implicit cells are code 0.
+Codes: TypeAlias = Any
+Name: TypeAlias = str | int
+Names: TypeAlias = Name | Iterable[Name]
+
+
+@dataclass(frozen=True, repr=False)
+class Coding:
+    """What each column of a reference means. A cell's code is a level from 0, MISSING or UNSEEN.
+
+    Attributes:
+        columns: The columns in use, in the reference's order.
+        header: All the reference's column names, used or not.
+        named: Whether those names are the reference's own.
+        identifiers: The columns left out as identifiers.
+        notes: The guesses that a user should know of.
+    """
+
+    columns: tuple[ColumnCoding, ...]
+    header: tuple[str, ...]
+    named: bool = True
+    label: str | None = None
+    identifiers: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def learn(
+        cls,
+        table: Any,
+        *,
+        label: Name | None = None,
+        columns: Names | None = None,
+        ignore: Names | None = (),
+        identifier: Names | None = "auto",
+        kinds: Mapping[Any, Kind] | None = None,
+        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        bins: int = 4,
+    ) -> Self:
+        """Learns from the reference alone.
+
+        Args:
+            label: The column to predict, which is never used.
+            columns: The only columns to use.
+            ignore: Columns to leave out.
+            identifier: The identifier columns, "auto" to guess them, or None for none.
+            kinds: By column, "category" to compare it by value, or "number" or "date" to cut it.
+            cuts: By column, its cut points.
+            bins: How many intervals the other number and date columns get.
+        """
+        table = as_table(table)
+        label = None if label is None else table.find(label)
+        kinds = {table.find(name): kind for name, kind in (kinds or {}).items()}
+        cuts = {table.find(name): points for name, points in (cuts or {}).items()}
+        _check_options(kinds, cuts, bins)
+        guessing = isinstance(identifier, str) and identifier == "auto"
+        identifiers = set() if guessing else _find(table, identifier)
+        chosen = _find(table, columns)
+        left_out = _find(table, ignore) | identifiers | {label}
+        used = [name for name in table.names if name not in left_out and (columns is None or name in chosen)]
+        if not used:
+            raise InputError(f"{table.source} has no column left to compare. Its columns are: {listed(table.names)}.")
+        # An array of numbers is a feature matrix, and a lone column is what the user came to compare.
+        guessing = guessing and len(used) > 1 and not isinstance(table.store, Matrix)
+        bits = _bit_codings(table, None)
+        notes: list[str] = []
+        learned = {}
+        for name in used:
+            position, told = table.position(name), name in kinds or name in cuts
+            options = {"kind": kinds.get(name), "cuts": cuts.get(name), "bins": bins}
+            may_identify = guessing and not told and name not in chosen
+            learned[name] = (
+                bits[position]
+                if bits and not told
+                else learn_column(table, position, notes, may_identify=may_identify, **options)  # type: ignore[arg-type]
+            )
+        guessed = [name for name in used if learned[name] is None]
+        if len(guessed) == len(used):
+            raise InputError(
+                f"Every column of {table.source} looks like an identifier: {listed(used)}. "
+                "Pass --no-identifier to compare them all the same."
+            )
+        notes[:0] = [f"Column {name!r} looks like an identifier, and is left out." for name in guessed]
+        carried = tuple(name for name in table.names if name in identifiers or name in guessed)
+        return cls(tuple(filter(None, learned.values())), table.names, table.named, label, carried, tuple(notes))
+
+    @classmethod
+    def exact(cls, table: Any) -> Self:
+        """Keeps every column, with each distinct value a category."""
+        table = as_table(table)
+        each = (learn_column(table, position, [], kind="category") for position in range(len(table.names)))
+        return cls(tuple(_bit_codings(table, "category") or filter(None, each)), table.names, table.named)
+
+    def __repr__(self) -> str:
+        return f"<Coding of {len(self.columns):,} columns: {listed(self.names)}>"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def levels(self) -> NDArray[np.int32]:
+        """How many levels each column has. A column with nothing but missing cells has none."""
+        return np.array([column.levels for column in self.columns], np.int32)
+
+    def positions(self, table: Table) -> list[int]:
+        """Where the table has each column in use: by name, or by position if either side has no names."""
+        found = [table.locate(name) for name in self.names]
+        if not table.named or (not self.named and None in found):
+            layouts = (self.header, tuple(name for name in self.header if name != self.label), self.names)
+            for layout in layouts:
+                if len(layout) == len(table.names):
+                    places = {name: position for position, name in enumerate(layout)}
+                    return [places[name] for name in self.names]
+            if not self.named or None in found:
+                raise InputError(
+                    f"{table.source} has {len(table.names):,} columns, but the reference has {len(self.header):,}. "
+                    "Without a header on both, columns are matched by position."
+                )
+        # A loose match must not take a column that another name of the reference matches exactly.
+        header, taken = set(self.header), set()
+        positions = []
+        for name, position in zip(self.names, found, strict=True):
+            if position is None or position in taken or (name != table.names[position] in header):
+                raise no_such_column(
+                    name, [other for other in table.names if other not in header] or table.names, table.source
+                )
+            taken.add(position)
+            positions.append(position)
+        return positions
+
+    def encode(self, table: Any) -> Codes:
+        """The codes of a table's rows. Each cell is read the way that the reference's column was."""
+        table = as_table(table)
+        if not table.names and not len(table):
+            return np.empty((0, len(self.columns)), np.int32)
+        positions = self.positions(table)
+        if isinstance(table.store, Matrix) and table.store.holds_bits and self._bit_codes is not None:
+            return encode_bits(table.store.select(positions), self._bit_codes)
+        return (encode_sparse if table.is_sparse else encode_columns)(table, positions, self.columns)
+
+    def unseen_condition(self, table: Any, row: int, column: int) -> Condition:
+        """The condition for an UNSEEN cell; `column` counts the columns in use."""
+        table = as_table(table)
+        cell = table.column(self.positions(table)[column]).take(np.array([row]))
+        return self.columns[column].unseen_condition(cell)
+
+    def extended(self, table: Any) -> Self:
+        """The coding of the reference with these rows added: the same cuts and codes, new levels and wider ranges."""
+        table = as_table(table)
+        columns = []
+        for coding, position in zip(self.columns, self.positions(table), strict=True):
+            with table.locating(position):
+                columns.append(coding.extended(table.column(position)))
+        return replace(self, columns=tuple(columns))
+
+    def mismatches(self, table: Any) -> list[str]:
+        """A warning for each column of few values that shares none with the table, such as Y/N against yes/no."""
+        table = as_table(table)
+        if not len(table) or (table.is_sparse and isinstance(table.store, Matrix) and table.store.holds_bits):
+            return []
+        warnings = []
+        for coding, position in zip(self.columns, self.positions(table), strict=True):
+            if coding.is_cut or not 0 < coding.levels <= 2 * FEW_VALUES:
+                continue
+            column = table.column(position)
+            with table.locating(position):
+                values = coding.read(column)
+            codes = coding.cell_codes(values)
+            if (codes == UNSEEN).any() and not (codes >= 0).any():
+                theirs = sorted({text for text, code in zip(column.texts(), codes, strict=True) if code == UNSEEN})
+                warnings.append(
+                    f"Column {coding.name!r} of {table.source} shares no value with the reference: "
+                    f"it has {listed(theirs, 5)}, and the reference has {listed(coding.values, 5)}."
+                )
+        return warnings
+
+    def to_dict(self) -> dict[str, Any]:
+        """The coding as JSON data."""
+        return {
+            "columns": [column.to_dict() for column in self.columns],
+            "header": list(self.header),
+            "named": self.named,
+            "label": self.label,
+            "identifiers": list(self.identifiers),
+            "notes": list(self.notes),
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        """The inverse of `to_dict`."""
+        columns = tuple(map(ColumnCoding.from_dict, data["columns"]))
+        header, identifiers, notes = (tuple(data[key]) for key in ("header", "identifiers", "notes"))
+        return cls(columns, header, data["named"], data["label"], identifiers, notes)
+
+    @cached_property
+    def _bit_codes(self) -> NDArray[np.int32] | None:
+        """The codes of 0 and of 1 in each column, if all are numbers or booleans compared by value."""
+        if any(column.is_cut or column.reading not in ("number", "boolean") for column in self.columns):
+            return None
+        codes = [[c.values.index(bit) if bit in c.values else UNSEEN for c in self.columns] for bit in (0, 1)]
+        return np.array(codes, np.int32)
+
+
+def _bit_codings(table: Table, kind: Kind | None) -> list[ColumnCoding]:
+    return learn_bits(table, table.store, kind) if isinstance(table.store, Matrix) and table.store.holds_bits else []
+
+
+def _find(table: Table, names: Names | None) -> set[str]:
+    if names is None:
+        return set()
+    return set(map(table.find, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
+
+
+def _check_options(kinds: Mapping[str, str], cuts: Mapping[str, Any], bins: int) -> None:
+    if not isinstance(bins, int | np.integer) or bins < 2:
+        raise InputError(f"bins must be a whole number from 2, but is {bins!r}.")
+    for name, kind in kinds.items():
+        if kind not in KINDS:
+            raise InputError(f"The kind of column {name!r} must be one of {listed(KINDS)}, but is {kind!r}.")
+        if kind == "category" and name in cuts:
+            raise InputError(f"Column {name!r} cannot both be a category and have cuts.")

@@ -1,0 +1,135 @@
+"""One column's cells, kept as they came so that a reference can decide what they mean."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cells import MISSING_MARKERS, category_text, cell_text, tidy
+from .spelling import Spelling
+
+Reading = Literal["text", "boolean", "number", "date"]
+
+# Beyond this many cells, short ASCII text is held as bytes: a Python string costs 57 bytes more.
+_PACK_FROM = 256
+_LONGEST_PACKED = 32
+
+
+@dataclass(eq=False, slots=True)
+class Column:
+    """Cells, and for each row the cell that it holds. Work is done once per cell, then spread over the rows.
+
+    Text cells are tidy, and empty where missing. Other cells are NumPy numbers, booleans or dates.
+    """
+
+    cells: NDArray[Any]
+    index: NDArray[Any] | None = None  # None: one cell per row. -1: missing.
+    spelling: Spelling = field(default_factory=Spelling)
+    reading: Reading | None = None  # The guess, once made. Rows taken from the column keep it.
+
+    def __len__(self) -> int:
+        return len(self.cells if self.index is None else self.index)
+
+    @property
+    def is_text(self) -> bool:
+        return self.cells.dtype.kind in "OS"
+
+    def texts(self) -> list[str]:
+        """Every cell as text."""
+        cells: list[Any] = list(self.cells) if self.cells.dtype.kind in "fM" else self.cells.tolist()
+        if self.cells.dtype.kind == "S":
+            return b"\n".join(cells).decode().split("\n") if cells else []
+        return cells if self.is_text else list(map(cell_text, cells))
+
+    def weights(self) -> NDArray[np.int64]:
+        """How many rows hold each cell."""
+        if self.index is None:
+            return np.ones(len(self.cells), np.int64)
+        return np.bincount(self.index[self.index >= 0], minlength=len(self.cells))
+
+    def spread(self, per_cell: NDArray[Any], missing: object) -> NDArray[Any]:
+        """One result per row, from one per cell and one for rows that have no cell."""
+        if self.index is None:
+            return per_cell
+        return np.append(per_cell, np.array([missing], per_cell.dtype)).take(self.index)
+
+    def first_row(self, chosen: NDArray[np.bool_]) -> int:
+        """The first row that holds one of the chosen cells."""
+        return int(self.spread(chosen, False).argmax())
+
+    def take(self, rows: NDArray[np.intp]) -> "Column":
+        """The column of these rows, without the cells that they do not hold."""
+        if self.index is None:
+            return replace(self, cells=self.cells[rows])
+        index = self.index[rows]
+        used = np.unique(index[index >= 0])
+        index = np.where(index < 0, -1, np.searchsorted(used, index))
+        return replace(self, cells=self.cells[used], index=_narrow(index, len(used)))
+
+
+def text_column(cells: Sequence[str], spelling: Spelling, markers: Collection[str] = MISSING_MARKERS) -> Column:
+    """A column from one text per row."""
+    texts, index = factorize(cells)
+    lines = "\n".join(texts)
+    if not lines.isascii() or any(space in lines for space in " \t\r") or lines.count("\n") >= len(texts):
+        texts = list(map(tidy, texts))
+        lines = "\n".join(texts)
+    if any(marker in lines for marker in markers):
+        texts = ["" if category_text(text) in markers or text in markers else text for text in texts]
+        lines = "\n".join(texts)
+    packs = len(texts) > _PACK_FROM and lines.isascii() and lines.count("\n") < len(texts) and "\0" not in lines
+    stored = np.array(texts, "S" if packs and max(map(len, texts)) <= _LONGEST_PACKED else object)
+    if 2 * len(texts) > len(index):
+        return Column(stored[index], None, spelling.told_by(lines))
+    return Column(stored, index, spelling.told_by(lines))
+
+
+def factorize(cells: Sequence[Any]) -> tuple[list[Any], NDArray[Any]]:
+    """The distinct cells in order of appearance, and the position of each cell among them."""
+    positions: dict[Any, int] = defaultdict(count().__next__)
+    index = np.fromiter(map(positions.__getitem__, cells), np.int32, len(cells))
+    return list(positions), _narrow(index, len(positions))
+
+
+def stack(parts: Sequence[Column]) -> Column:
+    """The columns end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    spelling = parts[0].spelling
+    for part in parts[1:]:
+        spelling = spelling.then(part.spelling)
+    arrays = [part.cells for part in parts]
+    if all(part.is_text for part in parts) and any(cells.dtype.kind == "S" for cells in arrays):
+        arrays = [_packed(cells) for cells in arrays]
+    if len({cells.dtype.kind if cells.dtype.kind == "S" else cells.dtype for cells in arrays}) > 1:
+        arrays = [np.array(part.texts(), object) for part in parts]
+        spelling = spelling.told_by("\n".join(np.concatenate(arrays)))
+    if all(part.index is None for part in parts):
+        return Column(np.concatenate(arrays), None, spelling)
+    if arrays[0].dtype.kind == "S" and any(part.index is None for part in parts):
+        return Column(np.concatenate([p.spread(a, b"") for p, a in zip(parts, arrays, strict=True)]), None, spelling)
+    cells = np.concatenate(arrays)
+    if cells.dtype == object:
+        distinct, positions = factorize(cells.tolist())
+        cells = np.array(distinct, object)
+    else:
+        cells, positions = np.unique(cells, return_inverse=True)
+    pieces = np.split(_narrow(positions, len(cells)), np.cumsum([len(array) for array in arrays[:-1]]))
+    return Column(
+        cells, np.concatenate([p.spread(piece, -1) for p, piece in zip(parts, pieces, strict=True)]), spelling
+    )
+
+
+def _packed(cells: NDArray[Any]) -> NDArray[Any]:
+    """Text cells as bytes, where they can be."""
+    if cells.dtype == object and all(c.isascii() and c.isprintable() and len(c) <= _LONGEST_PACKED for c in cells):
+        return cells.astype("S")
+    return cells
+
+
+def _narrow(index: NDArray[Any], cells: int) -> NDArray[Any]:
+    return index.astype(np.min_scalar_type(-max(cells, 1)), copy=False)

@@ -1,0 +1,207 @@
+"""One column's levels: its values, or the intervals that it is cut into."""
+
+import math
+from collections import Counter
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cells import Value, loose_key, plain, to_json
+from .column import Column, Reading
+from .conditions import Bound, Condition, comparable
+from .cuts import fences, roundest
+from .dates import moment_of
+from .numbers import Number, exceeds
+from .spelling import Spelling
+from .values import Values, one_spelling, read, refuse_strays
+
+Kind = Literal["category", "number", "date"]
+
+MISSING = -1
+UNSEEN = -2
+
+
+@dataclass(frozen=True)
+class ColumnCoding:
+    """How one column's cells become codes.
+
+    Attributes:
+        kind: In a number or date column any other cell is an error. In a category it is unseen.
+        values: The value of each level, unless the column is cut. Learned values are sorted; added ones follow.
+        cuts: Level i holds the values above `cuts[i - 1]` and at most `cuts[i]`. None unless the column is cut.
+        span: A cut column's least and greatest finite value in the reference.
+        infinities: The infinite values that a cut column has in the reference.
+    """
+
+    name: str
+    kind: Kind
+    reading: Reading
+    values: tuple[Value, ...] = ()
+    cuts: tuple[Bound, ...] | None = None
+    span: tuple[Bound, Bound] | None = None
+    infinities: tuple[float, ...] = ()
+    spelling: Spelling = field(default_factory=Spelling)
+
+    @property
+    def is_cut(self) -> bool:
+        return self.cuts is not None
+
+    @property
+    def levels(self) -> int:
+        return len(self.values) if self.cuts is None else len(self.cuts) + 1
+
+    def condition(self, code: int) -> Condition:
+        """The condition that a level, or MISSING, stands for."""
+        if code == MISSING:
+            return self._condition(missing=True)
+        if not 0 <= code < self.levels:
+            raise IndexError(f"Column {self.name!r} has no level {code}.")
+        if self.cuts is not None:
+            bounds = (None, *self.cuts, None)
+            return self._condition(above=bounds[code], at_most=bounds[code + 1])
+        value = self.values[code]
+        return self._condition(equals=value, any_case=isinstance(value, str) and loose_key(value) in self._loose_levels)
+
+    def unseen_condition(self, cell: Column) -> Condition:
+        """A condition that an UNSEEN cell, given as a column of one row, passes and no reference row does."""
+        values = self.read(cell)
+        if values.stray[0]:
+            return Condition(self.name, equals=read(cell, "text").data[0], reading="text")
+        value = plain(values.data[0])
+        if self.span is not None:
+            low, high = map(comparable, self.span)
+            # The bound is the end of the range, rounded outwards by at most a hundredth of the range.
+            step, dates = (high - low) / 100, self.reading == "date"
+            if isinstance(low, int) and isinstance(high, int):
+                step = max(1, (high - low) // 100)
+            if value > high and math.inf not in self.infinities:
+                bound = roundest(high, min(value, high + step), high, dates=dates)
+                return self._condition(above=self.value_of(bound))
+            if value < low and -math.inf not in self.infinities and low - step < low:
+                bound = roundest(max(value, low - step), low, low, dates=dates)
+                return self._condition(at_most=self.value_of(bound))
+        return self._condition(equals=self.value_of(value))
+
+    def read(self, column: Column) -> Values:
+        """Reads cells the way that the reference's were read."""
+        values = read(column, self.reading, self.spelling)
+        if self.kind != "category":
+            refuse_strays(column, values, self.reading)
+        return values
+
+    def encode(self, column: Column) -> NDArray[np.int32]:
+        """The code of each row."""
+        return column.spread(self.cell_codes(self.read(column)), MISSING)
+
+    def cell_codes(self, values: Values) -> NDArray[np.int32]:
+        """The code of each cell."""
+        codes = self._interval_codes(values.data) if self.is_cut else self._value_codes(values.data)
+        codes[values.stray] = UNSEEN
+        codes[values.missing] = MISSING
+        return codes
+
+    def extended(self, column: Column) -> "ColumnCoding":
+        """The coding under which these cells are seen too. Every level keeps its code."""
+        values = self.read(column)
+        refuse_strays(column, values, self.reading)
+        if self.is_cut:
+            return self.spanning(tally(column, values, self.reading)[0])
+        unseen = replace(values, missing=self.cell_codes(values) != UNSEEN)
+        added = tuple(map(self.value_of, tally(column, unseen, self.reading)[0]))
+        return replace(self, values=self.values + added)
+
+    def spanning(self, distinct: NDArray[Any]) -> "ColumnCoding":
+        """The cut column with its range widened to hold these sorted values."""
+        ends = [plain(number) for number in (*distinct[:2], *distinct[-2:])] + list(map(comparable, self.span or ()))
+        finite = [number for number in ends if abs(number) != math.inf]
+        span = (self.value_of(min(finite)), self.value_of(max(finite))) if finite else None
+        return replace(self, span=span, infinities=tuple(sorted({*self.infinities, *ends} - set(finite))))
+
+    def value_of(self, datum: Any) -> Any:
+        """The user's value for an entry of `Values.data`."""
+        return moment_of(int(datum)) if self.reading == "date" else plain(datum)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The coding as JSON data."""
+        data = asdict(self)
+        for key in ("values", "cuts", "span", "infinities"):
+            data[key] = None if data[key] is None else list(map(to_json, data[key]))
+        return data
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "ColumnCoding":
+        """The inverse of `to_dict`."""
+
+        def restored(value: Any) -> Any:
+            if data["reading"] == "date":
+                return plain(datetime.fromisoformat(value))
+            return float(value) if data["reading"] == "number" and isinstance(value, str) else value
+
+        fields: dict[str, Any] = data | {"spelling": Spelling(**data["spelling"])}
+        for key in ("values", "cuts", "span", "infinities"):
+            fields[key] = None if data[key] is None else tuple(map(restored, data[key]))
+        return cls(**fields)
+
+    def _condition(self, **test: Any) -> Condition:
+        return Condition(self.name, reading=self.reading, spelling=self.spelling, **test)
+
+    @cached_property
+    def _levels(self) -> dict[Any, int]:
+        return {comparable(value): level for level, value in enumerate(self.values)}
+
+    @cached_property
+    def _loose_levels(self) -> dict[Any, int]:
+        """The levels that may be matched loosely, because no other level differs from them by spelling alone."""
+        keys = [loose_key(str(value)) for value in self.values]
+        times = Counter(keys)
+        return {key: level for level, key in enumerate(keys) if times[key] == 1}
+
+    @cached_property
+    def _fences(self) -> tuple[Number, Number]:
+        return (math.inf, math.inf) if self.span is None else fences(*map(comparable, self.span))
+
+    def _value_codes(self, data: NDArray[Any]) -> NDArray[np.int32]:
+        if self.reading == "text":
+            exact = self._levels
+            return np.array(
+                [exact[t] if t in exact else self._loose_levels.get(loose_key(t), UNSEEN) for t in data], np.int32
+            )
+        distinct, index = _distinct(data)
+        return np.array([self._levels.get(value, UNSEEN) for value in distinct.tolist()], np.int32).take(index)
+
+    def _interval_codes(self, data: NDArray[Any]) -> NDArray[np.int32]:
+        codes = np.zeros(len(data), np.int32)
+        for cut in self.cuts or ():
+            codes += exceeds(data, comparable(cut))
+        low, high = self._fences
+        far = ~exceeds(data, low) | exceeds(data, high)
+        for infinity in self.infinities:
+            far &= data != infinity
+        codes[far] = UNSEEN
+        return codes
+
+
+def tally(column: Column, values: Values, reading: Reading) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """A column's distinct values, sorted, and how many rows hold each."""
+    data, weights = values.data[values.valid], column.weights()[values.valid]
+    if reading == "text":
+        counts: Counter[str] = Counter()
+        for text, weight in zip(one_spelling(data, weights).tolist(), weights.tolist(), strict=True):
+            counts[text] += weight
+        texts = sorted(counts)
+        return np.array(texts, object), np.array([counts[text] for text in texts], np.int64)
+    if column.index is None:
+        return np.unique(data, return_counts=True)
+    distinct, index = np.unique(data, return_inverse=True)
+    return distinct, np.bincount(index, weights, len(distinct)).astype(np.int64)
+
+
+def _distinct(data: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Values that include all of the data's, and each datum's position among them. Small integers need no sorting."""
+    if data.dtype.kind == "i" and len(data) and 0 <= data.min() <= data.max() < min(len(data), 256):
+        return np.arange(data.max() + 1), data
+    return np.unique(data, return_inverse=True)

@@ -1,0 +1,82 @@
+"""Where a number or date column is cut, and where its range ends."""
+
+import math
+from collections import Counter
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cells import plain
+from .dates import DAY, SECOND
+from .numbers import Number
+from .values import FEW_VALUES
+
+# A value further than this share of the reference's range beyond it is unseen.
+RANGE_MARGIN = Fraction(1, 4)
+
+
+def has_few_values(distinct: NDArray[Any], counts: NDArray[np.int64]) -> bool:
+    """Whether numbers look like codes or grades, so that a value between them is news. Measurements are cut."""
+    if len(distinct) > FEW_VALUES:
+        return False
+    if len(distinct) <= 2 or counts.min() > 1:
+        return True
+    whole = all(isinstance(plain(number), int) for number in distinct)
+    return whole and (len(distinct) <= 4 or counts.sum() >= 3 * len(distinct))
+
+
+def quantile_cuts(distinct: NDArray[Any], counts: NDArray[np.int64], bins: int, *, dates: bool = False) -> list[Number]:
+    """Short cut points that share the rows about equally among `bins` intervals, none of them empty.
+
+    `distinct` is sorted and finite, and `counts` gives the rows of each value.
+    """
+    ends = np.cumsum(counts)
+    rows, last = int(counts.sum()), len(distinct) - 1
+    if last < 1:
+        return []
+    ranks = -(-rows * np.arange(1, bins) // bins)
+    # A cut may move by a fiftieth of an interval's rows to reach a rounder number.
+    slack = rows // (50 * bins)
+    at, lowest, highest = (np.searchsorted(ends, ranks + shift).tolist() for shift in (0, -slack, slack))
+    gaps = {(low, min(high, last - 1), i) for low, high, i in zip(lowest, highest, at, strict=True) if i < last}
+    # A value that fills several quantiles, or the top one, gets an interval to itself.
+    for i, times in Counter(at).items():
+        if times > 1 or i == last:
+            gaps = {gap for gap in gaps if gap[2] != i} | {(j, j, j) for j in (i - 1, i) if 0 <= j < last}
+    cuts: dict[int, Number] = {}
+    for low, high, i in sorted(gaps):
+        cut = roundest(plain(distinct[low]), plain(distinct[high + 1]), plain(distinct[i]), dates=dates)
+        # Two cuts with no value between them would make an empty interval.
+        cuts.setdefault(low + sum(plain(number) <= cut for number in distinct[low : high + 1].tolist()), cut)
+    return sorted(cuts.values())
+
+
+def roundest(low: Number, high: Number, near: Number, *, dates: bool = False) -> Number:
+    """The number with the fewest digits from `low` up to but not `high`; among those, the closest to `near`."""
+    if low <= 0 < high and not dates:
+        return 0
+    steps: list[Fraction]
+    if dates:
+        steps = [Fraction(step) for step in (DAY, 3600 * SECOND, 60 * SECOND, SECOND)]
+    else:
+        top = math.floor(math.log10(max(abs(low), abs(high), 1e-300)))
+        steps = [Fraction(10) ** power for power in range(top, top - 17, -1)]
+    for step in steps:
+        below = Fraction(near) // step * step
+        for exact in sorted((below, below + step), key=lambda multiple: abs(multiple - Fraction(near))):
+            number = int(exact) if exact.denominator == 1 else float(exact)
+            if low <= number < high:
+                return number
+    return low
+
+
+def fences(low: Number, high: Number) -> tuple[Number, Number]:
+    """Values at most the first fence, or above the second, are far beyond the range from `low` to `high`."""
+    # Through their decimals, so that 0.1 to 0.5 reaches exactly 0.6.
+    start, stop = Fraction(str(low)), Fraction(str(high))
+    margin = (stop - start) * RANGE_MARGIN
+    if max(abs(start), abs(stop)) + margin >= 2**53:
+        return math.ceil(start - margin) - 1, math.floor(stop + margin)
+    return math.nextafter(float(start - margin), -math.inf), float(stop + margin)

@@ -1,0 +1,91 @@
+"""Dates and times, held as whole microseconds since 1970 so that they are cut and compared as numbers are."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from dateutil.parser import parser
+
+DateOrder = Literal["dmy", "mdy"]
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
+_TIME = r"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+_FLAGS = re.IGNORECASE | re.MULTILINE
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?")
+_YEAR_LAST = re.compile(rf"^(\d\d?)([-/])(\d\d?)\2{_YEAR}{_TIME}$", _FLAGS)
+# No country writes the month first with points. A version such as 1.2.10 is no date.
+_POINTED = re.compile(rf"(?:\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d){_TIME}", _FLAGS)
+_YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])(?:\d\d?|{_MONTH})\1\d\d?{_TIME}", _FLAGS)
+_MONTH_NAMED = re.compile(
+    rf"(?:[a-z]{{3,9}}, )?(?:{_DAY}\.?[-/ ]?{_MONTH}|{_MONTH}[- ]{_DAY}),?[-/ ]?{_YEAR}{_TIME}", _FLAGS
+)
+
+
+def microseconds(moment: date) -> int:
+    """A date or time as a number. A time with a zone is taken to UTC."""
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, time.min)
+    return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) // _MICROSECOND
+
+
+def moment_of(number: int) -> date:
+    """The inverse of `microseconds`; a date where the time is midnight."""
+    moment = _EPOCH + number * _MICROSECOND
+    return moment if number % DAY else moment.date()
+
+
+def parse_date(text: str, order: DateOrder) -> int | None:
+    """The moment that a cell spells, or None. The shape is checked first, since dateutil finds a date in `7`."""
+    try:
+        if _ISO.fullmatch(text):
+            return microseconds(datetime.fromisoformat(text))
+        if _YEAR_FIRST.fullmatch(text) or _MONTH_NAMED.fullmatch(text):
+            return microseconds(_parser().parse(text))
+        if _POINTED.fullmatch(text):
+            order = "dmy"
+        elif not _YEAR_LAST.fullmatch(text):
+            return None
+        moment = _parser().parse(text, dayfirst=order == "dmy")
+    except (ValueError, OverflowError):
+        return None
+    # dateutil swaps day and month unasked where the order given does not fit.
+    first = int(re.split(r"\D", text, maxsplit=1)[0])
+    return microseconds(moment) if first == (moment.day if order == "dmy" else moment.month) else None
+
+
+def told_order(lines: str) -> DateOrder | None:
+    """The order of the first date, one to a line, that can be read one way only."""
+    if "/" in lines or "-" in lines:
+        for match in _YEAR_LAST.finditer(lines):
+            first, second = int(match[1]), int(match[3])
+            if min(first, second) <= 12 < max(first, second) <= 31:
+                return "dmy" if first > 12 else "mdy"
+    return None
+
+
+def is_ambiguous_date(text: str) -> bool:
+    """Whether day and month could be swapped, to give another date."""
+    match = _YEAR_LAST.fullmatch(text)
+    return match is not None and int(match[1]) != int(match[3]) and all(1 <= int(match[i]) <= 12 for i in (1, 3))
+
+
+@cache
+def _parser() -> "parser":
+    from dateutil.parser import parser, parserinfo
+
+    class FixedCentury(parserinfo):
+        """Reads two-digit years as POSIX does. dateutil's own rule moves with today's date."""
+
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            return year if century_specified or year >= 100 else year + (1900 if year >= 69 else 2000)
+
+    return parser(FixedCentury())

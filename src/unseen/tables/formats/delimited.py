@@ -1,0 +1,79 @@
+"""CSV and its relatives: cells between commas, semicolons, tabs, bars or blanks."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+
+from unseen.errors import InputError
+from unseen.tables import limits
+from unseen.tables.options import Options
+from unseen.tables.table import Table
+
+from .grid import HEAD_ROWS, find_table
+from .records import Layout, Record, to_blocks
+from .source import Source
+
+# In order of preference: a comma is the likeliest to stand inside a value, after a blank.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "blanks"}
+_HEAD_CHARACTERS = 1 << 20
+
+
+def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+    with source.text(options.encoding) as text:
+        head = text.readlines(_HEAD_CHARACTERS)
+        if any("\0" in line for line in head[:1]):
+            raise InputError(f"{source.name} is not a text table: its first line holds NUL bytes.")
+        skip = options.skip or 0
+        separator = options.separator or _separator([line for line in head[skip:] if line.strip()], source.suffix)
+        layout = Layout(source.name, (), notes=source.encoding_notes(options.encoding), separator=separator)
+        if not options.separator and separator != ("\t" if source.suffix in (".tsv", ".tab") else ","):
+            layout.notes.append(f"{source.name} is read as separated by {_SEPARATORS[separator]}.")
+        records = find_table(_records(chain(head, text), separator, source.name, skip), layout, options, source.suffix)
+        limits.check_shape(source.survey.lines - 1, len(layout.names), source.name)
+        yield from to_blocks(records, layout, options, rows)
+
+
+def _records(lines: Iterable[str], separator: str, name: str, skip: int = 0) -> Iterator[Record]:
+    if skip:
+        lines = ("\n" if number < skip else line for number, line in enumerate(lines))
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    ended = False
+
+    def end() -> Iterator[str]:
+        nonlocal ended
+        ended = True
+        yield from ()
+
+    # Strict parsing would refuse a space after a closing quote, so an open quote is caught by where it ends instead.
+    reader = csv.reader(chain(lines, end()), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if ended:
+                raise InputError(f"{name}, line {line}: a quote is opened and never closed.")
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {line}: over the limit of {csv.field_size_limit():,} characters in a cell. "
+            "Is a quote left open?"
+        ) from None
+
+
+def _separator(head: list[str], suffix: str) -> str:
+    """The separator under which the first lines agree best on a number of fields above one."""
+
+    def agreement(separator: str) -> float:
+        widths: list[int] = []
+        with suppress(InputError):
+            widths.extend(len(cells) for _, cells in _records(head[:HEAD_ROWS], separator, ""))
+        width, times = Counter(widths[::-1]).most_common(1)[0] if widths else (1, 0)
+        if separator == " ":
+            return 0.5 if width > 1 and times > 0.8 * len(widths) and suffix not in (".csv", ".tsv") else 0
+        return times / len(widths) if width > 1 else 0
+
+    best = max(_SEPARATORS, key=agreement)
+    return best if agreement(best) else "\t" if suffix in (".tsv", ".tab") else ","

@@ -1,0 +1,162 @@
+"""Tables from what Python holds: arrays, sparse matrices, lists of rows and data frames."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+
+from .cells import MISSING_MARKERS, cell_text
+from .column import Column, text_column
+from .matrix import Matrix
+from .names import header_names, numbered_names
+from .numbers import parse_number
+from .spelling import Spelling
+from .table import Table
+
+BIT_STRING = re.compile(r"[01?]+")
+
+_SOURCE = "the table"
+_UNTOLD = Spelling()
+
+
+def as_table(data: Any) -> Table:
+    """A `Table` from a NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow frame, a dict of columns,
+    or a list of rows, each a list, a dict or a bit string such as `"0110"`. A sparse matrix is not expanded.
+    """
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | bytes | os.PathLike):
+        raise InputError(f"Expected a table, but got {data!r:.80}. Read a file with unseen.read_table.")
+    if isinstance(data, np.ndarray):
+        return _from_array(data)
+    if hasattr(data, "tocsr"):
+        return _from_sparse(data)
+    if isinstance(data, Mapping):
+        return _from_columns(data.keys(), [_column(values) for values in data.values()])
+    if hasattr(data, "columns") or hasattr(data, "collect_schema"):
+        return from_frame(data)
+    if hasattr(data, "__array__"):
+        return _from_array(np.asarray(data))
+    if isinstance(data, Iterable):
+        return _from_rows(list(data))
+    raise InputError(f"Expected a table, but got {type(data).__name__}. Pass an array, a data frame or a list of rows.")
+
+
+def from_frame(data: Any, spelling: Spelling = _UNTOLD, markers: Collection[str] = MISSING_MARKERS) -> Table:
+    """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on counts as unnamed."""
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(data)
+    except narwhals.exceptions.DuplicateError:
+        header_names(getattr(data, "column_names", data.columns), _SOURCE)
+        raise
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    columns = [_series_column(series, spelling, markers) for series in frame.iter_columns()]
+    unnamed = frame.columns == list(range(len(columns)))
+    return _from_columns(None if unnamed else frame.columns, columns)
+
+
+def _series_column(series: Any, spelling: Spelling, markers: Collection[str]) -> Column:
+    import narwhals
+
+    dtype = series.dtype
+    if dtype == narwhals.Datetime and dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if not (dtype.is_integer() or dtype.is_float() or dtype in (narwhals.Boolean, narwhals.Datetime)):
+        return _object_column(series.to_list(), spelling, markers)
+    # Nulls are set aside first: with them, NumPy would turn long integers into floats.
+    present = ~series.is_null().to_numpy()
+    cells = (series if present.all() else series.drop_nulls()).to_numpy()
+    if cells.dtype == object:
+        return _object_column(series.to_list(), spelling, markers)
+    column = _column(cells)
+    marked = [number for marker in markers if (number := parse_number(marker, ".")) is not None]
+    if marked and cells.dtype.kind in "iuf":
+        kept = ~np.isin(cells, marked)
+        column.cells, present[present] = cells[kept], kept
+    if not present.all():
+        column.index = np.where(present, np.cumsum(present) - 1, -1)
+    return column
+
+
+def _object_column(values: Sequence[Any], spelling: Spelling, markers: Collection[str]) -> Column:
+    types = set(map(type, values))
+    if types in ({int}, {float}, {bool}) and (types != {int} or max(map(abs, values)) < 2**63):
+        return Column(np.array(values))
+    return text_column(values if types == {str} else list(map(cell_text, values)), spelling, markers)
+
+
+def _column(values: Any) -> Column:
+    if not hasattr(values, "__array__"):
+        return _object_column(list(values), _UNTOLD, MISSING_MARKERS)
+    cells = np.asarray(values)
+    if cells.dtype.kind == "c":
+        raise InputError("Complex data not supported. Give the real and imaginary parts a column each.")
+    if cells.dtype.kind == "M":
+        return Column(cells.astype("datetime64[us]"))
+    return Column(cells) if cells.dtype.kind in "biuf" else _column(cells.tolist())
+
+
+def _from_columns(names: Iterable[object] | None, columns: Sequence[Column], rows: int = 0) -> Table:
+    lengths = {len(column) for column in columns} or {rows}
+    if len(lengths) > 1:
+        raise InputError(f"The columns differ in length, from {min(lengths):,} to {max(lengths):,} values.")
+    header = numbered_names(len(columns)) if names is None else header_names(names, _SOURCE)
+    return Table(header, tuple(columns), np.arange(1, lengths.pop() + 1), named=names is not None)
+
+
+def _from_matrix(array: Any) -> Table:
+    rows, width = array.shape
+    return Table(numbered_names(width), Matrix(array), np.arange(1, rows + 1), named=False)
+
+
+def _from_array(array: NDArray[Any]) -> Table:
+    if array.dtype.names:
+        return _from_columns(array.dtype.names, [_column(array[name]) for name in array.dtype.names])
+    if array.ndim == 1 and array.dtype.kind in "OUT":
+        return _from_rows(array.tolist())
+    if array.ndim != 2:
+        raise _not_two_dimensional(array.shape)
+    if np.ma.is_masked(array):
+        return _from_rows(array.tolist())
+    if array.dtype.kind in "biuf":
+        return _from_matrix(np.asarray(array))
+    return _from_columns(None, [_column(column) for column in np.asarray(array).T], len(array))
+
+
+def _from_sparse(matrix: Any) -> Table:
+    from scipy import sparse
+
+    if matrix.ndim != 2:
+        raise _not_two_dimensional(matrix.shape)
+    array = sparse.csr_array(matrix, copy=True)
+    array.sum_duplicates()
+    array.eliminate_zeros()
+    return _from_matrix(array)
+
+
+def _from_rows(rows: list[Any]) -> Table:
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        return _from_columns(names, [_column([row.get(name) for row in rows]) for name in names], len(rows))
+    for number, row in enumerate(rows, 1):
+        if not hasattr(row, "__len__") or (isinstance(row, str) and not BIT_STRING.fullmatch(row)):
+            raise _not_two_dimensional((len(rows),))
+        if len(row) != len(rows[0]):
+            raise InputError(f"Row {number} has {len(row)} values, but the first row has {len(rows[0])}.")
+    header = getattr(rows[0], "_fields", None) if rows else None
+    return _from_columns(header, [_column(values) for values in zip(*rows, strict=True)], len(rows))
+
+
+def _not_two_dimensional(shape: tuple[int, ...]) -> InputError:
+    return InputError(
+        f"Expected a 2D table of rows and columns, but got shape {shape}. "
+        "Reshape your data: [row] for a single row, or array.reshape(-1, 1) for a single column."
+    )

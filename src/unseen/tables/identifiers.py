@@ -1,0 +1,56 @@
+"""Telling an identifier, which would be a witness for every row, from a measurement."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .column import Column, Reading
+from .values import FEW_VALUES, Values
+
+_NEARLY_ALL = 0.9
+# In fewer rows, categories may all differ, and a measurement may run 1, 2, 3, by chance.
+_ROWS_FOR_TEXT = 20
+_ROWS_FOR_COUNTER = 10
+_ROWS_FOR_NAME = 3
+
+_THINGS = (
+    "account|case|client|customer|employee|encounter|invoice|member|order|participant|passenger|patient|person|"
+    "record|respondent|row|sample|serial|student|subject|transaction|user"
+)
+_SURE_NAME = re.compile(rf"(?:.* )?(?:id|identifier|uuid|guid|mrn|ssn)|id .*|(?:{_THINGS}) ?(?:id|no|nr|nbr|number)")
+_LIKELY_NAME = re.compile(rf"(?:.* )?(?:code|key)|(?:{_THINGS})(?: .*number| num)?|index|no|nr|unnamed \d+|")
+_QUANTITY = re.compile(r"[-+<>~]?[0-9]+(?:[.,][0-9]+ ?| )[^\W\d]{1,5}|[0-9]+ ?(?:[kmµ]?g|[ckm]?m|ml|lbs?|°[CF]?)")
+
+
+def is_identifier(
+    name: str, column: Column, reading: Reading, values: Values, distinct: NDArray[Any], rows: int
+) -> bool:
+    """Whether a column names its rows. `distinct` holds its values, and `rows` counts the cells that have one."""
+    if reading not in ("text", "number") or len(distinct) < _ROWS_FOR_NAME:
+        return False
+    nearly_all = len(distinct) >= _NEARLY_ALL * rows
+    if reading == "number" and not (distinct.dtype.kind != "f" or np.all(distinct == np.rint(distinct))):
+        return False
+    words = _words(name)
+    if _SURE_NAME.fullmatch(words) and (nearly_all or len(distinct) > FEW_VALUES):
+        return True
+    if not nearly_all:
+        return False
+    if rows >= _ROWS_FOR_COUNTER and _LIKELY_NAME.fullmatch(words):
+        return True
+    if reading == "text":
+        return rows >= _ROWS_FOR_TEXT and not are_quantities(distinct)
+    numbers = column.spread(values.data, -1)
+    return rows >= _ROWS_FOR_COUNTER and numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
+
+
+def are_quantities(texts: NDArray[Any]) -> bool:
+    """Whether the texts are numbers with a unit, such as `71.5 kg`."""
+    return len(texts) > FEW_VALUES and all(map(_QUANTITY.fullmatch, texts))
+
+
+def _words(name: str) -> str:
+    """`PatientID` and `patient_id` as `patient id`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

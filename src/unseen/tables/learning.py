@@ -1,0 +1,131 @@
+"""The column rules: which columns of a reference are used, and how each is compared."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+
+from .cells import cell_text, loose_key, plain
+from .column import Column, Reading, text_column
+from .column_coding import ColumnCoding, Kind, tally
+from .cuts import has_few_values, quantile_cuts
+from .identifiers import are_quantities, is_identifier
+from .matrix import Matrix
+from .names import listed
+from .spelling import Spelling
+from .table import Table
+from .values import FEW_VALUES, CellError, Values, guess, read, refuse_strays
+
+KINDS = ("category", "number", "date")
+
+
+def learn_column(
+    table: Table,
+    position: int,
+    notes: list[str],
+    *,
+    kind: Kind | None = None,
+    cuts: Sequence[Any] | None = None,
+    bins: int = 4,
+    may_identify: bool = False,
+) -> ColumnCoding | None:
+    """A column's coding, or None for an identifier. What the user should know is added to `notes`."""
+    name, column = table.names[position], table.column(position)
+    reading = _reading(column, kind, cuts)
+    with table.locating(position):
+        values = read(column, reading)
+        if values.stray.any() and may_identify and _identifies_as_text(name, column):
+            return None
+        refuse_strays(column, values, reading)
+    distinct, counts = tally(column, values, reading)
+    if may_identify and is_identifier(name, column, reading, values, distinct, int(counts.sum())):
+        return None
+    found: Kind = reading if reading == "number" or reading == "date" else "category"
+    coding = ColumnCoding(name, kind or found, reading, spelling=column.spelling)
+    if cuts is not None:
+        return replace(coding, cuts=_given_cuts(coding, cuts)).spanning(distinct)
+    if coding.kind != "category" and (kind or not has_few_values(distinct, counts)):
+        finite = np.asarray(np.abs(distinct) != math.inf, bool)
+        points = quantile_cuts(distinct[finite], counts[finite], bins, dates=reading == "date")
+        if points:
+            return replace(coding, cuts=tuple(map(coding.value_of, points))).spanning(distinct)
+    if reading == "text" and kind is None:
+        notes.extend(_text_notes(table, position, values, distinct))
+    return replace(coding, values=tuple(map(coding.value_of, distinct)))
+
+
+def learn_bits(table: Table, matrix: Matrix, kind: Kind | None) -> list[ColumnCoding]:
+    """What `learn_column` gives for every column of a matrix of bits, in one pass."""
+    booleans = matrix.array.dtype == bool
+    zero, one = (False, True) if booleans else (0, 1)
+    reading: Reading = "boolean" if booleans else "number"
+    kind, spelling = kind or ("category" if booleans else "number"), Spelling()
+    return [
+        ColumnCoding(name, kind, reading, (zero,) * (ones < len(table)) + (one,) * (ones > 0), spelling=spelling)
+        for name, ones in zip(table.names, matrix.bit_counts().tolist(), strict=True)
+    ]
+
+
+def _reading(column: Column, kind: Kind | None, cuts: Sequence[Any] | None) -> Reading:
+    if kind == "number" or kind == "date":
+        return kind
+    reading = guess(column)
+    if cuts is not None:
+        return "date" if reading == "date" else "number"
+    if kind == "category" and column.is_text and reading != "text":
+        # As categories, cells that are no numbers are welcome, and the versions 1.1 and 1.10 differ.
+        try:
+            values = read(column, reading)
+        except CellError:
+            return "text"
+        spelled = read(column, "text").data[values.valid]
+        merges = reading == "number" and len(set(spelled)) > len(set(values.data[values.valid].tolist()))
+        return "text" if merges or values.stray.any() else reading
+    return reading
+
+
+def _identifies_as_text(name: str, column: Column) -> bool:
+    """Whether a column of numbers and a few words is an identifier by its name, so that the words are no mistakes."""
+    values = read(column, "text")
+    distinct, counts = tally(column, values, "text")
+    return is_identifier(name, column, "text", values, distinct, 2 * int(counts.sum()))
+
+
+def _given_cuts(coding: ColumnCoding, cuts: Iterable[Any]) -> tuple[Any, ...]:
+    texts = [cell_text(cut) for cut in cuts]
+    column = text_column(texts, Spelling(".", coding.spelling.date_order))
+    problem = InputError(
+        f"The cuts for column {coding.name!r} must be one or more finite "
+        f"{'dates such as 2024-01-31' if coding.reading == 'date' else 'numbers'}, but are: {listed(texts)}."
+    )
+    try:
+        values = read(column, coding.reading)
+    except CellError:
+        raise problem from None
+    points = sorted({plain(number) for number in values.data})
+    if not points or not values.valid.all() or math.inf in map(abs, points):
+        raise problem
+    return tuple(map(coding.value_of, points))
+
+
+def _text_notes(table: Table, position: int, values: Values, distinct: NDArray[Any]) -> Iterable[str]:
+    name = table.names[position]
+    spellings = defaultdict(list)
+    for text in distinct:
+        spellings[loose_key(text)].append(text)
+    alike = [group for group in spellings.values() if len(group) > 1]
+    if alike:
+        more = f", as are {len(alike) - 1:,} more such groups" if len(alike) > 1 else ""
+        yield f"Column {name!r}: {listed(alike[0])} differ only in letter case or spelling, and are kept apart{more}."
+    if are_quantities(distinct):
+        yield f"Column {name!r} is compared as text, like {distinct[0]!r}. Remove the unit to have it cut as numbers."
+    elif sum(not isinstance(key, str) for key in spellings) > max(FEW_VALUES, len(spellings) // 2):
+        column = table.column(position)
+        row = column.first_row(np.array([bool(text) and isinstance(loose_key(text), str) for text in values.data]))
+        yield f"{table.where(row, position)}: {table.text(name)[row]!r} is no number, so the column is a category."

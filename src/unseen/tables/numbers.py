@@ -1,0 +1,123 @@
+"""Numbers as people write them, read without losing a digit."""
+
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Number = int | float
+
+_LARGEST_EXACT_FLOAT = 2**53
+_BEFORE, _AFTER = r"[-+−(]?(?:[$€£¥] ?)?[-−]?", r"(?:[ \xa0\u202f]?[$€£¥%])?\)?"
+
+# 1.234 and 1,234 are each a little over one or a little over a thousand.
+AMBIGUOUS_NUMBER = re.compile(rf"^{_BEFORE}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}{_AFTER}$", re.MULTILINE)
+
+
+def _grammar(decimal: str) -> str:
+    """The digits of a number. A leading zero, as in 007, makes a code instead."""
+    other, mark = ("," if decimal == "." else r"\."), re.escape(decimal)
+    grouped = rf"[1-9][0-9]{{0,2}}(?:(?:[{other} \xa0\u202f'’][0-9]{{3}})+|(?:{other}[0-9]{{2}})+{other}[0-9]{{3}})"
+    if decimal == ",":  # Groups of two are Indian, and never go with a decimal comma.
+        grouped = rf"[1-9][0-9]{{0,2}}(?:[{other} \xa0\u202f'’][0-9]{{3}})+"
+    whole = rf"(?:{grouped}|0|[1-9][0-9]{{0,299}})"
+    return rf"(?:{whole}(?:{mark}[0-9]*)?|[0-9]{{0,3}}{mark}[0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?"
+
+
+_NUMBER = {mark: re.compile(rf"({_BEFORE})({_grammar(mark)})({_AFTER})") for mark in ".,"}
+_INFINITY = re.compile(r"([-+−]?)(?:inf|infinity|∞)", re.IGNORECASE)
+_SEPARATED = re.compile(rf"^{_BEFORE}[0-9 \xa0\u202f'’]*+[.,][-+0-9.,eE]*+{_AFTER}$", re.MULTILINE)
+_TO_PYTHON = {
+    ".": str.maketrans("", "", ", \xa0\u202f'’"),
+    ",": str.maketrans(",", ".", ". \xa0\u202f'’"),
+}
+_PLAIN_INTEGERS = re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,17}+)\n)*+")
+_PLAIN_FLOATS = re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,14}+)(?:\.[0-9]++)?+(?:[eE][-+]?+[0-9]{1,3}+)?+\n)*+")
+
+
+def parse_number(text: str, decimal: str) -> Number | None:
+    """The number that a cell spells with this decimal mark, or None."""
+    match = _NUMBER[decimal].fullmatch(text)
+    if not match:
+        infinity = _INFINITY.fullmatch(text)
+        return None if not infinity else -math.inf if infinity[1] in ("-", "−") else math.inf
+    before, digits, after = match.groups()
+    if ("(" in before) != (")" in after):
+        return None
+    digits = digits.translate(_TO_PYTHON[decimal])
+    whole, _, fraction = digits.partition(".")
+    number: Number
+    if "%" in after:
+        number = float(Decimal(digits).scaleb(-2))
+    else:
+        number = int(whole) if whole.isdigit() and not fraction.strip("0") else float(digits)
+    return -number if any(sign in before for sign in "-−(") else number
+
+
+def told_decimal(lines: str) -> str | None:
+    """The decimal mark of the first cell, one to a line, that is a number with one mark only."""
+    if "." in lines or "," in lines:
+        for match in _SEPARATED.finditer(lines):
+            marks = [mark for mark in ".," if _NUMBER[mark].fullmatch(match[0])]
+            if len(marks) == 1:
+                return marks[0]
+    return None
+
+
+def parse_numbers(texts: Sequence[str], decimal: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The cells as numbers, and which of them are none."""
+    lines = "\n".join(texts) + "\n"
+    if lines.count("\n") == len(texts) and (decimal == "." or "." not in lines):
+        # One match over all the cells is some twenty times as fast as one for each.
+        if _PLAIN_INTEGERS.fullmatch(lines):
+            return np.fromiter(map(int, texts), np.int64, len(texts)), np.zeros(len(texts), bool)
+        if decimal == ",":
+            lines = lines.replace(",", ".")
+        if _PLAIN_FLOATS.fullmatch(lines):
+            floats = map(float, texts if decimal == "." else lines.split())
+            return np.fromiter(floats, np.float64, len(texts)), np.zeros(len(texts), bool)
+    numbers = [parse_number(text, decimal) for text in texts]
+    return number_array([number or 0 for number in numbers]), np.array([number is None for number in numbers], bool)
+
+
+def number_array(numbers: Sequence[Number]) -> NDArray[Any]:
+    """The numbers as int64 or float64 where that is exact, and otherwise as Python objects."""
+    integers = [number for number in numbers if isinstance(number, int)]
+    largest = max(map(abs, integers), default=0)
+    if len(integers) == len(numbers):
+        return np.array(numbers, np.int64 if largest < 2**63 else object)
+    return np.array(numbers, np.float64 if largest <= _LARGEST_EXACT_FLOAT else object)
+
+
+def widened(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Any array of numbers as int64, float64 or Python integers."""
+    if numbers.dtype == np.uint64:
+        return number_array(numbers.tolist())
+    if numbers.dtype.kind != "f":
+        return numbers.astype(np.int64, copy=False)
+    wide = numbers.astype(np.float64, copy=False)
+    if numbers.itemsize >= 8:
+        return wide
+    # The float32 0.1 widens to 0.10000000149, which lies above a cut at 0.1. Take the decimal that it prints as.
+    result = wide.copy()
+    with np.errstate(all="ignore"):
+        exponent = np.floor(np.log10(np.abs(wide)))
+        fractional = wide != np.rint(wide)
+        for digits in range(9, np.finfo(numbers.dtype).precision - 1, -1):
+            scale = 10.0 ** (digits - 1 - exponent)
+            rounded = np.rint(wide * scale) / scale
+            np.copyto(result, rounded, where=fractional & (rounded.astype(numbers.dtype) == numbers))
+    return result
+
+
+def exceeds(numbers: NDArray[Any], bound: Number) -> NDArray[np.bool_]:
+    """`numbers > bound`, exactly. NumPy would round long integers to floats first."""
+    if numbers.dtype.kind == "i" and isinstance(bound, float) and math.isfinite(bound):
+        bound = math.floor(bound)
+    elif numbers.dtype.kind == "f" and float(bound) > bound:
+        bound = math.nextafter(float(bound), -math.inf)
+    return np.asarray(numbers > bound, bool)

@@ -1,0 +1,121 @@
+"""Reading a table from a file, whole or in blocks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+
+from unseen.errors import InputError
+
+from .column import Column, stack
+from .dates import is_ambiguous_date
+from .formats import blocks_of
+from .formats.source import Source, open_source
+from .numbers import AMBIGUOUS_NUMBER
+from .options import Options, ReadingOptions
+from .spelling import Spelling
+from .table import Table
+from .writing import StrPath
+
+
+def read_table(path: StrPath, **options: Unpack[ReadingOptions]) -> Table:
+    """Reads CSV and its relatives, xlsx, ARFF, Parquet, JSON Lines or bit strings, gzipped or not.
+
+    `path` is a file, a folder of Parquet files, or "-" for standard input. The table's `notes` list the guesses made,
+    and each option overrides one.
+
+    Args:
+        format: "csv" (any separator), "xlsx", "arff", "parquet", "jsonl" or "bits".
+        separator: One character, "tab", or "space" for runs of blanks.
+        encoding: Any that Python knows. UTF-8, UTF-16 and Windows-1252 need not be named.
+        header: Whether the first row holds the column names.
+        skip: How many lines above the table to pass over.
+        sheet: A workbook's sheet, by name or by number from 1.
+        missing_markers: The cells that are missing, besides empty ones, in place of "?".
+        decimal: The decimal mark, "." or ",".
+        date_order: "dmy" or "mdy", for dates such as 03/04/2024.
+
+    Raises:
+        InputError: If the file cannot be read, is ambiguous, has no rows or is over a limit.
+    """
+    parts: list[list[Column]] = []
+    lines = []
+    with open_source(path) as source:
+        for block in _blocks(source, Options(**options), None):
+            parts = parts or [[] for _ in block.names]
+            for position, part in enumerate(parts):
+                part.append(block.column(position))
+            lines.append(block.lines)
+    # Each column's parts are let go as soon as they are joined.
+    columns = [stack(parts.pop()) for _ in block.names][::-1]
+    _spell(columns, _settled([column.spelling for column in columns]))
+    return replace(block, store=tuple(columns), lines=np.concatenate(lines))
+
+
+def read_blocks(path: StrPath, *, rows: int | None = None, **options: Unpack[ReadingOptions]) -> Iterator[Table]:
+    """The rows of `read_table` in tables of at most `rows` rows, by default about half a million cells.
+
+    Memory does not grow with the file. A `Coding` gives the blocks the codes that it gives the whole table.
+    """
+    if rows is not None and rows < 1:
+        raise InputError(f"A block needs at least one row, not {rows}.")
+    with open_source(path) as source:
+        yield from _spelled_alike(partial(_blocks, source, Options(**options), rows))
+
+
+def _blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+    empty = True
+    for block in blocks_of(source, options, rows):
+        empty = False
+        yield block
+    if empty:
+        raise InputError(f"{source.name} has no rows.")
+
+
+def _spelled_alike(blocks: Callable[[], Iterator[Table]]) -> Iterator[Table]:
+    """Gives each block the spelling of the whole file, looking ahead only if a cell needs it."""
+    spellings: list[Spelling] = []
+    final = False
+    for block in blocks():
+        columns = [block.column(position) for position in range(len(block.names))]
+        if not final:
+            spellings = _told(spellings, [block])
+            if any(map(_needs_more, columns, spellings)):
+                spellings, final = _settled(_told([], blocks())), True
+        _spell(columns, spellings)
+        yield block
+
+
+def _told(spellings: list[Spelling], blocks: Iterable[Table]) -> list[Spelling]:
+    for block in blocks:
+        later = [block.column(position).spelling for position in range(len(block.names))]
+        spellings = list(map(Spelling.then, spellings, later)) if spellings else later
+    return spellings
+
+
+def _needs_more(column: Column, spelling: Spelling) -> bool:
+    if not column.is_text:
+        return False
+    texts = column.texts()
+    lines = "\n".join(texts)
+    if not spelling.decimal and AMBIGUOUS_NUMBER.search(lines):
+        return True
+    return not spelling.date_order and ("/" in lines or "-" in lines) and any(map(is_ambiguous_date, texts))
+
+
+def _settled(spellings: list[Spelling]) -> list[Spelling]:
+    """A column that does not tell its own spelling takes that of the file's other columns, if they agree."""
+    decimals = {spelling.decimal for spelling in spellings} - {None}
+    orders = {spelling.date_order for spelling in spellings} - {None}
+    # In a comma-separated file, "1,2" in another column is more likely a list than a decimal comma.
+    if decimals == {","} and spellings[0].separator in (",", None):
+        decimals = set()
+    shared = Spelling(decimals.pop() if len(decimals) == 1 else None, orders.pop() if len(orders) == 1 else None)
+    return [spelling.then(shared) for spelling in spellings]
+
+
+def _spell(columns: list[Column], spellings: list[Spelling]) -> None:
+    for column, spelling in zip(columns, spellings, strict=True):
+        column.spelling = spelling

@@ -1,0 +1,155 @@
+"""What a column's cells mean: reading them as numbers, dates, booleans or text, and guessing which."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cells import CASELESS_WORDS, category_text
+from .column import Column, Reading
+from .dates import is_ambiguous_date, parse_date
+from .numbers import AMBIGUOUS_NUMBER, parse_numbers, widened
+from .spelling import Spelling
+
+# A column with more distinct values than this has many.
+FEW_VALUES = 10
+
+# Missing among numbers, dates and booleans; values among words.
+NO_VALUE = frozenset(
+    spelled
+    for word in ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "NaN", "NaT", "null", "none")
+    for spelled in (word, word.upper(), word.title())
+)
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
+_NATIVE = {"number": "biuf", "boolean": "b", "date": "M", "text": ""}
+_SAMPLE = 200
+_NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
+
+
+class CellError(Exception):
+    """A cell that cannot be read. The table adds the file, line and column."""
+
+    def __init__(self, column: Column, chosen: NDArray[np.bool_], problem: str) -> None:
+        self.row = column.first_row(chosen)
+        text = column.take(np.array([self.row])).texts()[0]
+        super().__init__(f"{text[:60]!r} {problem}")
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    """A column's cells as read, one entry per cell. Dates are microseconds."""
+
+    data: NDArray[Any]
+    missing: NDArray[np.bool_]
+    stray: NDArray[np.bool_]  # Neither missing nor of the kind asked for.
+
+    @property
+    def valid(self) -> NDArray[np.bool_]:
+        return ~(self.missing | self.stray)
+
+
+def read(column: Column, reading: Reading, reference: Spelling | None = None) -> Values:
+    """Reads every cell one way. The reference's spelling settles what the column's own cells leave open."""
+    cells, none = column.cells, np.zeros(len(column.cells), bool)
+    if cells.dtype.kind in _NATIVE[reading]:
+        data = cells.view(np.int64) if reading == "date" else cells if reading == "boolean" else widened(cells)
+        return Values(data, cells != cells, none)
+    texts = column.texts()
+    if reading == "text":
+        data = np.array(list(map(category_text, texts)), object)
+        return Values(data, data == "", none)
+    spelling = column.spelling.like(reference) if reference else column.spelling
+    values = _parse(texts, reading, spelling)
+    _refuse_ambiguous(column, texts, reading, spelling)
+    return values
+
+
+def refuse_strays(column: Column, values: Values, reading: Reading) -> None:
+    """Raises for the first cell that is not of the column's kind."""
+    if values.stray.any():
+        raise CellError(
+            column,
+            values.stray,
+            f"is not {_NOUNS[reading]} like the column's other values. Correct it, name it with --missing-marker, "
+            "or compare the column by value with --kind COLUMN=category.",
+        )
+
+
+def guess(column: Column) -> Reading:
+    """How the column is read unless the user says otherwise. A few stray cells do not make it text."""
+    if column.reading is None:
+        kind = column.cells.dtype.kind
+        native: dict[str, Reading] = {"b": "boolean", "M": "date"}
+        column.reading = _guess_text(column) if column.is_text else native.get(kind, "number")
+    return column.reading
+
+
+def one_spelling(texts: NDArray[Any], weights: NDArray[np.int64]) -> NDArray[Any]:
+    """The texts with `Yes`, `yes` and `YES` all in the commonest of their spellings."""
+    counts: Counter[str] = Counter()
+    for text, weight in zip(texts.tolist(), weights.tolist(), strict=True):
+        if len(text) <= 5 and text.lower() in CASELESS_WORDS:
+            counts[text] += weight
+    commonest = {text.lower(): text for text in sorted(counts, key=lambda text: (counts[text], text))}
+    if len(commonest) == len(counts):
+        return texts
+    return np.array([commonest[text.lower()] if text in counts else text for text in texts], object)
+
+
+def _parse(texts: list[str], reading: Reading, spelling: Spelling) -> Values:
+    missing = np.zeros(len(texts), bool)
+    if not NO_VALUE.isdisjoint(texts):
+        missing = np.fromiter(map(NO_VALUE.__contains__, texts), bool, len(texts))
+        texts = ["0" if text in NO_VALUE else text for text in texts]
+    if reading == "number":
+        data, stray = parse_numbers(texts, spelling.decimal or ".")
+        return Values(data, missing, stray)
+    parsed: list[int | None]
+    if reading == "date":
+        parsed = [parse_date(text, spelling.date_order or "dmy") for text in texts]
+    else:
+        parsed = [_BOOLEANS.get(text.lower()) for text in texts]
+    data = np.array([value or 0 for value in parsed], np.int64 if reading == "date" else bool)
+    return Values(data, missing, np.array([value is None for value in parsed], bool) & ~missing)
+
+
+def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, spelling: Spelling) -> None:
+    if reading == "date" and not spelling.date_order:
+        chosen = np.array(list(map(is_ambiguous_date, texts)), bool)
+        problem = "is an ambiguous date: the day or the month may come first. Pass --date-order dmy or mdy."
+    elif reading == "number" and spelling.is_open(",") and AMBIGUOUS_NUMBER.search("\n".join(texts)):
+        chosen = np.array([bool(AMBIGUOUS_NUMBER.fullmatch(text)) and spelling.is_open(text) for text in texts], bool)
+        problem = "is an ambiguous number: its mark may set off decimals or thousands. Pass --decimal . or --decimal ,"
+    else:
+        return
+    if chosen.any():
+        raise CellError(column, chosen, problem)
+
+
+def _guess_text(column: Column) -> Reading:
+    step = max(1, len(column.cells) // _SAMPLE)
+    sample = [text for text in Column(column.cells[::step]).texts() if text not in NO_VALUE]
+    if {text.lower() for text in sample} & {"true", "false"}:
+        return "text" if _parse(column.texts(), "boolean", column.spelling).stray.any() else "boolean"
+    readings: tuple[Reading, ...] = ("number", "date")
+    for reading in readings:
+        if sample and _parse(sample, reading, column.spelling).stray.all():
+            continue
+        texts = column.texts()
+        values = _parse(texts, reading, column.spelling)
+        if values.valid.any() and (not values.stray.any() or _are_mistakes(texts, values, column.weights())):
+            return reading
+    return "text"
+
+
+def _are_mistakes(texts: list[str], values: Values, weights: NDArray[np.int64]) -> bool:
+    """Whether the stray cells are slips in a column of numbers or dates, not categories such as `5more` or `007`."""
+    words = {texts[cell] for cell in np.flatnonzero(values.stray)}
+    if any(word.isdigit() and word.startswith("0") for word in words):
+        return False
+    stray_rows, valid_rows = weights[values.stray].sum(), weights[values.valid].sum()
+    if len(np.unique(values.data[values.valid])) > FEW_VALUES:
+        return bool(100 * stray_rows <= valid_rows or (len(words) <= 3 and stray_rows < valid_rows))
+    return bool(stray_rows == 1 and valid_rows >= 4)
