@@ -15,8 +15,9 @@ from .conditions import Condition
 from .encoding import encode_bits, encode_columns, encode_sparse
 from .frames import as_table
 from .learning import KINDS, learn_bits, learn_column
+from .matching import match_columns
 from .matrix import Matrix
-from .names import listed, no_such_column
+from .names import listed
 from .table import Table
 from .values import FEW_VALUES
 
@@ -126,29 +127,9 @@ class Coding:
 
     def positions(self, table: Table) -> list[int]:
         """Where the table has each column in use: by name, or by position if either side has no names."""
-        found = [table.locate(name) for name in self.names]
-        if not table.named or (not self.named and None in found):
-            layouts = (self.header, tuple(name for name in self.header if name != self.label), self.names)
-            for layout in layouts:
-                if len(layout) == len(table.names):
-                    places = {name: position for position, name in enumerate(layout)}
-                    return [places[name] for name in self.names]
-            if not self.named or None in found:
-                raise InputError(
-                    f"{table.source} has {len(table.names):,} columns, but the reference has {len(self.header):,}. "
-                    "Without a header on both, columns are matched by position."
-                )
-        # A loose match must not take a column that another name of the reference matches exactly.
-        header, taken = set(self.header), set()
-        positions = []
-        for name, position in zip(self.names, found, strict=True):
-            if position is None or position in taken or (name != table.names[position] in header):
-                raise no_such_column(
-                    name, [other for other in table.names if other not in header] or table.names, table.source
-                )
-            taken.add(position)
-            positions.append(position)
-        return positions
+        if table.names == self.header:
+            return self._own_positions
+        return match_columns(table, self.names, self.header, named=self.named, label=self.label)
 
     def encode(self, table: Any) -> Codes:
         """The codes of a table's rows. Each cell is read the way that the reference's column was."""
@@ -159,6 +140,18 @@ class Coding:
         if isinstance(table.store, Matrix) and table.store.holds_bits and self._bit_codes is not None:
             return encode_bits(table.store.select(positions), self._bit_codes)
         return (encode_sparse if table.is_sparse else encode_columns)(table, positions, self.columns)
+
+    def numbers(self, table: Any, column: int) -> NDArray[np.float64]:
+        """The cells of a number or date column, read as the reference's were: NaN if missing, dates in microseconds.
+
+        `column` counts the columns in use. `ColumnCoding.value_of` turns such a number back into a value.
+        """
+        table = as_table(table)
+        position = self.positions(table)[column]
+        cells = table.column(position)
+        with table.locating(position):
+            values = self.columns[column].read(cells)
+        return cells.spread(np.where(values.valid, values.data.astype(np.float64), np.nan), np.nan)
 
     def unseen_condition(self, table: Any, row: int, column: int) -> Condition:
         """The condition for an UNSEEN cell; `column` counts the columns in use."""
@@ -213,6 +206,11 @@ class Coding:
         columns = tuple(map(ColumnCoding.from_dict, data["columns"]))
         header, identifiers, notes = (tuple(data[key]) for key in ("header", "identifiers", "notes"))
         return cls(columns, header, data["named"], data["label"], identifiers, notes)
+
+    @cached_property
+    def _own_positions(self) -> list[int]:
+        places = {name: position for position, name in enumerate(self.header)}
+        return [places[name] for name in self.names]
 
     @cached_property
     def _bit_codes(self) -> NDArray[np.int32] | None:

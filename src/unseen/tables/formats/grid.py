@@ -38,6 +38,8 @@ def find_table(records: Iterator[Record], layout: Layout, options: Options, suff
     # Separators at the end of every row make no column.
     width = min(len(first), max(_reach(cells) for _, cells in head)) or 1
     header = options.header
+    if header is None and suffix == ".tab" and _orange_rows(head) > 1:
+        header = True
     if header is None:
         header = _is_header(first[:width], [cells for _, cells in head[1:]], options, suffix)
     if header is None:
@@ -48,9 +50,7 @@ def find_table(records: Iterator[Record], layout: Layout, options: Options, suff
     layout.named = header
     if header:
         layout.names = header_names(first[:width], layout.source)
-        head = head[3:] if suffix == ".tab" and _is_orange(head) else head[1:]
-        if head and head[0][1] and _is_orange_types(head[0][1]) and suffix == ".tab":
-            head = head[1:]
+        head = head[_orange_rows(head) if suffix == ".tab" else 1 :]
     else:
         width = len(first) if any(first[width:]) or len(head) < 2 else width
         layout.names = numbered_names(width)
@@ -103,14 +103,13 @@ def _reach(cells: list[str]) -> int:
 def _title_rows(head: list[Record], options: Options) -> int:
     """How many rows stand above the header: short rows, and only if a header follows them."""
     width = Counter(_reach(cells) for _, cells in head[::-1]).most_common(1)[0][0]
-    for count, (line, cells) in enumerate(head[:_MOST_TITLE_ROWS]):
+    for count, (_, cells) in enumerate(head[:_MOST_TITLE_ROWS]):
         filled = sum(map(bool, cells))
         set_off = any(
             later - earlier > 1 for (earlier, _), (later, _) in zip(head[count:4], head[count + 1 :], strict=False)
         )
         if _reach(cells) < width and (2 * filled <= width or set_off):
             continue
-        del line
         body = [row for _, row in head[count + 1 :]]
         return (
             count if count and body and (options.header or _is_header(cells[: _reach(cells)], body, options, "")) else 0
@@ -155,10 +154,10 @@ def _is_header(first: list[str], body: list[list[str]], options: Options, suffix
     return True if odd else None
 
 
-def _is_orange_types(cells: list[str]) -> bool:
-    return any(cell in _ORANGE_TYPES for cell in cells) and all(c in _ORANGE_TYPES or " " in c or not c for c in cells)
-
-
-def _is_orange(head: list[Record]) -> bool:
-    """Whether the header goes on, as Orange writes it, with a row of types and a row of roles."""
-    return len(head) > 2 and _is_orange_types(head[1][1]) and set(head[2][1]) <= _ORANGE_ROLES
+def _orange_rows(head: list[Record]) -> int:
+    """The rows of the header: Orange follows the names with a row of types and a row of roles, which may be blank."""
+    if len(head) < 3 or not all(cell in _ORANGE_TYPES or " " in cell for cell in filter(None, head[1][1])):
+        return 1
+    if any(head[2][1]) and set(head[2][1]) <= _ORANGE_ROLES:
+        return 3
+    return 2 if head[2][0] == head[1][0] + 2 else 1
