@@ -7,7 +7,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp core/kernels/*.cpp)
 list(FILTER sources EXCLUDE REGEX "bindings\\.cpp$")
 add_library(core STATIC ${sources})
 target_include_directories(core PUBLIC core)

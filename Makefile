@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard core/*.cpp core/*.hpp)
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard core/*.?pp core/kernels/*)
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
 .PHONY: demo test lint sanitize clean

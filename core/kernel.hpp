@@ -21,13 +21,13 @@ struct Portable {
 };
 
 #if defined(__x86_64__)
-#define UNSEEN_AVX2 gnu::target("avx2,bmi,bmi2,popcnt")
-#define UNSEEN_AVX512 gnu::target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,avx512vpopcntdq")
+#define UNSEEN_AVX2 "avx2,bmi,bmi2,popcnt"
+#define UNSEEN_AVX512 "avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,avx512vpopcntdq"
 
 struct Avx2 {
     static constexpr int vector_bytes = 32;
     template <class Body>
-    [[UNSEEN_AVX2, gnu::flatten]] static auto run(Body&& body) {
+    [[gnu::target(UNSEEN_AVX2), gnu::flatten]] static auto run(Body&& body) {
         return body();
     }
 };
@@ -35,7 +35,7 @@ struct Avx2 {
 struct Avx512 {
     static constexpr int vector_bytes = 64;
     template <class Body>
-    [[UNSEEN_AVX512, gnu::flatten]] static auto run(Body&& body) {
+    [[gnu::target(UNSEEN_AVX512), gnu::flatten]] static auto run(Body&& body) {
         return body();
     }
 };

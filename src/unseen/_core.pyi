@@ -1,1 +1,43 @@
+import enum
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+NO_WITNESS: int
+
 def kernels() -> list[str]: ...
+
+class Run:
+    def __init__(self, kernel: str, threads: int, seconds: float, progress: Callable[[int], object] | None) -> None: ...
+
+class Goal(enum.Enum):
+    size = 0
+    best = 1
+    count = 2
+    minimal = 3
+
+class Rows:
+    def __init__(
+        self,
+        codes: NDArray[np.int32],
+        without: NDArray[np.int64] | None,
+        columns: NDArray[np.bool_] | None,
+        choices: NDArray[np.int32] | None,
+    ) -> None: ...
+
+class Index:
+    def __init__(self, rows: int, levels: NDArray[np.int32]) -> None: ...
+    def fill(self, first: int, codes: NDArray[np.int32], kernel: str) -> None: ...
+    def count(self, rows: Rows, kernel: str) -> NDArray[np.int64]: ...
+    def witnesses(
+        self, rows: Rows, goal: Goal, min_count: int, max_size: int, budget: int, run: Run
+    ) -> dict[str, NDArray[Any]]: ...
+    def nearest(self, rows: Rows, run: Run) -> tuple[NDArray[np.int64], NDArray[np.int32]]: ...
+
+class RarePairs:
+    def __init__(self, index: Index) -> None: ...
+    def find(
+        self, rows: Rows, floor: float, run: Run
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...

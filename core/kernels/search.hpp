@@ -1,0 +1,176 @@
+// The answer for one row, from walks of the search tree. Included by each kernel: see prelude.hpp.
+//
+// The size of a smallest witness is found by trying 1, 2, 3... items. Each size that fails is a proven lower bound,
+// so a search that is cut short still has one, and any witness gives the upper bound.
+
+#include "tree.hpp"
+
+template <int Parts>
+class Search {
+  public:
+    Search(Query& query, const Request& request, const Run& run)
+        : query_(query), request_(request), tree_(query, run, request.min_count) {}
+
+    Answer answer() {
+        Answer answer;
+        tree_.work = 0;
+        if (!prepare()) {
+            answer.lower = kNoWitness, answer.finished = true;
+        } else if (request_.goal == Goal::minimal) {
+            list_minimal(answer);
+        } else {
+            answer.finished = find_size(answer) && (request_.goal == Goal::size || find_best(answer));
+        }
+        answer.work = tree_.work;
+        return answer;
+    }
+
+  private:
+    static constexpr std::size_t kFirstRows = 32, kMostRows = 1 << 16;
+    static constexpr int kWorkPerRow = 32;
+
+    // Lists the nearest rows and the items to choose from. Returns false if the row is seen.
+    bool prepare() {
+        forced_.clear();
+        completion_.clear();
+        query_.measure();
+        start_list();
+        if (query_.choices().empty()) {
+            if (sets().size() >= request_.min_count && count_items(request_.min_count - 1) == 0) return false;
+            if (request_.min_count == 1) force_items();
+        } else if (auto completion = query_.unseen_completion(request_.min_count)) {
+            completion_ = std::move(*completion);
+        } else {
+            return false;
+        }
+        known_.assign(query_.known_set().begin(), query_.known_set().end());
+        known_.resize(tree_.parts());
+        for (const int item : forced_) clear_bit(known_.data(), item);
+        allowed_ = known_;
+        for (const auto [first, last] : query_.choices())
+            for (int item = first; item < last; ++item) set_bit(allowed_.data(), item);
+        return true;
+    }
+
+    void start_list() {
+        tree_.reset(forced_);
+        tree_.add_nearest(kFirstRows + request_.min_count - 1);
+    }
+
+    // A row that differs in one column puts that column in every witness, and the rows that it meets drop out.
+    void force_items() {
+        while (sets().size() && count_items(0) == 1) {
+            const std::size_t before = forced_.size();
+            for (std::size_t i = 0; i < sets().size() && count_items(i) == 1; ++i) {
+                int p = 0;
+                while (!sets().part(p)[i]) ++p;
+                const int item = 32 * p + std::countr_zero(sets().part(p)[i]);
+                if (std::find(forced_.begin() + before, forced_.end(), item) == forced_.end()) forced_.push_back(item);
+            }
+            query_.require(std::span(forced_).subspan(before));
+            start_list();
+        }
+    }
+
+    const Sets<Parts>& sets() const { return tree_.sets(); }
+    int forced() const { return static_cast<int>(forced_.size()); }
+
+    int count_items(std::size_t set) const {
+        int count = 0;
+        for (int p = 0; p < tree_.parts(); ++p) count += std::popcount(sets().part(p)[set]);
+        return count;
+    }
+
+    // A larger tree repays a longer list, which saves it checks against the index.
+    Walk walk(int size, Visitor& visitor, std::int64_t limit) {
+        const std::size_t wanted = std::min<std::size_t>(tree_.work / (kWorkPerRow * tree_.parts()), kMostRows);
+        if (wanted >= 2 * sets().size() && sets().size() < query_.rows()) tree_.add_nearest(wanted - sets().size());
+        return tree_.walk(size - forced(), allowed_, visitor, limit);
+    }
+
+    // Returns true if the size is exact.
+    bool find_size(Answer& answer) {
+        answer.lower = forced() + (sets().size() >= request_.min_count);
+        Walk outcome;
+        while ((outcome = walk(answer.lower, first_, request_.budget)) == Walk::exhausted) ++answer.lower;
+        if (outcome == Walk::cut) bound_from_above(answer);
+        answer.upper = static_cast<int>(first_.items.size());
+        answer.witnesses.push_back(describe(query_, first_.items));
+        answer.count = 1;
+        return answer.lower == answer.upper;
+    }
+
+    // With no limit on size, and a completion that has a witness, the tree's first branch ends in one. Witnesses a
+    // little above the smallest size are plentiful, so a quarter of the budget more goes to shrinking it.
+    void bound_from_above(Answer& answer) {
+        constexpr auto unlimited = std::numeric_limits<std::int64_t>::max();
+        for (const int item : completion_) set_bit(known_.data(), item);
+        tree_.walk(query_.size() + 2, known_, first_, unlimited, /*stoppable=*/false);
+        const std::int64_t limit = tree_.work + request_.budget / 4;
+        for (int size; (size = static_cast<int>(first_.items.size())) > answer.lower;) {
+            const Walk outcome = tree_.walk(size - 1 - forced(), allowed_, first_, limit);
+            if (outcome == Walk::exhausted) answer.lower = size;
+            if (outcome != Walk::ended) break;
+        }
+    }
+
+    // Returns true if every smallest witness was considered.
+    bool find_best(Answer& answer) {
+        if (answer.upper == forced()) return true;
+        Best best(query_, std::move(answer.witnesses[0]), request_.goal == Goal::count);
+        const Walk outcome = walk(answer.upper, best, request_.budget);
+        answer.witnesses[0] = std::move(best.best);
+        answer.count = std::max<std::int64_t>(best.visited, 1);
+        return outcome == Walk::exhausted;
+    }
+
+    void list_minimal(Answer& answer) {
+        Minimal minimal(query_, request_.min_count, forced_.size(), tree_.work);
+        const int size = std::min(request_.max_size, query_.size());
+        answer.finished = size < forced() || walk(size, minimal, request_.budget) == Walk::exhausted;
+        answer.witnesses = std::move(minimal.witnesses);
+        sort_by_size(answer.witnesses);
+    }
+
+    Query& query_;
+    const Request& request_;
+    Tree<Parts> tree_;
+    First first_;
+    std::vector<int> forced_, completion_;
+    std::vector<Part> known_, allowed_;  // The items of the known cells; those and the unknown cells' values.
+};
+
+// One thread's memory, reused from row to row. Narrow rows get a search whose width is fixed at compile time.
+struct Worker {
+    Worker(const Index& index, const Request& request, const Run& run)
+        : query(index, run.kernel),
+          up_to_32(query, request, run),
+          up_to_64(query, request, run),
+          up_to_128(query, request, run),
+          wider(query, request, run) {}
+
+    Answer answer(const Batch& batch, std::size_t row, const Dominance* dominance) {
+        query.load(batch, row, dominance);
+        if (query.size() <= 32) return up_to_32.answer();
+        if (query.size() <= 64) return up_to_64.answer();
+        return query.size() <= 128 ? up_to_128.answer() : wider.answer();
+    }
+
+    Query query;
+    Search<1> up_to_32;
+    Search<2> up_to_64;
+    Search<4> up_to_128;
+    Search<0> wider;
+};
+
+inline std::vector<Answer> find(const Index& index, const Batch& batch, const Request& request, Run& run) {
+    // The other goals are about all smallest witnesses, not just any.
+    const Dominance* const dominance = request.goal == Goal::size ? &index.dominance(run.kernel) : nullptr;
+    std::vector<Answer> answers(batch.rows);
+    std::vector<std::unique_ptr<Worker>> workers(run.threads);
+    run.for_each(batch.rows, [&](std::size_t row, int thread) {
+        if (!workers[thread]) workers[thread] = std::make_unique<Worker>(index, request, run);
+        answers[row] = workers[thread]->answer(batch, row, dominance);
+    });
+    return answers;
+}

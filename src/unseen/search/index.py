@@ -1,0 +1,208 @@
+"""The core's index over coded rows. Nothing here knows a column's name or a code's value."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unseen import _core
+from unseen.errors import InputError
+from unseen.search.found import Found, Items, RarePairs
+from unseen.search.limits import Limits, kernel, whole_number
+from unseen.tables import MISSING, UNSEEN, Codes
+
+Missing = Literal["value", "unknown"]
+Goal = Literal["size", "best", "count"]
+
+_BLOCK_CELLS = 1 << 22
+_FIRST_ROUND_STEPS = 20_000
+_GRACE_SECONDS = 0.4
+
+
+def _blocks(codes: Codes) -> Iterator[tuple[int, NDArray[np.int32]]]:
+    """Dense blocks of rows with the number of each one's first, so that sparse codes are never expanded whole."""
+    height, width = codes.shape
+    step = max(64, _BLOCK_CELLS // max(width, 1) // 64 * 64)
+    for first in range(0, max(height, 1), step):
+        block = codes[first : first + step]
+        yield first, np.ascontiguousarray(block if isinstance(block, np.ndarray) else block.toarray(), dtype=np.int32)
+
+
+class Index:
+    """Coded reference rows, ready to be searched.
+
+    Args:
+        codes: The reference rows. There may be none.
+        levels: How many values each column has.
+        missing: "value" makes a missing cell a value of its own. With "unknown", a missing reference cell matches
+            nothing, and a missing cell of a new row takes whichever of the column's levels gives the smallest witness.
+        min_count: A combination that fewer rows hold counts as unseen.
+    """
+
+    def __init__(self, codes: Codes, levels: ArrayLike, *, missing: Missing = "value", min_count: int = 1) -> None:
+        if missing not in ("value", "unknown"):
+            raise InputError(f'missing must be "value" or "unknown", not {missing!r}.')
+        self.codes, self.missing = codes, missing
+        self.levels = np.ascontiguousarray(levels, dtype=np.int32)
+        self.min_count = whole_number("min_count", min_count, 1)
+
+        # The core has no missing cells: a column that has some gets one more level for them.
+        self._has_missing = np.zeros(len(self.levels), dtype=bool)
+        if codes.size and codes.min() < 0:
+            for _, block in _blocks(codes):
+                self._has_missing |= (block == MISSING).any(axis=0)
+        self._core = _core.Index(len(self), self.levels + self._has_missing)
+        for first, block in _blocks(codes):
+            stored = np.where(block == MISSING, self.levels, block) if self._has_missing.any() else block
+            self._core.fill(first, stored, kernel())
+
+    def __len__(self) -> int:
+        return int(self.codes.shape[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"codes": self.codes, "levels": self.levels, "missing": self.missing, "min_count": self.min_count}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Index.__init__(self, **state)
+
+    def search(
+        self,
+        codes: Codes,
+        *,
+        goal: Goal = "size",
+        without: ArrayLike | None = None,
+        columns: Sequence[int] | None = None,
+        limits: Limits | None = None,
+    ) -> Found:
+        """A smallest witness for each row, or bounds on its size where the limits cut the search short.
+
+        Args:
+            codes: The new rows.
+            goal: "size" takes any smallest witness, "best" the one with the highest expected count, and "count"
+                also counts the smallest witnesses.
+            without: For each new row, one reference row to leave out.
+            columns: The only columns that a witness may use.
+            limits: By default, all processors and the default work budget.
+        """
+        limits = limits or Limits()
+        if limits.time_limit is None:
+            return self._witnesses(codes, goal, 0, without, columns, limits)
+
+        # Against a clock, every row gets a little work before any gets much. The first round is cheap, and without
+        # it a row has no witness at all, so it may run a moment past the limit.
+        steps = min(_FIRST_ROUND_STEPS, limits.steps)
+        first_round = replace(limits, budget=steps, time_limit=limits.time_limit + _GRACE_SECONDS)
+        found = self._witnesses(codes, goal, 0, without, columns, first_round)
+        while steps < limits.steps and not limits.expired and not found.finished.all():
+            steps = min(8 * steps, limits.steps)
+            rows = np.flatnonzero(~found.finished)
+            left_out = None if without is None else np.asarray(without)[rows]
+            again = self._witnesses(codes[rows], goal, 0, left_out, columns, replace(limits, budget=steps))
+            found = found.improved(rows, again)
+        return found
+
+    def minimal_witnesses(
+        self,
+        codes: Codes,
+        max_size: int,
+        *,
+        without: ArrayLike | None = None,
+        columns: Sequence[int] | None = None,
+        limits: Limits | None = None,
+    ) -> Found:
+        """Each row's witnesses of up to `max_size` items from which no item can be dropped, smallest first.
+
+        They are in `.witnesses`, and `.finished` says whether a row's list is complete. Sizes are not bounded.
+        """
+        max_size = min(whole_number("max_size", max_size, 0), len(self.levels))
+        return self._witnesses(codes, "minimal", max_size, without, columns, limits or Limits())
+
+    def nearest(
+        self,
+        codes: Codes,
+        *,
+        without: ArrayLike | None = None,
+        columns: Sequence[int] | None = None,
+        limits: Limits | None = None,
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+        """The first nearest reference row to each row, and its Hamming distance; both -1 where none was found.
+
+        With missing="unknown", a missing cell on either side counts as a difference.
+        """
+        batches = self._batches(codes, without, columns, limits or Limits(), choosing=False)
+        rows, distances = zip(*(self._core.nearest(*batch) for batch in batches), strict=True)
+        return np.concatenate(rows), np.concatenate(distances)
+
+    def rare_pairs(
+        self,
+        codes: Codes,
+        *,
+        floor: float = 1.0,
+        without: ArrayLike | None = None,
+        columns: Sequence[int] | None = None,
+        limits: Limits | None = None,
+    ) -> RarePairs:
+        """Each row's pair of items with the greatest expected / (seen + 1), if that is above `floor`."""
+        batches = self._batches(codes, without, columns, limits or Limits(), choosing=False)
+        parts = zip(*(self._pairs.find(rows, floor, run) for rows, run in batches), strict=True)
+        pair_columns, pair_codes, seen, expected = (np.concatenate(part) for part in parts)
+        pair_codes = self._restore(pair_columns, pair_codes)
+        return RarePairs(pair_columns.reshape(-1, 2), pair_codes.reshape(-1, 2), seen, expected)
+
+    def count(self, items: Items) -> int:
+        """How many reference rows hold all these items."""
+        row, columns = np.zeros((1, len(self.levels)), dtype=np.int32), [column for column, _ in items]
+        row[0, columns] = [code for _, code in items]
+        rows = _core.Rows(self._for_core(row, choosing=False), None, self._mask(columns), None)
+        return int(self._core.count(rows, kernel())[0])
+
+    @cached_property
+    def _pairs(self) -> _core.RarePairs:
+        return _core.RarePairs(self._core)
+
+    def _witnesses(
+        self,
+        codes: Codes,
+        goal: str,
+        max_size: int,
+        without: ArrayLike | None,
+        columns: Sequence[int] | None,
+        limits: Limits,
+    ) -> Found:
+        width = len(self.levels) if columns is None else len(set(columns))
+        parts = []
+        for rows, run in self._batches(codes, without, columns, limits, choosing=self.missing == "unknown"):
+            arrays = self._core.witnesses(rows, _core.Goal[goal], self.min_count, max_size, limits.steps, run)
+            arrays["codes"] = self._restore(arrays["columns"], arrays["codes"])
+            parts.append(Found.from_core(arrays, width))
+        return Found.concat(parts)
+
+    def _batches(
+        self, codes: Codes, without: ArrayLike | None, columns: Sequence[int] | None, limits: Limits, *, choosing: bool
+    ) -> Iterator[tuple[_core.Rows, _core.Run]]:
+        left_out = None if without is None else np.ascontiguousarray(without, dtype=np.int64)
+        mask, choices = self._mask(columns), self.levels if choosing else None
+        for first, block in _blocks(codes):
+            own = None if left_out is None else left_out[first : first + len(block)]
+            rows = _core.Rows(self._for_core(block, choosing=choosing), own, mask, choices)
+            yield rows, limits.core(codes.shape[0], first)
+
+    def _mask(self, columns: Sequence[int] | None) -> NDArray[np.bool_] | None:
+        if columns is None:
+            return None
+        mask = np.zeros(len(self.levels), dtype=bool)
+        mask[list(columns)] = True
+        return mask
+
+    def _for_core(self, block: NDArray[np.int32], *, choosing: bool) -> NDArray[np.int32]:
+        """To the core, -1 is a cell to choose a value for, and a code past the levels is one that no row has."""
+        if choosing or not block.size or block.min() >= 0:
+            return block
+        return np.where(block == MISSING, self.levels if self.missing == "value" else np.int32(UNSEEN), block)
+
+    def _restore(self, columns: NDArray[np.int32], codes: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Codes from the core, with the level that stood for a missing cell turned back into MISSING."""
+        return np.where(codes == self.levels[columns], np.int32(MISSING), codes) if len(self.levels) else codes

@@ -1,0 +1,85 @@
+"""What one call may spend, and on which instructions."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from numbers import Integral
+
+from unseen import _core
+from unseen.errors import InputError
+
+DEFAULT_BUDGET = 500_000_000
+"""Steps of work for one row: roughly a tenth of a second of one core."""
+
+Progress = Callable[[int, int], object]
+"""Called now and then with the work done so far and the total, on the caller's thread."""
+
+
+def kernel() -> str:
+    """The kernel in use: the fastest that this processor has, unless UNSEEN_KERNEL names another."""
+    available = _core.kernels()
+    chosen = os.environ.get("UNSEEN_KERNEL") or available[-1]
+    if chosen not in available:
+        raise InputError(f"UNSEEN_KERNEL is {chosen!r}, but this processor has only: {', '.join(available)}.")
+    return chosen
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    """The value of an argument that must be a whole number of at least `least`."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The clock, threads and work budget of one call. The clock starts when this is made.
+
+    Attributes:
+        time_limit: Seconds for the whole call; None for no clock.
+        n_jobs: Threads. None or -1 is one per processor, -2 is one fewer, and so on.
+        budget: Steps of work for each row; None for no limit.
+        progress: Told how far the work has come.
+    """
+
+    time_limit: float | None = None
+    n_jobs: int | None = None
+    budget: int | None = DEFAULT_BUDGET
+    progress: Progress | None = None
+    started: float = field(default_factory=time.monotonic, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.time_limit is not None and not self.time_limit >= 0:
+            raise InputError(f"time_limit must be a number of seconds, not {self.time_limit!r}.")
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
+            raise InputError(f"n_jobs must be a number of threads, or -1 for all processors, not {self.n_jobs!r}.")
+        if self.budget is not None:
+            whole_number("budget", self.budget, 0)
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.time_limit is None else self.time_limit - (time.monotonic() - self.started)
+
+    @property
+    def expired(self) -> bool:
+        return self.seconds_left <= 0
+
+    @property
+    def threads(self) -> int:
+        if self.n_jobs is not None and self.n_jobs > 0:
+            return min(int(self.n_jobs), 1024)
+        processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return max(1, processors + 1 + int(self.n_jobs or -1))
+
+    @property
+    def steps(self) -> int:
+        """The budget as the core takes it, with room for its sums."""
+        return 2**61 if self.budget is None else min(int(self.budget), 2**61)
+
+    def core(self, total: int, done: int = 0) -> _core.Run:
+        """One call into the core, whose tasks count from `done` towards `total` in the progress."""
+        progress = self.progress
+        report = None if progress is None else lambda tasks: progress(done + tasks, total)
+        return _core.Run(kernel(), self.threads, self.seconds_left, report)
