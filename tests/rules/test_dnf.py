@@ -79,7 +79,7 @@ def test_printed_formulas_read_back(terms, names):
     assert DNF.parse(str(formula), width=WIDTH, names=names) == formula
 
 
-@pytest.mark.parametrize("text", ["x0 & ~x1 | x2", "(x0 AND NOT x1) OR (x2)", "(a and not (b)) or c", "10* | **1"])
+@pytest.mark.parametrize("text", ["x1 & ~x2 | x3", "(x1 AND NOT x2) OR (x3)", "(a and not (b)) or c", "10* | **1"])
 def test_spellings(text):
     assert DNF.parse(text).patterns == ["10*", "**1"]
 
@@ -88,7 +88,9 @@ def test_a_term_that_cannot_hold_is_dropped():
     assert DNF.parse("(a and not a) or b").patterns == ["*1"]
 
 
-@pytest.mark.parametrize("text", ["", "10* or *1", "a and (b or c)", "not (a and b)", "a or", "a or x0", "1*2", "(a"])
+@pytest.mark.parametrize(
+    "text", ["", "10* or *1", "a and (b or c)", "not (a and b)", "a or", "a or x1", "x0", "1*2", "(a"]
+)
 def test_text_that_is_no_dnf_is_refused(text):
     with pytest.raises(InputError):
         DNF.parse(text)

@@ -23,7 +23,7 @@ class DNF:
 
     >>> formula = DNF.parse("10* or **1")
     >>> print(formula)
-    (x0 and not x1) or x2
+    (x1 and not x2) or x3
     >>> formula.evaluate(["100", "110"])
     array([ True, False])
     """
@@ -54,8 +54,8 @@ class DNF:
     ) -> Self:
         """Reads a formula, or a list of its terms.
 
-        A term is a pattern such as `10*`, or literals joined by `and`, such as `x0 and not x1`. Bits are called by
-        their `names`, or else x0, x1, ... Any other words name bits in the order in which they first appear.
+        A term is a pattern such as `10*`, or literals joined by `and`, such as `x1 and not x2`. Bits are called by
+        their `names`, or else x1, x2, ... Any other words name bits in the order in which they first appear.
         """
         terms, width, names = read_formula(text, width, tuple(names), tuple(opposites))
         return cls(terms, width, names, tuple(opposites))
@@ -117,7 +117,7 @@ class DNF:
         return f"<DNF over {self.width} bits: {self}>"
 
     def _literal(self, bit: int, value: int) -> str:
-        name = self.names[bit] if self.names else f"x{bit}"
+        name = self.names[bit] if self.names else f"x{bit + 1}"
         if value:
             return name
         return self.opposites[bit] if self.opposites else f"not {name}"

@@ -76,12 +76,14 @@ def _literal(text: str, words: list[str] | None, whole: str) -> Literal:
     if known := _KNOWN.fullmatch(text):
         return int(known[1]), int(known[2])
     if numbered := _NUMBERED.fullmatch(text):
-        return int(numbered[1]), 1
+        if not int(numbered[1]):
+            raise InputError(f"The formula {whole!r} has x0, but bits without names are called x1, x2 and so on.")
+        return int(numbered[1]) - 1, 1
     if words is not None and _WORD.fullmatch(text) and text.lower() not in ("true", "false"):
         if text not in words:
             words.append(text)
         return words.index(text), 1
     raise InputError(
         f"Cannot read {_KNOWN.sub('…', text)!r} as a bit in the formula {whole!r}. "
-        "Write an OR of ANDs of the bits' names, such as '(x0 and not x1) or x2', or patterns, such as '10* or **1'."
+        "Write an OR of ANDs of the bits' names, such as '(x1 and not x2) or x3', or patterns, such as '10* or **1'."
     )

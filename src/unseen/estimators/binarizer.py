@@ -1,0 +1,134 @@
+"""Threshold coding as a scikit-learn transformer."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from unseen.errors import InputError
+from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table
+from unseen.rules.bits import Bits
+from unseen.rules.cutting import Cutter, missing_bits
+from unseen.rules.rowsets import UNKNOWN
+from unseen.search.limits import whole_number
+from unseen.tables import Coding
+from unseen.tables.coding import Names
+from unseen.tables.column_coding import Kind
+from unseen.tables.names import listed
+
+
+class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns a raw table into bits that read as conditions, such as `age > 50` and `sex = male`.
+
+    A number or date column gets one bit for each cut point, set when the value exceeds it. A category gets one bit
+    for each value, or one in all if it has two values.
+
+    Args:
+        method: "quantiles" cuts each column into `bins` intervals. "labels" considers every place where the class
+            changes, and keeps a small support set: bits that still tell the classes apart.
+        bins: The number of intervals for "quantiles".
+        separation: For "labels", on how many bits two rows of different classes must differ, where they can.
+        missing: With "value", a missing cell sets the bit `age is missing` and clears the column's others; in a
+            column that has no such bit it draws a warning. With "unknown" the output is float, and those bits are NaN.
+        cuts: By column, the user's own cut points.
+        kinds, columns, ignore, identifier: As for `Reference`.
+
+    Attributes:
+        bits_: The bits, and the coding that reads the cells.
+        notes_: The guesses made about the columns.
+
+    >>> binarizer = Binarizer(cuts={"age": [50]}).fit({"age": [41, 50, 63], "sex": ["female", "male", "male"]})
+    >>> binarizer.get_feature_names_out().tolist()
+    ['age > 50', 'sex = male']
+    """
+
+    def __init__(
+        self,
+        *,
+        method: Literal["quantiles", "labels"] = "quantiles",
+        bins: int = 4,
+        separation: int = 1,
+        missing: Literal["value", "unknown"] = "value",
+        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        kinds: Mapping[Any, Kind] | None = None,
+        columns: Names | None = None,
+        ignore: Names | None = None,
+        identifier: Names | None = "auto",
+    ) -> None:
+        self.method = method
+        self.bins = bins
+        self.separation = separation
+        self.missing = missing
+        self.cuts = cuts
+        self.kinds = kinds
+        self.columns = columns
+        self.ignore = ignore
+        self.identifier = identifier
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learns the bits. Only the method "labels" uses `y`."""
+        if self.method not in ("quantiles", "labels"):
+            raise InputError(f'method must be "quantiles" or "labels", not {self.method!r}.')
+        if self.missing not in ("value", "unknown"):
+            raise InputError(f'missing must be "value" or "unknown", not {self.missing!r}.')
+        separation = whole_number("separation", self.separation, 1)
+        table = fit_table(self, X)
+        options = {name: getattr(self, name) for name in ("columns", "ignore", "identifier", "kinds", "cuts", "bins")}
+        bits, kept = Bits.of(Coding.learn(table, **options)), None
+        if self.method == "labels":
+            classes, labels = fit_labels(self, y, len(table))
+            if len(classes) < 2:
+                raise InputError(f"Cuts from the labels need two classes, but y has one class, {classes[0]}.")
+            bits = Cutter(bits, table, labels, self.cuts or ()).support(separation)
+            kept = set(bits.columns.tolist())
+        if self.missing == "value":
+            bits = bits.using([*bits.each, *missing_bits(bits, table, kept)])
+        self.bits_, self.notes_ = bits, bits.coding.notes
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The bits of each row: int8, or float32 with `missing="unknown"`. Sparse rows give sparse bits."""
+        table = new_table(self, X)
+        blocks, unknown = [], np.zeros(len(self.bits_), dtype=bool)
+        for cells in self.bits_.blocks(table):
+            block = (cells == 1).astype(np.float32 if self.missing == "unknown" else np.int8)
+            if self.missing == "unknown":
+                block[cells == UNKNOWN] = np.nan
+            else:
+                unknown |= (cells == UNKNOWN).any(axis=0)
+            blocks.append(sparse.csr_array(block) if table.is_sparse else block)
+        announced = {bit.column for bit in self.bits_.each if bit.test == "missing"}
+        if silent := sorted(set(self.bits_.columns[unknown].tolist()) - announced):
+            warnings.warn(
+                f"Missing cells in {listed([self.bits_.coding.names[j] for j in silent])} are coded as all zeros: "
+                "there were none to fit an 'is missing' bit on. With missing=\"unknown\" they give NaN.",
+                stacklevel=2,
+            )
+        return sparse.vstack(blocks, format="csr") if table.is_sparse else np.concatenate(blocks)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[Any]:
+        """Each bit as a condition. `input_features` names the columns, if they had no names at fit."""
+        check_is_fitted(self)
+        bits, coding = self.bits_, self.bits_.coding
+        if input_features is not None and coding.named:
+            if list(input_features) != list(self.feature_names_in_):
+                raise InputError("input_features is not equal to feature_names_in_.")
+        elif input_features is not None:
+            if len(input_features) != self.n_features_in_:
+                raise InputError(f"input_features should have length equal to {self.n_features_in_}, as X had at fit.")
+            names = dict(zip(coding.header, map(str, input_features), strict=True))
+            columns = tuple(replace(column, name=names[column.name]) for column in coding.columns)
+            bits = replace(bits, coding=replace(coding, columns=columns))
+        return np.array(bits.names, dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.method == "labels"
+        tags.transformer_tags.preserves_dtype = []
+        return tags

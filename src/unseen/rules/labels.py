@@ -1,0 +1,61 @@
+"""The caller's labels, which come back as they were given."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+from unseen.tables.cells import MISSING_MARKERS, is_absent
+from unseen.tables.names import listed
+
+NO_LABEL = -1
+
+
+def read_labels(labels: Any, rows: int, *, allow_missing: bool = False) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each row's position among them. A row with no label is refused, or else has NO_LABEL."""
+    # Through objects, or NumPy would turn a NaN among words into the word "nan".
+    given = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, dtype=object)
+    if given.shape != (rows,):
+        raise InputError(f"Expected one label for each of the {rows:,} rows, but the labels have shape {given.shape}.")
+    if given.dtype.kind in "OU":
+        absent = np.array([is_absent(x) or (isinstance(x, str) and x.strip() in ("", *MISSING_MARKERS)) for x in given])
+    else:
+        absent = given != given
+    absent = absent.astype(bool)
+    if absent.any() and not allow_missing:
+        raise InputError(
+            f"The label of row {absent.argmax() + 1} is missing (empty, None or NaN), and {absent.sum():,} of the "
+            f"{rows:,} rows have no label. Leave those rows out, or label them."
+        )
+    present = _typed(given[~absent], keep_objects=hasattr(labels, "__array__"))
+    if present.dtype.kind == "c" or (present.dtype.kind == "f" and not _whole(present)):
+        raise InputError("Unknown label type: continuous. Labels must be classes: text, booleans or whole numbers.")
+    classes, positions = np.unique(present, return_inverse=True)
+    codes = np.full(rows, NO_LABEL, dtype=np.intp)
+    codes[~absent] = positions
+    return classes, codes
+
+
+def position_of(label: Any, classes: NDArray[Any]) -> int:
+    """Where the label given as `positive` stands among the classes."""
+    known = classes.tolist()
+    if label not in known:
+        raise InputError(f"positive is {label!r}, but the labels are: {', '.join(map(repr, known[:12]))}.")
+    return int(known.index(label))
+
+
+def _typed(labels: NDArray[Any], *, keep_objects: bool) -> NDArray[Any]:
+    """An array of objects as one of numbers, if it holds numbers."""
+    if labels.dtype != object:
+        return labels
+    numbers = [isinstance(label, Real | np.bool_) for label in labels]
+    if not all(numbers) and len({isinstance(label, str) or type(label) for label in labels}) > 1:
+        kinds = sorted({type(label).__name__ for label in labels})
+        raise InputError(f"The labels mix the types {listed(kinds)}. Give them all as text, or all as numbers.")
+    return labels if keep_objects and not all(numbers) else np.array(labels.tolist())
+
+
+def _whole(numbers: NDArray[Any]) -> bool:
+    return bool(np.isfinite(numbers).all() and (numbers == np.rint(numbers)).all())
