@@ -174,15 +174,15 @@ void bind_search(nb::module_& module) {
         .def(nb::init<const Index&>(), "index"_a, nb::keep_alive<1, 2>())
         .def(
             "find",
-            [](RarePairs& pairs, const Rows& rows, double floor, Run& run) {
+            [](RarePairs& pairs, const Rows& rows, double floor, std::size_t min_seen, Run& run) {
                 const Batch batch = rows.against(pairs.index());
-                const auto found = without_gil([&] { return pairs.find(batch, floor, run); });
+                const auto found = without_gil([&] { return pairs.find(batch, floor, min_seen, run); });
                 std::vector<Item> items;
                 for (const RarePair& pair : found) items.insert(items.end(), {pair.first, pair.second});
                 return nb::make_tuple(gather(items, &Item::column), gather(items, &Item::code),
                                       gather(found, &RarePair::seen), gather(found, &RarePair::expected));
             },
-            "rows"_a, "floor"_a, "run"_a);
+            "rows"_a, "floor"_a, "min_seen"_a, "run"_a);
 }
 
 }  // namespace

@@ -20,19 +20,19 @@ RarePairs::RarePairs(const Index& index) : index_(index), slots_(index.columns()
     counted_ = std::vector<std::atomic<std::uint32_t>>(slots * slots / 2);
 }
 
-std::vector<RarePair> RarePairs::find(const Batch& batch, double floor, Run& run) {
+std::vector<RarePair> RarePairs::find(const Batch& batch, double floor, std::size_t min_seen, Run& run) {
     std::vector<RarePair> pairs(batch.rows);
     std::vector<Query> queries(run.threads, Query(index_, run.kernel));
     Batch known = batch;
     known.choices = nullptr;
     run.for_each(batch.rows, [&](std::size_t row, int thread) {
         queries[thread].load(known, row);
-        pairs[row] = run_on(run.kernel, [&] { return find(queries[thread], floor, run); });
+        pairs[row] = run_on(run.kernel, [&] { return find(queries[thread], floor, min_seen, run); });
     });
     return pairs;
 }
 
-RarePair RarePairs::find(const Query& query, double floor, const Run& run) {
+RarePair RarePairs::find(const Query& query, double floor, std::size_t min_seen, const Run& run) {
     std::vector<std::pair<double, int>> items;  // Count and item, rarest first.
     for (const int item : query.known())
         if (query.count(item)) items.emplace_back(static_cast<double>(query.count(item)), item);
@@ -51,6 +51,7 @@ RarePair RarePairs::find(const Query& query, double floor, const Run& run) {
                 continue;
             }
             const std::size_t seen = count(query, a->second, b->second);
+            if (seen < min_seen) continue;
             const double shortfall = expected / static_cast<double>(seen + 1);
             const Item first = query.item(std::min(a->second, b->second));
             const Item second = query.item(std::max(a->second, b->second));

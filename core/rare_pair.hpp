@@ -26,11 +26,12 @@ class RarePairs {
     RarePairs(const RarePairs&) = delete;
     const Index& index() const { return index_; }
 
-    // Of pairs with equal shortfalls, gives the first in column order. Unknown cells are in no pair.
-    std::vector<RarePair> find(const Batch& batch, double floor, Run& run);
+    // Of pairs with equal shortfalls, gives the first in column order. Unknown cells are in no pair, and pairs
+    // that fewer than `min_seen` rows hold are passed over.
+    std::vector<RarePair> find(const Batch& batch, double floor, std::size_t min_seen, Run& run);
 
   private:
-    RarePair find(const Query& query, double floor, const Run& run);
+    RarePair find(const Query& query, double floor, std::size_t min_seen, const Run& run);
     std::size_t count(const Query& query, int a, int b);
 
     const Index& index_;

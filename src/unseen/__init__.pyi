@@ -1,2 +1,10 @@
 from .errors import InputError as InputError
+from .rules.dnf import DNF as DNF
+from .search.reference import Reference as Reference
+from .search.scores import Scores as Scores
 from .search.similarity import similarity as similarity
+from .search.witness import RarePair as RarePair
+from .search.witness import Witness as Witness
+from .tables import Condition as Condition
+from .tables import Table as Table
+from .tables import read_table as read_table

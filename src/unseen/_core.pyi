@@ -39,5 +39,5 @@ class Index:
 class RarePairs:
     def __init__(self, index: Index) -> None: ...
     def find(
-        self, rows: Rows, floor: float, run: Run
+        self, rows: Rows, floor: float, min_seen: int, run: Run
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...

@@ -1,1 +1,64 @@
 """The command line: one module per command, which parses, calls and prints."""
+
+import io
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from unseen.errors import InputError
+
+COMMANDS = ("demo", "score", "evaluate", "fit", "predict", "profile", "coverage", "uniques", "shift")
+
+_BAD_INPUT, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
+
+
+class _Commands(click.Group):
+    """Loads a command when it is asked for, and turns each way of failing into a message and an exit status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS or not find_spec(f"unseen.cli.{cmd_name}"):
+            return None
+        command: click.Command = import_module(f"unseen.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has all that it wants. Python would complain when it flushes the stream again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(_CLOSED_PIPE)
+        except KeyboardInterrupt:
+            _fail(ctx, "Interrupted.", _INTERRUPTED)
+        except (InputError, OSError) as error:
+            _fail(ctx, f"Error: {error}", _BAD_INPUT)
+        except MemoryError:
+            _fail(ctx, "Error: the tables do not fit in memory. Use fewer rows or columns.", _BAD_INPUT)
+
+
+def _fail(ctx: click.Context, message: str, status: int) -> None:
+    from unseen.report.text import printable
+
+    click.echo(printable(message), err=True)
+    ctx.exit(status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="unseen")
+def main() -> None:
+    """Find the smallest combination of values that your data has never shown.
+
+    Exit status: 0 done, 1 a gate such as --fail-under failed, 2 bad input, 130 interrupted.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every character.

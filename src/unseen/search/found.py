@@ -23,7 +23,7 @@ def _starts(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
 def _spans(starts: NDArray[np.int64], chosen: NDArray[np.integer]) -> NDArray[np.int64]:
     """The positions in the chosen runs, where run i is starts[i]..starts[i + 1] - 1."""
     lengths = starts[chosen + 1] - starts[chosen]
-    return np.repeat(starts[chosen] - _starts(lengths)[:-1], lengths) + np.arange(lengths.sum())
+    return np.asarray(np.repeat(starts[chosen] - _starts(lengths)[:-1], lengths) + np.arange(lengths.sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +107,11 @@ class Found:
     @property
     def seen(self) -> NDArray[np.bool_]:
         return np.asarray(self.lower == NO_WITNESS)
+
+    @property
+    def searched(self) -> NDArray[np.bool_]:
+        """False for a row that the clock kept from being searched."""
+        return np.asarray((self.lower > 0) | (self.upper < NO_WITNESS))
 
     @property
     def exact(self) -> NDArray[np.bool_]:

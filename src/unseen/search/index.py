@@ -19,7 +19,6 @@ Goal = Literal["size", "best", "count"]
 
 _BLOCK_CELLS = 1 << 22
 _FIRST_ROUND_STEPS = 20_000
-_GRACE_SECONDS = 0.4
 
 
 def _blocks(codes: Codes) -> Iterator[tuple[int, NDArray[np.int32]]]:
@@ -91,10 +90,9 @@ class Index:
         if limits.time_limit is None:
             return self._witnesses(codes, goal, 0, without, columns, limits)
 
-        # Against a clock, every row gets a little work before any gets much. The first round is cheap, and without
-        # it a row has no witness at all, so it may run a moment past the limit.
+        # Against a clock, every row gets a little work before any gets much.
         steps = min(_FIRST_ROUND_STEPS, limits.steps)
-        first_round = replace(limits, budget=steps, time_limit=limits.time_limit + _GRACE_SECONDS)
+        first_round = replace(limits.with_grace(), budget=steps)
         found = self._witnesses(codes, goal, 0, without, columns, first_round)
         while steps < limits.steps and not limits.expired and not found.finished.all():
             steps = min(8 * steps, limits.steps)
@@ -141,13 +139,17 @@ class Index:
         codes: Codes,
         *,
         floor: float = 1.0,
+        min_seen: int = 0,
         without: ArrayLike | None = None,
         columns: Sequence[int] | None = None,
         limits: Limits | None = None,
     ) -> RarePairs:
-        """Each row's pair of items with the greatest expected / (seen + 1), if that is above `floor`."""
+        """Each row's pair of items with the greatest expected / (seen + 1), if that is above `floor`.
+
+        Pairs that fewer than `min_seen` reference rows hold are passed over.
+        """
         batches = self._batches(codes, without, columns, limits or Limits(), choosing=False)
-        parts = zip(*(self._pairs.find(rows, floor, run) for rows, run in batches), strict=True)
+        parts = zip(*(self._pairs.find(rows, floor, min_seen, run) for rows, run in batches), strict=True)
         pair_columns, pair_codes, seen, expected = (np.concatenate(part) for part in parts)
         pair_codes = self._restore(pair_columns, pair_codes)
         return RarePairs(pair_columns.reshape(-1, 2), pair_codes.reshape(-1, 2), seen, expected)

@@ -4,14 +4,17 @@ import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
+from typing import Self
 
 from unseen import _core
 from unseen.errors import InputError
 
 DEFAULT_BUDGET = 500_000_000
 """Steps of work for one row: roughly a tenth of a second of one core."""
+
+_GRACE_SECONDS = 0.4
 
 Progress = Callable[[int, int], object]
 """Called now and then with the work done so far and the total, on the caller's thread."""
@@ -65,6 +68,15 @@ class Limits:
     @property
     def expired(self) -> bool:
         return self.seconds_left <= 0
+
+    def after(self, done: int) -> Self:
+        """The same limits, with progress that counts on from earlier work."""
+        progress = self.progress
+        return replace(self, progress=progress and (lambda more, total: progress(done + more, done + total)))
+
+    def with_grace(self) -> Self:
+        """For cheap work that a result is of little use without: it may run a moment past the time limit."""
+        return self if self.time_limit is None else replace(self, time_limit=self.time_limit + _GRACE_SECONDS)
 
     @property
     def threads(self) -> int:

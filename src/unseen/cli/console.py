@@ -1,0 +1,67 @@
+"""Results go to standard output; notes and progress go to standard error."""
+
+import errno
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import click
+from rich.console import Console, RenderableType
+
+from unseen.report.text import printable
+
+_QUIET_SECONDS = 0.5
+_WIDTH_OFF_TERMINAL = 160
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")  # rich would exit with 1, the status of a failed gate.
+
+
+def show(view: RenderableType) -> None:
+    """Prints a result."""
+    console = _Console(width=None if sys.stdout.isatty() else _WIDTH_OFF_TERMINAL, markup=False, highlight=False)
+    if console.is_terminal:
+        console.print(view)
+        return
+    with console.capture() as captured:
+        console.print(view)
+    sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+
+
+def note(notes: str | Iterable[str]) -> None:
+    """Tells the user of a guess or a warning, once each."""
+    for text in dict.fromkeys([notes] if isinstance(notes, str) else notes):
+        click.echo(printable(text), err=True)
+
+
+def fail_gate(message: str) -> None:
+    """Ends the command with status 1."""
+    note(message)
+    click.get_current_context().exit(1)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A callback for work done and its total. The bar shows in a terminal, once the work has taken a while."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = (description, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, started = bar.add_task(description), time.monotonic()
+
+    def update(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if time.monotonic() - started > _QUIET_SECONDS:
+            bar.start()
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()

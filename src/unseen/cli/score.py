@@ -1,0 +1,98 @@
+"""unseen score."""
+
+from typing import Any
+
+import click
+
+from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.limits import jobs_option, time_limit_option
+from unseen.cli.options import column_options, reading_options
+from unseen.cli.output import Output, output_options
+from unseen.errors import InputError
+from unseen.report.terminal.score import view
+from unseen.report.text import counted
+from unseen.search import DEFAULT_BUDGET, Limits, Reference
+from unseen.search.index import Missing
+from unseen.search.stream import score_blocks
+from unseen.search.summary import Summary
+from unseen.tables import read_blocks, read_table
+
+
+@click.command("score")
+@click.argument("reference_path", metavar="REFERENCE")
+@click.argument("new_path", metavar="NEW")
+@click.option("--label", metavar="COL", help="The column to predict, which is never part of a witness.")
+@output_options
+@click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="Show the N least familiar rows.")
+@click.option(
+    "--fail-under", type=click.IntRange(min=0), metavar="S", help="Exit with 1 if any row's similarity is under S."
+)
+@click.option(
+    "--missing",
+    type=click.Choice(["value", "unknown"]),
+    default="value",
+    show_default=True,
+    help="A missing cell is a value of its own, or may be any value.",
+)
+@click.option(
+    "--min-count",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="A combination that fewer than N reference rows hold is unseen.",
+)
+@time_limit_option
+@click.option(
+    "--budget",
+    type=click.IntRange(min=0),
+    default=DEFAULT_BUDGET,
+    show_default=True,
+    metavar="STEPS",
+    help="The work allowed for each row.",
+)
+@jobs_option
+@column_options
+@reading_options
+def command(
+    reference_path: str,
+    new_path: str,
+    label: str | None,
+    output: Output,
+    top: int,
+    fail_under: int | None,
+    missing: Missing,
+    min_count: int,
+    time_limit: float | None,
+    budget: int,
+    n_jobs: int | None,
+    coding: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Similarity and witness of each new row.
+
+    For each row of NEW, finds the fewest of its values that no row of REFERENCE has together. Either file may be -,
+    for standard input.
+    """
+    if reference_path == new_path == "-":
+        raise InputError("Only one of the two tables can come from standard input.")
+    with output.rows(inputs=(reference_path, new_path)) as write, progress_bar("Searching") as progress:
+        limits = Limits(time_limit, n_jobs, budget, progress)
+        reference = Reference(
+            read_table(reference_path, **reading), label=label, missing=missing, min_count=min_count, **coding
+        )
+        # A clock is shared fairly only among rows that are all at hand.
+        blocks = read_blocks(new_path, **reading) if time_limit is None else [read_table(new_path, **reading)]
+        summary = Summary(reference, keep=top)
+        for scores in score_blocks(reference, blocks, limits):
+            if not summary.rows:
+                note([*scores.notes, *reference.notes, *(scores.rows.table.notes if scores.rows.table else ())])
+            write({"row": row} | record for row, record in enumerate(scores.records(), summary.rows + 1))
+            summary.add(scores)
+        if not summary.rows:
+            raise InputError(f"{new_path} has no rows to score.")
+    if output.wants_view:
+        show(view(summary))
+    elif summary.inexact:
+        note(f"The search was cut short on {counted(summary.inexact, 'row')}, marked as not exact.")
+    if fail_under is not None and (under := summary.rows_under(fail_under)):
+        fail_gate(f"{counted(under, 'row has', 'rows have')} a similarity under {fail_under}.")

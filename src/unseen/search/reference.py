@@ -1,0 +1,271 @@
+"""The reference: the table that rows are compared with."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from time import monotonic
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+from unseen.search.calibration import Calibration
+from unseen.search.extremes import Extremes
+from unseen.search.found import Found, RarePairs
+from unseen.search.index import Index, Missing
+from unseen.search.limits import DEFAULT_BUDGET, Limits, Progress, whole_number
+from unseen.search.rows import CodedRows
+from unseen.search.scores import Scores
+from unseen.search.witness import Witness
+from unseen.tables import UNSEEN, Codes, Coding, as_table
+from unseen.tables.names import listed, name_key
+
+Name = str | int
+Columns = tuple[int, ...] | None
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """For each row, the position of its first nearest reference row, and in how many columns the two differ."""
+
+    row: NDArray[np.int64]
+    distance: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class MinimalWitnesses:
+    """A row's witnesses from which no condition can be dropped, smallest first, then by expected count.
+
+    Attributes:
+        complete: False if the limits ended the search before it had found them all.
+    """
+
+    witnesses: tuple[Witness, ...]
+    complete: bool
+
+
+class Reference:
+    """A table that new rows are compared with.
+
+    Categories are compared by value, numbers and dates with many values are cut into intervals, and identifiers are
+    left out. `notes` lists the guesses, and `coding` shows how each column is read.
+
+    Args:
+        data: A NumPy array, SciPy sparse matrix, list of rows, data frame or result of `read_table`.
+        label: The column to predict, which is never part of a witness.
+        columns: The only columns to use.
+        ignore: Columns to leave out.
+        identifier: The identifier columns, "auto" to guess them, or None for none.
+        kinds: By column, "category" to compare it by value, or "number" or "date" to cut it.
+        cuts: By column, its cut points.
+        bins: How many intervals the other number and date columns get.
+        missing: "value" makes a missing cell a value of its own. "unknown" gives the least similarity over all
+            ways of filling in the missing cells, on both sides.
+        min_count: A combination that fewer reference rows hold counts as unseen.
+        seed: Chooses the sample of reference rows behind the p-values.
+
+    >>> train = [{"sex": "female", "pregnant": "yes"}, {"sex": "male", "pregnant": "no"}]
+    >>> print(Reference(train).score([{"sex": "male", "pregnant": "yes"}]).witness(0))
+    sex = male and pregnant = yes
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        label: Name | None = None,
+        columns: Iterable[Name] | None = None,
+        ignore: Name | Iterable[Name] = (),
+        identifier: Name | Iterable[Name] | None = "auto",
+        kinds: Mapping[Any, Any] | None = None,
+        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        bins: int = 4,
+        missing: Missing = "value",
+        min_count: int = 1,
+        seed: int = 0,
+    ) -> None:
+        table = as_table(data)
+        if not len(table):
+            raise InputError(f"{table.source} has no rows to compare with.")
+        coding = Coding.learn(
+            table, label=label, columns=columns, ignore=ignore, identifier=identifier, kinds=kinds, cuts=cuts, bins=bins
+        )
+        index = Index(coding.encode(table), coding.levels, missing=missing, min_count=min_count)
+        self._hold(coding, index, Extremes({}).extended(coding, table, 0), seed, table.notes)
+
+    @classmethod
+    def from_codes(
+        cls, coding: Coding, codes: Codes, *, missing: Missing = "value", min_count: int = 1, seed: int = 0
+    ) -> Self:
+        """A reference of rows that are coded already. Its p-values cannot allow for values far out of range."""
+        reference = cls.__new__(cls)
+        reference._hold(coding, Index(codes, coding.levels, missing=missing, min_count=min_count), Extremes({}), seed)
+        return reference
+
+    def _hold(self, coding: Coding, index: Index, extremes: Extremes, seed: int, notes: tuple[str, ...] = ()) -> None:
+        self.coding, self.index, self.seed = coding, index, whole_number("seed", seed, 0)
+        self.notes = tuple(dict.fromkeys(notes + coding.notes))
+        self._extremes = extremes
+        self._calibrations: dict[tuple[Columns, int | None], Calibration] = {}
+
+    @property
+    def codes(self) -> Codes:
+        return self.index.codes
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __repr__(self) -> str:
+        return f"<Reference of {len(self):,} rows and {len(self.coding.names):,} columns: {listed(self.coding.names)}>"
+
+    def score(
+        self,
+        new: Any,
+        *,
+        columns: Iterable[Name] | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        budget: int | None = DEFAULT_BUDGET,
+        progress: Progress | None = None,
+    ) -> Scores:
+        """The similarity and witness of each new row. A search that is cut short gives proven bounds.
+
+        Args:
+            new: A table with the reference's columns, in any order. Other columns are ignored.
+            columns: Restricts the similarity to these columns.
+            time_limit: Seconds for the whole search. P-values and rare pairs get as long again when first used.
+            n_jobs: Threads; by default one per processor.
+            budget: Steps of work for each row; None for no limit. Unlike a clock, it gives the same result every time.
+            progress: Called with the rows done and their total.
+        """
+        limits, chosen = Limits(time_limit, n_jobs, budget, progress), self._positions(columns)
+        rows = CodedRows.encode(self.coding, new)
+        return self.scores(
+            rows, self.index.search(rows.codes, goal="best", columns=chosen, limits=limits), limits, chosen
+        )
+
+    def leave_one_out(
+        self,
+        *,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        budget: int | None = DEFAULT_BUDGET,
+        progress: Progress | None = None,
+    ) -> Scores:
+        """Scores each reference row against all the others. The arguments are those of `score`."""
+        limits, everyone = Limits(time_limit, n_jobs, budget, progress), np.arange(len(self))
+        rows = self._left_out(everyone)
+        found = self.index.search(rows.codes, goal="best", without=everyone, limits=limits)
+        return self.scores(rows, found, limits, without=everyone)
+
+    def scores(
+        self,
+        rows: CodedRows,
+        found: Found,
+        limits: Limits,
+        columns: Columns = None,
+        without: NDArray[np.intp] | None = None,
+    ) -> Scores:
+        """Wraps what a search of this reference's index found."""
+        # What is computed later must be about the reference as it is now, and must not hold the caller's callback.
+        now, limits = copy(self), replace(limits, progress=None)
+        calibration = partial(now._calibrate_later, limits, columns)
+        rare_pairs = partial(now._rare_pairs_later, rows.codes, limits, without=without, columns=columns)
+        return Scores(rows, found, calibration, rare_pairs)
+
+    def calibration(self, limits: Limits | None = None, columns: Columns = None) -> Calibration:
+        """The leave-one-out sample behind the p-values. It is searched once, unless a clock cuts it short."""
+        limits = limits or Limits()
+        if (known := self._calibrations.get((columns, limits.budget))) is not None:
+            return known
+
+        def search(sample: NDArray[np.intp], limits: Limits) -> Found:
+            codes = self._left_out(sample).codes
+            return self.index.search(codes, goal="best", without=sample, columns=columns, limits=limits)
+
+        calibration = Calibration.sample(len(self), self.seed, search, limits)
+        if calibration.complete:
+            self._calibrations[columns, limits.budget] = calibration
+        return calibration
+
+    def witnesses(
+        self,
+        new: Any,
+        max_size: int,
+        *,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        budget: int | None = DEFAULT_BUDGET,
+    ) -> list[MinimalWitnesses]:
+        """For each new row, all its minimal witnesses of at most `max_size` conditions."""
+        rows = CodedRows.encode(self.coding, new)
+        found = self.index.minimal_witnesses(rows.codes, max_size, limits=Limits(time_limit, n_jobs, budget))
+        flat = found.witnesses
+        return [
+            MinimalWitnesses(
+                tuple(rows.witness(row, flat.items(each), float(flat.expected[each])) for each in flat.numbers(row)),
+                bool(found.finished[row]),
+            )
+            for row in range(len(found))
+        ]
+
+    def nearest(self, new: Any, *, n_jobs: int | None = None) -> Nearest:
+        """The nearest reference row to each new row, by Hamming distance on the columns as they are cut."""
+        return Nearest(*self.index.nearest(self.coding.encode(new), limits=Limits(n_jobs=n_jobs)))
+
+    def add(self, rows: Any) -> None:
+        """Adds rows. The cut points stay, so no similarity can fall, and scores made earlier do not change."""
+        table = as_table(rows)
+        coding = self.coding.extended(table)
+        codes = _stacked(self.codes, coding.encode(table))
+        index = Index(codes, coding.levels, missing=self.index.missing, min_count=self.index.min_count)
+        self._hold(coding, index, self._extremes.extended(coding, table, len(self)), self.seed, self.notes)
+
+    def _positions(self, columns: Name | Iterable[Name] | None) -> Columns:
+        """Where the named columns are among those in use. A number is a position in the reference's table."""
+        if columns is None:
+            return None
+        names, header = self.coding.names, self.coding.header
+        places = {name_key(name): place for place, name in enumerate(names)} | {n: p for p, n in enumerate(names)}
+        positions = set()
+        for column in [columns] if isinstance(columns, str | int) else columns:
+            by_position = not isinstance(column, str) and str(column) not in header and 0 <= column < len(header)
+            name = header[int(column)] if by_position else str(column)
+            if (place := places.get(name, places.get(name_key(name)))) is None:
+                raise InputError(f"The reference compares no column {name!r}. It compares: {listed(names)}.")
+            positions.add(place)
+        return tuple(sorted(positions))
+
+    def _left_out(self, sample: NDArray[np.intp]) -> CodedRows:
+        """Reference rows as they would be coded if they were new."""
+        codes, places = self.codes[sample], {row: place for place, row in enumerate(sample.tolist())}
+        lone = self._extremes.lone_cells(self.coding)
+        conditions = {(places[row], column): lone[row, column] for row, column in lone if row in places}
+        for cell in conditions:
+            codes[cell] = UNSEEN
+        return CodedRows(self.coding, codes, partial(_look_up, conditions))
+
+    def _calibrate_later(self, limits: Limits, columns: Columns) -> Calibration:
+        return self.calibration(replace(limits, started=monotonic()), columns)
+
+    def _rare_pairs_later(
+        self, codes: Codes, limits: Limits, floor: float, min_seen: int, *, without: Any, columns: Columns
+    ) -> RarePairs:
+        limits = replace(limits, started=monotonic())
+        return self.index.rare_pairs(
+            codes, floor=floor, min_seen=min_seen, without=without, columns=columns, limits=limits
+        )
+
+
+def _look_up(cells: Mapping[tuple[int, int], Any], row: int, column: int) -> Any:
+    return cells[row, column]
+
+
+def _stacked(old: Codes, new: Codes) -> Codes:
+    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+        return np.concatenate([old, new])
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(old), sparse.csr_array(new)], format="csr")

@@ -1,0 +1,138 @@
+"""The result of scoring rows against a reference."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.search.calibration import Calibration, familiarity
+from unseen.search.found import Found, RarePairs
+from unseen.search.rows import CodedRows
+from unseen.search.witness import RarePair, Witness, rounded
+
+HIDDEN_SHORTFALL = 10.0
+FIELDS = ("similarity", "upper", "exact", "seen", "expected", "p_value", "witness", "rare_pair")
+_ROWS_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """Each row's similarity and witness, from `Reference.score`. The arrays are in the order of the rows."""
+
+    rows: CodedRows
+    found: Found
+    calibration: Callable[[], Calibration]
+    find_rare_pairs: Callable[[float, int], RarePairs]
+    _rare_pairs: dict[tuple[float, int], RarePairs] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    @cached_property
+    def similarity(self) -> NDArray[np.int64]:
+        """The similarity where it is exact, and otherwise a proven lower bound."""
+        return self.found.similarity
+
+    @cached_property
+    def upper(self) -> NDArray[np.int64]:
+        """A proven upper bound on the similarity."""
+        return self.found.similarity_upper
+
+    @cached_property
+    def exact(self) -> NDArray[np.bool_]:
+        """Whether the bounds meet, so that the witness is a smallest one."""
+        return self.found.exact
+
+    @cached_property
+    def seen(self) -> NDArray[np.bool_]:
+        """Whether the row has no witness. On cut columns it means: in the same intervals as a reference row."""
+        return self.found.seen
+
+    @cached_property
+    def expected(self) -> NDArray[np.float64]:
+        """How many reference rows would match the witness if the columns were independent; NaN for a seen row."""
+        return self.found.expected
+
+    @cached_property
+    def p_value(self) -> NDArray[np.float64]:
+        """How often a reference row, left out, is at least as unfamiliar. The first use searches a sample of them."""
+        return self.calibration().p_values(self.found)
+
+    @cached_property
+    def ranking(self) -> NDArray[np.intp]:
+        """The rows' positions, least familiar first: by the size of the witness, then by its expected count."""
+        return np.argsort(familiarity(self.found.upper, self.expected), kind="stable")
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Warnings about the new table, such as a column that shares no value with the reference's."""
+        return () if self.rows.table is None else tuple(self.rows.coding.mismatches(self.rows.table))
+
+    def witness(self, row: int) -> Witness:
+        """Of the row's smallest witnesses, the one with the highest expected count that the limits let it find."""
+        row = range(len(self))[row]
+        return self.rows.witness(row, self.found.witness(row), float(self.expected[row]))
+
+    def rare_pair(self, row: int, *, shortfall: float = 1.0, min_seen: int = 0) -> RarePair | None:
+        """The row's most under-represented pair of values: the one with the greatest expected / (seen + 1).
+
+        One dirty reference row can hide an impossible pair from the witness. It cannot hide it from this.
+
+        Args:
+            shortfall: A pair's ratio must be above this.
+            min_seen: At least this many reference rows must hold the pair.
+        """
+        pairs, row = self.rare_pairs(shortfall=shortfall, min_seen=min_seen), range(len(self))[row]
+        if not (items := pairs.items(row)):
+            return None
+        return RarePair(self.rows.conditions(row, items), int(pairs.seen[row]), float(pairs.expected[row]))
+
+    def rare_pairs(self, *, shortfall: float = 1.0, min_seen: int = 0) -> RarePairs:
+        """The rare pairs of all rows, as arrays."""
+        if (shortfall, min_seen) not in self._rare_pairs:
+            self._rare_pairs[shortfall, min_seen] = self.find_rare_pairs(shortfall, min_seen)
+        return self._rare_pairs[shortfall, min_seen]
+
+    def hidden_pair(self, row: int) -> RarePair | None:
+        """The rare pair that is written beside the witness: one that was seen, but ten times too seldom."""
+        return self.rare_pair(row, shortfall=HIDDEN_SHORTFALL, min_seen=1)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """For each row, its identifiers and FIELDS. An identifier that is named like a field gets a prefix."""
+        columns = self.rows.identifiers(taken=("row", *FIELDS)) | {
+            "similarity": self.similarity.tolist(),
+            "upper": self.upper.tolist(),
+            "exact": self.exact.tolist(),
+            "seen": self.seen.tolist(),
+            "expected": [None if np.isnan(count) else rounded(count) for count in self.expected.tolist()],
+            "p_value": list(map(rounded, self.p_value.tolist())),
+            "witness": map(self.witness, range(len(self))),
+            "rare_pair": map(self.hidden_pair, range(len(self))),
+        }
+        return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """The records as a "pandas", "polars" or "pyarrow" frame, with witnesses and rare pairs as text."""
+        import narwhals
+
+        columns: dict[str, Any] = self.rows.identifiers(taken=FIELDS)
+        columns |= {name: getattr(self, name) for name in FIELDS[:-2]}
+        columns["witness"] = [str(self.witness(row)) for row in range(len(self))]
+        columns["rare_pair"] = [str(self.hidden_pair(row) or "") for row in range(len(self))]
+        return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+
+    def __repr__(self) -> str:
+        seen, inexact = int(self.seen.sum()), int((~self.exact).sum())
+        lines = [
+            f"Scores of {len(self):,} rows: {seen:,} seen, " + (f"{inexact:,} not exact" if inexact else "all exact")
+        ]
+        lines += [*self.notes, "position  similarity  witness"]
+        for row in range(min(len(self), _ROWS_SHOWN)):
+            bounds = f"{self.similarity[row]}" + ("" if self.exact[row] else f" to {self.upper[row]}")
+            lines.append(f"{row:8}  {bounds:>10}  {'(seen)' if self.seen[row] else self.witness(row)}")
+        if len(self) > _ROWS_SHOWN:
+            lines.append(f"and {len(self) - _ROWS_SHOWN:,} more rows")
+        return "\n".join(lines)

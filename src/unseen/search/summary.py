@@ -1,0 +1,121 @@
+"""What a table's scores come to, gathered block by block in bounded memory."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from unseen.search.found import Found
+from unseen.search.reference import Reference
+from unseen.search.scores import HIDDEN_SHORTFALL, Scores
+from unseen.search.witness import RarePair, Witness
+
+UNUSUAL = 0.05
+"""A row is called unusual when its p-value is at most this, and ordinary otherwise."""
+
+_BEYOND_CHANCE = 0.01
+
+Tier = int | None
+"""A similarity, or None for the seen rows."""
+
+
+def tiers_of(found: Found) -> Counter[Tier]:
+    """How many rows are in each tier, going by the lower bound."""
+    tiers: Counter[Tier] = Counter(found.similarity[~found.seen].tolist())
+    return tiers + Counter({None: int(found.seen.sum())})
+
+
+@dataclass(frozen=True)
+class ScoredRow:
+    """One row's result. `row` counts from 1."""
+
+    row: int
+    identifiers: dict[str, str]
+    similarity: int
+    upper: int
+    exact: bool
+    p_value: float
+    witness: Witness
+
+    @property
+    def unusual(self) -> bool:
+        return self.p_value <= UNUSUAL
+
+
+@dataclass
+class Summary:
+    """The scores of a whole table.
+
+    Attributes:
+        keep: How many of the least familiar rows to keep.
+        tiers: The new rows in each tier.
+        own_tiers: The same for a sample of the reference's own rows, each left out.
+        mentions: By column, how many rows' witnesses name it.
+        hidden_pairs: How many rows have each pair that the reference holds ten times too seldom.
+    """
+
+    reference: Reference
+    keep: int = 10
+    rows: int = 0
+    inexact: int = 0
+    unusual: int = 0
+    tiers: Counter[Tier] = field(default_factory=Counter)
+    own_tiers: Counter[Tier] = field(default_factory=Counter)
+    least_familiar: list[ScoredRow] = field(default_factory=list)
+    mentions: Counter[str] = field(default_factory=Counter)
+    hidden_pairs: Counter[RarePair] = field(default_factory=Counter)
+
+    def add(self, scores: Scores) -> None:
+        """Takes in the next block of rows."""
+        self.own_tiers = self.own_tiers or tiers_of(scores.calibration().found)
+        self.tiers += tiers_of(scores.found)
+        self.inexact += int((~scores.exact).sum())
+        self.unusual += int((scores.p_value <= UNUSUAL).sum())
+        named = Counter(scores.found.witnesses.columns.tolist())
+        self.mentions.update({self.reference.coding.names[column]: rows for column, rows in sorted(named.items())})
+        with_pair = np.flatnonzero(scores.rare_pairs(shortfall=HIDDEN_SHORTFALL, min_seen=1).shortfall)
+        self.hidden_pairs.update(filter(None, map(scores.hidden_pair, with_pair.tolist())))
+        self._keep_least_familiar(scores)
+        self.rows += len(scores)
+
+    def rows_under(self, similarity: int) -> int:
+        """How many rows are not proven to have at least this similarity."""
+        width = len(self.reference.coding.names)
+        return sum(rows for tier, rows in self.tiers.items() if (width if tier is None else tier) < similarity)
+
+    @property
+    def sample(self) -> int:
+        """How many reference rows the p-values rest on."""
+        return self.own_tiers.total()
+
+    @property
+    def can_flag(self) -> bool:
+        """Whether the sample is large enough for any row to be unusual."""
+        return 1 / (self.sample + 1) <= UNUSUAL
+
+    @property
+    def beyond_chance(self) -> bool:
+        """Whether so many rows are unusual that rows like the reference's would do it less than 1 time in 100.
+
+        A row is unusual when it passes the sample's k-th least familiar row, so for such rows the number of unusual
+        ones is beta-binomial.
+        """
+        if not self.unusual:
+            return False
+        rows, k = self.rows, math.floor(UNUSUAL * (self.sample + 1))
+        rest, fewer = self.sample + 1 - k, np.arange(self.unusual - 1)
+        none = math.lgamma(rows + rest) - math.lgamma(rows + rest + k) + math.lgamma(rest + k) - math.lgamma(rest)
+        steps = np.log((rows - fewer) / (fewer + 1) * (fewer + k) / (rows - fewer - 1 + rest))
+        return bool(1 - np.exp(none + np.append(0, steps.cumsum())).sum() < _BEYOND_CHANCE)
+
+    def _keep_least_familiar(self, scores: Scores) -> None:
+        identifiers = scores.rows.identifiers()
+        for row in scores.ranking[: self.keep].tolist():
+            if witness := scores.witness(row):
+                own = {name: cells[row] for name, cells in identifiers.items()}
+                bounds = int(scores.similarity[row]), int(scores.upper[row]), bool(scores.exact[row])
+                scored = ScoredRow(self.rows + row + 1, own, *bounds, float(scores.p_value[row]), witness)
+                self.least_familiar.append(scored)
+        self.least_familiar.sort(key=lambda each: (len(each.witness), -each.witness.expected))
+        del self.least_familiar[self.keep :]
