@@ -15,11 +15,10 @@ from .conditions import Condition
 from .encoding import encode_bits, encode_columns, encode_sparse
 from .frames import as_table
 from .learning import KINDS, learn_bits, learn_column
-from .matching import match_columns
+from .matching import match_columns, mismatch
 from .matrix import Matrix
 from .names import listed
 from .table import Table
-from .values import FEW_VALUES
 
 # A C-contiguous int32 array, rows by columns; for a sparse table, a SciPy csr_array whose implicit cells are code 0.
 Codes: TypeAlias = Any
@@ -86,15 +85,16 @@ class Coding:
         guessing = guessing and len(used) > 1 and not isinstance(table.store, Matrix)
         bits = _bit_codings(table, None)
         notes: list[str] = []
-        learned = {}
+        learned: dict[str, ColumnCoding | None] = {}
         for name in used:
             position, told = table.position(name), name in kinds or name in cuts
-            options = {"kind": kinds.get(name), "cuts": cuts.get(name), "bins": bins}
+            if bits and not told:
+                learned[name] = bits[position]
+                continue
             may_identify = guessing and not told and name not in chosen
-            learned[name] = (
-                bits[position]
-                if bits and not told
-                else learn_column(table, position, notes, may_identify=may_identify, **options)  # type: ignore[arg-type]
+            kind, points = kinds.get(name), cuts.get(name)
+            learned[name] = learn_column(
+                table, position, notes, kind=kind, cuts=points, bins=bins, may_identify=may_identify
             )
         guessed = [name for name in used if learned[name] is None]
         if len(guessed) == len(used):
@@ -151,7 +151,8 @@ class Coding:
         cells = table.column(position)
         with table.locating(position):
             values = self.columns[column].read(cells)
-        return cells.spread(np.where(values.valid, values.data.astype(np.float64), np.nan), np.nan)
+        numbers = np.where(values.valid, values.data.astype(np.float64), np.nan)
+        return np.asarray(cells.spread(numbers, np.nan))
 
     def unseen_condition(self, table: Any, row: int, column: int) -> Condition:
         """The condition for an UNSEEN cell; `column` counts the columns in use."""
@@ -169,25 +170,15 @@ class Coding:
         return replace(self, columns=tuple(columns))
 
     def mismatches(self, table: Any) -> list[str]:
-        """A warning for each column of few values that shares none with the table, such as Y/N against yes/no."""
+        """Warnings for columns that may not mean what the reference's do, such as Y/N against yes/no."""
         table = as_table(table)
-        if not len(table) or (table.is_sparse and isinstance(table.store, Matrix) and table.store.holds_bits):
+        if not len(table) or (isinstance(table.store, Matrix) and table.is_sparse and table.store.holds_bits):
             return []
-        warnings = []
-        for coding, position in zip(self.columns, self.positions(table), strict=True):
-            if coding.is_cut or not 0 < coding.levels <= 2 * FEW_VALUES:
-                continue
-            column = table.column(position)
-            with table.locating(position):
-                values = coding.read(column)
-            codes = coding.cell_codes(values)
-            if (codes == UNSEEN).any() and not (codes >= 0).any():
-                theirs = sorted({text for text, code in zip(column.texts(), codes, strict=True) if code == UNSEEN})
-                warnings.append(
-                    f"Column {coding.name!r} of {table.source} shares no value with the reference: "
-                    f"it has {listed(theirs, 5)}, and the reference has {listed(coding.values, 5)}."
-                )
-        return warnings
+        found = (
+            mismatch(table, position, coding)
+            for coding, position in zip(self.columns, self.positions(table), strict=True)
+        )
+        return list(filter(None, found))
 
     def to_dict(self) -> dict[str, Any]:
         """The coding as JSON data."""

@@ -61,7 +61,7 @@ def roundest(low: Number, high: Number, near: Number, *, dates: bool = False) ->
     if dates:
         steps = [Fraction(step) for step in (DAY, 3600 * SECOND, 60 * SECOND, SECOND)]
     else:
-        top = math.floor(math.log10(max(abs(low), abs(high), 1e-300)))
+        top = math.floor(math.log10(min(max(abs(low), abs(high), 1e-300), 1e300)))
         steps = [Fraction(10) ** power for power in range(top, top - 17, -1)]
     for step in steps:
         below = Fraction(near) // step * step
@@ -74,9 +74,10 @@ def roundest(low: Number, high: Number, near: Number, *, dates: bool = False) ->
 
 def fences(low: Number, high: Number) -> tuple[Number, Number]:
     """Values at most the first fence, or above the second, are far beyond the range from `low` to `high`."""
+    if max(abs(low), abs(high)) >= 2**52:
+        margin = (Fraction(high) - Fraction(low)) * RANGE_MARGIN
+        return math.ceil(Fraction(low) - margin) - 1, math.floor(Fraction(high) + margin)
     # Through their decimals, so that 0.1 to 0.5 reaches exactly 0.6.
     start, stop = Fraction(str(low)), Fraction(str(high))
     margin = (stop - start) * RANGE_MARGIN
-    if max(abs(start), abs(stop)) + margin >= 2**53:
-        return math.ceil(start - margin) - 1, math.floor(stop + margin)
     return math.nextafter(float(start - margin), -math.inf), float(stop + margin)

@@ -38,7 +38,7 @@ def as_table(data: Any) -> Table:
         return _from_sparse(data)
     if isinstance(data, Mapping):
         return _from_columns(data.keys(), [_column(values) for values in data.values()])
-    if hasattr(data, "columns") or hasattr(data, "collect_schema"):
+    if hasattr(data, "collect_schema") or hasattr(data, "columns"):
         return from_frame(data)
     if hasattr(data, "__array__"):
         return _from_array(np.asarray(data))

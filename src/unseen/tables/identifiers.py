@@ -33,17 +33,21 @@ def is_identifier(
     nearly_all = len(distinct) >= _NEARLY_ALL * rows
     if reading == "number" and not (distinct.dtype.kind != "f" or np.all(distinct == np.rint(distinct))):
         return False
-    words = _words(name)
-    if _SURE_NAME.fullmatch(words) and (nearly_all or len(distinct) > FEW_VALUES):
+    if has_identifier_name(name) and (nearly_all or len(distinct) > FEW_VALUES):
         return True
     if not nearly_all:
         return False
-    if rows >= _ROWS_FOR_COUNTER and _LIKELY_NAME.fullmatch(words):
+    if rows >= _ROWS_FOR_COUNTER and _LIKELY_NAME.fullmatch(_words(name)):
         return True
     if reading == "text":
         return rows >= _ROWS_FOR_TEXT and not are_quantities(distinct)
     numbers = column.spread(values.data, -1)
     return rows >= _ROWS_FOR_COUNTER and numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
+
+
+def has_identifier_name(name: str) -> bool:
+    """Whether the name is one such as `patient_id`, which no measurement bears."""
+    return bool(_SURE_NAME.fullmatch(_words(name)))
 
 
 def are_quantities(texts: NDArray[Any]) -> bool:

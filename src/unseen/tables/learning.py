@@ -15,7 +15,7 @@ from .cells import cell_text, loose_key, plain
 from .column import Column, Reading, text_column
 from .column_coding import ColumnCoding, Kind, tally
 from .cuts import has_few_values, quantile_cuts
-from .identifiers import are_quantities, is_identifier
+from .identifiers import are_quantities, has_identifier_name, is_identifier
 from .matrix import Matrix
 from .names import listed
 from .spelling import Spelling
@@ -23,6 +23,8 @@ from .table import Table
 from .values import FEW_VALUES, CellError, Values, guess, read, refuse_strays
 
 KINDS = ("category", "number", "date")
+
+_KIND_OF: dict[Reading, Kind] = {"text": "category", "boolean": "category", "number": "number", "date": "date"}
 
 
 def learn_column(
@@ -40,14 +42,15 @@ def learn_column(
     reading = _reading(column, kind, cuts)
     with table.locating(position):
         values = read(column, reading)
-        if values.stray.any() and may_identify and _identifies_as_text(name, column):
-            return None
+        if values.missing.all() and kind is None and cuts is None:
+            return ColumnCoding(name, "category", "text")
+        if values.stray.any() and may_identify and has_identifier_name(name):
+            reading, values = "text", read(column, "text")
         refuse_strays(column, values, reading)
     distinct, counts = tally(column, values, reading)
     if may_identify and is_identifier(name, column, reading, values, distinct, int(counts.sum())):
         return None
-    found: Kind = reading if reading == "number" or reading == "date" else "category"
-    coding = ColumnCoding(name, kind or found, reading, spelling=column.spelling)
+    coding = ColumnCoding(name, kind or _KIND_OF[reading], reading, spelling=column.spelling)
     if cuts is not None:
         return replace(coding, cuts=_given_cuts(coding, cuts)).spanning(distinct)
     if coding.kind != "category" and (kind or not has_few_values(distinct, counts)):
@@ -65,7 +68,7 @@ def learn_bits(table: Table, matrix: Matrix, kind: Kind | None) -> list[ColumnCo
     booleans = matrix.array.dtype == bool
     zero, one = (False, True) if booleans else (0, 1)
     reading: Reading = "boolean" if booleans else "number"
-    kind, spelling = kind or ("category" if booleans else "number"), Spelling()
+    kind, spelling = kind or _KIND_OF[reading], Spelling()
     return [
         ColumnCoding(name, kind, reading, (zero,) * (ones < len(table)) + (one,) * (ones > 0), spelling=spelling)
         for name, ones in zip(table.names, matrix.bit_counts().tolist(), strict=True)
@@ -88,13 +91,6 @@ def _reading(column: Column, kind: Kind | None, cuts: Sequence[Any] | None) -> R
         merges = reading == "number" and len(set(spelled)) > len(set(values.data[values.valid].tolist()))
         return "text" if merges or values.stray.any() else reading
     return reading
-
-
-def _identifies_as_text(name: str, column: Column) -> bool:
-    """Whether a column of numbers and a few words is an identifier by its name, so that the words are no mistakes."""
-    values = read(column, "text")
-    distinct, counts = tally(column, values, "text")
-    return is_identifier(name, column, "text", values, distinct, 2 * int(counts.sum()))
 
 
 def _given_cuts(coding: ColumnCoding, cuts: Iterable[Any]) -> tuple[Any, ...]:
@@ -126,6 +122,7 @@ def _text_notes(table: Table, position: int, values: Values, distinct: NDArray[A
     if are_quantities(distinct):
         yield f"Column {name!r} is compared as text, like {distinct[0]!r}. Remove the unit to have it cut as numbers."
     elif sum(not isinstance(key, str) for key in spellings) > max(FEW_VALUES, len(spellings) // 2):
-        column = table.column(position)
-        row = column.first_row(np.array([bool(text) and isinstance(loose_key(text), str) for text in values.data]))
-        yield f"{table.where(row, position)}: {table.text(name)[row]!r} is no number, so the column is a category."
+        words = np.array([bool(text) and isinstance(loose_key(text), str) for text in values.data])
+        if words.any():
+            row = table.column(position).first_row(words)
+            yield f"{table.where(row, position)}: {table.text(name)[row]!r} is no number, so the column is a category."

@@ -1,11 +1,14 @@
-"""Finding the reference's columns in another table."""
+"""Finding the reference's columns in another table, and noticing where they do not fit."""
 
 from collections.abc import Sequence
 
 from unseen.errors import InputError
 
-from .names import no_such_column
+from .column_coding import UNSEEN, ColumnCoding
+from .dates import is_ambiguous_date
+from .names import listed, no_such_column
 from .table import Table
+from .values import FEW_VALUES
 
 
 def match_columns(
@@ -33,6 +36,27 @@ def match_columns(
             or position in positions
             or (table.names[position] != name and table.names[position] in known)
         ):
-            raise no_such_column(name, table.names, table.source)
+            error = no_such_column(name, table.names, table.source)
+            raise InputError(f"{error} The reference has that column; to do without it, pass --ignore.")
         positions[position] = name
     return list(positions)
+
+
+def mismatch(table: Table, position: int, coding: ColumnCoding) -> str | None:
+    """A warning if a column of few values shares none with the reference, or leans on it for the order of its dates."""
+    column, subject = table.column(position), f"Column {coding.name!r} of {table.source}"
+    order = coding.spelling.date_order
+    borrows_order = coding.reading == "date" and order and column.is_text and not column.spelling.date_order
+    if borrows_order and any(map(is_ambiguous_date, column.texts())):
+        return f"{subject} does not show whether day or month comes first. It is read as {order}, like the reference."
+    if coding.is_cut or not 0 < coding.levels <= 2 * FEW_VALUES:
+        return None
+    with table.locating(position):
+        codes = coding.cell_codes(coding.read(column))
+    if (codes >= 0).any() or not (codes == UNSEEN).any():
+        return None
+    theirs = sorted({text for text, code in zip(column.texts(), codes, strict=True) if code == UNSEEN})
+    return (
+        f"{subject} shares no value with the reference: "
+        f"it has {listed(theirs, 5)}, and the reference has {listed(coding.values, 5)}."
+    )

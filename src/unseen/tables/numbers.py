@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 Number = int | float
 
 _LARGEST_EXACT_FLOAT = 2**53
-_BEFORE, _AFTER = r"[-+−(]?(?:[$€£¥] ?)?[-−]?", r"(?:[ \xa0\u202f]?[$€£¥%])?\)?"
+_BEFORE, _AFTER = r"[-+−(]?(?:[$€£¥] ?)?[-−]?", r"(?:[ \xa0\u202f]?[$€£¥%])?[-)]?"
 
 # 1.234 and 1,234 are each a little over one or a little over a thousand.
 AMBIGUOUS_NUMBER = re.compile(rf"^{_BEFORE}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}{_AFTER}$", re.MULTILINE)
@@ -21,16 +22,17 @@ AMBIGUOUS_NUMBER = re.compile(rf"^{_BEFORE}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}{_AFTE
 def _grammar(decimal: str) -> str:
     """The digits of a number. A leading zero, as in 007, makes a code instead."""
     other, mark = ("," if decimal == "." else r"\."), re.escape(decimal)
-    grouped = rf"[1-9][0-9]{{0,2}}(?:(?:[{other} \xa0\u202f'’][0-9]{{3}})+|(?:{other}[0-9]{{2}})+{other}[0-9]{{3}})"
-    if decimal == ",":  # Groups of two are Indian, and never go with a decimal comma.
-        grouped = rf"[1-9][0-9]{{0,2}}(?:[{other} \xa0\u202f'’][0-9]{{3}})+"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{other} \xa0\u202f'’][0-9]{{3}}){{1,99}}"
+    if decimal == ".":  # Indian groups, as in 12,34,567.
+        grouped += r"|[1-9][0-9]?(?:,[0-9]{2}){1,9},[0-9]{3}"
     whole = rf"(?:{grouped}|0|[1-9][0-9]{{0,299}})"
-    return rf"(?:{whole}(?:{mark}[0-9]*)?|[0-9]{{0,3}}{mark}[0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?"
+    return rf"(?:{whole}(?:{mark}[0-9]*)?|(?:0[0-9]{{1,2}})?{mark}[0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?"
 
 
 _NUMBER = {mark: re.compile(rf"({_BEFORE})({_grammar(mark)})({_AFTER})") for mark in ".,"}
 _INFINITY = re.compile(r"([-+−]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _SEPARATED = re.compile(rf"^{_BEFORE}[0-9 \xa0\u202f'’]*+[.,][-+0-9.,eE]*+{_AFTER}$", re.MULTILINE)
+_FROM_FULL_WIDTH = {0xFEE0 + ord(sign): sign for sign in "0123456789.,+-"}
 _TO_PYTHON = {
     ".": str.maketrans("", "", ", \xa0\u202f'’"),
     ",": str.maketrans(",", ".", ". \xa0\u202f'’"),
@@ -41,7 +43,7 @@ _PLAIN_FLOATS = re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,14}+)(?:\.[0-9]++)?+(?:[eE]
 
 def parse_number(text: str, decimal: str) -> Number | None:
     """The number that a cell spells with this decimal mark, or None."""
-    match = _NUMBER[decimal].fullmatch(text)
+    match = _NUMBER[decimal].fullmatch(text if text.isascii() else text.translate(_FROM_FULL_WIDTH))
     if not match:
         infinity = _INFINITY.fullmatch(text)
         return None if not infinity else -math.inf if infinity[1] in ("-", "−") else math.inf
@@ -55,7 +57,7 @@ def parse_number(text: str, decimal: str) -> Number | None:
         number = float(Decimal(digits).scaleb(-2))
     else:
         number = int(whole) if whole.isdigit() and not fraction.strip("0") else float(digits)
-    return -number if any(sign in before for sign in "-−(") else number
+    return -number if any(sign in before for sign in "-−(") or "-" in after else number
 
 
 def told_decimal(lines: str) -> str | None:
@@ -118,6 +120,7 @@ def exceeds(numbers: NDArray[Any], bound: Number) -> NDArray[np.bool_]:
     """`numbers > bound`, exactly. NumPy would round long integers to floats first."""
     if numbers.dtype.kind == "i" and isinstance(bound, float) and math.isfinite(bound):
         bound = math.floor(bound)
-    elif numbers.dtype.kind == "f" and float(bound) > bound:
-        bound = math.nextafter(float(bound), -math.inf)
+    elif numbers.dtype.kind == "f" and isinstance(bound, int):
+        nearest = float(max(-sys.float_info.max, min(bound, sys.float_info.max)))
+        bound = math.nextafter(nearest, -math.inf) if nearest > bound else nearest
     return np.asarray(numbers > bound, bool)

@@ -15,7 +15,7 @@ from .formats import blocks_of
 from .formats.source import Source, open_source
 from .numbers import AMBIGUOUS_NUMBER
 from .options import Options, ReadingOptions
-from .spelling import Spelling
+from .spelling import Spelling, agreed, spelling_notes
 from .table import Table
 from .writing import StrPath
 
@@ -50,8 +50,8 @@ def read_table(path: StrPath, **options: Unpack[ReadingOptions]) -> Table:
             lines.append(block.lines)
     # Each column's parts are let go as soon as they are joined.
     columns = [stack(parts.pop()) for _ in block.names][::-1]
-    _spell(columns, _settled([column.spelling for column in columns]))
-    return replace(block, store=tuple(columns), lines=np.concatenate(lines))
+    table = replace(block, store=tuple(columns), lines=np.concatenate(lines))
+    return _spelled(table, agreed([column.spelling for column in columns]))
 
 
 def read_blocks(path: StrPath, *, rows: int | None = None, **options: Unpack[ReadingOptions]) -> Iterator[Table]:
@@ -83,9 +83,8 @@ def _spelled_alike(blocks: Callable[[], Iterator[Table]]) -> Iterator[Table]:
         if not final:
             spellings = _told(spellings, [block])
             if any(map(_needs_more, columns, spellings)):
-                spellings, final = _settled(_told([], blocks())), True
-        _spell(columns, spellings)
-        yield block
+                spellings, final = agreed(_told([], blocks())), True
+        yield _spelled(block, spellings)
 
 
 def _told(spellings: list[Spelling], blocks: Iterable[Table]) -> list[Spelling]:
@@ -105,17 +104,7 @@ def _needs_more(column: Column, spelling: Spelling) -> bool:
     return not spelling.date_order and ("/" in lines or "-" in lines) and any(map(is_ambiguous_date, texts))
 
 
-def _settled(spellings: list[Spelling]) -> list[Spelling]:
-    """A column that does not tell its own spelling takes that of the file's other columns, if they agree."""
-    decimals = {spelling.decimal for spelling in spellings} - {None}
-    orders = {spelling.date_order for spelling in spellings} - {None}
-    # In a comma-separated file, "1,2" in another column is more likely a list than a decimal comma.
-    if decimals == {","} and spellings[0].separator in (",", None):
-        decimals = set()
-    shared = Spelling(decimals.pop() if len(decimals) == 1 else None, orders.pop() if len(orders) == 1 else None)
-    return [spelling.then(shared) for spelling in spellings]
-
-
-def _spell(columns: list[Column], spellings: list[Spelling]) -> None:
-    for column, spelling in zip(columns, spellings, strict=True):
-        column.spelling = spelling
+def _spelled(table: Table, spellings: list[Spelling]) -> Table:
+    for position, spelling in enumerate(spellings):
+        table.column(position).spelling = spelling
+    return replace(table, notes=table.notes + spelling_notes(spellings, table.source))

@@ -60,7 +60,7 @@ def read(column: Column, reading: Reading, reference: Spelling | None = None) ->
     if reading == "text":
         data = np.array(list(map(category_text, texts)), object)
         return Values(data, data == "", none)
-    spelling = column.spelling.like(reference) if reference else column.spelling
+    spelling = column.spelling.like(reference, texts) if reference else column.spelling
     values = _parse(texts, reading, spelling)
     _refuse_ambiguous(column, texts, reading, spelling)
     return values
@@ -119,8 +119,9 @@ def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, spelli
     if reading == "date" and not spelling.date_order:
         chosen = np.array(list(map(is_ambiguous_date, texts)), bool)
         problem = "is an ambiguous date: the day or the month may come first. Pass --date-order dmy or mdy."
-    elif reading == "number" and spelling.is_open(",") and AMBIGUOUS_NUMBER.search("\n".join(texts)):
-        chosen = np.array([bool(AMBIGUOUS_NUMBER.fullmatch(text)) and spelling.is_open(text) for text in texts], bool)
+    elif reading == "number" and spelling.doubted and not spelling.decimal:
+        doubted = set(spelling.doubted)
+        chosen = np.array([not doubted.isdisjoint(text) and bool(AMBIGUOUS_NUMBER.match(text)) for text in texts], bool)
         problem = "is an ambiguous number: its mark may set off decimals or thousands. Pass --decimal . or --decimal ,"
     else:
         return
@@ -131,8 +132,9 @@ def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, spelli
 def _guess_text(column: Column) -> Reading:
     step = max(1, len(column.cells) // _SAMPLE)
     sample = [text for text in Column(column.cells[::step]).texts() if text not in NO_VALUE]
-    if {text.lower() for text in sample} & {"true", "false"}:
-        return "text" if _parse(column.texts(), "boolean", column.spelling).stray.any() else "boolean"
+    says_true = any(text.lower() in ("true", "false") for text in sample)
+    if says_true and not _parse(column.texts(), "boolean", column.spelling).stray.any():
+        return "boolean"
     readings: tuple[Reading, ...] = ("number", "date")
     for reading in readings:
         if sample and _parse(sample, reading, column.spelling).stray.all():

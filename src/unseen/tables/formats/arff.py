@@ -33,7 +33,7 @@ def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table
             content = arff.load(untyped(text), return_type=arff.DENSE_GEN)
             names = header_names((name for name, _ in content["attributes"]), source.name)
             limits.check_shape(source.survey.lines - line, len(names), source.name)
-            layout = Layout(source.name, names, notes=source.encoding_notes(options.encoding), separator=",")
+            layout = Layout(source.name, names, notes=source.encoding_notes(options.encoding))
             records = ((line, ["" if cell is None else cell for cell in row]) for row in content["data"])
             yield from to_blocks(short_enough(records, layout), layout, options, rows)
         except arff.ArffException as error:

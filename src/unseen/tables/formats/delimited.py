@@ -1,6 +1,7 @@
 """CSV and its relatives: cells between commas, semicolons, tabs, bars or blanks."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -40,27 +41,42 @@ def _records(lines: Iterable[str], separator: str, name: str, skip: int = 0) -> 
         lines = ("\n" if number < skip else line for number, line in enumerate(lines))
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    ended = False
+    pending: list[str] = []
 
-    def end() -> Iterator[str]:
-        nonlocal ended
-        ended = True
-        yield from ()
+    def remembered() -> Iterator[str]:
+        # The added line makes a quote that is open at the end span two lines, like any other open quote.
+        for content in chain(lines, ["\n"]):
+            pending.append(content)
+            yield content
 
-    # Strict parsing would refuse a space after a closing quote, so an open quote is caught by where it ends instead.
-    reader = csv.reader(chain(lines, end()), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
-        for cells in reader:
-            if ended:
-                raise InputError(f"{name}, line {line}: a quote is opened and never closed.")
+        for cells in csv.reader(remembered(), delimiter=separator, skipinitialspace=True):
+            if len(pending) > 1 and not _is_well_quoted(pending, separator):
+                raise InputError(
+                    f'{name}, line {line}: a quote is opened and not closed. Write a quote in a cell as "".'
+                )
             yield line, cells
-            line = reader.line_num + 1
+            line += len(pending)
+            pending.clear()
     except csv.Error:
         raise InputError(
             f"{name}, line {line}: over the limit of {csv.field_size_limit():,} characters in a cell. "
             "Is a quote left open?"
         ) from None
+
+
+def _is_well_quoted(lines: list[str], separator: str) -> bool:
+    """Whether a row of several lines is one on purpose, and not a stray quote swallowing its neighbours.
+
+    Strict parsing tells, but is not used throughout since it refuses a space after a closing quote.
+    """
+    unpadded = lines if separator == " " else [re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) for line in lines]
+    try:
+        list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
 def _separator(head: list[str], suffix: str) -> str:
@@ -69,10 +85,10 @@ def _separator(head: list[str], suffix: str) -> str:
     def agreement(separator: str) -> float:
         widths: list[int] = []
         with suppress(InputError):
-            widths.extend(len(cells) for _, cells in _records(head[:HEAD_ROWS], separator, ""))
+            widths.extend(len(cells) for _, cells in _records(head[:HEAD_ROWS], separator, "") if cells)
         width, times = Counter(widths[::-1]).most_common(1)[0] if widths else (1, 0)
-        if separator == " ":
-            return 0.5 if width > 1 and times > 0.8 * len(widths) and suffix not in (".csv", ".tsv") else 0
+        if separator == " ":  # Words are set off by blanks too, so these win only over a poor rival.
+            return 0.6 if width > 1 and times > 0.8 * len(widths) and suffix not in (".csv", ".tsv") else 0
         return times / len(widths) if width > 1 else 0
 
     best = max(_SEPARATORS, key=agreement)

@@ -9,7 +9,7 @@ import numpy as np
 from unseen.tables import limits
 from unseen.tables.column import text_column
 from unseen.tables.options import Options
-from unseen.tables.spelling import Spelling
+from unseen.tables.spelling import Spelling, doubted_marks
 from unseen.tables.table import Table
 
 # A row's first line in the file, and its cells.
@@ -27,7 +27,7 @@ class Layout:
     names: tuple[str, ...]
     named: bool = True
     notes: list[str] = field(default_factory=list)
-    separator: str | None = None
+    separator: str = ","  # For a format without one, the separator whose habits its numbers share.
     unit: str = "line"
 
 
@@ -40,7 +40,7 @@ def to_blocks(records: Iterable[Record], layout: Layout, options: Options, rows:
     """Tables from records that each have one cell per name."""
     limits.check_shape(0, len(layout.names), layout.source)
     records, size = iter(records), block_rows(rows, len(layout.names))
-    spelling, markers = Spelling(options.decimal, options.date_order, layout.separator), options.markers
+    spelling, markers = Spelling(options.decimal, options.date_order, doubted_marks(layout.separator)), options.markers
     while batch := list(islice(records, size)):
         lines, cells = zip(*batch, strict=True)
         columns = tuple(text_column(column, spelling, markers) for column in zip(*cells, strict=True))

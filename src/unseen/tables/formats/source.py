@@ -96,13 +96,15 @@ class Source:
             return "utf-8"
         from charset_normalizer import from_bytes
 
-        # Any text that decodes will do, however odd, and the likeliest of the three is taken.
-        known = (
-            ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-            if b"\0" in self.survey.sample
-            else ["utf_8", "cp1252"]
+        wide = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in self.survey.sample else []
+        # The high threshold lets in any text that decodes, however odd.
+        matches = from_bytes(
+            self.survey.sample, cp_isolation=["utf_8", "cp1252", *wide], threshold=100, preemptive_behaviour=False
         )
-        match = from_bytes(self.survey.sample, cp_isolation=known, threshold=100, preemptive_behaviour=False).best()
+        # Bytes are not valid UTF-8 by chance, but on a short file the library ranks `°C` below `Â°C`.
+        if not wide and any("utf_8" in match.could_be_from_charset for match in matches):
+            return "utf-8"
+        match = matches.best()
         if match is None:
             raise InputError(
                 f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Pass --encoding if it is text."

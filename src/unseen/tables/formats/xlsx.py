@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -27,7 +28,7 @@ def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table
     try:
         _check_size(source)
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            layout = Layout(source.name, (), unit="row")
+            layout = Layout(source.name, (), separator="\t", unit="row")
             sheet = _sheet(workbook, options.sheet, layout)
     except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError) as error:
         raise InputError(
@@ -35,27 +36,37 @@ def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table
         ) from None
     if sheet.start is None:
         return
-    cells = sheet.to_python()
-    records = ((line, list(map(cell_text, row))) for line, row in enumerate(cells, sheet.start[0] + 1))
+    records = ((line, list(map(cell_text, row))) for line, row in enumerate(sheet.iter_rows(), 1))
     yield from to_blocks(find_table(short_enough(records, layout), layout, options, ".xlsx"), layout, options, rows)
 
 
 def _check_size(source: Source) -> None:
     """Refuses a workbook that unpacks too far, or whose cells span too large a rectangle, before it is loaded."""
     with zipfile.ZipFile(source.path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(
+                f"{source.name} is a zip file, but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
+            )
         size = sum(member.file_size for member in archive.infolist())
         limits.check(size, limits.MAX_WORKBOOK_BYTES, "bytes in an unpacked workbook", source.name)
         # Reading every member also proves its stated size, since zipfile stops there and checks the sum.
         for member in archive.infolist():
-            height = width = 0
             with archive.open(member) as file:
-                tail = b""
-                while chunk := file.read(_CHUNK):
-                    if places := _CELL_PLACE.findall(tail + chunk):
-                        letters, numbers = map(set, zip(*places, strict=True))
-                        height, width = max(height, *map(int, numbers)), max(width, *map(_column_number, letters))
-                        limits.check(height * width, limits.MAX_SHEET_CELLS, "cells in a sheet", source.name)
-                    tail = chunk[-200:]
+                _check_member(file, source.name, is_xml=member.filename.endswith(".xml"))
+
+
+def _check_member(file: IO[bytes], name: str, *, is_xml: bool) -> None:
+    height = width = cells = 0
+    tail = b""
+    while chunk := file.read(_CHUNK):
+        if is_xml and len(chunk) == _CHUNK and b"<" not in chunk:
+            limits.check(_CHUNK, limits.MAX_CELL_CHARACTERS, "characters in a cell", name)
+        if places := _CELL_PLACE.findall(tail + chunk):
+            letters, numbers = map(set, zip(*places, strict=True))
+            height, width = max(height, *map(int, numbers)), max(width, *map(_column_number, letters))
+        cells += chunk.count(b"</c>")
+        limits.check(max(height * width, cells), limits.MAX_SHEET_CELLS, "cells in a sheet", name)
+        tail = chunk[-200:]
 
 
 def _column_number(letters: bytes) -> int:
@@ -68,9 +79,9 @@ def _sheet(workbook: CalamineWorkbook, wanted: str | int | None, layout: Layout)
         known = {str(number): name for number, name in enumerate(names, 1)} | {name.casefold(): name for name in names}
         if str(wanted).casefold() not in known:
             raise InputError(f"{layout.source} has no sheet {wanted!r}. Its sheets are {listed(names)}.")
-        return workbook.get_sheet_by_name(known[str(wanted).casefold()])
+        return workbook.get_sheet_by_name(known[str(wanted).casefold()], load_merged_cells=False)
     shown = [
-        workbook.get_sheet_by_name(sheet.name)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]

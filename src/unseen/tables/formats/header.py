@@ -1,0 +1,83 @@
+"""Telling a header from a first row of data."""
+
+from collections import Counter
+
+from unseen.tables.dates import parse_date
+from unseen.tables.numbers import parse_number
+from unseen.tables.options import Options
+from unseen.tables.values import NO_VALUE
+
+from .records import Record
+
+_VOTING_COLUMNS = 200
+_ORANGE_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "t", "time"}
+_ORANGE_ROLES = {"", "class", "c", "meta", "m", "ignore", "i", "weight", "w"}
+
+
+def is_header(first: list[str], body: list[list[str]], options: Options, suffix: str = "") -> bool | None:
+    """Whether the first row names the columns, or None if it could as well be data."""
+    if suffix != ".data" and _numbers_the_columns(first, body):
+        return True
+    gaps = NO_VALUE | options.markers
+    votes = Counter(
+        _vote(cell, Counter(row[position] for row in body if position < len(row) and row[position] not in gaps))
+        for position, cell in enumerate(first[:_VOTING_COLUMNS])
+        if cell not in gaps
+    )
+    data, repeated, above_data, odd = votes["datum"], votes["repeated"], votes["above data"], votes["odd"]
+    words = above_data + odd + votes["word"]
+    if above_data > repeated and above_data >= data:
+        return True
+    if suffix == ".data" or not words or (data and (repeated or not body)) or repeated > words:
+        return False
+    return True if (odd and not repeated) or (not data and 3 * repeated <= words) else None
+
+
+def _vote(cell: str, below: Counter[str]) -> str:
+    """What a cell of the first row looks like, beside the cells below it."""
+    if is_datum(cell):
+        return "datum"
+    if cell in below:
+        return "repeated"
+    if 2 * sum(map(is_datum, below)) > len(below):
+        return "above data"
+    # A word that never returns is odd above a few values that do.
+    return "odd" if 0 < 5 * len(below) <= below.total() else "word"
+
+
+def is_datum(cell: str) -> bool:
+    """Whether a cell is a number, a code of digits or a date."""
+    if cell.isdigit() or any(parse_number(cell, mark) is not None for mark in ".,"):
+        return True
+    return parse_date(cell, "dmy") is not None or parse_date(cell, "mdy") is not None
+
+
+def _numbers_the_columns(first: list[str], body: list[list[str]]) -> bool:
+    """Whether the row counts up, as in `0,1,2,target` or `country,2020,2021`, and the rows below do not."""
+    places = [position for position, cell in enumerate(first) if cell.isascii() and cell.isdigit() and len(cell) < 9]
+    if any(is_datum(cell) and not cell.isdigit() for cell in first[:_VOTING_COLUMNS]):
+        return False
+    if len(places) < 2 or not body or not _counts_up(first, places) or any(_counts_up(row, places) for row in body):
+        return False
+    last = [row[places[-1]] for row in body if places[-1] < len(row)]
+    if len(places) > 4:
+        return first[places[-1]] not in last
+    # So short a run may be chance, unless the column holds no such whole numbers.
+    unlike = not any(cell.isdigit() and len(cell) == len(first[places[-1]]) for cell in last)
+    return unlike and len(last) > 4 and (first[places[0]] == "0" or int(first[places[0]]) > 1800)
+
+
+def _counts_up(row: list[str], places: list[int]) -> bool:
+    cells = [row[position] for position in places if position < len(row)]
+    return (
+        bool(cells) and cells[0].isdecimal() and cells == [str(int(cells[0][:9]) + step) for step in range(len(places))]
+    )
+
+
+def header_rows(head: list[Record]) -> int:
+    """The rows of the header: Orange follows the names with a row of types and a row of roles, which may be blank."""
+    if len(head) < 3 or not all(cell in _ORANGE_TYPES or " " in cell for cell in filter(None, head[1][1])):
+        return 1
+    if any(head[2][1]) and set(head[2][1]) <= _ORANGE_ROLES:
+        return 3
+    return 2 if head[2][0] == head[1][0] + 2 else 1

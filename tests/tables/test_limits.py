@@ -1,0 +1,50 @@
+import gzip
+import json
+
+import openpyxl
+import pytest
+
+from tests.tables.helpers import read
+from unseen.errors import InputError
+from unseen.tables import limits, read_table
+
+
+@pytest.mark.parametrize(
+    ("limit", "content", "what"),
+    [
+        ("MAX_ROWS", "a\n" + "x\n" * 101, "rows"),
+        ("MAX_COLUMNS", "1," * 100 + "1\n", "columns"),
+        ("MAX_COLUMNS", "1" * 101 + "\n", "columns"),
+        ("MAX_CELLS", "a,b\n" + "1,2\n" * 51, "cells"),
+        ("MAX_TEXT_BYTES", gzip.compress(b"a\n" + b"x\n" * 50), "bytes of text"),
+        ("MAX_LINE_BYTES", gzip.compress(b"x" * 500), "bytes in a line"),
+    ],
+)
+def test_files_over_a_limit_are_refused(tmp_path, monkeypatch, limit, content, what):
+    monkeypatch.setattr(limits, limit, 100)
+    with pytest.raises(InputError, match=f"over the limit of 100 {what}"):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("saved_as", ["a,b\n{},1\n".format, lambda cell: json.dumps({"a": cell})])
+def test_the_limit_on_a_cell_is_exact(tmp_path, saved_as):
+    cell = "x" * limits.MAX_CELL_CHARACTERS
+    assert read(tmp_path, saved_as(cell))["a"][0] == cell
+    with pytest.raises(InputError, match="131,072 characters in a cell"):
+        read(tmp_path, saved_as(cell + "x"))
+
+
+def test_a_workbook_is_measured_before_it_is_loaded(tmp_path, monkeypatch):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    book.active.append(["a", "b"])
+    book.active.append([1, 2])
+    book.active["XFD1000000"].number_format = "0.00"
+    book.save(path)
+    assert read_table(path).shape == (1, 2)
+    book.active["XFD1000000"] = 1
+    book.save(path)
+    with pytest.raises(InputError, match="cells in a sheet"):
+        read_table(path)
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacked workbook"):
+        read_table(path)
