@@ -1,0 +1,121 @@
+"""`similarity` against the worked examples and the theorems."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from scipy import sparse
+
+import unseen
+from tests import oracle, worked_examples
+from tests.search.strategies import cases, generators
+from tests.worked_examples import digits
+from unseen.search import NO_WITNESS, Index
+
+
+def similarity_of(x, rows, **options):
+    return unseen.similarity(digits([x], len(x)), digits(rows, len(x)), **options).item()
+
+
+@worked_examples.cases("similarity")
+def test_worked_similarity(given, expected):
+    x, rows = given["x"], given["rows"]
+    assert similarity_of(x, rows) == expected["similarity"]
+    index = Index(digits(rows, len(x)), [2] * len(x))
+    found = index.minimal_witnesses(digits([x], len(x)), len(x))
+    witnesses = sorted(([column for column, _ in items] for items in found.witnesses.of(0)), key=lambda w: (len(w), w))
+    assert next(iter(witnesses), None) == expected["first_witness"]
+    size = expected["witness_size"]
+    assert index.search(digits([x], len(x))).lower[0] == (NO_WITNESS if size is None else size)
+    assert index.nearest(digits([x], len(x)))[1][0] == (-1 if expected["hamming"] is None else expected["hamming"])
+
+
+@worked_examples.cases("union")
+def test_worked_union(given, expected):
+    tables = {"a": given["a"], "b": given["b"], "union": given["a"] + given["b"]}
+    for name, rows in tables.items():
+        assert similarity_of(given["x"], rows) == expected[f"similarity_{name}"]
+
+
+@worked_examples.cases("subcube")
+def test_worked_restricted_similarity(given, expected):
+    assert similarity_of(given["x"], given["rows"]) == expected["similarity"]
+    restricted = similarity_of(given["x"], expected["rows_in_subcube"], columns=expected["free_columns"])
+    assert restricted == expected["restricted_similarity"]
+
+
+@worked_examples.cases("categorical")
+def test_worked_codings_of_categories(given, expected):
+    table, values = digits([given["x"], *given["rows"]], len(given["x"])), digits(given["values"], 1).ravel()
+    codings = {
+        "similarity": table,
+        "one_hot": table[..., None] == values,
+        "one_hot_without_value_0": table[..., None] == values[values != 0],
+        "thresholds": table[..., None] > values[:-1],
+    }
+    for name, coded in codings.items():
+        coded = coded.reshape(len(table), -1)
+        assert unseen.similarity(coded[:1], coded[1:]).item() == expected[name]
+
+
+@worked_examples.cases("missing")
+def test_worked_missing_cells(given, expected):
+    codes = np.array([[-1 if cell == "?" else int(cell) for cell in row] for row in [given["x"], *given["rows"]]])
+    index = Index(codes[1:], [2] * codes.shape[1], missing="unknown")
+    assert index.search(codes[:1]).similarity.item() == expected["least_similarity"]
+
+
+@given(cases(), generators)
+def test_union_bound(case, rng):
+    rows, table, _ = case
+    in_a = rng.random(len(table)) < 0.5
+    a, b, union = (unseen.similarity(rows, part) for part in (table[in_a], table[~in_a], table))
+    assert (np.maximum(a, b) <= union).all()
+    assert (union <= a + b + 1).all()
+
+
+@given(cases(heights=(1, 5, 40, 200)))
+def test_hamming_bound(case):
+    rows, table, levels = case
+    distance = (rows[:, None] != table).sum(axis=2).min(axis=1)
+    assert (unseen.similarity(rows, table) <= len(levels) - distance).all()
+
+
+FORMS = {
+    "int64": lambda table: table.astype(np.int64),
+    "uint8": lambda table: table.astype(np.uint8),
+    "negative": lambda table: table - 1,
+    "huge": lambda table: table.astype(np.int64) << 32,
+    "float": lambda table: table / 7,
+    "nan": lambda table: np.where(table == 1, np.nan, table),
+    "strided": np.asfortranarray,
+    "text": lambda table: np.char.add("v", table.astype(str)),
+    "lists": np.ndarray.tolist,
+    "sparse": sparse.csr_matrix,
+    "pandas": pd.DataFrame,
+    "polars": lambda table: pl.DataFrame(table, orient="row"),
+    "arrow": lambda table: pa.table({f"c{i}": column for i, column in enumerate(table.T)}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("levels", [2, 3, 30])
+def test_every_form_of_table_gives_the_definition(form, levels):
+    table = np.random.default_rng(levels).integers(0, levels, (130, 7), dtype=np.int32)
+    rows, reference = table[:30], table[29:]
+    rows[0, 0] = levels
+    expected = [oracle.similarity(row, reference) for row in rows]
+    assert unseen.similarity(FORMS[form](rows), FORMS[form](reference)).tolist() == expected
+
+
+def test_a_new_value_is_not_truncated_to_an_old_one():
+    reference = np.array([[0, 1], [1, 0]])
+    assert unseen.similarity(np.array([[2**32, 1], [-1, 1], [0, 1]]), reference).tolist() == [0, 0, 2]
+    assert unseen.similarity(np.array([[0.5, 1]]), reference).tolist() == [0]
+
+
+def test_tables_of_different_widths_are_refused():
+    with pytest.raises(unseen.InputError, match="columns"):
+        unseen.similarity(np.zeros((1, 2), int), np.zeros((1, 3), int))
