@@ -17,6 +17,7 @@ Reading = Literal["text", "boolean", "number", "date"]
 # Beyond this many cells, short ASCII text is held as bytes: a Python string costs 57 bytes more.
 _PACK_FROM = 256
 _LONGEST_PACKED = 32
+_PROBE = 1024
 
 
 @dataclass(eq=False, slots=True)
@@ -73,7 +74,8 @@ class Column:
 
 def text_column(cells: Sequence[str], spelling: Spelling, markers: Collection[str] = MISSING_MARKERS) -> Column:
     """A column from one text per row."""
-    texts, index = factorize(cells)
+    # Measurements do not repeat, and looking for repeats among them would be half the cost of reading.
+    texts, index = (cells, None) if len(set(cells[:_PROBE])) == _PROBE else factorize(cells)
     lines = "\n".join(texts)
     if not lines.isascii() or any(space in lines for space in " \t\r") or lines.count("\n") >= len(texts):
         texts = list(map(tidy, texts))
@@ -83,8 +85,8 @@ def text_column(cells: Sequence[str], spelling: Spelling, markers: Collection[st
         lines = "\n".join(texts)
     packs = len(texts) > _PACK_FROM and lines.isascii() and lines.count("\n") < len(texts) and "\0" not in lines
     stored = np.array(texts, "S" if packs and max(map(len, texts)) <= _LONGEST_PACKED else object)
-    if 2 * len(texts) > len(index):
-        return Column(stored[index], None, spelling.told_by(lines))
+    if index is not None and 2 * len(texts) > len(index):
+        stored, index = stored[index], None
     return Column(stored, index, spelling.told_by(lines))
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .cells import plain
 from .dates import DAY, SECOND
-from .numbers import Number
+from .numbers import Number, exceeds
 from .values import FEW_VALUES
 
 # A value further than this share of the reference's range beyond it is unseen.
@@ -49,7 +49,7 @@ def quantile_cuts(distinct: NDArray[Any], counts: NDArray[np.int64], bins: int, 
     for low, high, i in sorted(gaps):
         cut = roundest(plain(distinct[low]), plain(distinct[high + 1]), plain(distinct[i]), dates=dates)
         # Two cuts with no value between them would make an empty interval.
-        cuts.setdefault(low + sum(plain(number) <= cut for number in distinct[low : high + 1].tolist()), cut)
+        cuts.setdefault(low + int(np.sum(~exceeds(distinct[low : high + 1], cut))), cut)
     return sorted(cuts.values())
 
 

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -17,17 +17,16 @@ _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
-_TIME = r"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+_TIME = r"(?:(?:T|,? +)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?))?"
 _FLAGS = re.IGNORECASE | re.MULTILINE
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?")
+_DAY_AND_TIME = re.compile(rf"(.{{6,32}}?){_TIME}", _FLAGS)
 _YEAR_LAST = re.compile(rf"^(\d\d?)([-/])(\d\d?)\2{_YEAR}{_TIME}$", _FLAGS)
 # No country writes the month first with points. A version such as 1.2.10 is no date.
-_POINTED = re.compile(rf"(?:\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d){_TIME}", _FLAGS)
-_YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])(?:\d\d?|{_MONTH})\1\d\d?{_TIME}", _FLAGS)
-_MONTH_NAMED = re.compile(
-    rf"(?:[a-z]{{3,9}}, )?(?:{_DAY}\.?[-/ ]?{_MONTH}|{_MONTH}[- ]{_DAY}),?[-/ ]?{_YEAR}{_TIME}", _FLAGS
-)
+_POINTED = re.compile(r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d")
+_YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])(?:\d\d?|{_MONTH})\1\d\d?", _FLAGS)
+_MONTH_NAMED = re.compile(rf"(?:[a-z]{{3,9}}, )?(?:{_DAY}\.?[-/ ]?{_MONTH}|{_MONTH}[- ]{_DAY}),?[-/ ]?{_YEAR}", _FLAGS)
 
 
 def microseconds(moment: date) -> int:
@@ -44,22 +43,37 @@ def moment_of(number: int) -> date:
 
 
 def parse_date(text: str, order: DateOrder) -> int | None:
-    """The moment that a cell spells, or None. The shape is checked first, since dateutil finds a date in `7`."""
+    """The moment that a cell spells, or None."""
     try:
         if _ISO.fullmatch(text):
             return microseconds(datetime.fromisoformat(text))
-        if _YEAR_FIRST.fullmatch(text) or _MONTH_NAMED.fullmatch(text):
-            return microseconds(_parser().parse(text))
-        if _POINTED.fullmatch(text):
-            order = "dmy"
-        elif not _YEAR_LAST.fullmatch(text):
+        # dateutil is slow, and days and times of day repeat where whole moments do not.
+        parts = _DAY_AND_TIME.fullmatch(text)
+        if not parts or (day := _parse_day(parts[1], order)) is None:
             return None
-        moment = _parser().parse(text, dayfirst=order == "dmy")
+        return day + _parse_time(parts[2]) if parts[2] else day
     except (ValueError, OverflowError):
         return None
+
+
+@lru_cache(maxsize=20_000)
+def _parse_day(text: str, order: DateOrder) -> int | None:
+    """The shape is checked first, since dateutil finds a date even in `7`."""
+    if _YEAR_FIRST.fullmatch(text) or _MONTH_NAMED.fullmatch(text):
+        return microseconds(_parser().parse(text, default=_EPOCH))
+    if _POINTED.fullmatch(text):
+        order = "dmy"
+    elif not _YEAR_LAST.fullmatch(text):
+        return None
+    day = _parser().parse(text, default=_EPOCH, dayfirst=order == "dmy")
     # dateutil swaps day and month unasked where the order given does not fit.
     first = int(re.split(r"\D", text, maxsplit=1)[0])
-    return microseconds(moment) if first == (moment.day if order == "dmy" else moment.month) else None
+    return microseconds(day) if first == (day.day if order == "dmy" else day.month) else None
+
+
+@lru_cache(maxsize=86_400)
+def _parse_time(text: str) -> int:
+    return microseconds(_parser().parse(text, default=_EPOCH))
 
 
 def told_order(lines: str) -> DateOrder | None:

@@ -37,8 +37,11 @@ _TO_PYTHON = {
     ".": str.maketrans("", "", ", \xa0\u202f'’"),
     ",": str.maketrans(",", ".", ". \xa0\u202f'’"),
 }
-_PLAIN_INTEGERS = re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,17}+)\n)*+")
-_PLAIN_FLOATS = re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,14}+)(?:\.[0-9]++)?+(?:[eE][-+]?+[0-9]{1,3}+)?+\n)*+")
+# By decimal mark; with none, for integers. The digits are few enough for int64 and float64 to hold every integer.
+_PLAIN = {"": re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,17}+)\n)*+")} | {
+    mark: re.compile(rf"(?:-?+(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+(?:[eE][-+]?+[0-9]{{1,3}}+)?+\n)*+")
+    for mark in ".,"
+}
 
 
 def parse_number(text: str, decimal: str) -> Number | None:
@@ -70,18 +73,19 @@ def told_decimal(lines: str) -> str | None:
     return None
 
 
+def are_plain(texts: Sequence[str], decimal: str) -> bool:
+    """Whether all the cells are numbers as a program writes them. One match over all is far faster than one each."""
+    lines = "\n".join(texts) + "\n"
+    return lines.count("\n") == len(texts) and bool(_PLAIN[decimal].fullmatch(lines))
+
+
 def parse_numbers(texts: Sequence[str], decimal: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """The cells as numbers, and which of them are none."""
-    lines = "\n".join(texts) + "\n"
-    if lines.count("\n") == len(texts) and (decimal == "." or "." not in lines):
-        # One match over all the cells is some twenty times as fast as one for each.
-        if _PLAIN_INTEGERS.fullmatch(lines):
-            return np.fromiter(map(int, texts), np.int64, len(texts)), np.zeros(len(texts), bool)
-        if decimal == ",":
-            lines = lines.replace(",", ".")
-        if _PLAIN_FLOATS.fullmatch(lines):
-            floats = map(float, texts if decimal == "." else lines.split())
-            return np.fromiter(floats, np.float64, len(texts)), np.zeros(len(texts), bool)
+    if are_plain(texts, ""):
+        return np.fromiter(map(int, texts), np.int64, len(texts)), np.zeros(len(texts), bool)
+    if are_plain(texts, decimal):
+        floats = map(float, texts if decimal == "." else (text.replace(",", ".") for text in texts))
+        return np.fromiter(floats, np.float64, len(texts)), np.zeros(len(texts), bool)
     numbers = [parse_number(text, decimal) for text in texts]
     return number_array([number or 0 for number in numbers]), np.array([number is None for number in numbers], bool)
 

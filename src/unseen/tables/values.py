@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .cells import CASELESS_WORDS, category_text
 from .column import Column, Reading
 from .dates import is_ambiguous_date, parse_date
-from .numbers import AMBIGUOUS_NUMBER, parse_numbers, widened
+from .numbers import AMBIGUOUS_NUMBER, are_plain, parse_numbers, widened
 from .spelling import Spelling
 
 # A column with more distinct values than this has many.
@@ -140,6 +140,8 @@ def _guess_text(column: Column) -> Reading:
         if sample and _parse(sample, reading, column.spelling).stray.all():
             continue
         texts = column.texts()
+        if reading == "number" and sample and are_plain(list(filter(None, texts)), column.spelling.decimal or "."):
+            return reading
         values = _parse(texts, reading, column.spelling)
         if values.valid.any() and (not values.stray.any() or _are_mistakes(texts, values, column.weights())):
             return reading
