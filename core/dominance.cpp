@@ -4,44 +4,57 @@
 
 namespace unseen {
 
-constexpr int kNearby = 32;
-
-Dominance::Dominance(const Index& index, Kernel kernel) {
-    std::vector<Implication> all;
-    for (int column = 0; column < index.columns(); ++column)
-        if (index.has({column, 1}) && !index.has({column, 2})) all.push_back({column, {}});
-
-    // How many rows have two ones gives all four counts of a pair of columns.
-    const auto compare = [&](Implication& a, Implication& b) {
-        const Item one_a{a.column, 1}, one_b{b.column, 1};
-        const std::size_t both =
-            count_common(index.rows_with(one_a, nullptr), index.rows_with(one_b, nullptr), index.words());
-        const std::size_t only_a = index.count(one_a) - both, only_b = index.count(one_b) - both;
-        const std::size_t rows[2][2] = {{index.rows() - both - only_a - only_b, only_b}, {only_a, both}};
-        if (rows[0][0] && only_a && only_b && both) return;
-        for (const Code x : {0, 1})
-            for (const Code y : {0, 1}) {
-                // Of two items with the same rows, only the first implies the other, so that one of them stays.
-                if (!rows[x][1 - y])
-                    a.implied[x].push_back({b.column, y});
-                else if (!rows[1 - x][y])
-                    b.implied[y].push_back({a.column, x});
-            }
-    };
+Dominance::Dominance(const Index& index, Kernel kernel)
+    : implied_(index.columns()), implying_((index.columns() + 63) / 64) {
     run_on(kernel, [&] {
-        for (std::size_t a = 0; a < all.size(); ++a)
-            for (std::size_t b = a + 1; b < std::min(all.size(), a + 1 + kNearby); ++b) compare(all[a], all[b]);
+        for (int first = 0; first < index.columns(); first += 64) compare_block(index, first);
     });
-    for (Implication& each : all)
-        if (!each.implied[0].empty() || !each.implied[1].empty()) implications_.push_back(std::move(each));
 }
 
-void Dominance::drop_dominated(const Code* row, Part* columns) const {
-    for (const auto& [column, implied] : implications_) {
-        const Code code = row[column];
-        if ((code != 0 && code != 1) || !has_bit(columns, column)) continue;
-        for (const Item item : implied[code])
-            columns[item.column / 32] &= ~(Part{row[item.column] == item.code} << item.column % 32);
+void Dominance::compare_block(const Index& index, int first) {
+    struct Binary {
+        int bit;
+        const Word* rows;
+        std::size_t ones;
+    };
+    std::vector<Binary> columns;
+    for (int column = first; column < std::min(first + 64, index.columns()); ++column)
+        if (const Item one{column, 1}; index.has(one) && !index.has({column, 2}))
+            columns.push_back({column - first, index.rows_with(one, nullptr), index.count(one)});
+
+    for (auto a = columns.begin(); a != columns.end(); ++a)
+        for (auto b = a + 1; b != columns.end(); ++b) {
+            // How many rows have two ones gives all four counts of a pair of columns.
+            const std::size_t both = count_common(a->rows, b->rows, index.words());
+            const std::size_t only_a = a->ones - both, only_b = b->ones - both;
+            const std::size_t rows[2][2] = {{index.rows() - both - only_a - only_b, only_b}, {only_a, both}};
+            for (const int x : {0, 1})
+                for (const int y : {0, 1}) {
+                    // Of two items with the same rows, only the first implies the other.
+                    const bool forward = !rows[x][1 - y], backward = !forward && !rows[1 - x][y];
+                    implied_[first + a->bit][x][y] |= Word{forward} << b->bit;
+                    implied_[first + b->bit][y][x] |= Word{backward} << a->bit;
+                }
+        }
+    for (const Binary& column : columns)
+        if (implied_[first + column.bit] != decltype(implied_)::value_type{})
+            set_bit(&implying_[first / 64], column.bit);
+}
+
+void Dominance::drop_dominated(std::span<const Part> odd, std::span<const Part> unseen, std::span<Part> columns) const {
+    for (std::size_t block = 0; block < implying_.size(); ++block) {
+        const std::size_t low = 2 * block, high = std::min(low + 1, columns.size() - 1);
+        const auto word = [&](const auto& parts) { return parts[low] | (high > low ? Word{parts[high]} << 32 : 0); };
+        const Word ones = word(odd) & ~word(unseen), zeros = ~word(odd) & ~word(unseen);
+        // Implication is transitive and has no cycles, so whatever is dropped is implied by something that stays.
+        Word dropped = 0;
+        for (Word rest = implying_[block] & word(columns) & ~word(unseen); rest; rest &= rest - 1) {
+            const int bit = std::countr_zero(rest);
+            const auto& implied = implied_[64 * block + bit][ones >> bit & 1];
+            dropped |= (implied[0] & zeros) | (implied[1] & ones);
+        }
+        columns[high] &= ~static_cast<Part>(dropped >> 32);
+        columns[low] &= ~static_cast<Part>(dropped);
     }
 }
 

@@ -87,7 +87,7 @@ void Query::load(const Batch& batch, std::size_t row, const Dominance* dominance
     });
     for (int c = 0; batch.columns && c < width; ++c)
         if (!counts(c)) clear_bit(counted_.data(), c);
-    if (dominance) dominance->drop_dominated(codes, counted_.data());
+    if (dominance) dominance->drop_dominated(packed_, unseen_, counted_);
 
     choices_.clear();
     guesses_.clear();

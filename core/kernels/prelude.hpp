@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "probe.hpp"
 #include "visitors.hpp"
 #include "witness.hpp"
 

@@ -141,36 +141,40 @@ class Search {
 };
 
 // One thread's memory, reused from row to row. Narrow rows get a search whose width is fixed at compile time.
-struct Worker {
-    Worker(const Index& index, const Request& request, const Run& run)
-        : query(index, run.kernel),
-          up_to_32(query, request, run),
-          up_to_64(query, request, run),
-          up_to_128(query, request, run),
-          wider(query, request, run) {}
+class Worker {
+  public:
+    Worker(const Index& index, const Batch& batch, const Request& request, const Run& run)
+        : index_(index), batch_(batch), request_(request), run_(run) {}
 
-    Answer answer(const Batch& batch, std::size_t row, const Dominance* dominance) {
-        query.load(batch, row, dominance);
-        if (query.size() <= 32) return up_to_32.answer();
-        if (query.size() <= 64) return up_to_64.answer();
-        return query.size() <= 128 ? up_to_128.answer() : wider.answer();
+    Answer answer(std::size_t row) {
+        if (Probe::suits(index_, batch_, request_))
+            if (auto answer = probe_.answer(batch_.codes + row * index_.columns())) return std::move(*answer);
+        // The other goals are about all smallest witnesses, not just any.
+        query_.load(batch_, row, request_.goal == Goal::size ? &index_.dominance(run_.kernel) : nullptr);
+        if (query_.size() <= 32) return up_to_32_.answer();
+        if (query_.size() <= 64) return up_to_64_.answer();
+        return query_.size() <= 128 ? up_to_128_.answer() : wider_.answer();
     }
 
-    Query query;
-    Search<1> up_to_32;
-    Search<2> up_to_64;
-    Search<4> up_to_128;
-    Search<0> wider;
+  private:
+    const Index& index_;
+    const Batch& batch_;
+    const Request& request_;
+    const Run& run_;
+    Probe probe_{index_, run_.kernel};
+    Query query_{index_, run_.kernel};
+    Search<1> up_to_32_{query_, request_, run_};
+    Search<2> up_to_64_{query_, request_, run_};
+    Search<4> up_to_128_{query_, request_, run_};
+    Search<0> wider_{query_, request_, run_};
 };
 
 inline std::vector<Answer> find(const Index& index, const Batch& batch, const Request& request, Run& run) {
-    // The other goals are about all smallest witnesses, not just any.
-    const Dominance* const dominance = request.goal == Goal::size ? &index.dominance(run.kernel) : nullptr;
     std::vector<Answer> answers(batch.rows);
     std::vector<std::unique_ptr<Worker>> workers(run.threads);
     run.for_each(batch.rows, [&](std::size_t row, int thread) {
-        if (!workers[thread]) workers[thread] = std::make_unique<Worker>(index, request, run);
-        answers[row] = workers[thread]->answer(batch, row, dominance);
+        if (!workers[thread]) workers[thread] = std::make_unique<Worker>(index, batch, request, run);
+        answers[row] = workers[thread]->answer(row);
     });
     return answers;
 }

@@ -12,7 +12,7 @@
 // How many sets a node looks at, by the number of items left to choose: each choice meets about half of them.
 constexpr std::size_t window_for(int left) { return left <= 2 ? 16 : left == 3 ? 64 : 128; }
 constexpr std::size_t kFilterStep = 64;  // Sets of the parent filtered at a time.
-constexpr std::size_t kRefutingRows = 8;
+constexpr std::size_t kRefutingRows = 8, kMostPairWindow = 512;
 
 enum class Walk { exhausted, ended, cut };
 
@@ -28,6 +28,7 @@ class Tree {
         chosen_.assign(forced.begin(), forced.end());
         root().sets.clear(parts());
         query_.forget_taken();
+        pair_window_ = window_for(2);
     }
 
     int parts() const { return Parts ? Parts : parts_; }
@@ -182,11 +183,15 @@ class Tree {
         return true;
     }
 
+    // How many sets it takes to rule out all pairs depends on the table, so each node starts from what the last needed.
     bool keep_partnered(Level& level, int candidates) {
-        for (std::size_t tested = 0; tested < level.sets.size(); fill(level, std::min<std::size_t>(2 * tested, 512))) {
-            tested = level.sets.size();
+        fill(level, pair_window_);
+        for (std::size_t tested = 0; tested < level.sets.size(); fill(level, std::min(2 * tested, kMostPairWindow))) {
+            const bool again = std::exchange(tested, level.sets.size());
             work += (candidates / 16 + 1 + parts() / 4) * parts() * std::min<std::size_t>(tested, 128) / 2;
-            if (!level.sets.keep_partnered(level.candidates, level.allowed)) return false;
+            if (level.sets.keep_partnered(level.candidates, level.allowed)) continue;
+            pair_window_ = again ? (pair_window_ + tested) / 2 : pair_window_ - pair_window_ / 16;
+            return false;
         }
         return true;
     }
@@ -206,6 +211,7 @@ class Tree {
     const Run& run_;
     const std::size_t min_count_;
     int parts_ = Parts;
+    std::size_t pair_window_ = 0;
     std::deque<Level> levels_{1};  // A deque, since levels point at each other.
     std::vector<int> chosen_;
     Visitor* visitor_ = nullptr;
