@@ -155,3 +155,13 @@ def test_scikit_learn_splits_a_table():
 
     train, test = train_test_split(column(*"abcd"), test_size=1, shuffle=False)
     assert (values(train), values(test)) == ({"a": ["a", "b", "c"]}, {"a": ["d"]})
+
+
+@pytest.mark.parametrize(("separator", "decimal"), [(",", "."), (";", ","), ("\t", ".")])
+def test_long_columns_read_back_exactly(tmp_path, separator, decimal):
+    rng = np.random.default_rng(0)
+    floats = (rng.normal(size=2000) * 10.0 ** rng.integers(-30, 12, 2000)).tolist()
+    integers = rng.integers(-(10**18) + 1, 10**18, 2000).tolist()
+    rows = [f"{x!r}{separator}{n}\n".replace(".", decimal) for x, n in zip(floats, integers, strict=True)]
+    table = read(tmp_path, f"x{separator}n\n" + "".join(rows) + f"NA{separator}\n")
+    assert values(table) == {"x": [*floats, None], "n": [*integers, None]}

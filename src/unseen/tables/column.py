@@ -15,7 +15,7 @@ from .spelling import Spelling
 Reading = Literal["text", "boolean", "number", "date"]
 
 # Beyond this many cells, short ASCII text is held as bytes: a Python string costs 57 bytes more.
-_PACK_FROM = 256
+_PACK_FROM = 24
 _LONGEST_PACKED = 32
 _PROBE = 1024
 

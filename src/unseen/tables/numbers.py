@@ -37,9 +37,12 @@ _TO_PYTHON = {
     ".": str.maketrans("", "", ", \xa0\u202f'’"),
     ",": str.maketrans(",", ".", ". \xa0\u202f'’"),
 }
-# By decimal mark; with none, for integers. The digits are few enough for int64 and float64 to hold every integer.
-_PLAIN = {"": re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,17}+)\n)*+")} | {
-    mark: re.compile(rf"(?:-?+(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+(?:[eE][-+]?+[0-9]{{1,3}}+)?+\n)*+")
+# The digits are few enough for int64 and float64 to hold every integer.
+_PLAIN_INTEGERS = re.compile(rb"(?:-?+(?:0|[1-9][0-9]{0,17}+)\0++)*+")
+_PLAIN_FLOATS = {
+    mark: re.compile(
+        rb"(?:-?+(?:0|[1-9][0-9]{0,14}+)(?:[%b][0-9]++)?+(?:[eE][-+]?+[0-9]{1,3}+)?+\0++)*+" % mark.encode()
+    )
     for mark in ".,"
 }
 
@@ -73,21 +76,23 @@ def told_decimal(lines: str) -> str | None:
     return None
 
 
-def are_plain(texts: Sequence[str], decimal: str) -> bool:
-    """Whether all the cells are numbers as a program writes them. One match over all is far faster than one each."""
-    lines = "\n".join(texts) + "\n"
-    return lines.count("\n") == len(texts) and bool(_PLAIN[decimal].fullmatch(lines))
+def plain_type(cells: NDArray[np.bytes_], decimal: str) -> type | None:
+    """The type that holds these cells if all are numbers as a program writes them, and otherwise None.
+
+    One match over the array's bytes is far faster than one for each cell. Widening ends every cell with a NUL.
+    """
+    padded = cells.astype(f"S{cells.itemsize + 1}").tobytes()
+    if _PLAIN_INTEGERS.fullmatch(padded):
+        return np.int64
+    return np.float64 if _PLAIN_FLOATS[decimal].fullmatch(padded) else None
 
 
-def parse_numbers(texts: Sequence[str], decimal: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """The cells as numbers, and which of them are none."""
-    if are_plain(texts, ""):
-        return np.fromiter(map(int, texts), np.int64, len(texts)), np.zeros(len(texts), bool)
-    if are_plain(texts, decimal):
-        floats = map(float, texts if decimal == "." else (text.replace(",", ".") for text in texts))
-        return np.fromiter(floats, np.float64, len(texts)), np.zeros(len(texts), bool)
-    numbers = [parse_number(text, decimal) for text in texts]
-    return number_array([number or 0 for number in numbers]), np.array([number is None for number in numbers], bool)
+def parse_plain(cells: NDArray[np.bytes_], decimal: str) -> NDArray[Any] | None:
+    """The cells as numbers, if they have a `plain_type`."""
+    dtype = plain_type(cells, decimal)
+    if dtype is None:
+        return None
+    return (np.strings.replace(cells, b",", b".") if decimal == "," and len(cells) else cells).astype(dtype)
 
 
 def number_array(numbers: Sequence[Number]) -> NDArray[Any]:

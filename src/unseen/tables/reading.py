@@ -40,16 +40,16 @@ def read_table(path: StrPath, **options: Unpack[ReadingOptions]) -> Table:
     Raises:
         InputError: If the file cannot be read, is ambiguous, has no rows or is over a limit.
     """
-    parts: list[list[Column]] = []
+    runs: list[list[Column]] = []
     lines = []
     with open_source(path) as source:
         for block in _blocks(source, Options(**options), None):
-            parts = parts or [[] for _ in block.names]
-            for position, part in enumerate(parts):
-                part.append(block.column(position))
             lines.append(block.lines)
-    # Each column's parts are let go as soon as they are joined.
-    columns = [stack(parts.pop()) for _ in block.names][::-1]
+            runs = runs or [[] for _ in block.names]
+            for position, run in enumerate(runs):
+                run.append(block.column(position))
+                _join_last(run, len(lines))
+    columns = [stack(runs.pop()) for _ in block.names][::-1]
     table = replace(block, store=tuple(columns), lines=np.concatenate(lines))
     return _spelled(table, agreed([column.spelling for column in columns]))
 
@@ -63,6 +63,16 @@ def read_blocks(path: StrPath, *, rows: int | None = None, **options: Unpack[Rea
         raise InputError(f"A block needs at least one row, not {rows}.")
     with open_source(path) as source:
         yield from _spelled_alike(partial(_blocks, source, Options(**options), rows))
+
+
+def _join_last(run: list[Column], count: int) -> None:
+    """Joins a column's parts in fours, those in fours again, and so on, `count` being how many it has had.
+
+    Memory freed in small pieces is reused but not returned, so joining all parts at the end would double the peak.
+    """
+    while count % 4 == 0:
+        run[-4:] = [stack(run[-4:])]
+        count //= 4
 
 
 def _blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .cells import CASELESS_WORDS, category_text
 from .column import Column, Reading
 from .dates import is_ambiguous_date, parse_date
-from .numbers import AMBIGUOUS_NUMBER, are_plain, parse_numbers, widened
+from .numbers import AMBIGUOUS_NUMBER, number_array, parse_number, parse_plain, plain_type, widened
 from .spelling import Spelling
 
 # A column with more distinct values than this has many.
@@ -22,6 +22,7 @@ NO_VALUE = frozenset(
     for word in ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "NaN", "NaT", "null", "none")
     for spelled in (word, word.upper(), word.title())
 )
+_PACKED_NO_VALUE = np.array(sorted(NO_VALUE), "S")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 _NATIVE = {"number": "biuf", "boolean": "b", "date": "M", "text": ""}
 _SAMPLE = 200
@@ -56,14 +57,15 @@ def read(column: Column, reading: Reading, reference: Spelling | None = None) ->
     if cells.dtype.kind in _NATIVE[reading]:
         data = cells.view(np.int64) if reading == "date" else cells if reading == "boolean" else widened(cells)
         return Values(data, cells != cells, none)
+    if reading == "number" and (quick := _read_plain(column)):
+        return quick
     texts = column.texts()
     if reading == "text":
         data = np.array(list(map(category_text, texts)), object)
         return Values(data, data == "", none)
     spelling = column.spelling.like(reference, texts) if reference else column.spelling
-    values = _parse(texts, reading, spelling)
     _refuse_ambiguous(column, texts, reading, spelling)
-    return values
+    return _parse(texts, reading, spelling)
 
 
 def refuse_strays(column: Column, values: Values, reading: Reading) -> None:
@@ -98,21 +100,38 @@ def one_spelling(texts: NDArray[Any], weights: NDArray[np.int64]) -> NDArray[Any
     return np.array([commonest[text.lower()] if text in counts else text for text in texts], object)
 
 
+def _read_plain(column: Column) -> Values | None:
+    """Reads a long column of plain numbers without making a Python object of each cell."""
+    if column.cells.dtype.kind != "S":
+        return None
+    missing = _packed_gaps(column.cells)
+    numbers = parse_plain(column.cells[~missing], column.spelling.decimal or ".")
+    # While no cell has told the mark, any cell with a point is ambiguous.
+    if numbers is None or (numbers.dtype.kind == "f" and not column.spelling.decimal and column.spelling.doubted):
+        return None
+    data = np.zeros(len(missing), numbers.dtype)
+    data[~missing] = numbers
+    return Values(data, missing, np.zeros(len(missing), bool))
+
+
+def _packed_gaps(cells: NDArray[np.bytes_]) -> NDArray[np.bool_]:
+    missing = ~np.strings.isdigit(cells.astype("S1"))
+    missing[missing] = np.isin(cells[missing], _PACKED_NO_VALUE)
+    return missing
+
+
 def _parse(texts: list[str], reading: Reading, spelling: Spelling) -> Values:
-    missing = np.zeros(len(texts), bool)
-    if not NO_VALUE.isdisjoint(texts):
-        missing = np.fromiter(map(NO_VALUE.__contains__, texts), bool, len(texts))
-        texts = ["0" if text in NO_VALUE else text for text in texts]
+    parsed: list[Any]
     if reading == "number":
-        data, stray = parse_numbers(texts, spelling.decimal or ".")
-        return Values(data, missing, stray)
-    parsed: list[int | None]
-    if reading == "date":
+        parsed = [parse_number(text, spelling.decimal or ".") for text in texts]
+    elif reading == "date":
         parsed = [parse_date(text, spelling.date_order or "dmy") for text in texts]
     else:
         parsed = [_BOOLEANS.get(text.lower()) for text in texts]
-    data = np.array([value or 0 for value in parsed], np.int64 if reading == "date" else bool)
-    return Values(data, missing, np.array([value is None for value in parsed], bool) & ~missing)
+    data = number_array([value or 0 for value in parsed])
+    missing = np.array([text in NO_VALUE for text in texts], bool)
+    stray = np.array([value is None for value in parsed], bool) & ~missing
+    return Values(data.astype(bool) if reading == "boolean" else data, missing, stray)
 
 
 def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, spelling: Spelling) -> None:
@@ -130,6 +149,10 @@ def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, spelli
 
 
 def _guess_text(column: Column) -> Reading:
+    if column.cells.dtype.kind == "S":
+        present = column.cells[~_packed_gaps(column.cells)]
+        if len(present) and plain_type(present, column.spelling.decimal or "."):
+            return "number"
     step = max(1, len(column.cells) // _SAMPLE)
     sample = [text for text in Column(column.cells[::step]).texts() if text not in NO_VALUE]
     says_true = any(text.lower() in ("true", "false") for text in sample)
@@ -140,8 +163,6 @@ def _guess_text(column: Column) -> Reading:
         if sample and _parse(sample, reading, column.spelling).stray.all():
             continue
         texts = column.texts()
-        if reading == "number" and sample and are_plain(list(filter(None, texts)), column.spelling.decimal or "."):
-            return reading
         values = _parse(texts, reading, column.spelling)
         if values.valid.any() and (not values.stray.any() or _are_mistakes(texts, values, column.weights())):
             return reading
