@@ -10,8 +10,10 @@
 #include <optional>
 #include <stdexcept>
 
+#include "coverage.hpp"
 #include "nearest.hpp"
 #include "rare_pair.hpp"
+#include "shattering.hpp"
 #include "witness.hpp"
 
 namespace nb = nanobind;
@@ -185,9 +187,59 @@ void bind_search(nb::module_& module) {
             "rows"_a, "floor"_a, "min_seen"_a, "run"_a);
 }
 
+RowSets row_sets(Array<std::uint64_t, 2> bits, std::size_t rows) {
+    const RowSets sets{bits.data(), static_cast<int>(bits.shape(0)), rows};
+    require(bits.shape(1) == sets.words(), "the bitsets do not have one bit for each row");
+    return sets;
+}
+
+bool all_below(const std::vector<int>& values, std::size_t end) {
+    return std::ranges::all_of(values, [&](int value) { return value >= 0 && std::cmp_less(value, end); });
+}
+
+void bind_measures(nb::module_& module) {
+    using Bits = Array<std::uint64_t, 2>;
+    using Ints = const std::vector<int>&;
+    module.def(
+        "scan_coverage",
+        [](Bits bits, std::size_t rows, Ints starts, Ints first, std::size_t count, Run& run) {
+            require(!starts.empty() && all_below(starts, bits.shape(0) + 1), "starts must point into the bitsets");
+            require(!first.empty() && all_below(first, starts.size() - 1) &&
+                        std::ranges::adjacent_find(first, std::greater_equal{}) == first.end(),
+                    "first must list columns in ascending order");
+            Scan scan = without_gil([&] { return scan_coverage(row_sets(bits, rows), starts, first, count, run); });
+            return nb::make_tuple(to_numpy(std::move(scan.columns)), to_numpy(std::move(scan.present)), scan.work);
+        },
+        "bits"_a.noconvert(), "rows"_a, "starts"_a, "first"_a, "count"_a, "run"_a);
+
+    nb::class_<Branch>(module, "Branch")
+        .def_ro("value", &Branch::value)
+        .def_ro("columns", &Branch::columns)
+        .def_ro("work", &Branch::work)
+        .def_ro("finished", &Branch::finished);
+    module.def(
+        "most_patterns",
+        [](Bits bits, std::size_t rows, Ints branches, int size, std::int64_t floor, std::int64_t ceiling,
+           std::int64_t budget, Run& run) {
+            require(size >= 1 && all_below(branches, bits.shape(0)), "a branch and a size of 1 or more are needed");
+            return without_gil(
+                [&] { return most_patterns(row_sets(bits, rows), branches, size, floor, ceiling, budget, run); });
+        },
+        "bits"_a.noconvert(), "rows"_a, "branches"_a, "size"_a, "floor"_a, "ceiling"_a, "budget"_a, "run"_a);
+    module.def(
+        "count_shattered",
+        [](Bits bits, std::size_t rows, Ints branches, Ints copies, std::int64_t budget, Run& run) {
+            require(all_below(branches, bits.shape(0)) && copies.size() == bits.shape(0),
+                    "branches and copies must match the columns");
+            return without_gil([&] { return count_shattered(row_sets(bits, rows), branches, copies, budget, run); });
+        },
+        "bits"_a.noconvert(), "rows"_a, "branches"_a, "copies"_a, "budget"_a, "run"_a);
+}
+
 }  // namespace
 
 NB_MODULE(_core, module) {
     bind_run(module);
     bind_search(module);
+    bind_measures(module);
 }

@@ -41,3 +41,20 @@ class RarePairs:
     def find(
         self, rows: Rows, floor: float, min_seen: int, run: Run
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
+
+def scan_coverage(
+    bits: NDArray[np.uint64], rows: int, starts: list[int], first: list[int], count: int, run: Run
+) -> tuple[NDArray[np.int32], NDArray[np.int64], int]: ...
+
+class Branch:
+    value: int
+    columns: list[int]
+    work: int
+    finished: bool
+
+def most_patterns(
+    bits: NDArray[np.uint64], rows: int, branches: list[int], size: int, floor: int, ceiling: int, budget: int, run: Run
+) -> list[Branch]: ...
+def count_shattered(
+    bits: NDArray[np.uint64], rows: int, branches: list[int], copies: list[int], budget: int, run: Run
+) -> list[Branch]: ...
