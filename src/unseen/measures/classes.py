@@ -1,0 +1,133 @@
+"""Concept classes for teaching. Each is a 0/1 array with a row for each concept and a column for each point."""
+
+import itertools
+from collections.abc import Iterable
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unseen.errors import InputError
+from unseen.measures.arguments import whole_number
+from unseen.measures.bounds import cover_count, sauer_bound
+
+__all__ = ["halfspaces", "hamming_ball", "intervals", "monomials", "parities", "thresholds"]
+
+MAX_CELLS = 1 << 26
+MAX_LABELLINGS = 1 << 15  # Of halfspaces, which are found in exact fractions and so cost far more for each cell.
+
+Concepts = NDArray[np.uint8]
+Vector = list[Fraction]
+
+
+def thresholds(n: int) -> Concepts:
+    """The concepts "x >= a" on `n` points of a line. VC dimension 1; teaching dimension 2 from n = 2."""
+    n = whole_number("n", n)
+    _refuse_if_huge(n + 1, n)
+    return (np.arange(n) >= np.arange(n + 1)[:, None]).astype(np.uint8)
+
+
+def intervals(n: int) -> Concepts:
+    """The concepts "a <= x <= b" on `n` points of a line, and the empty one. VC dimension 2; teaching dimension n."""
+    n = whole_number("n", n)
+    _refuse_if_huge(n * (n + 1) // 2 + 1, n)
+    first, last = np.triu_indices(n)
+    points = np.arange(n)
+    inside = (first[:, None] <= points) & (points <= last[:, None])
+    return np.vstack([np.zeros((1, n), bool), inside]).astype(np.uint8)
+
+
+def monomials(k: int) -> Concepts:
+    """The 3^k conjunctions of literals over `k` variables, on all 2^k points. VC dimension k.
+
+    Column j is the point whose bits spell j. The conjunction that is false everywhere is not among them.
+    """
+    k = whole_number("k", k, most=10)
+    one_variable = np.array([[1, 1], [1, 0], [0, 1]], np.uint8)
+    concepts = np.ones((1, 1), np.uint8)
+    for _ in range(k):
+        concepts = np.kron(concepts, one_variable).astype(np.uint8)
+    return concepts
+
+
+def parities(k: int) -> Concepts:
+    """The 2^k sums modulo 2 of some of `k` variables, on all 2^k points. VC and teaching dimension k."""
+    points = np.arange(1 << whole_number("k", k, most=13), dtype=np.uint16)
+    return np.asarray(np.bitwise_count(points[:, None] & points) & 1, np.uint8)
+
+
+def hamming_ball(n: int, radius: int) -> Concepts:
+    """The rows of `n` bits with at most `radius` ones. VC dimension `radius`, and it attains Sauer's bound."""
+    n = whole_number("n", n)
+    radius = whole_number("radius", radius, most=n)
+    _refuse_if_huge(sauer_bound(n, min(radius, MAX_CELLS.bit_length())), n)
+    concepts = np.zeros((sauer_bound(n, radius), n), np.uint8)
+    subsets = (ones for size in range(radius + 1) for ones in itertools.combinations(range(n), size))
+    for row, ones in zip(concepts, subsets, strict=True):
+        row[list(ones)] = 1
+    return concepts
+
+
+def halfspaces(points: ArrayLike) -> Concepts:
+    """Every labelling of the points (one to a row) by a halfspace. VC dimension d + 1 if they span d dimensions.
+
+    Coordinates are taken as the decimals that they print as, and the arithmetic is exact. So points may repeat or
+    lie on a line.
+    """
+    try:
+        coordinates = np.asarray(points, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"points must be rows of numbers, all of one length: {error}") from error
+    if coordinates.ndim == 1:
+        coordinates = coordinates[:, None]
+    if coordinates.ndim != 2 or not np.isfinite(coordinates).all():
+        raise InputError("points must be rows of finite numbers, all of one length.")
+    m, d = coordinates.shape
+    if cover_count(m, d) > MAX_LABELLINGS:
+        raise InputError(f"{m} points in {d} dimensions may have over {MAX_LABELLINGS:,} labellings. Use fewer.")
+    # With a constant coordinate added, every halfspace passes through the origin.
+    vectors = {i: [Fraction(1), *(Fraction(str(x)) for x in point)] for i, point in enumerate(coordinates.tolist())}
+    labellings = sorted(_sign_patterns(vectors, {}))
+    return np.array([[ones >> i & 1 for i in range(m)] for ones in labellings], np.uint8).reshape(len(labellings), m)
+
+
+def _sign_patterns(vectors: dict[int, Vector], known: dict[frozenset[int], set[int]]) -> set[int]:
+    """The sets of vectors, as bit masks, on which some linear function is positive while negative on the rest.
+
+    Any such function can be turned until it first vanishes on a vector. It is then a function on the space with
+    that direction removed, and turning it back either way gives a sign to the vectors along that direction.
+    """
+    key = frozenset(vectors)
+    if key not in known:
+        known[key] = set() if vectors else {0}
+        directions = set(vectors)
+        while directions:
+            rest, along, against = _remove_direction(vectors, vectors[directions.pop()])
+            directions &= rest.keys()
+            known[key].update(ones | side for ones in _sign_patterns(rest, known) for side in (along, against))
+    return known[key]
+
+
+def _remove_direction(vectors: dict[int, Vector], direction: Vector) -> tuple[dict[int, Vector], int, int]:
+    """What is left of the vectors, and masks of those that vanish by pointing along and against the direction."""
+    axis = next(i for i, x in enumerate(direction) if x)
+    rest: dict[int, Vector] = {}
+    along: list[int] = []
+    against: list[int] = []
+    for point, vector in vectors.items():
+        ratio = vector[axis] / direction[axis]
+        left = [x - ratio * y for i, (x, y) in enumerate(zip(vector, direction, strict=True)) if i != axis]
+        if any(left):
+            rest[point] = left
+        else:
+            (along if ratio > 0 else against).append(point)
+    return rest, _mask(along), _mask(against)
+
+
+def _mask(points: Iterable[int]) -> int:
+    return sum(1 << point for point in points)
+
+
+def _refuse_if_huge(concepts: int, points: int) -> None:
+    if concepts * points > MAX_CELLS:
+        raise InputError(f"That class on {points:,} points has more than {MAX_CELLS:,} cells. Use fewer points.")

@@ -1,0 +1,236 @@
+"""Coverage: the share of the combinations of values in t columns that a table holds."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+from unseen.measures.allowance import MEASURE_BUDGET, Allowance
+from unseen.measures.arguments import whole_number
+from unseen.measures.coded import CodedTable, Values, code_table
+from unseen.measures.declarations import Declaration, declared_items
+from unseen.measures.filling import filling_rows
+from unseen.measures.impossible import Impossible
+from unseen.measures.scan import Count, Scan, Tally, combinations_from
+from unseen.search.index import Missing
+from unseen.search.limits import Limits, Progress
+from unseen.search.witness import Witness
+
+MAX_COMBINATIONS = 1 << 62
+
+
+class ColumnSet(NamedTuple):
+    """The coverage of one set of columns."""
+
+    columns: tuple[str, ...]
+    present: int
+    possible: int
+    share: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coverage:
+    """The combinations that a table holds and lacks.
+
+    The counts are sums over the column sets that were scanned: all of them if `exact`. The methods scan those again
+    as they go, so that nothing long is held in memory.
+    """
+
+    strength: int
+    tally: Tally
+    notes: tuple[str, ...]
+    coded: CodedTable
+    scan: Scan
+    n_jobs: int | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.coded.names
+
+    @property
+    def has_second_table(self) -> bool:
+        return self.scan.against is not None
+
+    @property
+    def sets(self) -> int:
+        """The number of column sets, scanned or not."""
+        return self.scan.sets(self.strength)
+
+    @property
+    def exact(self) -> bool:
+        return self.tally.sets == self.sets
+
+    @property
+    def present(self) -> int:
+        return self.tally.present
+
+    @property
+    def possible(self) -> int:
+        """The combinations that count: those not impossible, or those that the second table holds."""
+        return self.tally.possible
+
+    @property
+    def share(self) -> float:
+        """present / possible; if not `exact`, a proven lower bound on it."""
+        total = self.possible + self._unscanned
+        return self.present / total if total else 1.0
+
+    @property
+    def upper(self) -> float:
+        """A proven upper bound on the share, and equal to it if `exact`."""
+        total = self.possible + self._unscanned
+        return (self.present + self._unscanned) / total if total else 1.0
+
+    @property
+    def set_difference(self) -> float:
+        """1 - `share`. Against a second table, it is the share of that one's combinations that the first lacks."""
+        total = self.possible + self._unscanned
+        return (total - self.present) / total if total else 0.0
+
+    @property
+    def worst(self) -> list[ColumnSet]:
+        """Up to 20 incomplete column sets, those with the lowest shares."""
+        return [self._named(count) for count in self.tally.worst]
+
+    @property
+    def missing_by_column(self) -> dict[str, int]:
+        """How many missing combinations name each column, most first."""
+        counts = sorted(self.tally.missing_by_column.items(), key=lambda pair: -pair[1])
+        return {self.names[column]: count for column, count in counts}
+
+    def reaches(self, share: Fraction) -> bool:
+        """Whether the share is proven to be at least this, with no rounding."""
+        return self.present >= share * (self.possible + self._unscanned)
+
+    def column_sets(self) -> Iterator[ColumnSet]:
+        """The coverage of each column set, in order."""
+        for block in self.scan.blocks(self.strength, range(self.tally.sets), self._unlimited()):
+            yield from map(self._named, block.counts(slice(None)))
+
+    def missing(self, columns: Iterable[str | int] | None = None) -> Iterator[Witness]:
+        """The missing combinations in order, each with its expected count; or only those of one column set."""
+        if columns is None:
+            counts = self.scan.incomplete(self.strength, range(self.tally.sets), self._unlimited())
+            sets: Iterable[tuple[int, ...]] = (count.columns for count in counts)
+        else:
+            sets = [self._column_set(columns)]
+        for chosen in sets:
+            for chunk in self.scan.missing(chosen):
+                yield from (self.coded.combination(tuple(zip(chosen, codes, strict=True))) for codes in chunk.tolist())
+
+    def rows_to_add(self) -> Iterator[dict[str, Any]]:
+        """Few rows, none impossible, that together hold all that is `missing`. The first ones tend to hold most."""
+        examples = [self.coded.examples(column) for column in range(len(self.names))]
+        for row in filling_rows(self.scan, self.strength, range(self.tally.sets), self._unlimited()):
+            yield {name: values[code] for name, values, code in zip(self.names, examples, row, strict=True)}
+
+    def pairs(self) -> NDArray[np.float64]:
+        """The share of each pair of columns, whatever the strength, as a symmetric matrix with NaN on its diagonal."""
+        shares = np.full((len(self.names),) * 2, np.nan)
+        for columns, present, possible in self.scan.blocks(2, range(self.scan.sets(2)), self._unlimited()):
+            first, second = columns.T
+            shares[first, second] = shares[second, first] = np.where(possible, present / np.maximum(possible, 1), 1)
+        return shares
+
+    def __repr__(self) -> str:
+        if not self.exact:
+            return f"<Coverage at strength {self.strength}: {self.share:.1%} to {self.upper:.1%}, not exact>"
+        return f"<Coverage at strength {self.strength}: {self.present:,} of {self.possible:,}>"
+
+    @cached_property
+    def _unscanned(self) -> int:
+        """At least as many combinations as count in the sets that were not scanned."""
+        most = combinations_from(self.scan.levels, self.strength, self.tally.sets)
+        against = self.scan.against
+        return most if against is None else min(most, (self.sets - self.tally.sets) * len(against))
+
+    def _unlimited(self) -> Allowance:
+        return Allowance(Limits(n_jobs=self.n_jobs, budget=None))
+
+    def _named(self, count: Count) -> ColumnSet:
+        return ColumnSet(tuple(self.names[c] for c in count.columns), count.present, count.possible, count.share)
+
+    def _column_set(self, columns: Iterable[str | int]) -> tuple[int, ...]:
+        names = {self.coded.table.find(name) for name in columns}
+        if len(names) != self.strength or not names.issubset(self.names):
+            raise InputError(f"A column set is {self.strength} of the columns in use, not {sorted(names)}.")
+        return tuple(sorted(map(self.names.index, names)))
+
+
+def coverage(
+    table: Any,
+    strength: int = 2,
+    *,
+    against: Any = None,
+    impossible: Iterable[Declaration] = (),
+    values: Values | None = None,
+    missing: Missing = "value",
+    time_limit: float | None = None,
+    budget: int | None = MEASURE_BUDGET,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    **coding: Any,
+) -> Coverage:
+    """The share of the combinations of values in `strength` columns that some row holds.
+
+    Args:
+        against: A second table. Only the combinations that it holds count.
+        impossible: Combinations that do not count, such as "sex = male and pregnant = yes" or
+            {"sex": "male", "pregnant": "yes"}. Nor do those that they imply, and a row that holds one is left out.
+        values: By column, all the values that it may take. By default a column may take those that it holds, and
+            both 0 and 1 if the table holds nothing else.
+        missing: "value" makes a missing cell a value of its own. With "unknown" it covers nothing.
+        coding: Options of `Coding.learn`, such as `label`.
+
+    >>> coverage(["0000", "0110", "1001", "0111"], 2)
+    <Coverage at strength 2: 19 of 24>
+    """
+    allowance = Allowance(Limits(time_limit, n_jobs, budget))
+    coded = code_table(table, coding, values=values, missing=missing, against=against)
+    strength = whole_number("strength", strength, least=1, most=len(coded.names))
+    if combinations_from(coded.levels, strength) > MAX_COMBINATIONS:
+        raise InputError(
+            f"At strength {strength} there are over 2^62 combinations, too many to count. Choose a lower one."
+        )
+    return coverage_of(coded, strength, allowance, n_jobs, impossible, progress)
+
+
+def coverage_of(
+    coded: CodedTable,
+    strength: int,
+    allowance: Allowance,
+    n_jobs: int | None,
+    impossible: Iterable[Declaration] = (),
+    progress: Progress | None = None,
+) -> Coverage:
+    scan, notes = prepare_scan(coded, impossible)
+    tally = Tally()
+    for block in scan.blocks(strength, range(scan.sets(strength)), allowance):
+        tally += Tally.of(block)
+        if progress is not None:
+            progress(tally.sets, scan.sets(strength))
+    return Coverage(strength, tally, coded.notes + notes, coded, scan, n_jobs)
+
+
+def prepare_scan(coded: CodedTable, declarations: Iterable[Declaration] = ()) -> tuple[Scan, tuple[str, ...]]:
+    """The scan of a table's possible rows, and notes on the others."""
+    impossible = Impossible(declared_items(coded, declarations), coded.levels)
+    notes = []
+
+    def possible_rows(codes: NDArray[np.int32], source: str) -> NDArray[np.int32]:
+        held = impossible.held_by(codes)
+        if held.any():
+            notes.append(
+                f"Rows of {source} that hold an impossible combination cover nothing: "
+                f"{np.count_nonzero(held):,}, the first being row {held.argmax() + 1:,}."
+            )
+        return codes[~held]
+
+    codes = possible_rows(coded.codes, coded.table.source)
+    against = None if coded.against is None else possible_rows(coded.against, "the second table")
+    return Scan(codes, coded.levels, impossible, against), tuple(notes)

@@ -1,0 +1,195 @@
+"""Every measure of one table, each within a share of one budget."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.measures.allowance import MEASURE_BUDGET, Allowance
+from unseen.measures.binary import BinaryColumns
+from unseen.measures.bounds import sauer_bound
+from unseen.measures.coded import CodedTable, Values, code_table
+from unseen.measures.coverage import Coverage, coverage_of
+from unseen.measures.extent import extent_of
+from unseen.measures.measure import Measure
+from unseen.measures.pervasiveness import pervasiveness_of
+from unseen.measures.shattering import Shattering
+from unseen.measures.teaching import Lesson, Teacher, TeachingOrder
+from unseen.search.index import Index
+from unseen.search.limits import Limits, Progress
+from unseen.search.witness import Witness
+from unseen.tables.names import listed
+
+MOST_VALUES = 256
+SAMPLE_ROWS = 300
+LONGEST_CURVE = 24
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The growth function at m, beside Sauer's bound for the VC dimension's upper bound, and 2^m."""
+
+    m: int
+    patterns: Measure[BinaryColumns]
+    sauer_bound: int
+
+    @property
+    def all_patterns(self) -> int:
+        return 1 << self.m
+
+
+@dataclass(frozen=True)
+class Tiers:
+    """The similarity of some rows, each to all the others.
+
+    Attributes:
+        rows: How many have each similarity, or that as their lower bound. Seen rows are not among them.
+        seen: How many have a copy.
+        inexact: How many have only a lower bound.
+    """
+
+    rows: dict[int, int]
+    seen: int
+    inexact: int
+
+    @property
+    def sample(self) -> int:
+        return sum(self.rows.values()) + self.seen
+
+    @property
+    def mean(self) -> float | None:
+        """The mean similarity of the rows that are not seen."""
+        total = sum(self.rows.values())
+        return sum(tier * count for tier, count in self.rows.items()) / total if total else None
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The measures of a table.
+
+    Attributes:
+        distinct: The number of distinct rows, once numbers are cut.
+        bits: The number of binary columns that the VC dimension and the growth function were measured on.
+        pairs: The coverage at strength 2, if there are two columns.
+        growth: From m = 0 until some m columns tell all rows apart, and to 24 at most.
+        left_out, shuffled: The leave-one-out similarity of a sample of rows, in the table and after each of its columns
+            is shuffled. Shuffling keeps each column's values and breaks all dependence between columns.
+        notes: How columns were coded for all the measures. Each measure has its own further notes.
+    """
+
+    source: str
+    rows: int
+    distinct: int
+    names: tuple[str, ...]
+    bits: int
+    pervasiveness: Measure[Witness | None]
+    pairs: Coverage | None
+    extent: Measure[Witness | None]
+    vc_dimension: Measure[BinaryColumns]
+    shattered_sets: Measure[BinaryColumns]
+    growth: tuple[Growth, ...]
+    teaching_dimension: Measure[Lesson | None]
+    recursive_teaching_dimension: Measure[TeachingOrder]
+    left_out: Tiers
+    shuffled: Tiers
+    notes: tuple[str, ...]
+
+    @property
+    def measures(self) -> tuple[Measure[Any], ...]:
+        return (
+            self.pervasiveness,
+            self.extent,
+            self.vc_dimension,
+            self.shattered_sets,
+            self.teaching_dimension,
+            self.recursive_teaching_dimension,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Profile of {self.source}: {'; '.join(f'{each.name} {each.text}' for each in self.measures)}>"
+
+
+def profile(
+    table: Any,
+    *,
+    values: Values | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    budget: int | None = MEASURE_BUDGET,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    **coding: Any,
+) -> Profile:
+    """All the measures of a table, with bounds where one is too hard. They share the budget and the time.
+
+    A category of more than 256 values, such as free text, is left out. `values` and `coding` are as for
+    `pervasiveness`, and `seed` chooses the sample and the shuffle.
+    """
+    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    coded = code_table(table, coding, values=values)
+    exact = code_table(coded.table, coding, cut=False) if any(c.is_cut for c in coded.coding.columns) else coded
+    wordy = [c.name for c in coded.coding.columns if not c.is_cut and c.levels > MOST_VALUES]
+    coded, exact = coded.without(wordy), exact.without(wordy)
+    notes = coded.notes + ((f"Left out, with over {MOST_VALUES} values each: {listed(wordy)}.",) if wordy else ())
+    uncut = (
+        ("The teaching dimensions compare numbers and dates by value, not by interval.",)
+        if exact.levels != coded.levels
+        else ()
+    )
+
+    # Each takes a share of what is left, so that the steps which an easy measure spares go to later ones.
+    pairs = coverage_of(coded, 2, allowance.part(0.1), n_jobs) if len(coded.names) > 1 else None
+    pervasive = pervasiveness_of(coded, allowance.part(0.2))
+    left_out, shuffled = _tiers_beside_shuffled(coded, seed, allowance.part(0.2))
+    teacher = Teacher(exact, uncut)
+    teaching = teacher.dimension(allowance.part(0.25))
+    recursive = teacher.recursive_dimension(allowance.part(0.25))
+    shattering = Shattering(coded)
+    vc = shattering.vc_dimension(allowance.part(0.3))
+    farthest = extent_of(coded, allowance.part(0.6))
+    growth = _growth_curve(shattering, vc, allowance.part(0.7))
+    return Profile(
+        source=coded.table.source,
+        rows=len(coded.codes),
+        distinct=shattering.rows,
+        names=coded.names,
+        bits=shattering.width,
+        pervasiveness=pervasive,
+        pairs=pairs,
+        extent=farthest,
+        vc_dimension=vc,
+        shattered_sets=shattering.count(vc, allowance),
+        growth=growth,
+        teaching_dimension=teaching,
+        recursive_teaching_dimension=recursive,
+        left_out=left_out,
+        shuffled=shuffled,
+        notes=notes,
+    )
+
+
+def _growth_curve(shattering: Shattering, vc: Measure[BinaryColumns], allowance: Allowance) -> tuple[Growth, ...]:
+    last = min(shattering.width, LONGEST_CURVE)
+    curve: list[Growth] = []
+    for m in range(last + 1):
+        patterns = shattering.growth(m, vc, allowance.part(1 / (last + 1 - m)), curve[-1].patterns if curve else None)
+        curve.append(Growth(m, patterns, sauer_bound(m, vc.upper)))
+        if patterns.lower == shattering.rows:
+            break
+    return tuple(curve)
+
+
+def _tiers_beside_shuffled(coded: CodedTable, seed: int, allowance: Allowance) -> tuple[Tiers, Tiers]:
+    random = np.random.default_rng(seed)
+    sample = random.permutation(len(coded.codes))[:SAMPLE_ROWS]
+    steps = allowance.left // max(1, 2 * len(sample))  # The same for both, or the comparison would be unfair.
+
+    def tiers(codes: NDArray[np.int32], part: Allowance) -> Tiers:
+        found = Index(codes, coded.levels).search(codes[sample], without=sample, limits=part.limits(steps))
+        part.spend(found.work.sum())
+        rows = Counter(found.similarity[~found.seen].tolist())
+        return Tiers(dict(sorted(rows.items())), int(found.seen.sum()), int((~found.exact).sum()))
+
+    return tiers(coded.codes, allowance.part(0.5)), tiers(random.permuted(coded.codes, axis=0), allowance)

@@ -1,0 +1,224 @@
+"""The combinations present in each column set, over any range of the sets in lexicographic order.
+
+A `Scan` can be pickled, and the `Tally` of one range adds to that of another, so ranges can go to different machines.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen import _core
+from unseen.errors import InputError
+from unseen.measures.allowance import STEPS_PER_WORD, Allowance
+from unseen.measures.impossible import Impossible
+from unseen.measures.rows import distinct_rows, row_sets
+
+WORST_KEPT = 20
+MAX_BITS = 1 << 33
+
+_MOST_SETS = 1 << 16
+_BLOCK_STEPS = 1 << 30
+_CHUNK = 1 << 14
+
+
+class Count(NamedTuple):
+    """The combinations of one column set: how many some row holds, of how many."""
+
+    columns: tuple[int, ...]
+    present: int
+    possible: int
+
+    @property
+    def share(self) -> float:
+        return self.present / self.possible if self.possible else 1.0
+
+
+class Block(NamedTuple):
+    """The counts of consecutive column sets, as arrays."""
+
+    columns: NDArray[np.int32]
+    present: NDArray[np.int64]
+    possible: NDArray[np.int64]
+
+    def counts(self, chosen: NDArray[np.intp] | slice) -> Iterator[Count]:
+        columns, present, possible = (array[chosen].tolist() for array in self)
+        return map(Count, map(tuple, columns), present, possible)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Sums over some column sets. `+` merges those of separate ranges, in any order.
+
+    Attributes:
+        sets, incomplete: How many column sets were scanned, and how many of them lack a combination.
+        present, possible: Their combinations.
+        worst: The incomplete sets with the lowest shares, lowest first.
+        missing_by_column: For each column that is in some missing combination, in how many.
+    """
+
+    sets: int = 0
+    incomplete: int = 0
+    present: int = 0
+    possible: int = 0
+    worst: tuple[Count, ...] = ()
+    missing_by_column: dict[int, int] = field(default_factory=dict)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        mine, theirs = self.missing_by_column, other.missing_by_column
+        return Tally(
+            self.sets + other.sets,
+            self.incomplete + other.incomplete,
+            self.present + other.present,
+            self.possible + other.possible,
+            tuple(sorted(self.worst + other.worst, key=lambda count: (count.share, count.columns))[:WORST_KEPT]),
+            {column: mine.get(column, 0) + theirs.get(column, 0) for column in sorted(mine | theirs)},
+        )
+
+    @classmethod
+    def of(cls, block: Block) -> "Tally":
+        short = np.flatnonzero(block.present < block.possible)
+        present, possible = block.present[short], block.possible[short]
+        shares = present / possible
+        low = np.flatnonzero(shares <= np.sort(shares)[:WORST_KEPT].max(initial=0))
+        worst = short[low[np.argsort(shares[low], kind="stable")[:WORST_KEPT]]]
+        missing = np.zeros(block.columns.max(initial=0) + 1, np.int64)
+        for columns in block.columns.T:
+            np.add.at(missing, columns[short], possible - present)
+        by_column = {column: int(missing[column]) for column in np.flatnonzero(missing).tolist()}
+        totals = len(block.present), len(short), int(block.present.sum()), int(block.possible.sum())
+        return cls(*totals, tuple(block.counts(worst)), by_column)
+
+
+class Scan:
+    """Coded rows, ready to be scanned at any strength.
+
+    Args:
+        codes: Rows with no impossible combination. A negative cell holds no value.
+        levels: How many values each column has.
+        impossible: What does not count.
+        against: Other such rows. Then only the combinations that they hold count.
+    """
+
+    def __init__(
+        self,
+        codes: NDArray[np.int32],
+        levels: Sequence[int],
+        impossible: Impossible,
+        against: NDArray[np.int32] | None = None,
+    ) -> None:
+        self.levels, self.impossible = levels, impossible
+        self.codes = codes[distinct_rows(codes).in_order]
+        self.against = None if against is None else against[distinct_rows(against).in_order]
+        self._starts: list[int] = np.cumsum([0, *levels]).tolist()
+        tables = [self.codes]
+        if self.against is not None:
+            tables += [self.against, np.vstack([self.codes, self.against])]
+        self._tables = [(_value_sets(table, levels), len(table)) for table in tables]
+
+    def sets(self, strength: int) -> int:
+        """The number of column sets."""
+        return math.comb(len(self.levels), strength)
+
+    def tally(self, strength: int, ranks: range, allowance: Allowance) -> Tally:
+        """The sums over these column sets, or over the first of them if the allowance runs out."""
+        return sum(map(Tally.of, self.blocks(strength, ranks, allowance)), Tally())
+
+    def blocks(self, strength: int, ranks: range, allowance: Allowance) -> Iterator[Block]:
+        """The counts of these column sets. Blocks start small, for a caller who needs only the first gap."""
+        rank, size = ranks.start, 8
+        while rank < ranks.stop and not allowance.exhausted:
+            first = column_set(len(self.levels), strength, rank)
+            count = min(size, ranks.stop - rank)
+            scans = [
+                _core.scan_coverage(*table, self._starts, first, count, allowance.core()) for table in self._tables
+            ]
+            steps = STEPS_PER_WORD * sum(work for _, _, work in scans)
+            allowance.spend(steps)
+            done = min(len(present) for _, present, _ in scans)
+            columns = scans[0][0].reshape(-1, strength)[:done]
+            present = [present[:done] for _, present, _ in scans]
+            if self.against is None:
+                yield Block(columns, present[0], self.impossible.possible(columns))
+            else:
+                ours, theirs, either = present
+                yield Block(columns, ours + theirs - either, theirs)
+            rank += done
+            size = max(1, min(32 * size, _MOST_SETS, count * _BLOCK_STEPS // max(steps, 1)))
+
+    def incomplete(self, strength: int, ranks: range, allowance: Allowance) -> Iterator[Count]:
+        """Those of the column sets that lack a combination."""
+        for block in self.blocks(strength, ranks, allowance):
+            yield from block.counts(np.flatnonzero(block.present < block.possible))
+
+    def missing(self, columns: Sequence[int]) -> Iterator[NDArray[np.int64]]:
+        """The codes of a column set's missing combinations, one to a line, in order and a chunk at a time."""
+        levels = np.array([self.levels[column] for column in columns], np.int64)
+        strides = np.cumprod([1, *levels[:0:-1]])[::-1]
+
+        def numbers(codes: NDArray[np.int32]) -> NDArray[np.int64]:
+            cells = codes[:, list(columns)]
+            return np.unique(cells[(cells >= 0).all(axis=1)] @ strides)
+
+        held, bans = numbers(self.codes), self.impossible.within(columns)
+        wanted = None if self.against is None else numbers(self.against)
+        total = math.prod(levels.tolist()) if wanted is None else len(wanted)
+        for start in range(0, total, _CHUNK):
+            chunk = np.arange(start, min(start + _CHUNK, total))
+            chunk = chunk if wanted is None else wanted[chunk]
+            absent = np.searchsorted(held, chunk) == np.searchsorted(held, chunk, side="right")
+            codes = chunk[absent, None] // strides % levels
+            for ban in bans:
+                codes = codes[np.any([codes[:, columns.index(column)] != code for column, code in ban], axis=0)]
+            if len(codes):
+                yield codes
+
+
+def column_set(columns: int, size: int, rank: int) -> list[int]:
+    """The set of `size` columns that has this rank, from 0, in lexicographic order."""
+    chosen: list[int] = []
+    column = 0
+    while len(chosen) < size:
+        starting_here = math.comb(columns - column - 1, size - len(chosen) - 1)
+        if rank < starting_here:
+            chosen.append(column)
+        else:
+            rank -= starting_here
+        column += 1
+    return chosen
+
+
+def combinations_from(levels: Sequence[int], size: int, rank: int = 0) -> int:
+    """The number of combinations of values in the column sets of this rank and later."""
+    if rank >= math.comb(len(levels), size):
+        return 0
+    first = column_set(len(levels), size, rank)
+    # A later set agrees with `first` up to some place, and has all its other columns past first[place].
+    total = math.prod(levels[column] for column in first)
+    past = [1] + [0] * size  # past[k] is the number of combinations of k columns past the current one.
+    for column in reversed(range(len(levels))):
+        if column in first:
+            place = first.index(column)
+            total += math.prod(levels[earlier] for earlier in first[:place]) * past[size - place]
+        past = [1] + [past[k] + levels[column] * past[k - 1] for k in range(1, size + 1)]
+    return total
+
+
+def _value_sets(codes: NDArray[np.int32], levels: Sequence[int]) -> NDArray[np.uint64]:
+    """The rows that hold each value of each column."""
+    if sum(levels) * len(codes) > MAX_BITS:
+        raise InputError(
+            f"{len(codes):,} distinct rows and {sum(levels):,} values are too many to scan: their product may be "
+            f"{MAX_BITS:,} at most. One column has {max(levels):,} values. Leave out such columns, or cut them."
+        )
+    sets = np.empty((sum(levels), (len(codes) + 63) // 64), np.uint64)
+    start = 0
+    for cells, count in zip(np.ascontiguousarray(codes.T), levels, strict=True):
+        for first in range(0, count, 64):
+            values = np.arange(first, min(first + 64, count), dtype=np.int32)
+            sets[start + values] = row_sets(cells == values[:, None])
+        start += count
+    return sets

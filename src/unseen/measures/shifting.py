@@ -1,0 +1,135 @@
+"""Shifting: pushing a class towards the zero row, one column at a time, without merging any two rows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+from unseen.measures.binary import BinaryColumns, binary_table
+from unseen.measures.coded import code_table
+from unseen.measures.rows import distinct_rows
+from unseen.search.limits import Limits, Progress
+from unseen.tables import Table
+from unseen.tables.names import listed
+
+
+class Step(NamedTuple):
+    """One column's turn: the rows whose 1 became 0, those whose 1 had to stay, and the table afterwards."""
+
+    column: int
+    moved: NDArray[np.intp]
+    blocked: NDArray[np.intp]
+    rows: NDArray[np.uint8]
+
+
+@dataclass(frozen=True, eq=False)
+class Shifted:
+    """The distinct rows of a table, in order of first appearance, before and after shifting.
+
+    Attributes:
+        order: The binary columns that were shifted, in turn.
+        complete: False if the time ran out first. The rows may then not be down-closed.
+    """
+
+    before: NDArray[np.uint8]
+    rows: NDArray[np.uint8]
+    binary_columns: BinaryColumns
+    order: tuple[int, ...]
+    complete: bool
+    notes: tuple[str, ...]
+
+    def steps(self) -> Iterator[Step]:
+        """The turn of each column. A cell changes only in its own column's turn, so the two ends tell them all."""
+        rows = self.before
+        for column in self.order:
+            rows = rows.copy()
+            rows[:, column] = after = self.rows[:, column]
+            yield Step(column, np.flatnonzero(self.before[:, column] > after), np.flatnonzero(after), rows)
+
+    def shattered(self, row: int) -> BinaryColumns:
+        """The columns where a shifted row has a 1. If `complete`, the table shatters them."""
+        return self.binary_columns.take(np.flatnonzero(self.rows[row]).tolist())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.rows, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        shown = " ".join(islice(map(bit_string, self.rows[:, :40]), 8))
+        return f"<Shifted: {shown}{' ...' if len(self.rows) > 8 or len(self.binary_columns) > 40 else ''}>"
+
+
+def bit_string(row: NDArray[np.uint8]) -> str:
+    return (row + np.uint8(ord("0"))).tobytes().decode()
+
+
+def shift(
+    table: Any,
+    order: Iterable[str | int] | None = None,
+    *,
+    time_limit: float | None = None,
+    progress: Progress | None = None,
+    **coding: Any,
+) -> Shifted:
+    """For each column in turn, changes each 1 to 0 unless the changed row is already there.
+
+    The result is down-closed, and the ones of each of its rows mark a column set that the table shatters.
+
+    Args:
+        order: Names or positions of the columns to shift first. The others follow, from left to right.
+        coding: Options of `Coding.learn`, such as `label`.
+
+    >>> shift(["100", "010", "110", "001"])
+    <Shifted: 000 010 100 001>
+    """
+    limits = Limits(time_limit)
+    coded = code_table(table, coding)
+    binary = binary_table(coded)
+    turns = _turns(coded.table, binary.columns, order)
+    before = binary.bits[distinct_rows(binary.bits).first]
+    after = before.T.copy()
+    packed = np.packbits(before, axis=1)
+    present, done = set(_keys(packed)), 0
+    while done < len(turns) and not limits.expired:
+        ones = np.flatnonzero(after[turns[done]])
+        after[turns[done], ones] = _lower(packed, present, ones, turns[done])
+        done += 1
+        if progress is not None:
+            progress(done, len(turns))
+    return Shifted(
+        np.ascontiguousarray(before, np.uint8),
+        np.ascontiguousarray(after.T, np.uint8),
+        binary.columns,
+        tuple(turns[:done]),
+        done == len(turns),
+        coded.notes + binary.notes,
+    )
+
+
+def _lower(packed: NDArray[np.uint8], present: set[bytes], ones: NDArray[np.intp], column: int) -> NDArray[np.bool_]:
+    """Shifts one column, whose 1s are in the rows `ones`, and tells which of them stay. It costs a look-up for each."""
+    lowered = packed[ones]
+    lowered[:, column // 8] ^= 0x80 >> column % 8
+    stays = np.array([key in present for key in _keys(lowered)], bool)
+    present.difference_update(_keys(packed[ones[~stays]]))
+    present.update(_keys(lowered[~stays]))
+    packed[ones[~stays]] = lowered[~stays]
+    return stays
+
+
+def _keys(packed: NDArray[np.uint8]) -> list[bytes]:
+    keys: list[bytes] = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel().tolist() if packed.size else []
+    return keys
+
+
+def _turns(table: Table, columns: BinaryColumns, order: Iterable[str | int] | None) -> list[int]:
+    first = [] if order is None else [table.position(name) for name in order]
+    unused = [table.names[position] for position in set(first).difference(columns.positions)]
+    if unused or len(set(first)) < len(first):
+        problem = f"names {listed(unused)}, which is left out" if unused else "names a column twice"
+        raise InputError(f"The order of shifting {problem}.")
+    place = {position: i for i, position in enumerate(first)}
+    return sorted(range(len(columns)), key=lambda bit: place.get(columns.positions[bit], len(first)))

@@ -1,0 +1,61 @@
+"""Bounds on the specification number of each of some distinct rows, tightened only where a caller needs it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.measures.allowance import Allowance
+from unseen.search.index import Index
+
+_FIRST_STEPS = 200_000
+_BLOCK_ROWS = 1024
+_STEPS_PER_CELL = 20  # To build the index.
+_STEPS_PER_ROW = 10_000  # To hand a row to the core and keep its answer.
+
+
+class Specifier:
+    """For each row, bounds on the size of a smallest witness against the others, and a witness of size `upper`.
+
+    Attributes:
+        rows: Which of the rows given are still among them. `lower` and `upper` follow these.
+        witnesses: The columns of a witness for each of the rows given.
+    """
+
+    def __init__(self, codes: NDArray[np.int32], levels: Sequence[int]) -> None:
+        self._codes, self._levels = codes, levels
+        self.rows = np.arange(len(codes))
+        # All the columns tell distinct rows apart.
+        self.upper = np.full(len(codes), len(levels))
+        self.witnesses: list[Sequence[int]] = [range(len(levels))] * len(codes)
+        self._restart()
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        """Drops the other rows. Witnesses stay witnesses, but there may now be smaller ones."""
+        self.rows, self.upper = self.rows[kept], self.upper[kept]
+        self._restart()
+
+    def tighten(self, wanted: Callable[[], NDArray[np.bool_]], allowance: Allowance) -> None:
+        """Searches the inexact rows that are `wanted`, with eight times the steps each round, until none is."""
+        codes = self._codes[self.rows]
+        index, steps = None, _FIRST_STEPS
+        while len(open_rows := np.flatnonzero(wanted() & (self.lower < self.upper))):
+            for block in np.array_split(open_rows, -(-len(open_rows) // _BLOCK_ROWS)):
+                if allowance.exhausted:
+                    return
+                if index is None:
+                    index = Index(codes, self._levels)
+                    allowance.spend(_STEPS_PER_CELL * codes.size)
+                limits = allowance.limits(min(steps, allowance.left // len(block)))
+                found = index.search(codes[block], without=block, limits=limits)
+                allowance.spend(found.work.sum() + _STEPS_PER_ROW * len(block))
+                self.lower[block] = np.maximum(self.lower[block], found.lower)
+                for i in np.flatnonzero(found.upper < self.upper[block]).tolist():
+                    self.upper[block[i]] = found.upper[i]
+                    self.witnesses[self.rows[block[i]]] = [column for column, _ in found.witness(i)]
+            steps *= 8
+
+    def _restart(self) -> None:
+        self.lower = np.full(len(self.rows), min(1, len(self.rows) - 1))
+        if len(self.rows) == 1:
+            self.upper[0], self.witnesses[self.rows[0]] = 0, ()
