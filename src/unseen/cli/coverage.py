@@ -1,0 +1,124 @@
+"""unseen coverage."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import click
+
+from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.limits import jobs_option, time_limit_option
+from unseen.cli.measuring import Names, budget_option, label_option, read_rows, values_option
+from unseen.cli.options import column_options, reading_options
+from unseen.cli.output import Output, Record, output_options
+from unseen.errors import InputError
+from unseen.measures.coverage import Coverage, coverage
+from unseen.measures.scan import WORST_KEPT
+from unseen.report.terminal.coverage import finding, view
+from unseen.search.witness import rounded
+from unseen.tables.writing import check_output
+
+
+def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fraction | None:
+    """A bare number up to 1 is a share, so the stricter reading wins."""
+    if text is None:
+        return None
+    try:
+        number = Fraction(str(float(text.removesuffix("%"))))
+    except ValueError:
+        number = Fraction(-1)
+    share = number / 100 if number > 1 or text.endswith("%") else number
+    if not 0 <= share <= 1:
+        raise click.BadParameter(f"{text!r} is no share. Write it as 0.95 or 95%.")
+    return share
+
+
+@click.command("coverage")
+@click.argument("table_path", metavar="TABLE")
+@click.option(
+    "-t", "--strength", type=click.IntRange(min=1), default=2, show_default=True, help="Columns in a combination."
+)
+@label_option
+@click.option("--against", "against_path", metavar="TABLE", help="Count only the combinations that this table holds.")
+@click.option(
+    "--impossible",
+    multiple=True,
+    metavar="CONDITIONS",
+    help='A combination that does not count, such as "sex = male and pregnant = yes". Repeatable.',
+)
+@values_option
+@click.option(
+    "--fail-under", callback=_share, metavar="SHARE", help="Exit with 1 if coverage is under this: 0.95 or 95%."
+)
+@output_options
+@click.option(
+    "--list",
+    "listing",
+    type=click.Choice(["missing", "sets", "rows"]),
+    help="What to write: each missing combination (the default), each column set, or rows that fill the gaps.",
+)
+@click.option(
+    "--top", type=click.IntRange(0, WORST_KEPT), default=10, metavar="N", help="Show the N least covered column sets."
+)
+@click.option(
+    "--missing",
+    type=click.Choice(["value", "unknown"]),
+    default="value",
+    show_default=True,
+    help="A missing cell is a value of its own, or covers nothing.",
+)
+@time_limit_option
+@budget_option
+@jobs_option
+@column_options
+@reading_options
+def command(
+    table_path: str,
+    strength: int,
+    against_path: str | None,
+    fail_under: Fraction | None,
+    output: Output,
+    listing: str | None,
+    top: int,
+    coding: dict[str, Any],
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """The combinations of values that a table lacks.
+
+    Gives the share of the combinations in every few columns that some row of TABLE holds.
+    """
+    if table_path == against_path == "-":
+        raise InputError("Only one of the two tables can come from standard input.")
+    if listing and not output.wants_rows:
+        output = Output("csv", None)
+    table = read_rows(table_path, reading)
+    against = None if against_path is None else read_rows(against_path, reading)
+    if output.path is not None:
+        check_output(output.path, (table_path, against_path))
+    with progress_bar("Scanning column sets") as progress:
+        result = coverage(table, strength, against=against, progress=progress, **options, **coding)
+    note(result.notes)
+    if output.wants_rows:
+        fields, records = _records(result, listing or "missing")
+        with output.rows((table_path, against_path), fields) as write:
+            write(records)
+    if output.wants_view:
+        show(view(result, top))
+    elif not result.exact:
+        note(finding(result))
+    if fail_under is not None and not result.reaches(fail_under):
+        verdict = "is under" if result.upper < fail_under or result.exact else "was not shown to reach"
+        fail_gate(f"Coverage {verdict} {float(fail_under) * 100:.10g}%.")
+
+
+def _records(result: Coverage, listing: str) -> tuple[tuple[str, ...], Iterator[Record]]:
+    if listing == "rows":
+        return result.names, result.rows_to_add()
+    if listing == "sets":
+        sets = (
+            each._asdict() | {"columns": Names(each.columns), "share": rounded(each.share)}
+            for each in result.column_sets()
+        )
+        return ("columns", "present", "possible", "share"), sets
+    return ("missing", "expected"), ({"missing": each, "expected": rounded(each.expected)} for each in result.missing())

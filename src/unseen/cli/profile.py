@@ -1,0 +1,59 @@
+"""unseen profile."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from unseen.cli.console import note, progress_bar, show
+from unseen.cli.limits import jobs_option, time_limit_option
+from unseen.cli.measuring import budget_option, label_option, read_rows, values_option
+from unseen.cli.options import column_options, reading_options
+from unseen.cli.output import Output, Record, output_options
+from unseen.measures.profile import Profile, profile
+from unseen.report.terminal.profile import evidence_text, view
+
+
+@click.command("profile")
+@click.argument("table_path", metavar="TABLE")
+@label_option
+@values_option
+@output_options
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Chooses the sample of rows, and the shuffle.")
+@time_limit_option
+@budget_option
+@jobs_option
+@column_options
+@reading_options
+def command(table_path: str, output: Output, coding: dict[str, Any], reading: dict[str, Any], **options: Any) -> None:
+    """Pervasiveness, extent, VC and teaching dimension of a table.
+
+    Also the growth function against Sauer's bound, and the rows' similarity to one another beside that of shuffled
+    columns. A measure that is too hard gets proven bounds.
+    """
+    with output.rows(inputs=(table_path,)) as write:
+        table = read_rows(table_path, reading)
+        with progress_bar("Measuring") as progress:
+            result = profile(table, progress=progress, **options, **coding)
+        note(result.notes)
+        write(_records(result))
+    if output.wants_view:
+        show(view(result))
+    else:
+        note(text for measure in result.measures for text in measure.notes)
+
+
+def _records(result: Profile) -> Iterator[Record]:
+    measures = [(None, each) for each in result.measures]
+    for m, each in [*measures, *((growth.m, growth.patterns) for growth in result.growth)]:
+        bounds = (each.lower, each.upper) if each.defined else (None, None)
+        yield _record(each.name, m, each.value, *bounds, each.exact, evidence_text(each))
+    if (pairs := result.pairs) is not None:
+        yield _record("coverage", 2, pairs.share if pairs.exact else None, pairs.share, pairs.upper, pairs.exact, "")
+    for name, tiers in (("mean similarity", result.left_out), ("mean similarity, shuffled", result.shuffled)):
+        exact = not tiers.inexact
+        yield _record(name, None, tiers.mean if exact else None, tiers.mean, tiers.mean if exact else None, exact, "")
+
+
+def _record(*cells: object) -> Record:
+    return dict(zip(("measure", "m", "value", "lower", "upper", "exact", "evidence"), cells, strict=True))

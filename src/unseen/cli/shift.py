@@ -1,0 +1,52 @@
+"""unseen shift."""
+
+from typing import Any
+
+import click
+
+from unseen.cli.console import note, progress_bar, show
+from unseen.cli.limits import time_limit_option
+from unseen.cli.measuring import comma_separated, label_option, read_rows
+from unseen.cli.options import column_options, reading_options
+from unseen.cli.output import Output, output_options
+from unseen.measures.shifting import shift
+from unseen.report.terminal.shift import finding, view
+
+
+@click.command("shift")
+@click.argument("table_path", metavar="TABLE")
+@click.option("--order", default="", metavar="A,B", help="The columns to shift first.  [default: left to right]")
+@click.option("--steps", is_flag=True, help="Show what each column's turn does.")
+@label_option
+@output_options
+@click.option("--top", type=click.IntRange(min=0), default=32, metavar="N", help="Show the first N rows.")
+@time_limit_option
+@column_options
+@reading_options
+def command(
+    table_path: str,
+    order: str,
+    steps: bool,
+    output: Output,
+    top: int,
+    coding: dict[str, Any],
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Shift a binary table, as in the proof of Sauer's lemma.
+
+    For each column in turn, changes each 1 to 0 unless the changed row is already there. The ones of each row then
+    mark a set of columns that TABLE shatters.
+    """
+    if steps and not output.wants_view:
+        raise click.UsageError("--steps is part of the readable view. To have the rows too, write them with -o FILE.")
+    with output.rows(inputs=(table_path,)) as write:
+        table = read_rows(table_path, reading)
+        with progress_bar("Shifting columns") as progress:
+            result = shift(table, comma_separated(order), progress=progress, **options, **coding)
+        note(result.notes)
+        write(dict(zip(result.binary_columns.names, row.tolist(), strict=True)) for row in result.rows)
+    if output.wants_view:
+        show(view(result, top, steps=steps))
+    elif not result.complete:
+        note(finding(result))
