@@ -200,14 +200,17 @@ bool all_below(const std::vector<int>& values, std::size_t end) {
 void bind_measures(nb::module_& module) {
     using Bits = Array<std::uint64_t, 2>;
     using Ints = const std::vector<int>&;
+    module.attr("VALUE_LANES") = kValueLanes;
     module.def(
         "scan_coverage",
         [](Bits bits, std::size_t rows, Ints starts, Ints first, std::size_t count, Run& run) {
-            require(!starts.empty() && all_below(starts, bits.shape(0) + 1), "starts must point into the bitsets");
+            require(!starts.empty() && starts[0] == 0 && std::ranges::is_sorted(starts), "starts must rise from 0");
+            require(bits.shape(0) == (rows + 63) / 64 && std::cmp_equal(bits.shape(1), starts.back() + kValueLanes),
+                    "bits must have a line for each 64 rows, and a word for each value");
             require(!first.empty() && all_below(first, starts.size() - 1) &&
                         std::ranges::adjacent_find(first, std::greater_equal{}) == first.end(),
                     "first must list columns in ascending order");
-            Scan scan = without_gil([&] { return scan_coverage(row_sets(bits, rows), starts, first, count, run); });
+            Scan scan = without_gil([&] { return scan_coverage({bits.data(), rows, starts}, first, count, run); });
             return nb::make_tuple(to_numpy(std::move(scan.columns)), to_numpy(std::move(scan.present)), scan.work);
         },
         "bits"_a.noconvert(), "rows"_a, "starts"_a, "first"_a, "count"_a, "run"_a);

@@ -9,16 +9,6 @@
 
 namespace unseen {
 
-// Sets of rows, each a run of words with one bit per row.
-struct RowSets {
-    const std::uint64_t* bits;
-    int count;
-    std::size_t rows;
-
-    std::size_t words() const { return (rows + 63) / 64; }
-    const std::uint64_t* operator[](int set) const { return bits + set * words(); }
-};
-
 // A cell keeps only its non-zero words. A few cells are then as quick as plain bitsets, and however many there are,
 // they hold no more words in all than the table has rows.
 class Cells {
@@ -50,12 +40,12 @@ class Cells {
         used_ = 0;
     }
 
-    // Adds the cell of those rows of `from` that are in `set`, or with `outside` those that are not.
-    void add(std::span<const Piece> from, const std::uint64_t* set, bool outside = false) {
+    // Adds the cell of those rows of `from` that are in a set, of which set(i) gives word i.
+    void add(std::span<const Piece> from, auto set) {
         if (words_.size() < used_ + from.size()) words_.resize(2 * (used_ + from.size()));
         Cell cell{used_, used_, 0};
         for (const Piece word : from) {
-            const std::uint64_t bits = word.bits & (outside ? ~set[word.index] : set[word.index]);
+            const std::uint64_t bits = word.bits & set(word.index);
             words_[cell.end] = {bits, word.index};
             cell.end += bits != 0;
             cell.rows += std::popcount(bits);

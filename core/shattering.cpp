@@ -9,6 +9,8 @@
 #include <tuple>
 #include <utility>
 
+#include "cells.hpp"
+
 namespace unseen {
 namespace {
 
@@ -39,9 +41,10 @@ struct Walk {
         const Cells& parent = cells[depth];
         Cells& children = cells[depth + 1];
         children.clear();
+        const std::uint64_t* ones = columns[column];
         for (const auto& cell : parent.cells) {
-            children.add(parent.words(cell), columns[column]);
-            children.add(parent.words(cell), columns[column], true);
+            children.add(parent.words(cell), [&](std::size_t word) { return ones[word]; });
+            children.add(parent.words(cell), [&](std::size_t word) { return ~ones[word]; });
             result.work += 2 * (cell.end - cell.begin + 4 * kStepsPerCell);
         }
         // Small cells are the likeliest to rule a column out, and the quickest to test.

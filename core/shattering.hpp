@@ -8,10 +8,19 @@
 #include <span>
 #include <vector>
 
-#include "cells.hpp"
 #include "run.hpp"
 
 namespace unseen {
+
+// Sets of rows, each a run of words with one bit per row.
+struct RowSets {
+    const std::uint64_t* bits;
+    int count;
+    std::size_t rows;
+
+    std::size_t words() const { return (rows + 63) / 64; }
+    const std::uint64_t* operator[](int set) const { return bits + set * words(); }
+};
 
 struct Branch {
     std::int64_t value = 0;

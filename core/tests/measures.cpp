@@ -32,17 +32,6 @@ Rows distinct_rows(std::size_t count, int width, int levels, std::mt19937& rando
     return {rows.begin(), rows.end()};
 }
 
-// The rows that hold each value from `least` up, column by column.
-std::vector<std::uint64_t> value_sets(const Rows& rows, int width, int least, int levels) {
-    const std::size_t words = (rows.size() + 63) / 64;
-    std::vector<std::uint64_t> bits(width * (levels - least) * words);
-    for (std::size_t row = 0; row < rows.size(); ++row)
-        for (int column = 0; column < width; ++column)
-            if (const int value = rows[row][column] - least; value >= 0)
-                bits[(column * (levels - least) + value) * words + row / 64] |= 1ULL << row % 64;
-    return bits;
-}
-
 std::int64_t patterns(const Rows& rows, std::span<const int> columns) {
     std::set<int> seen;
     for (const auto& row : rows)
@@ -51,14 +40,18 @@ std::int64_t patterns(const Rows& rows, std::span<const int> columns) {
 }
 
 void test_coverage(const Rows& rows, int width, int levels, Run& run) {
-    const auto bits = value_sets(rows, width, 0, levels);
-    const RowSets values{bits.data(), width * levels, rows.size()};
+    const std::size_t line = width * levels + kValueLanes;
+    std::vector<std::uint64_t> bits((rows.size() + 63) / 64 * line);
+    for (std::size_t row = 0; row < rows.size(); ++row)
+        for (int column = 0; column < width; ++column)
+            bits[row / 64 * line + column * levels + rows[row][column]] |= 1ULL << row % 64;
     std::vector<int> starts, first;
     for (int column = 0; column <= width; ++column) starts.push_back(column * levels);
+    const ValueBits values{bits.data(), rows.size(), starts};
     std::size_t sets = 0;
     for (int strength = 1; strength <= width; ++strength) {
         first.push_back(strength - 1);
-        const Scan scan = scan_coverage(values, starts, first, 1000, run);
+        const Scan scan = scan_coverage(values, first, 1000, run);
         sets += scan.present.size();
         for (std::size_t i = 0; i < scan.present.size(); ++i)
             check(scan.present[i] == patterns(rows, std::span(scan.columns).subspan(i * strength, strength)),
@@ -66,7 +59,7 @@ void test_coverage(const Rows& rows, int width, int levels, Run& run) {
     }
     check(sets + 1 == 1U << width, "every column set is scanned");
     Run late(run.kernel, run.threads, 0);
-    check(scan_coverage(values, starts, first, 1000, late).present.empty(), "a stopped scan claims nothing");
+    check(scan_coverage(values, first, 1000, late).present.empty(), "a stopped scan claims nothing");
 }
 
 void test_shattering(const Rows& rows, int width, Run& run) {
@@ -81,7 +74,11 @@ void test_shattering(const Rows& rows, int width, Run& run) {
         shattered += shown == 1 << chosen.size();
     }
 
-    const auto bits = value_sets(rows, width, 1, 2);
+    const std::size_t words = (rows.size() + 63) / 64;
+    std::vector<std::uint64_t> bits(width * words);
+    for (std::size_t row = 0; row < rows.size(); ++row)
+        for (int column = 0; column < width; ++column)
+            bits[column * words + row / 64] |= static_cast<std::uint64_t>(rows[row][column]) << row % 64;
     const RowSets columns{bits.data(), width, rows.size()};
     std::vector<int> branches(width);
     std::iota(branches.begin(), branches.end(), 0);

@@ -42,6 +42,8 @@ class RarePairs:
         self, rows: Rows, floor: float, min_seen: int, run: Run
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
 
+VALUE_LANES: int
+
 def scan_coverage(
     bits: NDArray[np.uint64], rows: int, starts: list[int], first: list[int], count: int, run: Run
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], int]: ...

@@ -7,6 +7,7 @@ every row has a sex. No row could ever cover it, so it must not count as missing
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,9 +62,10 @@ class Impossible:
         levels = np.asarray(self._levels, dtype=np.int64)
         named = np.isin(np.arange(len(levels)), list(self._by_column))
         free_levels = np.where(named, 1, levels)
-        counts = np.ones(len(column_sets), dtype=np.int64)
-        for columns in column_sets.T:
-            counts *= free_levels[columns]
+        if np.ptp(free_levels) == 0:  # As in a binary table, where this would otherwise be a quarter of the scan.
+            counts = np.full(len(column_sets), free_levels[0] ** column_sets.shape[1])
+        else:
+            counts = reduce(np.multiply, map(free_levels.take, column_sets.T))
         if self.bans:
             # Only the named columns of a set matter, and far fewer sets differ in those.
             kinds = np.sort(np.where(named[column_sets], column_sets, -1), axis=1)

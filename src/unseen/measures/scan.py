@@ -85,7 +85,7 @@ class Tally:
         shares = present / possible
         low = np.flatnonzero(shares <= np.sort(shares)[:WORST_KEPT].max(initial=0))
         worst = short[low[np.argsort(shares[low], kind="stable")[:WORST_KEPT]]]
-        missing = np.zeros(block.columns.max(initial=0) + 1, np.int64)
+        missing = np.zeros(block.columns[short].max(initial=0) + 1, np.int64)
         for columns in block.columns.T:
             np.add.at(missing, columns[short], possible - present)
         by_column = {column: int(missing[column]) for column in np.flatnonzero(missing).tolist()}
@@ -208,17 +208,17 @@ def combinations_from(levels: Sequence[int], size: int, rank: int = 0) -> int:
 
 
 def _value_sets(codes: NDArray[np.int32], levels: Sequence[int]) -> NDArray[np.uint64]:
-    """The rows that hold each value of each column."""
+    """The rows that hold each value of each column, as core/coverage.hpp lays them out."""
     if sum(levels) * len(codes) > MAX_BITS:
         raise InputError(
             f"{len(codes):,} distinct rows and {sum(levels):,} values are too many to scan: their product may be "
             f"{MAX_BITS:,} at most. One column has {max(levels):,} values. Leave out such columns, or cut them."
         )
-    sets = np.empty((sum(levels), (len(codes) + 63) // 64), np.uint64)
+    sets = np.zeros(((len(codes) + 63) // 64, sum(levels) + _core.VALUE_LANES), np.uint64)
     start = 0
     for cells, count in zip(np.ascontiguousarray(codes.T), levels, strict=True):
         for first in range(0, count, 64):
             values = np.arange(first, min(first + 64, count), dtype=np.int32)
-            sets[start + values] = row_sets(cells == values[:, None])
+            sets[:, start + values] = row_sets(cells == values[:, None]).T
         start += count
     return sets
