@@ -1,4 +1,5 @@
 from .errors import InputError as InputError
+from .estimators.selective_classifier import SelectiveClassifier as SelectiveClassifier
 from .measures.bounds import sauer_bound as sauer_bound
 from .measures.checks import is_shattered as is_shattered
 from .measures.checks import verify as verify

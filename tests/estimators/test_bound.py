@@ -1,0 +1,80 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unseen.estimators.selective import bound, splits
+from unseen.estimators.selective.bound import NEVER, Trial
+from unseen.estimators.selective.tally import Tally
+
+
+def binomial_tail(errors, rows, chance):
+    return sum(math.comb(rows, k) * chance**k * (1 - chance) ** (rows - k) for k in range(errors + 1))
+
+
+def test_five_percent_at_95_percent_takes_59_rows():
+    assert bound.rows_needed(0.05, 0.05) == 59
+    assert [bound.proves(Tally(rows, 0), 0.05, 0.05) for rows in (0, 58, 59)] == [False, False, True]
+
+
+@given(st.integers(1, 300), st.integers(0, 20), st.sampled_from([0.011, 0.05, 0.3]))
+def test_the_test_and_the_interval_are_binomial_tails(rows, errors, max_error):
+    tally = Tally(rows, min(errors, rows))
+    assert bound.proves(tally, max_error, 0.05) == (binomial_tail(tally.errors, rows, max_error) <= 0.05)
+    low, high = tally.interval
+    assert high == 1 if tally.errors == rows else binomial_tail(tally.errors, rows, high) == pytest.approx(0.025)
+    assert low == 0 if not tally.errors else binomial_tail(tally.errors - 1, rows, low) == pytest.approx(0.975)
+
+
+def chosen_thresholds(error_by_tier, rows, repeats):
+    """Draws from a known population, in which the confidence has many ties."""
+    random, tiers = np.random.default_rng(0), np.linspace(0.999, 0.9, len(error_by_tier))
+
+    def draw():
+        tier = random.integers(len(tiers), size=rows)
+        return Trial(tiers[tier], random.random(rows) < error_by_tier[tier])
+
+    for _ in range(repeats):
+        threshold = bound.proven_threshold(draw(), bound.plan(draw(), rows, 0.05), 0.05, 0.1)
+        yield error_by_tier[tiers >= threshold]
+
+
+@pytest.mark.parametrize("errors", [np.full(50, 0.051), np.linspace(0.03, 0.09, 50), np.array([0.0, 0.101, 0.051])])
+def test_the_true_error_exceeds_the_bound_no_more_often_than_the_risk(errors):
+    exceeded = [len(answered) > 0 and answered.mean() > 0.05 for answered in chosen_thresholds(errors, 1500, 1600)]
+    assert np.mean(exceeded) <= 0.1
+
+
+def test_the_sequence_does_not_stall_on_its_first_tiny_set():
+    errors = np.repeat([0.005, 0.4], [80, 20])
+    assert np.mean([len(answered) for answered in chosen_thresholds(errors, 200, 50)]) > 70
+
+
+def test_the_sequence_stops_at_its_first_failure():
+    trial = Trial(np.repeat([0.9, 0.8, 0.7], [100, 10, 5000]), np.repeat([False, True, False], [100, 10, 5000]))
+    assert bound.proven_threshold(trial, [0.9, 0.8, 0.7], 0.05, 0.05) == 0.9
+    assert bound.proven_threshold(trial, [0.8, 0.7], 0.05, 0.05) == NEVER
+
+
+def test_an_estimate_keeps_ties_together():
+    trial = Trial(np.array([0.9, 0.9, 0.8, 0.8, 0.1]), np.array([False, False, False, True, True]))
+    assert [bound.estimated_threshold(trial, error) for error in (0.2, 0.25, 0.4)] == [0.9, 0.8, -math.inf]
+    assert bound.estimated_threshold(Trial(np.ones(2), np.ones(2, bool)), 0.5) == NEVER
+
+
+@given(st.lists(st.integers(0, 12), min_size=1, max_size=60), st.integers(0, 6))
+def test_a_group_is_never_on_both_sides(groups, count):
+    groups, random = np.array(groups), np.random.default_rng(0)
+    kept, tested = splits.hold_out(groups, count, random)
+    assert len(set(groups[tested])) == len(tested) == min(count, len(set(groups)))
+    assert kept.tolist() == [row for row, group in enumerate(groups) if group not in groups[tested]]
+    fold = splits.folds(np.arange(len(groups)) % 2, groups, 3, random)
+    assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
+
+
+def test_every_fold_has_its_share_of_each_class():
+    labels = np.repeat([0, 1], [90, 10])
+    fold = splits.folds(labels, np.arange(100), 5, np.random.default_rng(0))
+    assert np.bincount(fold * 2 + labels).tolist() == [18, 2] * 5
