@@ -1,7 +1,7 @@
 #include "query.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <numeric>
 
 namespace unseen {
@@ -22,28 +22,36 @@ void add(V& carry, V& low, const V& a, const V& b) {
 
 // Counts, for each row, the bitsets that hold it; `bitsets` come in eights. The counts are kept one binary digit per
 // bitset, and a tree of adders folds eight inputs into the three low digits before one carry goes to the others.
+// Rows go a tile at a time, so that the counts stay in cache while the inputs are read in long runs.
 template <class V>
 void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int digits, Word* counts) {
-    for (std::size_t w = 0; w < words; w += sizeof(V) / sizeof(Word)) {
-        const auto digit = [&](int d) -> V& { return *reinterpret_cast<V*>(counts + d * words + w); };
-        V ones{}, twos{}, fours{}, twos_a, twos_b, fours_a, fours_b, carry;
-        for (int d = 3; d < digits; ++d) digit(d) = V{};
+    constexpr std::size_t kTileWords = 512;
+    for (std::size_t first = 0; first < words; first += kTileWords) {
+        const std::size_t last = std::min(words, first + kTileWords);
+        for (int d = 0; d < digits; ++d) std::fill(counts + d * words + first, counts + d * words + last, 0);
         for (std::size_t i = 0; i < bitsets.size(); i += 8) {
-            const auto in = [&](int k) -> const V& { return *reinterpret_cast<const V*>(bitsets[i + k] + w); };
-            add(twos_a, ones, in(0), in(1));
-            add(twos_b, ones, in(2), in(3));
-            add(fours_a, twos, twos_a, twos_b);
-            add(twos_a, ones, in(4), in(5));
-            add(twos_b, ones, in(6), in(7));
-            add(fours_b, twos, twos_a, twos_b);
-            add(carry, fours, fours_a, fours_b);
-            for (int d = 3; d < digits; ++d) {
-                const V before = digit(d);
-                digit(d) = before ^ carry;
-                carry &= before;
+            std::array<const Word*, 8> inputs;
+            std::copy_n(&bitsets[i], 8, inputs.begin());
+            const int reached = std::min<int>(digits, std::bit_width(i + 8));
+            for (std::size_t w = first; w < last; w += sizeof(V) / sizeof(Word)) {
+                const auto digit = [&](int d) -> V& { return *reinterpret_cast<V*>(counts + d * words + w); };
+                const auto in = [&](int k) -> const V& { return *reinterpret_cast<const V*>(inputs[k] + w); };
+                V ones = digit(0), twos = digit(1), fours = digit(2), twos_a, twos_b, fours_a, fours_b, carry;
+                add(twos_a, ones, in(0), in(1));
+                add(twos_b, ones, in(2), in(3));
+                add(fours_a, twos, twos_a, twos_b);
+                add(twos_a, ones, in(4), in(5));
+                add(twos_b, ones, in(6), in(7));
+                add(fours_b, twos, twos_a, twos_b);
+                add(carry, fours, fours_a, fours_b);
+                digit(0) = ones, digit(1) = twos, digit(2) = fours;
+                for (int d = 3; d < reached; ++d) {
+                    const V before = digit(d);
+                    digit(d) = before ^ carry;
+                    carry &= before;
+                }
             }
         }
-        digit(0) = ones, digit(1) = twos, digit(2) = fours;
     }
 }
 
@@ -198,6 +206,7 @@ void Query::write_differences(int parts) {
     if (!count) return;
     const Part *const query = packed_.data(), *const unseen = unseen_.data(), *const counted = counted_.data();
     for (std::size_t i = 0; i < count; ++i) {
+        __builtin_prefetch(index_.packed_row(taken_rows_[std::min(i + 16, count - 1)]));
         const Part* const row = index_.packed_row(taken_rows_[i]);
         Part* __restrict const set = unsorted_.data() + i * parts;
         for (int plane = 1; plane < planes; ++plane)

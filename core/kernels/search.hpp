@@ -54,7 +54,7 @@ class Search {
 
     void start_list() {
         tree_.reset(forced_);
-        tree_.add_nearest(kFirstRows + request_.min_count - 1);
+        tree_.add_nearest(std::max(kFirstRows, query_.words() / 8) + request_.min_count - 1);
     }
 
     // A row that differs in one column puts that column in every witness, and the rows that it meets drop out.

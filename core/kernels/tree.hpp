@@ -131,11 +131,12 @@ class Tree {
 
     [[gnu::noinline]] void fill_more(Level& level) { fill(level, level.sets.size() + kFilterStep); }
 
-    // The chosen items are a witness on the list. Returns true if the whole reference says otherwise.
+    // The chosen items are a witness on the list. Returns true if the whole reference says otherwise. The longer
+    // the reference, the dearer this check, and the more rows it is worth bringing back.
     bool refute() {
         work += 16 + chosen_.size() * query_.words() / kLineWords;
         if (query_.select(chosen_) < min_count_) return false;
-        take(kRefutingRows + min_count_ - 1);
+        take(std::max(kRefutingRows, query_.words() / 128) + min_count_ - 1);
         return true;
     }
 
