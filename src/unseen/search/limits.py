@@ -11,7 +11,7 @@ from typing import Self
 from unseen import _core
 from unseen.errors import InputError
 
-DEFAULT_BUDGET = 500_000_000
+DEFAULT_BUDGET = 200_000_000
 """Steps of work for one row: roughly a tenth of a second of one core."""
 
 _GRACE_SECONDS = 0.4
