@@ -35,6 +35,7 @@ def column(*cells):
         (["inf", "-Infinity", "1e3"], [math.inf, -math.inf, 1000]),
         (["−5", "(1,200.50)", "7-", "12.5%", "12,34,567"], [-5, -1200.5, -7, 0.125, 1234567]),
         (["1.234", "2,5"], [1234, 2.5]),
+        (["0001-01-01T00:00+05:00"], ["0001-01-01T00:00+05:00"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
     ],
 )
@@ -75,6 +76,7 @@ def test_the_reference_decides_what_a_new_cell_is():
 
 def test_letter_case():
     assert conditions(column("Male", "female"), column("MALE", "Female")) == ["a = Male", "a = female"]
+    assert conditions(column("don't - know"), column("Don’t  – know")) == ["a = don't - know"]
     genotypes = column("Aa", "AA", "aa")
     assert conditions(genotypes, column("AA", "aA")) == ["a = AA", "!a = aA"]
     assert "'AA', 'Aa', 'aa' differ only in letter case" in Coding.learn(genotypes).notes[0]

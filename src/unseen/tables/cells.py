@@ -16,6 +16,8 @@ MISSING_MARKERS = ("?",)
 # Letter case never tells two of these apart, as it may tell the genotypes Aa and AA.
 CASELESS_WORDS = frozenset({"yes", "no", "true", "false"})
 
+# What autocorrection makes of quotes, hyphens and three dots.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") | {ord("…"): "..."}
 _WHOLE_WITH_POINT = re.compile(r"-?(?:0|[1-9][0-9]*)\.0")
 
 
@@ -30,9 +32,9 @@ def category_text(text: str) -> str:
 
 
 def loose_key(text: str) -> str | int | float:
-    """What is left of a value when letter case, runs of spaces and the spelling of numbers are set aside."""
+    """What is left of a value when letter case, spacing, curly punctuation and number spelling are set aside."""
     number = parse_number(text, "," if "," in text and "." not in text else ".")
-    return " ".join(text.casefold().split()) if number is None else number
+    return " ".join(text.casefold().translate(_AS_TYPED).split()) if number is None else number
 
 
 def plain(value: Any) -> Any:

@@ -46,7 +46,8 @@ def parse_date(text: str, order: DateOrder) -> int | None:
     """The moment that a cell spells, or None."""
     try:
         if _ISO.fullmatch(text):
-            return microseconds(datetime.fromisoformat(text))
+            moment = datetime.fromisoformat(text)
+            return microseconds(moment.astimezone(UTC) if moment.tzinfo else moment)
         # dateutil is slow, and days and times of day repeat where whole moments do not.
         parts = _DAY_AND_TIME.fullmatch(text)
         if not parts or (day := _parse_day(parts[1], order)) is None:

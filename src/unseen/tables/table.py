@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError
 
-from .cells import plain
+from .cells import category_text, plain
 from .column import Column, stack
 from .matrix import Matrix
 from .names import listed, name_key, no_such_column
@@ -99,9 +99,9 @@ class Table:
         return self.store.column(position) if isinstance(self.store, Matrix) else self.store[position]
 
     def text(self, name: str) -> NDArray[Any]:
-        """A column as it was written, empty where missing: the way to carry an identifier to the output."""
+        """A column as text, empty where missing: the way to carry an identifier to the output."""
         column = self.column(self.position(name))
-        return column.spread(np.array(column.texts(), object), "")
+        return column.spread(np.array(list(map(category_text, column.texts())), object), "")
 
     def take(self, rows: Any) -> "Table":
         """The rows chosen by positions, a mask or a slice. Columns keep the kind that the whole table gave them."""

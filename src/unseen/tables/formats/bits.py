@@ -1,4 +1,4 @@
-"""Bit strings such as 0110, one to a line, with `?` for a missing bit."""
+"""Bit strings such as 0110, one to a line, with `?` for a missing bit and `#` before a comment line."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -15,7 +15,8 @@ from .source import Source
 
 def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
     with source.text(options.encoding) as text:
-        lines = ((n, line.strip()) for n, line in enumerate(text, 1) if line.strip() and n > (options.skip or 0))
+        numbered = enumerate(map(str.strip, text), 1)
+        lines = ((line, bits) for line, bits in numbered if bits and bits[0] != "#" and line > (options.skip or 0))
         if first := next(lines, None):
             width = len(first[1])
             limits.check_shape(source.survey.lines - 1, width, source.name)

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 
 from unseen.errors import InputError
 from unseen.tables import limits
 from unseen.tables.names import header_names, numbered_names
 from unseen.tables.options import Options
 
-from .header import header_rows, is_datum, is_header
+from .header import header_rows, is_datum, is_header, names_numbers
 from .records import Layout, Record
 
 HEAD_ROWS = 100
@@ -94,7 +94,7 @@ def _of_width(records: Iterator[Record], layout: Layout) -> Iterator[Record]:
                 )
             raise InputError(
                 f"{place}: {_reach(cells)} fields, but {model} has {width}, ending at column {layout.names[-1]!r}. "
-                "Quote values that contain the separator, or pass --skip if a title stands above the table."
+                "Quote values that contain the separator, pass --separator, or pass --skip if there is a title."
             )
 
 
@@ -124,11 +124,13 @@ def _reach(cells: list[str]) -> int:
 def _title_rows(head: list[Record], options: Options) -> int:
     """How many rows stand above the header: short rows, and only if a header follows them."""
     width = Counter(_reach(cells) for _, cells in head[::-1]).most_common(1)[0][0]
-    for count, (_, cells) in enumerate(head[:_MOST_TITLE_ROWS]):
-        filled = sum(map(bool, cells))
-        set_off = any(later[0] - earlier[0] > 1 for earlier, later in pairwise(head[count : count + 6]))
-        if _reach(cells) < width and (2 * filled <= width or set_off):
-            continue
-        body = [row for _, row in head[count + 1 :]]
-        return count if count and body and (options.header or is_header(cells[: _reach(cells)], body, options)) else 0
-    return 0
+    count = next(count for count, (_, cells) in enumerate(head) if _reach(cells) >= width)
+    titles, first, body = head[:count], head[count][1], [cells for _, cells in head[count + 1 :]]
+    if not 0 < count <= _MOST_TITLE_ROWS or not body:
+        return 0
+    first = first[: _reach(first)]
+    # A row nearly as wide as the table may be a header that lacks a name. Only a sure header below makes it a title.
+    set_off = head[count][0] - head[0][0] > count
+    if set_off or all(2 * sum(map(bool, cells)) <= width for _, cells in titles):
+        return count if options.header or is_header(first, body, options) else 0
+    return count if names_numbers(first, body) else 0

@@ -28,19 +28,34 @@ def is_header(first: list[str], body: list[list[str]], options: Options, suffix:
     words = above_data + odd + votes["word"]
     if above_data > repeated and above_data >= data:
         return True
-    if suffix == ".data" or not words or (data and (repeated or not body)) or repeated > words:
+    if suffix != ".data" and not data and _letters_the_columns(first):
+        return True
+    # A header repeats none of its own cells, and seldom one of the cells below it.
+    if suffix == ".data" or not words or (data and (repeated or not body)) or repeated > 2 * words:
+        return False
+    if repeated > words and len(set(first)) < len(first):
         return False
     return True if (odd and not repeated) or (not data and 3 * repeated <= words) else None
+
+
+def names_numbers(first: list[str], body: list[list[str]]) -> bool:
+    """Whether the row is all words, and one of them stands above numbers or dates: the surest sign of a header."""
+    below = [
+        Counter(row[position] for row in body if position < len(row))
+        for position in range(len(first))[:_VOTING_COLUMNS]
+    ]
+    votes = set(map(_vote, first, below))
+    return "above data" in votes and "datum" not in votes
 
 
 def _vote(cell: str, below: Counter[str]) -> str:
     """What a cell of the first row looks like, beside the cells below it."""
     if is_datum(cell):
         return "datum"
-    if cell in below:
-        return "repeated"
     if 2 * sum(map(is_datum, below)) > len(below):
         return "above data"
+    if cell in below:
+        return "repeated"
     # A word that never returns is odd above a few values that do.
     return "odd" if 0 < 5 * len(below) <= below.total() else "word"
 
@@ -65,6 +80,11 @@ def _numbers_the_columns(first: list[str], body: list[list[str]]) -> bool:
     # So short a run may be chance, unless the column holds no such whole numbers.
     unlike = not any(cell.isdigit() and len(cell) == len(first[places[-1]]) for cell in last)
     return unlike and len(last) > 4 and (first[places[0]] == "0" or int(first[places[0]]) > 1800)
+
+
+def _letters_the_columns(first: list[str]) -> bool:
+    """Whether the row starts `a,b,c` or `A,B,C`, which name columns even where they are values too."""
+    return [cell.lower() for cell in first[:3]] == list("abc")[: max(2, len(first))] and len(set(first)) == len(first)
 
 
 def _counts_up(row: list[str], places: list[int]) -> bool:

@@ -62,7 +62,7 @@ class Source:
                 return known
             with self.text(encoding) as text:
                 head = [line[:_CHUNK].strip() for line in islice(filter(str.strip, text), 200)]
-        first = next((line for line in head if not line.startswith("%")), "")
+        first = next((line for line in head if not line.startswith(("%", "# "))), "")
         if first.lower().startswith("@relation"):
             return "arff"
         if re.match(r'\{\s*"', first):
@@ -75,7 +75,9 @@ class Source:
     def survey(self) -> Survey:
         """Checks the limits at the speed of unpacking, before any parsing."""
         size = lines = line_bytes = 0
-        sample = b""
+        sample, stored = b"", self.path.stat().st_size
+        limits.check(stored, limits.MAX_TEXT_BYTES, "bytes of text", self.name)
+        most = min(limits.MAX_TEXT_BYTES, max(limits.MAX_TIGHTLY_PACKED_BYTES, stored * limits.MAX_PACKING))
         with self.open() as file:
             while chunk := file.read(_CHUNK):
                 if b"\0" not in chunk:  # End on a whole character. UTF-16 does so at any even length.
@@ -86,7 +88,7 @@ class Source:
                 size, lines, line_bytes = size + len(chunk), lines + ends, 0 if ends else line_bytes + len(chunk)
                 limits.check(line_bytes, limits.MAX_LINE_BYTES, "bytes in a line", f"{self.name}, line {lines + 1}")
                 limits.check(lines - 1, limits.MAX_ROWS, "rows", self.name)
-                limits.check(size, limits.MAX_TEXT_BYTES, "bytes of text", self.name)
+                limits.check(size, most, "bytes of text from a gzip file of this size", self.name)
         return Survey(lines, sample)
 
     @cached_property
