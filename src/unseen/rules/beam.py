@@ -10,6 +10,8 @@ from unseen.rules.rowsets import LiteralRows, RowSet, size
 from unseen.rules.terms import Term, conjoin
 
 _SHORTLIST = 256  # How many candidates are ranked to fill a beam.
+_OPENING = 3  # For how many steps candidates are compared with all the rows, and not with their parents.
+_PATIENCE = 3  # After how many steps without a better term the search ends.
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Goal:
     def without(self, rows: RowSet) -> "Goal":
         """The goal for a further term, once other terms cover `rows`."""
         return Goal(self.wanted & ~rows, self.unwanted & ~rows, self.penalty, self.price)
+
+    def rate(self, rows: RowSet) -> float:
+        """The wanted share of these rows, kept above 0."""
+        return (size(rows & self.wanted) + 0.5) / (size(rows & (self.wanted | self.unwanted)) + 1)
 
 
 class TermSearch:
@@ -58,9 +64,10 @@ class TermSearch:
         for term in starts:
             if (gain := self.gain(term, goal)) > record:
                 record, best = gain, term
-        base_rate = (size(goal.wanted) + 0.5) / (size(goal.wanted | goal.unwanted) + 1)
+        step = improved = 0
         beam = list(starts) if width and len(self._bits) else []
         while beam := [term for term in beam if len(term) < self.max_length]:
+            step += 1
             covered = [self.rows.where(term) for term in beam]
             hits = np.array([self.rows.counts(rows & goal.wanted) for rows in covered])
             errors = np.array([self.rows.counts(rows & goal.unwanted) for rows in covered])
@@ -68,12 +75,16 @@ class TermSearch:
             gains = hits - goal.penalty * errors - cost
             top = int(gains.argmax())
             if gains.flat[top] > record + 1e-9:
-                record, best = float(gains.flat[top]), self._child(beam, top)
+                record, best, improved = float(gains.flat[top]), self._child(beam, top), step
+            if best is not None and step - improved >= _PATIENCE:
+                break
             # A longer term covers no more wanted rows, so it is only worth trying if these could still beat the record.
             narrower = errors < np.array([[size(rows & goal.unwanted)] for rows in covered])
             hopeful = np.flatnonzero(narrower & (errors > 0) & (hits - cost > record))
             kept = hits.ravel()[hopeful]
-            information = kept * np.log2(kept / (kept + errors.ravel()[hopeful]) / base_rate)
+            # Against all the rows, a broad term can lead for ever by shedding a few errors with each literal.
+            rates = np.array([goal.rate(self.rows.all if step <= _OPENING else rows) for rows in covered])
+            information = kept * np.log2(kept / (kept + errors.ravel()[hopeful]) / rates[hopeful // len(self._bits)])
             beam = self._next_beam(beam, hopeful, information, width)
         return best
 

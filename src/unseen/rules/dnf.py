@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
+from unseen.rules.labels import position_of
 from unseen.rules.syntax import read_formula
 from unseen.rules.terms import Term, absorb, conjoin, is_satisfiable, merge, normal
+from unseen.rules.trees import check_tree, leaves, splits
 
 MAX_TERMS = 10_000
 
@@ -59,6 +61,16 @@ class DNF:
         """
         terms, width, names = read_formula(text, width, tuple(names), tuple(opposites))
         return cls(terms, width, names, tuple(opposites))
+
+    @classmethod
+    def from_tree(cls, tree: Any, label: Any = None, *, names: Sequence[str] = ()) -> Self:
+        """Where a decision tree that was fitted on bits gives `label`, by default its last class."""
+        check_tree(tree)
+        if not all(0 <= cut < 1 for _, cut in splits(tree)):
+            raise InputError("The tree was not fitted on bits. DNFClassifier.from_tree reads a tree on numbers.")
+        wanted = len(tree.classes_) - 1 if label is None else position_of(label, tree.classes_)
+        terms = tuple(term for term, answer in leaves(tree, lambda column, _: column) if answer == wanted)
+        return cls(terms, tree.n_features_in_, tuple(names) or tuple(getattr(tree, "feature_names_in_", ())))
 
     @property
     def k(self) -> int:

@@ -39,10 +39,10 @@ def read_labels(labels: Any, rows: int, *, allow_missing: bool = False) -> tuple
 
 
 def position_of(label: Any, classes: NDArray[Any]) -> int:
-    """Where the label given as `positive` stands among the classes."""
+    """Where a label stands among the classes."""
     known = classes.tolist()
     if label not in known:
-        raise InputError(f"positive is {label!r}, but the labels are: {', '.join(map(repr, known[:12]))}.")
+        raise InputError(f"There is no class {label!r}. The labels are: {', '.join(map(repr, known[:12]))}.")
     return int(known.index(label))
 
 

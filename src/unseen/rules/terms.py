@@ -7,7 +7,7 @@ Literal = tuple[int, int]  # A bit and the value that it must have.
 Term = tuple[Literal, ...]  # In the order of the bits.
 
 
-def normal(literals: Iterable[Literal]) -> Term:
+def normal(literals: Iterable[Sequence[int]]) -> Term:
     """The term of these literals."""
     return tuple(sorted({(int(bit), int(value)) for bit, value in literals}))
 

@@ -1,0 +1,172 @@
+"""Short readable rules as a scikit-learn classifier."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from unseen.errors import InputError
+from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table, record_columns
+from unseen.rules.bits import Bits
+from unseen.rules.cutting import Cutter
+from unseen.rules.dnf import DNF
+from unseen.rules.fitting import TABLE_CONFLICTS
+from unseen.rules.induction import Induction
+from unseen.rules.labels import position_of
+from unseen.rules.rule_list import RuleList
+from unseen.rules.tree_rules import tree_rules
+from unseen.rules.trees import check_tree
+from unseen.search.limits import Limits, whole_number
+from unseen.tables import Coding
+from unseen.tables.cells import plain, to_json
+from unseen.tables.coding import Names
+from unseen.tables.column_coding import Kind
+
+
+class DNFClassifier(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns short rules from a raw table. They are read in order, and the first that holds gives the label.
+
+    Args:
+        consistent: Get every training row right, or name the rows with equal values and different labels. By default
+            a rule is kept only if it explains more than it costs to write down, which tolerates noise.
+        minimal: Be consistent, and have a SAT solver find the fewest rules for each class.
+        max_length: The most literals in a rule. An interval takes two.
+        positive: The class whose rules come first; with two classes, the one that the rules describe.
+        conflicts: The SAT solver's budget for each question.
+        time_limit: Seconds for a consistent or minimal fit.
+        cuts: By column, the only cut points that rules may use. Other columns are cut where the class changes.
+        kinds, columns, ignore, identifier: As for `Reference`.
+
+    Attributes:
+        classes_: The labels, as given.
+        rules_: The rules in order, each with `conditions`, `label`, `support` and `correct`. The last takes the rest.
+        minimal_: Whether the rules are proved to be the fewest, over the bits that were considered.
+        notes_: The guesses made about the columns.
+
+    >>> model = DNFClassifier().fit({"smoker": ["no", "yes"] * 10}, ["well", "ill"] * 10)
+    >>> print(model.describe())
+    if smoker = yes then ill (10 of 10 rows)
+    otherwise well (10 of 10 rows)
+    """
+
+    def __init__(
+        self,
+        *,
+        consistent: bool = False,
+        minimal: bool = False,
+        max_length: int | None = None,
+        positive: Any = None,
+        conflicts: int = TABLE_CONFLICTS,
+        time_limit: float | None = None,
+        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        kinds: Mapping[Any, Kind] | None = None,
+        columns: Names | None = None,
+        ignore: Names | None = None,
+        identifier: Names | None = "auto",
+    ) -> None:
+        self.consistent = consistent
+        self.minimal = minimal
+        self.max_length = max_length
+        self.positive = positive
+        self.conflicts = conflicts
+        self.time_limit = time_limit
+        self.cuts = cuts
+        self.kinds = kinds
+        self.columns = columns
+        self.ignore = ignore
+        self.identifier = identifier
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learns the rules."""
+        limits = Limits(self.time_limit)
+        conflicts = whole_number("conflicts", self.conflicts, 0)
+        max_length = None if self.max_length is None else whole_number("max_length", self.max_length, 1)
+        table = fit_table(self, X)
+        classes, labels = fit_labels(self, y, len(table))
+        first = None if self.positive is None else position_of(self.positive, classes)
+        options = {name: getattr(self, name) for name in ("columns", "ignore", "identifier", "kinds", "cuts")}
+        cutter = Cutter(Bits.of(Coding.learn(table, **options)), table, labels, self.cuts or ())
+        induction = Induction(cutter, classes, first, max_length)
+        if self.consistent or self.minimal:
+            return self._holding(*induction.consistent(minimal=self.minimal, conflicts=conflicts, limits=limits))
+        return self._holding(induction.tolerant())
+
+    @classmethod
+    def from_tree(cls, tree: Any, X: Any, y: Any) -> Self:
+        """The rules of a fitted decision tree. `X` and `y`, which it was fitted on, give their names and support."""
+        check_tree(tree)
+        model = cls(identifier=None)
+        table = fit_table(model, X)
+        classes, labels = fit_labels(model, y, len(table))
+        if len(table.names) != tree.n_features_in_ or classes.tolist() != tree.classes_.tolist():
+            raise InputError("X and y must have the columns and the classes that the tree was fitted on.")
+        if table.named and hasattr(tree, "feature_names_in_"):
+            table = table.select(tree.feature_names_in_)
+            record_columns(model, tree.feature_names_in_, named=True)
+        return model._holding(tree_rules(tree, table, labels))
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """For each row, the position in `rules_` of the rule that fires."""
+        table = new_table(self, X)
+        return self.rule_list_.fired(table)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of the rule that fires on each row."""
+        fired = self.apply(X)
+        return self.classes_[self.rule_list_.labels[fired]]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Each class's share of the training rows of the rule that fires, smoothed by one row."""
+        fired = self.apply(X)
+        return self.rule_list_.probabilities[fired]
+
+    def describe(self) -> str:
+        """The rules as text, one to a line. A constant model says that it is one."""
+        check_is_fitted(self)
+        return str(self.rule_list_)
+
+    def formula(self) -> DNF:
+        """For two classes, the DNF that is true where a row gets the label of the first rule."""
+        check_is_fitted(self)
+        if len(self.classes_) > 2:
+            raise InputError(f"One formula tells two classes apart, but this model has {len(self.classes_)}.")
+        return self.rule_list_.bits.formula(self.rule_list_.terms[:-1] or [()])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The parameters and all fitted state as JSON data. It holds the columns' values, but no rows."""
+        check_is_fitted(self)
+        parameters = self.get_params()
+        for name in ("cuts", "kinds"):  # As pairs, since JSON would turn a column's position into a name.
+            parameters[name] = parameters[name] and list(parameters[name].items())
+        return {
+            "parameters": json.loads(json.dumps(parameters, default=_as_json)),
+            "minimal": self.minimal_,
+            "rule_list": self.rule_list_.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        """The model that `to_dict` described. Any other data raises `InputError`."""
+        try:
+            parameters = dict(data["parameters"])
+            for name in ("cuts", "kinds"):
+                parameters[name] = parameters[name] and dict(parameters[name])
+            model, rules = cls(**parameters), RuleList.from_dict(data["rule_list"])
+            record_columns(model, rules.bits.coding.header, rules.bits.coding.named)
+            return model._holding(rules, data["minimal"] is True)
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+            raise InputError(f"The saved rules are damaged ({type(error).__name__}: {error}).") from None
+
+    def _holding(self, rules: RuleList, minimal: bool = False) -> Self:
+        self.rule_list_, self.minimal_ = rules, minimal
+        self.classes_, self.rules_, self.notes_ = rules.classes, rules.rules, rules.bits.coding.notes
+        return self
+
+
+def _as_json(value: Any) -> Any:
+    """A parameter that JSON lacks, such as an array or a date, as one that it has."""
+    return list(value) if hasattr(value, "__iter__") else to_json(plain(value))

@@ -1,0 +1,201 @@
+"""Labels that follow from the promise "the truth is a k-term l-DNF"."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unseen.errors import InputError
+from unseen.rules import proofs
+from unseen.rules.dnf import DNF
+from unseen.rules.fitting import ROW_CONFLICTS, TABLE_CONFLICTS, Fit, fit
+from unseen.rules.outcomes import Certificates, Outcome, Promise
+from unseen.rules.reference import Labelled
+from unseen.rules.rowsets import Cells
+from unseen.rules.sample import Sample, distinct_rows
+from unseen.search.limits import Limits, whole_number
+from unseen.tables import Codes, Coding, Table, as_table
+
+TESTS = ("global", "subcube", "class", "forced-term", "exact")
+_TABLE_SHARE = TABLE_CONFLICTS // ROW_CONFLICTS
+_GLANCE_STEPS = 200_000  # For each reference row, in the search for a quick refutation.
+
+_Verdict = tuple[Outcome, int | None, str | None]  # With the formula's proved value, and the test that proved it.
+
+
+def certify(
+    rows: Any,
+    reference: Any,
+    labels: Any,
+    *,
+    terms: int,
+    length: int,
+    positive: Any = None,
+    tests: str | Iterable[str] = TESTS,
+    hypothesis: DNF | str | None = None,
+    conflicts: int = ROW_CONFLICTS,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+    **columns: Any,
+) -> Certificates:
+    """Proves the labels of new rows, given that a DNF of at most `terms` terms of `length` literals is the truth.
+
+    The DNF is over the reference's bits, which the result lists in `.promise.bits`: a column of 0 and 1 is one bit,
+    a category has one for each value, and a column that is cut has one for each cut point.
+
+    Args:
+        labels: One of two labels for each reference row, or the name of the column that holds them.
+        positive: The label on which the DNF is true. By default it is the greater: 1, True, "yes".
+        tests: Which of "global", "subcube", "class", "forced-term" and "exact" to try. They run in that order.
+        hypothesis: The formula for the first two tests. By default it is one found to fit the reference.
+        conflicts: The SAT solver's budget for each question about a row. Fitting the reference gets ten times that.
+        time_limit: Seconds for the whole call.
+        n_jobs: Threads for the witness searches.
+        **columns: As for `Reference`: cuts, bins, kinds, columns, ignore and identifier.
+
+    >>> result = certify(["000"], ["100", "010", "001", "111"], [1, 1, 1, 0], terms=2, length=1)
+    >>> result.certain.tolist(), result.label.tolist()
+    ([True], [1])
+    """
+    limits = Limits(time_limit, n_jobs)
+    rows, reference = as_table(rows), as_table(reference)
+    if not reference.names and not len(reference):
+        reference = rows.take([])
+    labelled = Labelled.from_table(reference, labels, positive, columns)
+    return _certify(rows, labelled, terms, length, tests, hypothesis, conflicts, limits)
+
+
+def certify_coded(
+    rows: Any,
+    coding: Coding,
+    codes: Codes,
+    labels: Any,
+    *,
+    terms: int,
+    length: int,
+    positive: Any = None,
+    limits: Limits | None = None,
+) -> Certificates:
+    """`certify` against a reference that is already coded, such as the one in a saved model. `rows` are raw."""
+    labelled = Labelled.from_codes(coding, codes, labels, positive)
+    return _certify(as_table(rows), labelled, terms, length, TESTS, None, ROW_CONFLICTS, limits or Limits())
+
+
+def _certify(
+    table: Table,
+    reference: Labelled,
+    terms: int,
+    length: int,
+    tests: str | Iterable[str],
+    hypothesis: DNF | str | None,
+    conflicts: int,
+    limits: Limits,
+) -> Certificates:
+    promise = Promise(
+        whole_number("terms", terms, 0), whole_number("length", length, 0), reference.classes[1], reference.bits.names
+    )
+    tests = frozenset([tests] if isinstance(tests, str) else tests)
+    if not tests or not tests <= set(TESTS):
+        raise InputError(f"tests must be some of {', '.join(TESTS)}, not {sorted(tests)}.")
+    conflicts = whole_number("conflicts", conflicts, 0)
+    hypothesis = None if hypothesis is None else _over_bits(hypothesis, reference)
+    notes = (*reference.bits.coding.mismatches(table), *reference.notes)
+    progress, limits = limits.progress, replace(limits, progress=None)
+
+    fitted = _fit_reference(reference.sample, promise, hypothesis, _TABLE_SHARE * conflicts, limits)
+    formula = reference.bits.formula(fitted.terms) if fitted.exists else None
+    # Where the reference alone was too hard, a row is unlikely to be easier, and does not get a long try.
+    row_conflicts = conflicts if fitted.exists else conflicts // _TABLE_SHARE
+    prover = _Prover(promise.terms, promise.length, tests, hypothesis or formula, fitted, row_conflicts, limits)
+
+    outcome, label, test = (np.full(len(table), None, dtype=object) for _ in range(3))
+    done = 0
+    for members, cells, sample in reference.groups(table):
+        firsts, numbers = distinct_rows(cells)
+        verdicts = []
+        for verdict, repeats in zip(prover.verdicts(cells[firsts], sample), np.bincount(numbers), strict=True):
+            verdicts.append(verdict)
+            done += int(repeats)
+            if progress is not None:
+                progress(done, len(table))
+        for row, number in zip(members, numbers, strict=True):
+            outcome[row], value, test[row] = verdicts[number]
+            label[row] = None if value is None else reference.classes[value]
+    return Certificates(label, test, outcome, promise, fitted.exists, formula, notes)
+
+
+def _over_bits(hypothesis: DNF | str, reference: Labelled) -> DNF:
+    """The hypothesis over the reference's bits, which it gives by their conditions or by their positions."""
+    bits = reference.bits.formula(())
+    if isinstance(hypothesis, DNF) and not hypothesis.names:
+        return DNF.parse(hypothesis.patterns, names=bits.names, opposites=bits.opposites)
+    return DNF.parse(str(hypothesis), names=bits.names, opposites=bits.opposites)
+
+
+def _fit_reference(sample: Sample, promise: Promise, hypothesis: DNF | None, conflicts: int, limits: Limits) -> Fit:
+    """Whether the promise fits the reference. It does not if it certifies a reference row with the wrong label."""
+    glance = replace(limits, budget=_GLANCE_STEPS)
+    proved = proofs.class_certificate(sample.cells, sample, promise.terms, promise.length, glance)
+    if proved[sample.positive, 0].any() or proved[~sample.positive, 1].any():
+        return Fit(False)
+    return fit(sample, promise.terms, promise.length, conflicts, limits, hypothesis.terms if hypothesis else ())
+
+
+@dataclass(frozen=True)
+class _Prover:
+    terms: int
+    length: int
+    tests: frozenset[str]
+    hypothesis: DNF | None
+    fitted: Fit
+    conflicts: int
+    limits: Limits
+
+    def verdicts(self, rows: Cells, sample: Sample) -> Iterable[_Verdict]:
+        """Tries the cheap tests on all the rows, and then the exact one on each row that is left."""
+        if self.fitted.exists is False:
+            return [(Outcome.REFUTED, None, None)] * len(rows)
+        settled: dict[int, _Verdict] = {}
+        left = np.arange(len(rows))
+        for name, test in self._cheap_tests(sample).items():
+            if name in self.tests and len(left):
+                proved = test(rows[left])
+                for row, (negative, positive) in zip(left.tolist(), proved.tolist(), strict=True):
+                    if negative or positive:
+                        settled[row] = self._proved(negative, positive, name, fits=bool(self.fitted.exists))
+                left = left[~proved.any(axis=1)]
+        return (settled.get(number) or self._exact(row, sample) for number, row in enumerate(rows))
+
+    def _cheap_tests(self, sample: Sample) -> dict[str, Callable[[Cells], proofs.Proved]]:
+        terms, length, hypothesis, limits = self.terms, self.length, self.hypothesis, self.limits
+        tests: dict[str, Callable[[Cells], proofs.Proved]] = {}
+        if hypothesis is not None:
+            tests["global"] = lambda rows: proofs.global_certificate(rows, sample, terms, length, hypothesis, limits)
+            tests["subcube"] = lambda rows: proofs.subcube_certificate(rows, sample, terms, length, hypothesis, limits)
+        tests["class"] = lambda rows: proofs.class_certificate(rows, sample, terms, length, limits)
+        tests["forced-term"] = lambda rows: proofs.forced_term(rows, sample, length, limits)
+        return tests
+
+    def _exact(self, row: Cells, sample: Sample) -> _Verdict:
+        """**exact-certificate**. Each question gets a new solver, so that no row learns from the rest of its batch."""
+        if self.limits.expired:
+            return Outcome.UNDECIDED, None, None
+        if "exact" not in self.tests:
+            return Outcome.UNPROVED, None, None
+        given = proofs.values(self.fitted.terms, row[None])[0] & bool(self.fitted.exists)
+        negative, positive = (True if given[label] else self._fits(sample, row, bool(label)) for label in (0, 1))
+        if negative is False or positive is False:
+            fits = bool(self.fitted.exists or negative or positive)
+            return self._proved(positive is False, negative is False, "exact", fits=fits)
+        return Outcome.OPEN if negative and positive else Outcome.UNDECIDED, None, None
+
+    def _fits(self, sample: Sample, row: Cells, label: bool) -> bool | None:
+        added = sample.with_row(row, label)
+        return fit(added, self.terms, self.length, self.conflicts, self.limits, self.fitted.terms).exists
+
+    @staticmethod
+    def _proved(negative: bool, positive: bool, test: str, *, fits: bool) -> _Verdict:
+        if negative and positive:
+            return Outcome.REFUTED, None, None
+        return Outcome.CERTAIN if fits else Outcome.CONDITIONAL, int(positive), test

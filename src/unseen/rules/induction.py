@@ -1,0 +1,146 @@
+"""Learns a list of rules for any number of classes.
+
+The classes are taken from the rarest up. Each gets a formula that tells its rows from those that no rule has taken
+yet, and the last class gets what is left. With two classes both orders are tried, and the shorter one wins.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+from unseen.rules.beam import TermSearch
+from unseen.rules.bits import Bits
+from unseen.rules.cutting import Cutter
+from unseen.rules.fitting import any_fit, fewest
+from unseen.rules.learning import Learner
+from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells, LiteralRows, pack, size
+from unseen.rules.rule_list import RuleList, count_classes, first_holding
+from unseen.rules.sample import Sample, distinct_rows
+from unseen.rules.terms import Term
+from unseen.search.limits import Limits
+
+_Stages = list[tuple[int, Sequence[Term]]]  # Each class but the last, with its terms.
+
+
+@dataclass(frozen=True)
+class Induction:
+    """One labelled table. `first` is the class whose rules must come first, if any."""
+
+    cutter: Cutter
+    classes: NDArray[Any]
+    first: int | None
+    max_length: int | None
+
+    def tolerant(self) -> RuleList:
+        """Rules with a short description, which may get some rows wrong."""
+        bits = self.cutter.for_rules()
+        # With each class in a run of its own, a count for that class reads only its own words.
+        order = np.argsort(self.cutter.labels, kind="stable")
+        labels, rows = self.cutter.labels[order], LiteralRows(bits.blocks(self.cutter.table.take(order)))
+        search = TermSearch(rows, bits.columns, self.max_length)
+        results = []
+        for classes in self._orders():
+            stages: _Stages = []
+            left, description = rows.all, 0.0
+            for label in classes[:-1]:
+                learner = Learner(search, left & pack(labels == label), left & pack(labels != label))
+                terms = learner.tolerant()
+                stages.append((label, terms))
+                left, description = left & ~rows.where_any(terms), description + learner.description(terms)
+            results.append((description, stages))
+        return self._listed(bits, rows, labels, min(results, key=lambda result: result[0])[1])
+
+    def consistent(self, *, minimal: bool, conflicts: int, limits: Limits) -> tuple[RuleList, bool]:
+        """Rules that get every row right, and whether each class is proved to have the fewest possible."""
+        bits, cells = self._separating_bits()
+        labels, length = self.cutter.labels, self.max_length or len(bits)
+        order, _ = distinct_rows(np.column_stack([labels.astype(np.int32).view(np.int8).reshape(-1, 4), cells]))
+
+        def sample(classes: Sequence[int]) -> Sample:
+            rows = order[np.isin(labels[order], classes)]
+            return Sample(cells[rows], labels[rows] == classes[0], bits.columns, bits.ordered)
+
+        results, refuted = [], True
+        for classes in self._orders():
+            fits = [any_fit(sample(classes[i:]), length, conflicts, limits) for i in range(len(classes) - 1)]
+            if all(fit.exists for fit in fits):
+                results.append((sum(1 + len(term) for fit in fits for term in fit.terms), classes, fits))
+            refuted &= any(fit.exists is False for fit in fits)
+        if not results:
+            raise InputError(
+                f"No rules of at most {length} conditions fit the rows exactly. Raise max_length, or allow errors."
+                if refuted
+                else "No rules that fit the rows exactly were found within the time and the budget. "
+                "Raise max_length, conflicts or time_limit, or allow errors."
+            )
+        _, classes, fits = min(results, key=lambda result: result[0])
+        stages: _Stages = []
+        proved = minimal
+        for i, fit in enumerate(fits):
+            terms = fit.terms
+            if minimal:
+                stage = sample(classes[i:])
+                found = fewest(stage, length, conflicts, limits, fit)
+                terms = stage.learner(length).tidy(found.terms or terms)
+                proved &= found.lower == len(terms)
+            stages.append((classes[i], terms))
+        return self._listed(bits, LiteralRows([cells]), labels, stages), proved
+
+    def _orders(self) -> list[list[int]]:
+        rarest = np.argsort(np.bincount(self.cutter.labels), kind="stable").tolist()
+        if self.first is not None:
+            return [[self.first, *(label for label in rarest if label != self.first)]]
+        return [list(order) for order in permutations(rarest)] if len(rarest) == 2 else [rarest]
+
+    def _separating_bits(self) -> tuple[Bits, Cells]:
+        """Bits on which rows of different classes always differ, and the rows' cells."""
+        table, bits = self.cutter.table, self.cutter.for_rules()
+        cells = bits.read(table)
+        if (mixed := self._mixed(cells)).any():
+            bits = bits.using([*bits.each, *self.cutter.support(rows=mixed).each])
+            cells = bits.read(table)
+            if (mixed := self._mixed(cells)).any():
+                raise self._conflict(np.flatnonzero(mixed), cells)
+        cells[cells == UNKNOWN] = NEITHER
+        return bits, cells
+
+    def _mixed(self, cells: Cells) -> NDArray[np.bool_]:
+        """The rows that have the same bits as a row of another class."""
+        firsts, groups = distinct_rows(cells)
+        return np.isin(groups, groups[self.cutter.labels != self.cutter.labels[firsts][groups]])
+
+    def _conflict(self, rows: NDArray[np.intp], cells: Cells) -> InputError:
+        table, (firsts, groups) = self.cutter.table, distinct_rows(cells[rows])
+        named = [
+            ", ".join(f"{table.lines[row]} ({self.classes[self.cutter.labels[row]]})" for row in self._examples(group))
+            for group in (rows[groups == number] for number in np.argsort(firsts)[:5])
+        ]
+        alike = "the same values or intervals" if self.cutter.cut else "equal values"
+        more = f"; and {len(firsts) - 5:,} more such groups" if len(firsts) > 5 else ""
+        return InputError(
+            f"No rules can fit {table.source} exactly, since it has rows with {alike} and different labels: "
+            f"{'; '.join(f'{table.unit}s {group}' for group in named)}{more}. Correct them, or allow errors."
+        )
+
+    def _examples(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The first of these rows in each class."""
+        return rows[np.sort(np.unique(self.cutter.labels[rows], return_index=True)[1])]
+
+    def _listed(self, bits: Bits, rows: LiteralRows, labels: NDArray[np.intp], stages: _Stages) -> RuleList:
+        """The rules in order, the widest of each class first, without those that the rows left to them outvote."""
+        rules = [(t, label) for label, terms in stages for t in sorted(terms, key=lambda t: -size(rows.where(t))) if t]
+        while True:
+            terms = [*(term for term, _ in rules), ()]
+            counts = count_classes(first_holding(rows, terms), labels, len(terms), len(self.classes))
+            winners = counts.argmax(axis=1).tolist()
+            idle = [i for i, (_, label) in enumerate(rules) if winners[i] != label or not counts[i, label]]
+            if rules and rules[-1][1] == winners[-1]:  # It says what the last rule would say anyway.
+                idle.append(len(rules) - 1)
+            if not idle:
+                return RuleList.of(bits, self.classes, terms, winners, counts)
+            del rules[idle[0]]

@@ -1,0 +1,163 @@
+"""A list of rules, read from the top: the first that holds gives the label."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+from unseen.rules.bits import Bit, Bits, holds_bits
+from unseen.rules.rowsets import LiteralRows, unpack
+from unseen.rules.terms import Term, normal
+from unseen.tables import Coding, ColumnCoding, Condition, Table
+from unseen.tables.cells import plain, to_json
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One rule in words. It fired on `support` training rows, and `correct` of those had its label."""
+
+    conditions: tuple[str, ...]
+    label: Any
+    support: int
+    correct: int
+
+    def __str__(self) -> str:
+        when = f"if {' and '.join(self.conditions)} then" if self.conditions else "otherwise"
+        return f"{when} {self.label} ({self.correct:,} of {self.support:,} rows)"
+
+
+@dataclass(frozen=True, eq=False)
+class RuleList:
+    """Terms over bits, each with a label. The last term is empty, and so takes every row that is left.
+
+    A literal on a missing cell fails, unless it asks whether the cell is missing.
+
+    Attributes:
+        labels: Each rule's position among the classes.
+        counts: Rules by classes: the training rows on which each rule fired.
+    """
+
+    bits: Bits
+    classes: NDArray[Any]
+    terms: tuple[Term, ...]
+    labels: NDArray[np.intp]
+    counts: NDArray[np.int64]
+
+    @classmethod
+    def of(
+        cls, bits: Bits, classes: NDArray[Any], terms: Sequence[Term], labels: Sequence[int], counts: NDArray[np.int64]
+    ) -> Self:
+        """The list over only the bits that it uses. A table of bits keeps them all, so that bit i is column i."""
+        used = {bits.each[bit] for term in terms for bit, _ in term}
+        if all(map(holds_bits, bits.coding.columns)):
+            used |= {bit for bit in bits.each if bit.test == "equals"}
+        kept = bits.using(used)
+        places = {bit: place for place, bit in enumerate(kept.each)}
+        renumbered = tuple(normal((places[bits.each[bit]], value) for bit, value in term) for term in terms)
+        return cls(kept, classes, renumbered, np.array(labels, dtype=np.intp), counts)
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """The rules in words."""
+        classes = self.classes.tolist()
+        return tuple(
+            Rule(tuple(self._conditions(term)), classes[label], int(counts.sum()), int(counts[label]))
+            for term, label, counts in zip(self.terms, self.labels, self.counts, strict=True)
+        )
+
+    @property
+    def probabilities(self) -> NDArray[np.float64]:
+        """Rules by classes: each class's share of the rule's rows, with one more row shared among the classes."""
+        return np.asarray((self.counts + 1 / len(self.classes)) / (self.counts.sum(axis=1, keepdims=True) + 1))
+
+    def fired(self, table: Table) -> NDArray[np.intp]:
+        """For each row, the first rule that holds."""
+        return np.concatenate([first_holding(LiteralRows([cells]), self.terms) for cells in self.bits.blocks(table)])
+
+    def __str__(self) -> str:
+        if len(self.rules) > 1:
+            return "\n".join(map(str, self.rules))
+        [rule] = self.rules
+        return f"This model is constant: it always says {rule.label} ({rule.correct:,} of {rule.support:,} rows)."
+
+    def to_dict(self) -> dict[str, Any]:
+        """The list as JSON data."""
+        classes = self.classes.tolist()
+        if not all(isinstance(label, str | int | float) for label in classes):
+            raise InputError(f"Only text, numbers and booleans can be saved as labels, not {classes[0]!r}.")
+        rules = zip(self.terms, self.labels.tolist(), self.counts.tolist(), strict=True)
+        return {
+            "coding": self.bits.coding.to_dict(),
+            "bits": [{"column": bit.column, "test": bit.test, "point": to_json(bit.point)} for bit in self.bits.each],
+            "classes": classes,
+            "rules": [{"term": list(map(list, term)), "label": label, "counts": n} for term, label, n in rules],
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        """The inverse of `to_dict`. Raises ValueError, TypeError, LookupError or the like for any other data."""
+        coding, classes, rules = Coding.from_dict(data["coding"]), data["classes"], data["rules"]
+        bits = Bits(coding, tuple(_bit(coding, **bit) for bit in data["bits"]))
+        if set(map(type, classes)) not in ({str}, {int}, {float}, {bool}) or classes != sorted(set(classes)):
+            raise ValueError("the classes are not distinct labels in order")
+        terms = tuple(normal((_below(len(bits), bit), _below(2, value)) for bit, value in r["term"]) for r in rules)
+        labels = np.array([_below(len(classes), rule["label"]) for rule in rules], dtype=np.intp)
+        counts = np.array([[_below(2**53, count) for count in rule["counts"]] for rule in rules], dtype=np.int64)
+        if terms[-1] or counts.shape != (len(terms), len(classes)):
+            raise ValueError("the rules do not end with one for all other rows, or lack a count for each class")
+        return cls(bits, np.array(classes), terms, labels, counts)
+
+    def _conditions(self, term: Term) -> Iterator[str]:
+        """The term's literals in words, with a column's thresholds joined into one interval."""
+        literals = [(self.bits.each[bit], value) for bit, value in term]
+        for column in dict.fromkeys(bit.column for bit, _ in literals):
+            own = [(bit, value) for bit, value in literals if bit.column == column]
+            above, at_most = ([bit.point for bit, v in own if bit.test == "above" and v == side] for side in (1, 0))
+            if above or at_most:  # A term lists a column's thresholds from the lowest.
+                low, high = above[-1] if above else None, at_most[0] if at_most else None
+                yield str(Condition(self.bits.coding.names[column], above=low, at_most=high))
+            yield from (self.bits.words(bit, value) for bit, value in own if bit.test != "above")
+
+
+def first_holding(rows: LiteralRows, terms: Sequence[Term]) -> NDArray[np.intp]:
+    """For each row, the first of the terms that holds. The last must hold everywhere."""
+    first = np.zeros(rows.count, dtype=np.intp)
+    for position in reversed(range(len(terms))):
+        first[unpack(rows.where(terms[position]), rows.count)] = position
+    return first
+
+
+def count_classes(fired: NDArray[np.intp], labels: NDArray[np.intp], rules: int, classes: int) -> NDArray[np.int64]:
+    """Rules by classes: on how many rows each rule fired."""
+    return np.bincount(fired * classes + labels, minlength=rules * classes).reshape(rules, classes)
+
+
+def _below(limit: int, number: Any) -> int:
+    if type(number) is not int or not 0 <= number < limit:
+        raise ValueError(f"{number!r} is not a whole number below {limit}")
+    return number
+
+
+def _bit(coding: Coding, column: Any, test: Any, point: Any) -> Bit:
+    own = coding.columns[_below(len(coding.columns), column)]
+    if test == "equals" and not own.is_cut:
+        return Bit(column, test, _below(own.levels, point))
+    if test == "missing" and point is None:
+        return Bit(column, test)
+    if test == "above":
+        return Bit(column, test, _cut_point(own, point))
+    raise ValueError(f"{test!r} is no test for column {own.name!r}")
+
+
+def _cut_point(column: ColumnCoding, point: Any) -> Any:
+    if column.reading == "date":
+        return plain(datetime.fromisoformat(point))
+    if column.reading != "number" or type(point) not in (int, float) or not math.isfinite(point):
+        raise ValueError(f"{point!r} is no cut point for column {column.name!r}")
+    return point
