@@ -62,10 +62,11 @@ class Index:
         return int(self.codes.shape[0])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"codes": self.codes, "levels": self.levels, "missing": self.missing, "min_count": self.min_count}
+        codes = self.codes.astype(np.min_scalar_type(-1 - int(self.levels.max(initial=0))))  # Mostly a byte per cell.
+        return {"codes": codes, "levels": self.levels, "missing": self.missing, "min_count": self.min_count}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Index.__init__(self, **state)
+        Index.__init__(self, **state | {"codes": state["codes"].astype(np.int32)})
 
     def search(
         self,
