@@ -1,4 +1,6 @@
 from .errors import InputError as InputError
+from .estimators.binarizer import Binarizer as Binarizer
+from .estimators.dnf_classifier import DNFClassifier as DNFClassifier
 from .estimators.selective_classifier import SelectiveClassifier as SelectiveClassifier
 from .measures.bounds import sauer_bound as sauer_bound
 from .measures.checks import is_shattered as is_shattered
@@ -17,7 +19,10 @@ from .measures.teaching import recursive_teaching_dimension as recursive_teachin
 from .measures.teaching import teaching_dimension as teaching_dimension
 from .measures.uniques import specification_numbers as specification_numbers
 from .measures.uniques import uniques as uniques
+from .rules.certificates import certify as certify
 from .rules.dnf import DNF as DNF
+from .rules.outcomes import Certificates as Certificates
+from .rules.promises import fewest_terms as fewest_terms
 from .search.reference import Reference as Reference
 from .search.scores import Scores as Scores
 from .search.similarity import similarity as similarity

@@ -103,7 +103,7 @@ def test_sparse_rows_give_the_same_bits_sparse_in_any_blocks(monkeypatch):
         ([*range(30, 48), *range(48, 66)], "47"),
         ([*np.linspace(1, 2.3, 18), *np.linspace(2.4, 3, 18)], "2.35"),
         ([2**60 + i for i in range(36)], str(2**60 + 17)),
-        ([date(2024, month, day) for month in (1, 2) for day in range(1, 19)], "2024-01-25"),
+        ([date(2024, month, day) for month in (1, 2) for day in range(1, 19)], "2024-01-24"),
         ([-np.inf] * 18 + [*range(5, 23)], "4"),
     ],
 )

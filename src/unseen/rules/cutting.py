@@ -15,6 +15,7 @@ from unseen.tables import MISSING, ColumnCoding, Table
 from unseen.tables.cells import plain
 from unseen.tables.column_coding import tally
 from unseen.tables.cuts import roundest
+from unseen.tables.dates import DAY
 from unseen.tables.numbers import Number
 
 _CUTS_PER_COLUMN = 64
@@ -129,6 +130,9 @@ def _between(low: Number, high: Number, *, dates: bool) -> Number:
         return low if low > -math.inf else 0
     if low == -math.inf:
         return math.nextafter(high, low) if high - 1 == high else high - 1
-    quarter = (high - low) // 4 if isinstance(low, int) and isinstance(high, int) else high / 4 - low / 4
+    quarter = high / 4 - low / 4
+    if isinstance(low, int) and isinstance(high, int):  # Whole numbers and whole days get a cut of the same kind.
+        unit = DAY if dates and low % DAY == high % DAY == 0 else 1
+        quarter = (high - low) // (4 * unit) * unit
     cut = roundest(low + quarter, high - quarter, low + 2 * quarter, dates=dates)
     return cut if low <= cut < high else low

@@ -51,7 +51,7 @@ def any_fit(sample: Sample, length: int, conflicts: int, limits: Limits) -> Fit:
             found.append(term)
         left = np.flatnonzero(unpack(learner.wanted & ~sample.worst_case.where_any(found), len(sample.cells)))
         if not len(left):
-            return Fit(True, learner.tidy(found))
+            return Fit(True, learner.tidy(found, limits))
         # The greedy search missed this row. Either some term covers it and no negative row, or no formula fits.
         one = _solve(sample.take(np.append(left[0], np.flatnonzero(~sample.positive))), 1, length, conflicts, limits)
         if not one.exists:
@@ -98,7 +98,7 @@ def _greedy(sample: Sample, terms: int, length: int, limits: Limits, near: Seque
     if (learner.wanted & ~sample.worst_case.where_any(found)).any():
         return None
     if len(found) > terms:
-        found = learner.tidy(found)
+        found = learner.tidy(found, limits)
     return found if len(found) <= terms else None
 
 

@@ -86,7 +86,7 @@ class Induction:
             if minimal:
                 stage = sample(classes[i:])
                 found = fewest(stage, length, conflicts, limits, fit)
-                terms = stage.learner(length).tidy(found.terms or terms)
+                terms = stage.learner(length).tidy(found.terms or terms, limits)
                 proved &= found.lower == len(terms)
             stages.append((classes[i], terms))
         return self._listed(bits, LiteralRows([cells]), labels, stages), proved

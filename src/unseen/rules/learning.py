@@ -14,6 +14,7 @@ import numpy as np
 from unseen.rules.beam import Goal, TermSearch
 from unseen.rules.rowsets import RowSet, size
 from unseen.rules.terms import Term
+from unseen.search.limits import Limits
 
 _BEAM = 6
 _ROUNDS = 4
@@ -57,11 +58,11 @@ class Learner:
         """
         return self._cover(self._exact_goal(), given)
 
-    def tidy(self, terms: Sequence[Term]) -> list[Term]:
-        """Fewer and shorter terms that fit exactly, as `terms` do."""
+    def tidy(self, terms: Sequence[Term], limits: Limits) -> list[Term]:
+        """Fewer and shorter terms that fit exactly, as `terms` do, so far as the clock allows."""
         goal, tidied = self._exact_goal(), list(terms)
         for _ in range(_ROUNDS if len(terms) <= _READABLE else 1):
-            before, tidied = tidied, self._revise(goal, tidied)
+            before, tidied = tidied, self._revise(goal, tidied, limits)
             if tidied == before:
                 break
         return tidied
@@ -99,7 +100,7 @@ class Learner:
             yield term
             goal = goal.without(self.search.rows.where(term))
 
-    def _revise(self, goal: Goal, terms: Sequence[Term]) -> list[Term]:
+    def _revise(self, goal: Goal, terms: Sequence[Term], limits: Limits | None = None) -> list[Term]:
         """Drops each term in turn or puts a better one in its place, for the rows that the others leave."""
         rows = self.search.rows
         later = [np.zeros_like(rows.all)]
@@ -109,7 +110,8 @@ class Learner:
         for term in terms:
             rest = goal.without(earlier | later.pop())
             starts = list(dict.fromkeys([term, *(term[:i] + term[i + 1 :] for i in range(len(term))), ()]))
-            if (better := self.search.best(rest, _BEAM if len(terms) <= _READABLE else 0, starts)) is not None:
+            hurried = len(terms) > _READABLE or (limits is not None and limits.expired)
+            if (better := self.search.best(rest, 0 if hurried else _BEAM, starts)) is not None:
                 kept.append(better)
                 earlier |= rows.where(better)
         return kept
