@@ -82,10 +82,10 @@ def refusals(folder):
     packed = {
         "too many rows": (b"1\n" * megabyte, limits.MAX_ROWS // megabyte + 1),
         "too many columns": (b"1," * limits.MAX_COLUMNS + b"1\n", 3),
-        "too many cells": ((b"1," * 999 + b"1\n") * 1000, limits.MAX_CELLS // 10**6 + 1),
+        "too many cells": ((b"1" * 1000 + b"\n") * 1000, limits.MAX_CELLS // 10**6 + 1),
         "too long a cell": (b"x" * (limits.MAX_CELL_CHARACTERS + 1) + b"\n", 3),
         "one endless line": (b"x" * megabyte, 10_000),
-        "too much text": ((b"x" * 1023 + b"\n") * 1024, 10_000),
+        "unpacks too far": ((b"x" * 1023 + b"\n") * 1024, 10_000),
     }
     for title, (piece, times) in packed.items():
         path.write_bytes(gzip.compress(piece) * times)

@@ -53,5 +53,5 @@ def test_a_workbook_is_measured_before_it_is_loaded(tmp_path, monkeypatch):
 def test_only_tightly_packed_gzip_is_refused_sooner(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TIGHTLY_PACKED_BYTES", 1000)
     assert len(read(tmp_path, gzip.compress("".join(f"{n + 2}\n" for n in range(5000)).encode()))) == 5000
-    with pytest.raises(InputError, match="from a gzip file of this size"):
+    with pytest.raises(InputError, match="tightly packed"):
         read(tmp_path, gzip.compress(b"2\n" * 100_000))

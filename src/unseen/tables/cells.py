@@ -75,10 +75,15 @@ def cell_text(value: Any) -> str:
     """Any Python value as the text of a cell, so that one set of rules reads every format."""
     if isinstance(value, str):
         return value
-    if is_absent(value):
+    if type(value) is int:
+        return str(value)
+    if type(value) is float and value % 1 > 0:
+        text = repr(value)
+    elif is_absent(value):
         return ""
-    if isinstance(value, bytes):
+    elif isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    text = show(plain(float(str(value)) if isinstance(value, np.floating) else value))
+    else:
+        text = show(plain(float(str(value)) if isinstance(value, np.floating) else value))
     # A value that came as a number must not be taken for one with a thousands point.
-    return text + "0" if AMBIGUOUS_NUMBER.fullmatch(text) else text
+    return text + "0" if text[-4:-3] == "." and AMBIGUOUS_NUMBER.fullmatch(text) else text

@@ -25,7 +25,7 @@ def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table
         for line, row in _objects(source, options):
             cells = [""] * len(names)
             for key, value in row.items():
-                nested = isinstance(value, dict | list)
+                nested = isinstance(value, (dict, list))
                 cells[positions[key]] = (
                     json.dumps(value, ensure_ascii=False, sort_keys=True) if nested else cell_text(value)
                 )

@@ -53,8 +53,7 @@ def to_blocks(records: Iterable[Record], layout: Layout, options: Options, rows:
 def short_enough(records: Iterable[Record], layout: Layout) -> Iterator[Record]:
     """Holds formats other than CSV to the same limit on a cell."""
     for line, cells in records:
-        longest = max(map(len, cells), default=0)
-        limits.check(
-            longest, limits.MAX_CELL_CHARACTERS, "characters in a cell", f"{layout.source}, {layout.unit} {line}"
-        )
+        if (longest := max(map(len, cells), default=0)) > limits.MAX_CELL_CHARACTERS:
+            where = f"{layout.source}, {layout.unit} {line}"
+            limits.check(longest, limits.MAX_CELL_CHARACTERS, "characters in a cell", where)
         yield line, cells

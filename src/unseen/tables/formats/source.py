@@ -75,9 +75,8 @@ class Source:
     def survey(self) -> Survey:
         """Checks the limits at the speed of unpacking, before any parsing."""
         size = lines = line_bytes = 0
-        sample, stored = b"", self.path.stat().st_size
-        limits.check(stored, limits.MAX_TEXT_BYTES, "bytes of text", self.name)
-        most = min(limits.MAX_TEXT_BYTES, max(limits.MAX_TIGHTLY_PACKED_BYTES, stored * limits.MAX_PACKING))
+        sample = b""
+        limits.check(self.path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes of text", self.name)
         with self.open() as file:
             while chunk := file.read(_CHUNK):
                 if b"\0" not in chunk:  # End on a whole character. UTF-16 does so at any even length.
@@ -88,7 +87,9 @@ class Source:
                 size, lines, line_bytes = size + len(chunk), lines + ends, 0 if ends else line_bytes + len(chunk)
                 limits.check(line_bytes, limits.MAX_LINE_BYTES, "bytes in a line", f"{self.name}, line {lines + 1}")
                 limits.check(lines - 1, limits.MAX_ROWS, "rows", self.name)
-                limits.check(size, most, "bytes of text from a gzip file of this size", self.name)
+                limits.check(size, limits.MAX_TEXT_BYTES, "bytes of text", self.name)
+                if size > limits.MAX_PACKING * os.lseek(file.fileno(), 0, os.SEEK_CUR):
+                    limits.check(size, limits.MAX_TIGHTLY_PACKED_BYTES, "bytes of tightly packed text", self.name)
         return Survey(lines, sample)
 
     @cached_property
