@@ -12,6 +12,7 @@ from unseen.cli.measuring import Names, budget_option, label_option, read_rows, 
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, Record, output_options
 from unseen.errors import InputError
+from unseen.measures.allowance import MEASURE_BUDGET
 from unseen.measures.coverage import Coverage, coverage
 from unseen.measures.scan import WORST_KEPT
 from unseen.report.terminal.coverage import finding, view
@@ -68,7 +69,7 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
     help="A missing cell is a value of its own, or covers nothing.",
 )
 @time_limit_option
-@budget_option
+@budget_option(MEASURE_BUDGET)
 @jobs_option
 @column_options
 @reading_options

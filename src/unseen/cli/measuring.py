@@ -2,13 +2,14 @@
 
 import csv
 import io
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from unseen.cli.console import note
+from unseen.cli.options import Command
 from unseen.errors import InputError
-from unseen.measures.allowance import MEASURE_BUDGET
 from unseen.tables import Table, read_table
 
 
@@ -35,14 +36,10 @@ values_option = click.option(
     help="All the values that a column may take, whether or not they occur. Repeatable.",
 )
 
-budget_option = click.option(
-    "--budget",
-    type=click.IntRange(min=0),
-    default=MEASURE_BUDGET,
-    show_default=True,
-    metavar="STEPS",
-    help="The work allowed in all.",
-)
+
+def budget_option(default: int, scope: str = "in all") -> Callable[[Command], Command]:
+    steps, text = click.IntRange(min=0), f"The work allowed {scope}."
+    return click.option("--budget", type=steps, default=default, show_default=True, metavar="STEPS", help=text)
 
 
 def read_rows(path: str, reading: dict[str, Any]) -> Table:

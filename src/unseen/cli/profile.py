@@ -10,7 +10,7 @@ from unseen.cli.limits import jobs_option, time_limit_option
 from unseen.cli.measuring import budget_option, label_option, read_rows, values_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, Record, output_options
-from unseen.measures.profile import Profile, profile
+from unseen.measures.profile import PROFILE_BUDGET, Profile, profile
 from unseen.report.terminal.profile import evidence_text, view
 
 
@@ -21,7 +21,7 @@ from unseen.report.terminal.profile import evidence_text, view
 @output_options
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Chooses the sample of rows, and the shuffle.")
 @time_limit_option
-@budget_option
+@budget_option(PROFILE_BUDGET)
 @jobs_option
 @column_options
 @reading_options

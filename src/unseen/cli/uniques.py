@@ -7,7 +7,7 @@ import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.limits import jobs_option, time_limit_option
-from unseen.cli.measuring import Names, label_option, read_rows
+from unseen.cli.measuring import Names, budget_option, label_option, read_rows
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, Record, output_options
 from unseen.measures.uniques import Uniques, uniques
@@ -30,14 +30,7 @@ _FIELDS = ("unique", "copies", "size", "lower", "exact", "minimal", "columns")
     "--fail-under", type=click.IntRange(min=0), metavar="N", help="Exit with 1 if under N columns single out a row."
 )
 @time_limit_option
-@click.option(
-    "--budget",
-    type=click.IntRange(min=0),
-    default=DEFAULT_BUDGET,
-    show_default=True,
-    metavar="STEPS",
-    help="The work allowed for each row.",
-)
+@budget_option(DEFAULT_BUDGET, "for each row")
 @jobs_option
 @column_options
 @reading_options

@@ -55,10 +55,15 @@ class BinaryTable:
     notes: tuple[str, ...]
 
 
+def most_bits(levels: int) -> int:
+    """The most bits that a column with this many values becomes."""
+    return levels if levels > 2 else 1
+
+
 def binary_table(coded: CodedTable) -> BinaryTable:
     """Two values give one bit, a cut column gives one for each cut, and any other column one for each value."""
     levels = coded.levels
-    if len(coded.codes) * sum(count if count > 2 else 1 for count in levels) > MAX_BITS:
+    if len(coded.codes) * sum(map(most_bits, levels)) > MAX_BITS:
         raise InputError(
             f"As bits, {coded.table.source} would have over {MAX_BITS:,} cells. Choose fewer rows or columns: "
             f"{coded.names[levels.index(max(levels))]!r} has the most values, {max(levels):,}."

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.measures.allowance import MEASURE_BUDGET, Allowance
-from unseen.measures.binary import BinaryColumns
+from unseen.measures.allowance import Allowance
+from unseen.measures.binary import MAX_BITS, BinaryColumns, most_bits
 from unseen.measures.bounds import sauer_bound
 from unseen.measures.coded import CodedTable, Values, code_table
 from unseen.measures.coverage import Coverage, coverage_of
@@ -22,6 +22,7 @@ from unseen.search.limits import Limits, Progress
 from unseen.search.witness import Witness
 from unseen.tables.names import listed
 
+PROFILE_BUDGET = 20_000_000_000
 MOST_VALUES = 256
 SAMPLE_ROWS = 300
 LONGEST_CURVE = 24
@@ -117,7 +118,7 @@ def profile(
     values: Values | None = None,
     seed: int = 0,
     time_limit: float | None = None,
-    budget: int | None = MEASURE_BUDGET,
+    budget: int | None = PROFILE_BUDGET,
     n_jobs: int | None = None,
     progress: Progress | None = None,
     **coding: Any,
@@ -130,9 +131,9 @@ def profile(
     allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, values=values)
     exact = code_table(coded.table, coding, cut=False) if any(c.is_cut for c in coded.coding.columns) else coded
-    wordy = [c.name for c in coded.coding.columns if not c.is_cut and c.levels > MOST_VALUES]
+    wordy = _too_many_values(coded)
     coded, exact = coded.without(wordy), exact.without(wordy)
-    notes = coded.notes + ((f"Left out, with over {MOST_VALUES} values each: {listed(wordy)}.",) if wordy else ())
+    notes = coded.notes + ((f"Left out, for having too many values: {listed(wordy)}.",) if wordy else ())
     uncut = (
         ("The teaching dimensions compare numbers and dates by value, not by interval.",)
         if exact.levels != coded.levels
@@ -168,6 +169,16 @@ def profile(
         shuffled=shuffled,
         notes=notes,
     )
+
+
+def _too_many_values(coded: CodedTable) -> list[str]:
+    """The columns with over MOST_VALUES values, and after them as many as it takes for the bits to fit."""
+    bits, names = sum(map(most_bits, coded.levels)), []
+    for count, name in sorted(zip(coded.levels, coded.names, strict=True), reverse=True):
+        if count > MOST_VALUES or (count > 2 and bits * len(coded.codes) > MAX_BITS):
+            bits -= most_bits(count)
+            names.append(name)
+    return names
 
 
 def _growth_curve(shattering: Shattering, vc: Measure[BinaryColumns], allowance: Allowance) -> tuple[Growth, ...]:

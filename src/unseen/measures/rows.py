@@ -24,8 +24,12 @@ class Distinct(NamedTuple):
 
 
 def distinct_rows(array: NDArray[Any]) -> Distinct:
+    """Of bits, or of codes from -1 up."""
     # Comparing whole rows as bytes is many times quicker than np.unique(axis=0), which compares cell by cell.
-    cells = np.packbits(array, axis=1) if array.dtype == bool else array
+    if array.dtype == bool:
+        cells = np.packbits(array, axis=1)
+    else:
+        cells = array.astype(np.min_scalar_type(-1 - int(array.max(initial=0))))
     cells = np.ascontiguousarray(cells) if cells.size else np.zeros((len(array), 1), np.uint8)
     keys = cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel()
     _, first, kind, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)

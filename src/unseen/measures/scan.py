@@ -85,9 +85,10 @@ class Tally:
         shares = present / possible
         low = np.flatnonzero(shares <= np.sort(shares)[:WORST_KEPT].max(initial=0))
         worst = short[low[np.argsort(shares[low], kind="stable")[:WORST_KEPT]]]
-        missing = np.zeros(block.columns[short].max(initial=0) + 1, np.int64)
-        for columns in block.columns.T:
-            np.add.at(missing, columns[short], possible - present)
+        named = block.columns.take(short, axis=0)
+        missing = np.zeros(named.max(initial=0) + 1, np.int64)
+        for columns in named.T:
+            np.add.at(missing, columns.astype(np.intp), possible - present)
         by_column = {column: int(missing[column]) for column in np.flatnonzero(missing).tolist()}
         totals = len(block.present), len(short), int(block.present.sum()), int(block.possible.sum())
         return cls(*totals, tuple(block.counts(worst)), by_column)

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.measures.allowance import Allowance
+from unseen.measures.rows import value_counts
 from unseen.search.index import Index
 
 _FIRST_STEPS = 200_000
 _BLOCK_ROWS = 1024
-_STEPS_PER_CELL = 20  # To build the index.
+_STEPS_PER_CELL = 30  # To build the index, or to count values.
 _STEPS_PER_ROW = 10_000  # To hand a row to the core and keep its answer.
 
 
@@ -39,6 +40,9 @@ class Specifier:
         """Searches the inexact rows that are `wanted`, with eight times the steps each round, until none is."""
         codes = self._codes[self.rows]
         index, steps = None, _FIRST_STEPS
+        if not allowance.exhausted:
+            self._settle_lone_values(codes)
+            allowance.spend(_STEPS_PER_CELL * codes.size)
         while len(open_rows := np.flatnonzero(wanted() & (self.lower < self.upper))):
             for block in np.array_split(open_rows, -(-len(open_rows) // _BLOCK_ROWS)):
                 if allowance.exhausted:
@@ -54,6 +58,15 @@ class Specifier:
                     self.upper[block[i]] = found.upper[i]
                     self.witnesses[self.rows[block[i]]] = [column for column, _ in found.witness(i)]
             steps *= 8
+
+    def _settle_lone_values(self, codes: NDArray[np.int32]) -> None:
+        """A value that one row alone holds is a witness. Among measurements that spares most rows the search."""
+        for column, counts in enumerate(value_counts(codes, self._levels)):
+            if 1 in counts:
+                lone, witness = np.flatnonzero((counts[codes[:, column]] == 1) & (self.upper > 1)), (column,)
+                self.upper[lone] = 1
+                for row in self.rows[lone].tolist():
+                    self.witnesses[row] = witness
 
     def _restart(self) -> None:
         self.lower = np.full(len(self.rows), min(1, len(self.rows) - 1))
