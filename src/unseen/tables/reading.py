@@ -93,8 +93,19 @@ def _spelled_alike(blocks: Callable[[], Iterator[Table]]) -> Iterator[Table]:
         if not final:
             spellings = _told(spellings, [block])
             if any(map(_needs_more, columns, spellings)):
-                spellings, final = agreed(_told([], blocks())), True
+                spellings, final = whole_spellings(blocks()), True
         yield _spelled(block, spellings)
+
+
+def whole_spellings(blocks: Iterable[Table]) -> list[Spelling]:
+    """The spelling of each column of a file, from all its blocks."""
+    return agreed(_told([], blocks))
+
+
+def spelled_alone(block: Table, whole: Callable[[], list[Spelling]]) -> Table:
+    """Spells a block from the middle of a file, asking for the whole file's spellings only if a cell needs them."""
+    spellings, columns = _told([], [block]), map(block.column, range(len(block.names)))
+    return _spelled(block, whole() if any(map(_needs_more, columns, spellings)) else spellings)
 
 
 def _told(spellings: list[Spelling], blocks: Iterable[Table]) -> list[Spelling]:
