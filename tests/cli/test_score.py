@@ -13,8 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests import oracle
-from unseen.cli import main, score
-from unseen.tables import read_blocks
+from unseen.cli import blocks, main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLINIC = ("train.csv", "new.csv", "--label", "diagnosis")
@@ -67,11 +66,11 @@ def test_the_summary_shows_tiers_rows_and_columns():
 
 def test_blocks_gzip_standard_input_and_files_give_the_same(monkeypatch):
     rows, view = run(*CLINIC, "--format", "csv").stdout, run(*CLINIC).stdout
-    monkeypatch.setattr(score, "read_blocks", lambda path, **options: read_blocks(path, rows=7, **options))
+    monkeypatch.setattr(blocks, "block_rows", lambda width: 7)
     Path("train.csv.gz").write_bytes(gzip.compress(Path("train.csv").read_bytes()))
     result = run("train.csv.gz", "-", "--label", "diagnosis", "-o", "out.csv", input=Path("new.csv").read_bytes())
     assert Path("out.csv").read_text(encoding="utf-8") == rows
-    assert result.stdout.split("Columns that")[0] == view.split("Columns that")[0]
+    assert result.stdout == view
 
 
 @pytest.mark.parametrize(("least", "status", "message"), [(0, 0, ""), (1, 1, "1 row has"), (2, 1, "2 rows have")])

@@ -11,13 +11,13 @@ from unseen.cli.limits import jobs_option, time_limit_option
 from unseen.cli.measuring import Names, budget_option, label_option, read_rows, values_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, Record, output_options
+from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
 from unseen.measures.allowance import MEASURE_BUDGET
 from unseen.measures.coverage import Coverage, coverage
 from unseen.measures.scan import WORST_KEPT
 from unseen.report.terminal.coverage import finding, view
 from unseen.search.witness import rounded
-from unseen.tables.writing import check_output
 
 
 def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fraction | None:
@@ -71,6 +71,7 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
 @time_limit_option
 @budget_option(MEASURE_BUDGET)
 @jobs_option
+@scheduler_option
 @column_options
 @reading_options
 def command(
@@ -81,6 +82,7 @@ def command(
     output: Output,
     listing: str | None,
     top: int,
+    scheduler: str | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **options: Any,
@@ -93,12 +95,11 @@ def command(
         raise InputError("Only one of the two tables can come from standard input.")
     if listing and not output.wants_rows:
         output = Output("csv", None)
-    table = read_rows(table_path, reading)
-    against = None if against_path is None else read_rows(against_path, reading)
-    if output.path is not None:
-        check_output(output.path, (table_path, against_path))
-    with progress_bar("Scanning column sets") as progress:
-        result = coverage(table, strength, against=against, progress=progress, **options, **coding)
+    output.check((table_path, against_path))
+    with connected(scheduler) as client, progress_bar("Scanning column sets") as progress:
+        table = read_rows(table_path, reading)
+        against = None if against_path is None else read_rows(against_path, reading)
+        result = coverage(table, strength, against=against, progress=progress, client=client, **options, **coding)
     note(result.notes)
     if output.wants_rows:
         fields, records = _records(result, listing or "missing")

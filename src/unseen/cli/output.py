@@ -1,28 +1,39 @@
-"""--format and -o: every row of a result, as CSV or JSON Lines."""
+"""--format and -o: every row of a result, as CSV, JSON Lines or Parquet."""
 
-import csv
 import io
-import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import wraps
+from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 import click
 
+from unseen.cli.chunks import Chunk, Encoder, Text
+from unseen.cli.chunks import Record as Record
+from unseen.cli.folder import Parts, check_folder, holds_only_parts, replacing_folder
 from unseen.errors import InputError
-from unseen.report.text import printable
-from unseen.tables.cells import show, to_json
-from unseen.tables.writing import check_output, replacing, spreadsheet_safe
+from unseen.tables.writing import check_output, replacing
 
-Record = Mapping[str, Any]
 Write = Callable[[Iterable[Record]], None]
 
-_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-_NOT_TEXT = (".xlsx", ".xls", ".gz", ".zip", ".parquet", ".html")
+_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
+_NOT_WRITTEN = (".xlsx", ".xls", ".gz", ".zip", ".html")
+_CHUNK_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Sink:
+    """An open output: `put` takes the chunks of `encoder` in order. `parts` is there if the output is a folder."""
+
+    encoder: Encoder
+    put: Callable[[Chunk], None]
+    parts: Parts | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Output:
 
     format: str | None
     path: str | None
+    is_folder: bool = False
 
     @property
     def wants_rows(self) -> bool:
@@ -41,83 +53,100 @@ class Output:
         """Whether standard output is free for the readable summary."""
         return self.format is None or self.path is not None
 
+    def check(self, inputs: Iterable[str | None] = ()) -> None:
+        """Refuses a path that cannot be written, or that is an input."""
+        if self.path is not None:
+            (check_folder if self.is_folder else check_output)(self.path, inputs)
+
+    def following(self, source: str) -> "Output":
+        """Parquet from a folder goes to a folder, as Dask and Spark write it, unless the path is a file already."""
+        if self.format == "parquet" and self.path and Path(source).is_dir() and not Path(self.path).exists():
+            return replace(self, is_folder=True)
+        return self
+
+    @contextmanager
+    def open(self, inputs: Iterable[str | None], types: Mapping[str, type] | None = None) -> Iterator[Sink]:
+        """A file or folder appears whole or not at all. Enter it before long work: a bad path then shows at once."""
+        encoder = Encoder(self.format, types=types or {})
+        with ExitStack() as stack:
+            if self.format is None:
+                yield Sink(encoder, lambda chunk: None)
+            elif self.path is not None and self.is_folder:
+                parts = stack.enter_context(replacing_folder(self.path, inputs))
+                yield Sink(encoder, parts.write, parts)
+            elif self.path is not None and self.format == "parquet":
+                from unseen.cli.parquet import parquet_file
+
+                yield Sink(encoder, stack.enter_context(parquet_file(self.path, inputs)).write)
+            else:
+                file = stack.enter_context(replacing(self.path, inputs=inputs)) if self.path else _standard_output()
+                yield Sink(replace(encoder, terminal=file.isatty()), _TextFile(file).write)
+
     @contextmanager
     def rows(self, inputs: Iterable[str | None], fields: Sequence[str] = ()) -> Iterator[Write]:
-        """Gives a function that writes records, as often as it is called. A file appears whole or not at all.
+        """As `open`, but gives a function that writes records. `fields` names the columns if there is no record."""
+        empty = True
 
-        Enter it before any long work, so that a bad path is refused at once. In a record, an object with `to_list`
-        or `to_dict` is that in JSON and its text in CSV. `fields` is the CSV header if there is no record.
-        """
-        if self.format is None:
-            yield lambda records: None
-            return
-        with _standard_output() if self.path is None else replacing(self.path, inputs=inputs) as file:
-            writer = _Writer(file, self.format)
-            yield writer.write
-            writer.start(fields)
+        def write(records: Iterable[Record]) -> None:
+            nonlocal empty
+            records = iter(records)
+            while self.wants_rows and (some := list(islice(records, _CHUNK_ROWS))):
+                sink.put(sink.encoder.chunk(some))
+                empty = False
+
+        with self.open(inputs) as sink:
+            yield write
+            if empty:
+                sink.put(sink.encoder.chunk((), fields))
 
 
 def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds --format and -o, and passes them as `output`."""
 
     @click.option("--format", "format_", type=click.Choice(["csv", "jsonl"]), help="Write every row in this format.")
-    @click.option("-o", "--output", "path", metavar="FILE", help="Write every row to this file: CSV, or .jsonl.")
+    @click.option(
+        "-o",
+        "--output",
+        "path",
+        metavar="FILE",
+        help="Write every row to this file: CSV, .jsonl or .parquet. FOLDER/ gets Parquet files.",
+    )
     @wraps(command)
     def gathered(*args: Any, format_: str | None, path: str | None, **kwargs: Any) -> Any:
-        if path is not None:
-            suffix = Path(path).suffix.lower()
-            if format_ is None and suffix in _NOT_TEXT:
-                raise InputError(f"Cannot write {suffix} files: name a .csv or .jsonl file.")
-            format_ = format_ or _SUFFIXES.get(suffix, "csv")
-            if path == "-":
-                path = None
-            else:
-                check_output(path)
-        return command(*args, output=Output(format_, path), **kwargs)
+        output = _output(format_, path)
+        output.check()
+        if output.format == "parquet" and not find_spec("pyarrow"):
+            raise InputError(f"Writing {path} needs pyarrow: pip install 'unseen[parquet]'.")
+        return command(*args, output=output, **kwargs)
 
     return gathered
 
 
-@contextmanager
-def _standard_output() -> Iterator[IO[str]]:
+def _output(format_: str | None, path: str | None) -> Output:
+    if path is None or path == "-":
+        return Output(format_ or (path and "csv"), None)
+    if format_ is not None:
+        if path.endswith(("/", os.sep)):
+            raise InputError(f"{path} names a folder, which gets Parquet files. Name a file, or drop --format.")
+        return Output(format_, path)
+    if path.endswith(("/", os.sep)) or holds_only_parts(Path(path)):
+        return Output("parquet", path, is_folder=True)
+    if (suffix := Path(path).suffix.lower()) in _NOT_WRITTEN:
+        raise InputError(f"Cannot write {suffix} files: name a .csv, .jsonl or .parquet file.")
+    return Output(_SUFFIXES.get(suffix, "csv"), path)
+
+
+def _standard_output() -> IO[str]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-    yield sys.stdout
+    return sys.stdout
 
 
-class _Writer:
-    def __init__(self, file: IO[str], format: str) -> None:
-        self.file, self.started = file, False
-        self.csv = csv.writer(file, lineterminator="\n") if format == "csv" else None
-        self.inert: Callable[[str], str] = printable if file.isatty() else str
-        self.json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_json_data)
+class _TextFile:
+    def __init__(self, file: IO[str]) -> None:
+        self._file, self._started = file, False
 
-    def start(self, fields: Iterable[str]) -> None:
-        if self.csv and not self.started and (header := [self._cell(name) for name in fields]):
-            self.csv.writerow(header)
-        self.started = True
-
-    def write(self, records: Iterable[Record]) -> None:
-        for record in records:
-            if self.csv:
-                if not self.started:
-                    self.start(record)
-                self.csv.writerow(map(self._cell, record.values()))
-            else:
-                self.file.write(self.inert(self.json.encode(record)) + "\n")
-        self.file.flush()
-
-    def _cell(self, value: Any) -> str:
-        if value is None:
-            return ""
-        if isinstance(value, int | float):
-            return show(value)
-        # The csv module leaves a lone carriage return unquoted, and readers take it for the end of the row.
-        return spreadsheet_safe(self.inert(str(value))).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _json_data(value: Any) -> Any:
-    for method in ("to_list", "to_dict", "item"):
-        if hasattr(value, method):
-            return getattr(value, method)()
-    return to_json(value)
+    def write(self, text: Text) -> None:
+        self._file.write(text.lines if self._started else text.header + text.lines)
+        self._file.flush()
+        self._started = True

@@ -4,18 +4,21 @@ from typing import Any
 
 import click
 
+from unseen.cli.blocks import run_blocks
 from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.limits import jobs_option, time_limit_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, output_options
+from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
 from unseen.report.terminal.score import view
 from unseen.report.text import counted
 from unseen.search import DEFAULT_BUDGET, Limits, Reference
 from unseen.search.index import Missing
-from unseen.search.stream import score_blocks
+from unseen.search.scores import FIELD_TYPES
+from unseen.search.stream import Scoring
 from unseen.search.summary import Summary
-from unseen.tables import read_blocks, read_table
+from unseen.tables import read_table
 
 
 @click.command("score")
@@ -51,6 +54,7 @@ from unseen.tables import read_blocks, read_table
     help="The work allowed for each row.",
 )
 @jobs_option
+@scheduler_option
 @column_options
 @reading_options
 def command(
@@ -65,6 +69,7 @@ def command(
     time_limit: float | None,
     budget: int,
     n_jobs: int | None,
+    scheduler: str | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
@@ -75,21 +80,17 @@ def command(
     """
     if reference_path == new_path == "-":
         raise InputError("Only one of the two tables can come from standard input.")
-    with output.rows(inputs=(reference_path, new_path)) as write, progress_bar("Searching") as progress:
+    with (
+        connected(scheduler) as client,
+        output.following(new_path).open((reference_path, new_path), FIELD_TYPES) as sink,
+        progress_bar("Searching") as progress,
+    ):
         limits = Limits(time_limit, n_jobs, budget, progress)
         reference = Reference(
             read_table(reference_path, **reading), label=label, missing=missing, min_count=min_count, **coding
         )
-        # A clock is shared fairly only among rows that are all at hand.
-        blocks = read_blocks(new_path, **reading) if time_limit is None else [read_table(new_path, **reading)]
         summary = Summary(reference, keep=top)
-        for scores in score_blocks(reference, blocks, limits):
-            if not summary.rows:
-                note([*scores.notes, *reference.notes, *(scores.rows.table.notes if scores.rows.table else ())])
-            write({"row": row} | record for row, record in enumerate(scores.records(), summary.rows + 1))
-            summary.add(scores)
-        if not summary.rows:
-            raise InputError(f"{new_path} has no rows to score.")
+        run_blocks(Scoring(reference, top), new_path, reading, sink, limits, client, summary.merge)
     if output.wants_view:
         show(view(summary))
     elif summary.inexact:

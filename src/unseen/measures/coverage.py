@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,14 @@ from unseen.measures.coded import CodedTable, Values, code_table
 from unseen.measures.declarations import Declaration, declared_items
 from unseen.measures.filling import filling_rows
 from unseen.measures.impossible import Impossible
+from unseen.measures.ranges import tally_sets
 from unseen.measures.scan import Count, Scan, Tally, combinations_from
 from unseen.search.index import Missing
 from unseen.search.limits import Limits, Progress
 from unseen.search.witness import Witness
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 MAX_COMBINATIONS = 1 << 62
 
@@ -174,6 +178,7 @@ def coverage(
     budget: int | None = MEASURE_BUDGET,
     n_jobs: int | None = None,
     progress: Progress | None = None,
+    client: "Client | None" = None,
     **coding: Any,
 ) -> Coverage:
     """The share of the combinations of values in `strength` columns that some row holds.
@@ -185,6 +190,7 @@ def coverage(
         values: By column, all the values that it may take. By default a column may take those that it holds, and
             both 0 and 1 if the table holds nothing else.
         missing: "value" makes a missing cell a value of its own. With "unknown" it covers nothing.
+        client: A `distributed.Client`, whose workers then scan the column sets, with the same result.
         coding: Options of `Coding.learn`, such as `label`.
 
     >>> coverage(["0000", "0110", "1001", "0111"], 2)
@@ -197,7 +203,7 @@ def coverage(
         raise InputError(
             f"At strength {strength} there are over 2^62 combinations, too many to count. Choose a lower one."
         )
-    return coverage_of(coded, strength, allowance, n_jobs, impossible, progress)
+    return coverage_of(coded, strength, allowance, n_jobs, impossible, progress, client)
 
 
 def coverage_of(
@@ -207,13 +213,10 @@ def coverage_of(
     n_jobs: int | None,
     impossible: Iterable[Declaration] = (),
     progress: Progress | None = None,
+    client: "Client | None" = None,
 ) -> Coverage:
     scan, notes = prepare_scan(coded, impossible)
-    tally = Tally()
-    for block in scan.blocks(strength, range(scan.sets(strength)), allowance):
-        tally += Tally.of(block)
-        if progress is not None:
-            progress(tally.sets, scan.sets(strength))
+    tally = tally_sets(scan, strength, allowance, progress, client)
     return Coverage(strength, tally, coded.notes + notes, coded, scan, n_jobs)
 
 

@@ -5,10 +5,10 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError
 from unseen.search.calibration import Calibration
@@ -16,11 +16,16 @@ from unseen.search.extremes import Extremes
 from unseen.search.found import Found, RarePairs
 from unseen.search.index import Index, Missing
 from unseen.search.limits import DEFAULT_BUDGET, Limits, Progress, whole_number
+from unseen.search.partitions import is_dask_frame, score_partitions
+from unseen.search.remote import search_on
 from unseen.search.rows import CodedRows
 from unseen.search.scores import Scores
 from unseen.search.witness import Witness
 from unseen.tables import UNSEEN, Codes, Coding, as_table
 from unseen.tables.names import listed, name_key
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Name = str | int
 Columns = tuple[int, ...] | None
@@ -97,17 +102,25 @@ class Reference:
 
     @classmethod
     def from_codes(
-        cls, coding: Coding, codes: Codes, *, missing: Missing = "value", min_count: int = 1, seed: int = 0
+        cls,
+        coding: Coding,
+        codes: Codes,
+        *,
+        missing: Missing = "value",
+        min_count: int = 1,
+        seed: int = 0,
+        extremes: Extremes | None = None,
     ) -> Self:
-        """A reference of rows that are coded already. Its p-values cannot allow for values far out of range."""
+        """A reference of rows that are coded already. Without `extremes`, p-values overlook far-off values."""
         reference = cls.__new__(cls)
-        reference._hold(coding, Index(codes, coding.levels, missing=missing, min_count=min_count), Extremes({}), seed)
+        index = Index(codes, coding.levels, missing=missing, min_count=min_count)
+        reference._hold(coding, index, extremes or Extremes({}), seed)
         return reference
 
     def _hold(self, coding: Coding, index: Index, extremes: Extremes, seed: int, notes: tuple[str, ...] = ()) -> None:
         self.coding, self.index, self.seed = coding, index, whole_number("seed", seed, 0)
         self.notes = tuple(dict.fromkeys(notes + coding.notes))
-        self._extremes = extremes
+        self.extremes = extremes
         self._calibrations: dict[tuple[Columns, int | None], Calibration] = {}
 
     @property
@@ -129,8 +142,12 @@ class Reference:
         n_jobs: int | None = None,
         budget: int | None = DEFAULT_BUDGET,
         progress: Progress | None = None,
+        client: "Client | None" = None,
     ) -> Scores:
         """The similarity and witness of each new row. A search that is cut short gives proven bounds.
+
+        A Dask data frame gives, in place of `Scores`, a lazy Dask data frame with the columns of `Scores.to_frame`.
+        Like any other, it runs wherever it is computed.
 
         Args:
             new: A table with the reference's columns, in any order. Other columns are ignored.
@@ -139,26 +156,37 @@ class Reference:
             n_jobs: Threads; by default one per processor.
             budget: Steps of work for each row; None for no limit. Unlike a clock, it gives the same result every time.
             progress: Called with the rows done and their total.
+            client: A `distributed.Client`, whose workers then search the rows, with the same result.
         """
         limits, chosen = Limits(time_limit, n_jobs, budget, progress), self._positions(columns)
+        if is_dask_frame(new):
+            if time_limit is not None or progress is not None:
+                raise InputError(
+                    "A Dask data frame is scored later, so it takes a budget but no time_limit or progress."
+                )
+            return score_partitions(self, new, chosen, limits)  # type: ignore[no-any-return]
         rows = CodedRows.encode(self.coding, new)
-        return self.scores(
-            rows, self.index.search(rows.codes, goal="best", columns=chosen, limits=limits), limits, chosen
-        )
+        if client is None:
+            found = self.index.search(rows.codes, goal="best", columns=chosen, limits=limits)
+        else:
+            found = search_on(client, self.index, rows.codes, chosen, limits)
+        return self.scores(rows, found, limits, chosen)
 
     def leave_one_out(
         self,
+        rows: ArrayLike | None = None,
         *,
         time_limit: float | None = None,
         n_jobs: int | None = None,
         budget: int | None = DEFAULT_BUDGET,
         progress: Progress | None = None,
     ) -> Scores:
-        """Scores each reference row against all the others. The arguments are those of `score`."""
-        limits, everyone = Limits(time_limit, n_jobs, budget, progress), np.arange(len(self))
-        rows = self._left_out(everyone)
-        found = self.index.search(rows.codes, goal="best", without=everyone, limits=limits)
-        return self.scores(rows, found, limits, without=everyone)
+        """Scores each reference row, or those at the positions `rows`, against all the others, as `score` would."""
+        limits, sample = Limits(time_limit, n_jobs, budget, progress), np.arange(len(self))
+        sample = sample if rows is None else sample.take(np.asarray(rows, np.intp))
+        coded = self._left_out(sample)
+        found = self.index.search(coded.codes, goal="best", without=sample, limits=limits)
+        return self.scores(coded, found, limits, without=sample)
 
     def scores(
         self,
@@ -221,7 +249,7 @@ class Reference:
         coding = self.coding.extended(table)
         codes = _stacked(self.codes, coding.encode(table))
         index = Index(codes, coding.levels, missing=self.index.missing, min_count=self.index.min_count)
-        self._hold(coding, index, self._extremes.extended(coding, table, len(self)), self.seed, self.notes)
+        self._hold(coding, index, self.extremes.extended(coding, table, len(self)), self.seed, self.notes)
 
     def _positions(self, columns: Name | Iterable[Name] | None) -> Columns:
         """Where the named columns are among those in use. A number is a position in the reference's table."""
@@ -240,9 +268,12 @@ class Reference:
 
     def _left_out(self, sample: NDArray[np.intp]) -> CodedRows:
         """Reference rows as they would be coded if they were new."""
-        codes, places = self.codes[sample], {row: place for place, row in enumerate(sample.tolist())}
-        lone = self._extremes.lone_cells(self.coding)
-        conditions = {(places[row], column): lone[row, column] for row, column in lone if row in places}
+        codes, lone = self.codes[sample], self.extremes.lone_cells(self.coding)
+        conditions = {
+            (place, column): lone[row, column]
+            for row, column in lone
+            for place in np.flatnonzero(sample == row).tolist()
+        }
         for cell in conditions:
             codes[cell] = UNSEEN
         return CodedRows(self.coding, codes, partial(_look_up, conditions))

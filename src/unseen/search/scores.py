@@ -14,7 +14,17 @@ from unseen.search.rows import CodedRows
 from unseen.search.witness import RarePair, Witness, rounded
 
 HIDDEN_SHORTFALL = 10.0
-FIELDS = ("similarity", "upper", "exact", "seen", "expected", "p_value", "witness", "rare_pair")
+FIELD_TYPES: dict[str, type] = {
+    "similarity": int,
+    "upper": int,
+    "exact": bool,
+    "seen": bool,
+    "expected": float,
+    "p_value": float,
+    "witness": str,
+    "rare_pair": str,
+}
+FIELDS = tuple(FIELD_TYPES)
 _ROWS_SHOWN = 10
 
 

@@ -1,8 +1,9 @@
-"""Scoring a long table block by block, under one clock."""
+"""Scoring a long table block by block, here or on other machines."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from unseen.search.calibration import Calibration
 from unseen.search.found import RarePairs
@@ -10,27 +11,42 @@ from unseen.search.limits import Limits
 from unseen.search.reference import Reference
 from unseen.search.rows import CodedRows
 from unseen.search.scores import Scores
+from unseen.search.summary import Totals
 from unseen.tables import Table
 
 _CALIBRATION_SHARE = 0.25
 
 
-def score_blocks(reference: Reference, blocks: Iterable[Table], limits: Limits) -> Iterator[Scores]:
-    """The scores of each block in turn. The time limit covers all of them, with their p-values and rare pairs."""
+@dataclass(eq=False)
+class Scoring:
+    """The job of scoring blocks. One time limit covers them all, with their p-values and rare pairs.
 
-    @cache
-    def calibration() -> Calibration:
+    Attributes:
+        keep: How many of the least familiar rows the totals keep.
+    """
+
+    reference: Reference
+    keep: int
+    _calibration: Calibration = field(init=False)
+
+    @property
+    def width(self) -> int:
+        return len(self.reference.coding.header)
+
+    def notes(self, block: Table) -> list[str]:
+        return [*self.reference.coding.mismatches(block), *self.reference.notes, *block.notes]
+
+    def prepare(self, limits: Limits) -> None:
         seconds = None if limits.time_limit is None else max(limits.seconds_left, 0) * _CALIBRATION_SHARE
-        return reference.calibration(Limits(seconds, limits.n_jobs, limits.budget, limits.progress))
+        self._calibration = self.reference.calibration(Limits(seconds, limits.n_jobs, limits.budget, limits.progress))
 
-    def rare_pairs(rows: CodedRows, floor: float, min_seen: int) -> RarePairs:
-        own = replace(limits.with_grace(), progress=None)
-        return reference.index.rare_pairs(rows.codes, floor=floor, min_seen=min_seen, limits=own)
+    def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Totals]:
+        rows = CodedRows.encode(self.reference.coding, block)
+        found = self.reference.index.search(rows.codes, goal="best", limits=limits)
+        scores = Scores(rows, found, lambda: self._calibration, partial(self._rare_pairs, rows, limits))
+        totals = Totals(keep=self.keep)
+        totals.add(scores)
+        return scores.records(), totals
 
-    done = 0
-    for block in blocks:
-        rows = CodedRows.encode(reference.coding, block)  # Bad input shows before the long work.
-        calibration()
-        found = reference.index.search(rows.codes, goal="best", limits=limits.after(done))
-        done += len(found)
-        yield Scores(rows, found, calibration, partial(rare_pairs, rows))
+    def _rare_pairs(self, rows: CodedRows, limits: Limits, floor: float, min_seen: int) -> RarePairs:
+        return self.reference.index.rare_pairs(rows.codes, floor=floor, min_seen=min_seen, limits=limits.with_grace())

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,7 +23,7 @@ Tier = int | None
 
 def tiers_of(found: Found) -> Counter[Tier]:
     """How many rows are in each tier, going by the lower bound."""
-    tiers: Counter[Tier] = Counter(found.similarity[~found.seen].tolist())
+    tiers: Counter[Tier] = Counter(dict(enumerate(np.bincount(found.similarity[~found.seen]).tolist())))
     return tiers + Counter({None: int(found.seen.sum())})
 
 
@@ -43,19 +44,18 @@ class ScoredRow:
         return self.p_value <= UNUSUAL
 
 
-@dataclass
-class Summary:
-    """The scores of a whole table.
+@dataclass(kw_only=True)
+class Totals:
+    """Sums over the scores of some rows. They hold nothing of the reference, and so are cheap to send.
 
     Attributes:
         keep: How many of the least familiar rows to keep.
         tiers: The new rows in each tier.
         own_tiers: The same for a sample of the reference's own rows, each left out.
-        mentions: By column, how many rows' witnesses name it.
+        named: By position, how many rows' witnesses name a column.
         hidden_pairs: How many rows have each pair that the reference holds ten times too seldom.
     """
 
-    reference: Reference
     keep: int = 10
     rows: int = 0
     inexact: int = 0
@@ -63,21 +63,48 @@ class Summary:
     tiers: Counter[Tier] = field(default_factory=Counter)
     own_tiers: Counter[Tier] = field(default_factory=Counter)
     least_familiar: list[ScoredRow] = field(default_factory=list)
-    mentions: Counter[str] = field(default_factory=Counter)
+    named: Counter[int] = field(default_factory=Counter)
     hidden_pairs: Counter[RarePair] = field(default_factory=Counter)
 
     def add(self, scores: Scores) -> None:
         """Takes in the next block of rows."""
-        self.own_tiers = self.own_tiers or tiers_of(scores.calibration().found)
-        self.tiers += tiers_of(scores.found)
-        self.inexact += int((~scores.exact).sum())
-        self.unusual += int((scores.p_value <= UNUSUAL).sum())
-        named = Counter(scores.found.witnesses.columns.tolist())
-        self.mentions.update({self.reference.coding.names[column]: rows for column, rows in sorted(named.items())})
         with_pair = np.flatnonzero(scores.rare_pairs(shortfall=HIDDEN_SHORTFALL, min_seen=1).shortfall)
-        self.hidden_pairs.update(filter(None, map(scores.hidden_pair, with_pair.tolist())))
-        self._keep_least_familiar(scores)
-        self.rows += len(scores)
+        block = Totals(
+            rows=len(scores),
+            inexact=int((~scores.exact).sum()),
+            unusual=int((scores.p_value <= UNUSUAL).sum()),
+            tiers=tiers_of(scores.found),
+            own_tiers=self.own_tiers or tiers_of(scores.calibration().found),
+            least_familiar=list(_least_familiar(scores, self.keep)),
+            named=Counter(scores.found.witnesses.columns.tolist()),
+            hidden_pairs=Counter(filter(None, map(scores.hidden_pair, with_pair.tolist()))),
+        )
+        self.merge(block)
+
+    def merge(self, later: "Totals") -> None:
+        """Takes in the totals of the next rows."""
+        self.least_familiar += (replace(each, row=self.rows + each.row) for each in later.least_familiar)
+        self.least_familiar.sort(key=lambda each: (len(each.witness), -each.witness.expected))
+        del self.least_familiar[self.keep :]
+        self.rows += later.rows
+        self.inexact += later.inexact
+        self.unusual += later.unusual
+        self.own_tiers = self.own_tiers or later.own_tiers
+        self.tiers.update(later.tiers)
+        self.named.update(later.named)
+        self.hidden_pairs.update(later.hidden_pairs)
+
+
+@dataclass
+class Summary(Totals):
+    """The scores of a whole table."""
+
+    reference: Reference
+
+    @property
+    def mentions(self) -> Counter[str]:
+        """By column, how many rows' witnesses name it."""
+        return Counter({self.reference.coding.names[column]: rows for column, rows in sorted(self.named.items())})
 
     def rows_under(self, similarity: int) -> int:
         """How many rows are not proven to have at least this similarity."""
@@ -109,13 +136,11 @@ class Summary:
         steps = np.log((rows - fewer) / (fewer + 1) * (fewer + k) / (rows - fewer - 1 + rest))
         return bool(1 - np.exp(none + np.append(0, steps.cumsum())).sum() < _BEYOND_CHANCE)
 
-    def _keep_least_familiar(self, scores: Scores) -> None:
-        identifiers = scores.rows.identifiers()
-        for row in scores.ranking[: self.keep].tolist():
-            if witness := scores.witness(row):
-                own = {name: cells[row] for name, cells in identifiers.items()}
-                bounds = int(scores.similarity[row]), int(scores.upper[row]), bool(scores.exact[row])
-                scored = ScoredRow(self.rows + row + 1, own, *bounds, float(scores.p_value[row]), witness)
-                self.least_familiar.append(scored)
-        self.least_familiar.sort(key=lambda each: (len(each.witness), -each.witness.expected))
-        del self.least_familiar[self.keep :]
+
+def _least_familiar(scores: Scores, keep: int) -> Iterator[ScoredRow]:
+    identifiers = scores.rows.identifiers()
+    for row in scores.ranking[:keep].tolist():
+        if witness := scores.witness(row):
+            own = {name: cells[row] for name, cells in identifiers.items()}
+            bounds = int(scores.similarity[row]), int(scores.upper[row]), bool(scores.exact[row])
+            yield ScoredRow(row + 1, own, *bounds, float(scores.p_value[row]), witness)
