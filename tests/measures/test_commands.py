@@ -92,6 +92,8 @@ def test_profile_says_how_it_coded_the_columns(run):
     assert "One bit, set where: 'sex = m'" in run("profile", "people.csv").stdout
     rows = records(run("profile", "lecture.txt", "--format", "jsonl"))
     assert [row["value"] for row in rows[:10]] == [1, 2, 2, 12, 2, 2, 1, 2, 4, 5]
+    assert rows[2]["evidence"] == [{"column": "x1", "equals": 1}, {"column": "x2", "equals": 1}]
+    assert sorted(lesson["row"] for stage in rows[5]["evidence"] for lesson in stage) == [1, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize("command", ["profile", "coverage", "uniques", "shift"])

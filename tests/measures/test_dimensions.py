@@ -24,7 +24,7 @@ def assert_bounds(result, truth, table, budget):
     assert result.lower <= truth <= result.upper
     assert result.value == (truth if result.exact else None)
     assert result.exact or budget is not None
-    assert result.evidence is None or unseen.verify(result, table)
+    assert unseen.verify(result, table)
 
 
 @settings(max_examples=150)

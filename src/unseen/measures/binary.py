@@ -42,6 +42,9 @@ class BinaryColumns:
     def __iter__(self) -> Iterator[Condition]:
         return iter(self.conditions)
 
+    def __repr__(self) -> str:
+        return f"<BinaryColumns: {self}>"
+
     def __str__(self) -> str:
         return ", ".join(self.names)
 

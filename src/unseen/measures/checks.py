@@ -22,14 +22,16 @@ def verify(measure: Measure[Any], table: Any) -> bool:
     """
     table, evidence = as_table(table), measure.evidence
     match measure.name:
-        case "pervasiveness" if evidence is not None:
+        case "pervasiveness" if evidence is None:
+            return measure.upper == len(measure.columns)
+        case "pervasiveness":
             return is_missing(table, evidence) and max(0, len(evidence) - 1) == measure.upper
-        case "extent" if evidence is not None:
+        case "extent" if evidence is None:
+            return not measure.defined
+        case "extent":
             holders = [_rows(condition.holds(table)) for condition in evidence]
             proven = not measure.lower or not _some_exclude(holders, (1 << len(table)) - 1, measure.lower)
-            return is_missing(table, evidence) and proven
-        case "pervasiveness" | "extent":
-            raise InputError(f"Nothing is missing from the table, so its {measure.name} has no evidence to check.")
+            return len(evidence) == len(measure.columns) and is_missing(table, evidence) and proven
         case "VC dimension":
             return count_patterns(table, evidence) == int(2**measure.lower) and len(evidence) >= measure.lower
         case "growth function":

@@ -1,6 +1,7 @@
 """Concept classes for teaching. Each is a 0/1 array with a row for each concept and a column for each point."""
 
 import itertools
+import math
 from collections.abc import Iterable
 from fractions import Fraction
 
@@ -9,15 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError
 from unseen.measures.arguments import whole_number
-from unseen.measures.bounds import cover_count, sauer_bound
+from unseen.measures.bounds import sauer_bound
 
 __all__ = ["halfspaces", "hamming_ball", "intervals", "monomials", "parities", "thresholds"]
 
 MAX_CELLS = 1 << 26
-MAX_LABELLINGS = 1 << 15  # Of halfspaces, which are found in exact fractions and so cost far more for each cell.
+MAX_PRODUCTS = 1 << 25  # For halfspaces, which are found in exact arithmetic and so cost far more for each cell.
 
 Concepts = NDArray[np.uint8]
-Vector = list[Fraction]
+Vector = list[int]
 
 
 def thresholds(n: int) -> Concepts:
@@ -83,12 +84,18 @@ def halfspaces(points: ArrayLike) -> Concepts:
     if coordinates.ndim != 2 or not np.isfinite(coordinates).all():
         raise InputError("points must be rows of finite numbers, all of one length.")
     m, d = coordinates.shape
-    if cover_count(m, d) > MAX_LABELLINGS:
-        raise InputError(f"{m} points in {d} dimensions may have over {MAX_LABELLINGS:,} labellings. Use fewer.")
-    # With a constant coordinate added, every halfspace passes through the origin.
-    vectors = {i: [Fraction(1), *(Fraction(str(x)) for x in point)] for i, point in enumerate(coordinates.tolist())}
+    if sauer_bound(m, min(d, MAX_PRODUCTS.bit_length())) * m * (d + 1) ** 2 > MAX_PRODUCTS:
+        raise InputError(f"{m:,} points in {d:,} dimensions have too many labellings to list. Use fewer.")
+    vectors = dict(enumerate(map(_lifted, coordinates.tolist())))
     labellings = sorted(_sign_patterns(vectors, {}))
     return np.array([[ones >> i & 1 for i in range(m)] for ones in labellings], np.uint8).reshape(len(labellings), m)
+
+
+def _lifted(point: list[float]) -> Vector:
+    """The point in whole numbers, with one more coordinate, which makes every halfspace pass through the origin."""
+    exact = [Fraction(str(x)) for x in point]
+    scale = math.lcm(*(x.denominator for x in exact))
+    return [scale, *(int(x * scale) for x in exact)]
 
 
 def _sign_patterns(vectors: dict[int, Vector], known: dict[frozenset[int], set[int]]) -> set[int]:
@@ -115,10 +122,11 @@ def _remove_direction(vectors: dict[int, Vector], direction: Vector) -> tuple[di
     along: list[int] = []
     against: list[int] = []
     for point, vector in vectors.items():
-        ratio = vector[axis] / direction[axis]
-        left = [x - ratio * y for i, (x, y) in enumerate(zip(vector, direction, strict=True)) if i != axis]
-        if any(left):
-            rest[point] = left
+        ratio = vector[axis] if direction[axis] > 0 else -vector[axis]
+        left = [x * abs(direction[axis]) - ratio * y for x, y in zip(vector, direction, strict=True)]
+        del left[axis]
+        if common := math.gcd(*left):
+            rest[point] = [x // common for x in left]
         else:
             (along if ratio > 0 else against).append(point)
     return rest, _mask(along), _mask(against)

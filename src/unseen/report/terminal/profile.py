@@ -1,7 +1,6 @@
 """The terminal view of `unseen profile`."""
 
 from collections.abc import Iterator
-from textwrap import shorten
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -22,6 +21,8 @@ def evidence_text(measure: Measure[Any]) -> str:
             return "nothing is missing"
         case "pervasiveness":
             return f"no row has {evidence}"
+        case "extent" if evidence and all(str(each.equals) in ("0", "1") for each in evidence):
+            return f"at {''.join(str(each.equals) for each in evidence)}"
         case "extent":
             return f"at {evidence}"
         case "VC dimension":
@@ -57,7 +58,8 @@ def view(result: Profile) -> RenderableType:
 def _measures(result: Profile) -> Table:
     table = grid("measure", "value", "evidence", left=("measure", "evidence"))
     for each in result.measures:
-        add_row(table, each.name, each.text, shorten(evidence_text(each), _LONGEST_EVIDENCE, placeholder=" …"))
+        text = evidence_text(each)
+        add_row(table, each.name, each.text, text[:_LONGEST_EVIDENCE] + "…" * (len(text) > _LONGEST_EVIDENCE))
     return table
 
 
