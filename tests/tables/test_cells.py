@@ -77,6 +77,8 @@ def test_the_reference_decides_what_a_new_cell_is():
 def test_letter_case():
     assert conditions(column("Male", "female"), column("MALE", "Female")) == ["a = Male", "a = female"]
     assert conditions(column("don't - know"), column("Don’t  – know")) == ["a = don't - know"]
+    spaced = column("a b", "a\xa0b", "a b", "A b")
+    assert conditions(spaced, spaced) == ["a = a b"] * 3 + ["a = A b"]
     genotypes = column("Aa", "AA", "aa")
     assert conditions(genotypes, column("AA", "aA")) == ["a = AA", "!a = aA"]
     assert "'AA', 'Aa', 'aa' differ only in letter case" in Coding.learn(genotypes).notes[0]

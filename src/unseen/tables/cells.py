@@ -14,7 +14,7 @@ Value: TypeAlias = str | bool | int | float | date
 
 MISSING_MARKERS = ("?",)
 # Letter case never tells two of these apart, as it may tell the genotypes Aa and AA.
-CASELESS_WORDS = frozenset({"yes", "no", "true", "false"})
+_CASELESS_WORDS = frozenset({"yes", "no", "true", "false"})
 
 # What autocorrection makes of quotes, hyphens and three dots.
 _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") | {ord("…"): "..."}
@@ -31,10 +31,16 @@ def category_text(text: str) -> str:
     return text[:-2] if text.endswith(".0") and _WHOLE_WITH_POINT.fullmatch(text) else text
 
 
+def exact_key(text: str) -> str:
+    """What makes a text the value that it is. Spacing and curly punctuation never tell two values apart."""
+    key = " ".join((text if text.isascii() else text.translate(_AS_TYPED)).split())
+    return key.lower() if len(key) <= 5 and key.lower() in _CASELESS_WORDS else key
+
+
 def loose_key(text: str) -> str | int | float:
-    """What is left of a value when letter case, spacing, curly punctuation and number spelling are set aside."""
+    """What is left of a value when letter case and the spelling of numbers are set aside too."""
     number = parse_number(text, "," if "," in text and "." not in text else ".")
-    return " ".join(text.casefold().translate(_AS_TYPED).split()) if number is None else number
+    return exact_key(text).casefold() if number is None else number
 
 
 def plain(value: Any) -> Any:

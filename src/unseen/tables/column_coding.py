@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import Value, loose_key, plain, to_json
+from .cells import Value, exact_key, loose_key, plain, to_json
 from .column import Column, Reading
 from .conditions import Bound, Condition, comparable
 from .cuts import fences, roundest
@@ -151,7 +151,7 @@ class ColumnCoding:
 
     @cached_property
     def _levels(self) -> dict[Any, int]:
-        return {comparable(value): level for level, value in enumerate(self.values)}
+        return {exact_key(v) if isinstance(v, str) else comparable(v): level for level, v in enumerate(self.values)}
 
     @cached_property
     def _loose_levels(self) -> dict[Any, int]:
@@ -166,12 +166,13 @@ class ColumnCoding:
 
     def _value_codes(self, data: NDArray[Any]) -> NDArray[np.int32]:
         if self.reading == "text":
-            exact = self._levels
-            return np.array(
-                [exact[t] if t in exact else self._loose_levels.get(loose_key(t), UNSEEN) for t in data], np.int32
-            )
+            return np.array(list(map(self._text_code, data)), np.int32)
         distinct, index = _distinct(data)
         return np.array([self._levels.get(value, UNSEEN) for value in distinct.tolist()], np.int32).take(index)
+
+    def _text_code(self, text: str) -> int:
+        level = self._levels.get(exact_key(text))
+        return self._loose_levels.get(loose_key(text), UNSEEN) if level is None else level
 
     def _interval_codes(self, data: NDArray[Any]) -> NDArray[np.int32]:
         codes = np.zeros(len(data), np.int32)

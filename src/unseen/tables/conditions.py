@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import Value, loose_key, show, to_json
+from .cells import Value, exact_key, loose_key, show, to_json
 from .column import Reading
 from .dates import microseconds
 from .frames import as_table
@@ -70,9 +70,10 @@ class Condition:
         return next((readings[kind] for value in values for kind in readings if isinstance(value, kind)), None)
 
     def _passes(self, values: Values) -> NDArray[np.bool_]:
-        if isinstance(self.equals, str) and self.any_case:
-            key = loose_key(self.equals)
-            return np.array([loose_key(text) == key for text in values.data], bool)
+        if isinstance(self.equals, str):
+            key = loose_key if self.any_case else exact_key
+            wanted = key(self.equals)
+            return np.array([key(text) == wanted for text in values.data], bool)
         if self.equals is not None:
             return np.asarray(values.data.astype(object) == comparable(self.equals), bool)
         passes = np.ones(len(values.data), bool)

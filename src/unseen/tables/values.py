@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import CASELESS_WORDS, category_text
+from .cells import category_text, exact_key
 from .column import Column, Reading
 from .dates import is_ambiguous_date, parse_date
 from .numbers import AMBIGUOUS_NUMBER, number_array, parse_number, parse_plain, plain_type, widened
@@ -89,15 +89,15 @@ def guess(column: Column) -> Reading:
 
 
 def one_spelling(texts: NDArray[Any], weights: NDArray[np.int64]) -> NDArray[Any]:
-    """The texts with `Yes`, `yes` and `YES` all in the commonest of their spellings."""
+    """The texts with each value in the commonest of its spellings, such as `Yes`, `yes` and `YES`."""
+    keys = {text: exact_key(text) for text in texts.tolist()}
+    if len(set(keys.values())) == len(keys):
+        return texts
     counts: Counter[str] = Counter()
     for text, weight in zip(texts.tolist(), weights.tolist(), strict=True):
-        if len(text) <= 5 and text.lower() in CASELESS_WORDS:
-            counts[text] += weight
-    commonest = {text.lower(): text for text in sorted(counts, key=lambda text: (counts[text], text))}
-    if len(commonest) == len(counts):
-        return texts
-    return np.array([commonest[text.lower()] if text in counts else text for text in texts], object)
+        counts[text] += weight
+    commonest = {keys[text]: text for text in sorted(counts, key=lambda text: (counts[text], text))}
+    return np.array([commonest[keys[text]] for text in texts], object)
 
 
 def _read_plain(column: Column) -> Values | None:
