@@ -128,6 +128,7 @@ def test_cut_columns_with_missing_cells_equal_enumeration(reference, terms, leng
     cuts = {0: [0, 1, 2], 1: [0, 1, 2]}
     result = certify(numbers(queries, (-99, 99)), numbers(rows), labels, terms=terms, length=length, cuts=cuts)
     assert_matches(result, [possible_labels(fits, row, "0123") for row in queries])
+    assert "cut points of 'x1', 'x2'" in str(result)
 
 
 def test_monks_1_is_certified_in_full():

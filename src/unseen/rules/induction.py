@@ -17,7 +17,7 @@ from unseen.rules.beam import TermSearch
 from unseen.rules.bits import Bits
 from unseen.rules.cutting import Cutter
 from unseen.rules.fitting import any_fit, fewest
-from unseen.rules.learning import Learner
+from unseen.rules.learning import READABLE, Learner
 from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells, LiteralRows, pack, size
 from unseen.rules.rule_list import RuleList, count_classes, first_holding
 from unseen.rules.sample import Sample, distinct_rows
@@ -70,6 +70,8 @@ class Induction:
             fits = [any_fit(sample(classes[i:]), length, conflicts, limits) for i in range(len(classes) - 1)]
             if all(fit.exists for fit in fits):
                 results.append((sum(1 + len(term) for fit in fits for term in fit.terms), classes, fits))
+                if sum(len(fit.terms) for fit in fits) > READABLE:  # The other order would only list the noise again.
+                    break
             refuted &= any(fit.exists is False for fit in fits)
         if not results:
             raise InputError(

@@ -24,7 +24,7 @@ _TERM_WEIGHT = 0.5
 # of an exact concept, which a broad and nearly right term would otherwise hide.
 _DRAFTS = ((1.0, 1.0), (4.0, 1.0), (16.0, 0.5))
 # An exact fit with more terms than this is listing noise, and is no longer worth a wide search.
-_READABLE = 100
+READABLE = 100
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Learner:
     def tidy(self, terms: Sequence[Term], limits: Limits) -> list[Term]:
         """Fewer and shorter terms that fit exactly, as `terms` do, so far as the clock allows."""
         goal, tidied = self._exact_goal(), list(terms)
-        for _ in range(_ROUNDS if len(terms) <= _READABLE else 1):
+        for _ in range(_ROUNDS if len(terms) <= READABLE else 1):
             before, tidied = tidied, self._revise(goal, tidied, limits)
             if tidied == before:
                 break
@@ -94,7 +94,7 @@ class Learner:
         """Adds terms for as long as one gains anything."""
         goal = goal.without(self.search.rows.where_any(given))
         for found in count(len(given)):
-            term = self.search.best(goal, _BEAM if found < _READABLE else 1)
+            term = self.search.best(goal, _BEAM if found < READABLE else 1)
             if term is None:
                 return
             yield term
@@ -110,7 +110,7 @@ class Learner:
         for term in terms:
             rest = goal.without(earlier | later.pop())
             starts = list(dict.fromkeys([term, *(term[:i] + term[i + 1 :] for i in range(len(term))), ()]))
-            hurried = len(terms) > _READABLE or (limits is not None and limits.expired)
+            hurried = len(terms) > READABLE or (limits is not None and limits.expired)
             if (better := self.search.best(rest, 0 if hurried else _BEAM, starts)) is not None:
                 kept.append(better)
                 earlier |= rows.where(better)
