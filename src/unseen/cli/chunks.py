@@ -59,9 +59,9 @@ class Encoder:
         csv.writer(text, lineterminator="\n").writerows(map(self._cell, row) for row in rows)
         return text.getvalue()
 
-    def _cell(self, value: Any) -> str:
-        if value is None:
-            return ""
+    def _cell(self, value: Any) -> Any:
+        if value is None or type(value) in (int, float):
+            return value
         if isinstance(value, int | float):
             return show(value)
         # The csv module leaves a lone carriage return unquoted, and readers take it for the end of the row.

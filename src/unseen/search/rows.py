@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 from unseen.search.found import Items
@@ -32,15 +32,12 @@ class CodedRows:
 
     def conditions(self, row: int, items: Items) -> tuple[Condition, ...]:
         """What some of a row's items stand for."""
-        known = self._conditions
-        for column, code in items:
-            if code != UNSEEN and (column, code) not in known:
-                known[column, code] = self.coding.columns[column].condition(code)
-        return tuple(known.get(item) or self.unseen_condition(row, item[0]) for item in items)
+        return tuple([self._conditions.get(item) or self._condition(row, *item) for item in items])
 
     def witness(self, row: int, items: Items, expected: float) -> Witness:
-        guessed = (column for column, code in items if code >= 0 and self.codes[row, column] == MISSING)
-        return Witness(self.conditions(row, items), expected, tuple(self.coding.names[column] for column in guessed))
+        guessed = self._has_gap[row] and [c for c, code in items if code >= 0 and self.codes[row, c] == MISSING]
+        assumed = tuple(self.coding.names[column] for column in guessed) if guessed else ()
+        return Witness(self.conditions(row, items), expected, assumed)
 
     def identifiers(self, taken: Collection[str] = ()) -> dict[str, Any]:
         """The identifier columns that the rows have, as written, under names that are not `taken`."""
@@ -54,3 +51,14 @@ class CodedRows:
                     free = f"input_{free}"
                 columns[free] = self.table.text(name).tolist()
         return columns
+
+    @cached_property
+    def _has_gap(self) -> list[bool]:
+        """Whether each row has a missing cell. Reading one cell of an array is slow, above all if it is sparse."""
+        return list(map(bool, (self.codes == MISSING).sum(axis=1).tolist()))
+
+    def _condition(self, row: int, column: int, code: int) -> Condition:
+        if code == UNSEEN:
+            return self.unseen_condition(row, column)
+        self._conditions[column, code] = self.coding.columns[column].condition(code)
+        return self._conditions[column, code]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,11 @@ class Scores:
         """The rare pair that is written beside the witness: one that was seen, but ten times too seldom."""
         return self.rare_pair(row, shortfall=HIDDEN_SHORTFALL, min_seen=1)
 
+    def hidden_pairs(self) -> Iterator[RarePair | None]:
+        """The `hidden_pair` of each row in turn."""
+        shortfalls = self.rare_pairs(shortfall=HIDDEN_SHORTFALL, min_seen=1).shortfall.tolist()
+        return (self.hidden_pair(row) if shortfall else None for row, shortfall in enumerate(shortfalls))
+
     def records(self) -> Iterator[dict[str, Any]]:
         """For each row, its identifiers and FIELDS. An identifier that is named like a field gets a prefix."""
         columns = self.rows.identifiers(taken=("row", *FIELDS)) | {
@@ -119,8 +125,8 @@ class Scores:
             "seen": self.seen.tolist(),
             "expected": [None if np.isnan(count) else rounded(count) for count in self.expected.tolist()],
             "p_value": list(map(rounded, self.p_value.tolist())),
-            "witness": map(self.witness, range(len(self))),
-            "rare_pair": map(self.hidden_pair, range(len(self))),
+            "witness": self._witnesses(),
+            "rare_pair": self.hidden_pairs(),
         }
         return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
 
@@ -130,9 +136,16 @@ class Scores:
 
         columns: dict[str, Any] = self.rows.identifiers(taken=FIELDS)
         columns |= {name: getattr(self, name) for name in FIELDS[:-2]}
-        columns["witness"] = [str(self.witness(row)) for row in range(len(self))]
-        columns["rare_pair"] = [str(self.hidden_pair(row) or "") for row in range(len(self))]
+        columns["witness"] = list(map(str, self._witnesses()))
+        columns["rare_pair"] = [str(pair or "") for pair in self.hidden_pairs()]
         return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+
+    def _witnesses(self) -> Iterator[Witness]:
+        """Each row's witness in turn, without the cost of indexing arrays row by row."""
+        flat = self.found.witnesses
+        items, sizes = zip(flat.columns.tolist(), flat.codes.tolist(), strict=True), iter(flat.sizes.tolist())
+        for row, (has_one, expected) in enumerate(zip(flat.per_row.tolist(), self.expected.tolist(), strict=True)):
+            yield self.rows.witness(row, tuple(islice(items, next(sizes) if has_one else 0)), expected)
 
     def __repr__(self) -> str:
         seen, inexact = int(self.seen.sum()), int((~self.exact).sum())

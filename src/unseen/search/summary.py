@@ -9,7 +9,7 @@ import numpy as np
 
 from unseen.search.found import Found
 from unseen.search.reference import Reference
-from unseen.search.scores import HIDDEN_SHORTFALL, Scores
+from unseen.search.scores import Scores
 from unseen.search.witness import RarePair, Witness
 
 UNUSUAL = 0.05
@@ -68,7 +68,6 @@ class Totals:
 
     def add(self, scores: Scores) -> None:
         """Takes in the next block of rows."""
-        with_pair = np.flatnonzero(scores.rare_pairs(shortfall=HIDDEN_SHORTFALL, min_seen=1).shortfall)
         block = Totals(
             rows=len(scores),
             inexact=int((~scores.exact).sum()),
@@ -77,7 +76,7 @@ class Totals:
             own_tiers=self.own_tiers or tiers_of(scores.calibration().found),
             least_familiar=list(_least_familiar(scores, self.keep)),
             named=Counter(scores.found.witnesses.columns.tolist()),
-            hidden_pairs=Counter(filter(None, map(scores.hidden_pair, with_pair.tolist()))),
+            hidden_pairs=Counter(filter(None, scores.hidden_pairs())),
         )
         self.merge(block)
 

@@ -45,6 +45,8 @@ class Witness(Sequence[Condition]):
         return self.conditions[position]
 
     def __str__(self) -> str:
+        if not self.assumed:
+            return " and ".join(map(str, self.conditions))
         return " and ".join(f"{each} (assumed)" if each.column in self.assumed else str(each) for each in self)
 
     def __repr__(self) -> str:

@@ -1,0 +1,127 @@
+"""Time and peak memory of scoring at scale: `python -m benchmarks.scale [JOB ...] [--tables FOLDER]`. Linux only.
+
+Each figure comes from a fresh process, start-up included, on generated files in a temporary folder.
+"""
+
+import argparse
+import gzip
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.generate import write_csv
+
+PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr)"
+COMMAND = "from unseen.cli import main; main(standalone_mode=False)"
+SPARSE = """import numpy, unseen
+from scipy import sparse
+def bits(rows):
+    ones = numpy.random.default_rng(rows).integers(0, [[rows], [10_000]], (2, rows * 100), numpy.int32)
+    return sparse.csr_array((numpy.ones(rows * 100, bool), tuple(ones)), (rows, 10_000))
+old, new = bits(20_000), bits(200)
+"""
+HARD_ROWS = """import time, numpy
+from unseen.search import Limits, Reference
+from unseen.search.overlap import map_blocks
+from unseen.tables import as_table
+rng = numpy.random.default_rng(0)
+old, hard = rng.integers(0, 2, (2000, 300)), rng.integers(0, 2, (1, 300))
+reference, easy = Reference(old), old[:1000]
+blocks = [as_table(numpy.vstack([easy, hard])) for _ in range(8)]
+def work(block, limits):
+    return reference.index.search(reference.coding.encode(block), limits=limits)
+def seconds(run):
+    start = time.perf_counter()
+    run(Limits(budget=10**9))
+    return time.perf_counter() - start
+in_turn = seconds(lambda limits: [work(block, limits) for block in blocks])
+overlapped = seconds(lambda limits: list(map_blocks(work, blocks, limits)))
+print(f"  {in_turn / overlapped:.2f} times as fast as one block at a time, on {Limits().threads} threads")
+"""
+
+
+def measure(title, code, *args):
+    """Runs the code in a new process, and prints and returns its seconds and megabytes."""
+    command, start = [sys.executable, "-c", f"import sys\n{code}\n{PEAK}", *map(str, args)], time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    seconds, megabytes = time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
+    print(f"{title:58}{seconds:8.2f} s{megabytes:7.0f} MB", flush=True)
+    return np.array([seconds, megabytes])
+
+
+def score(title, *args):
+    return measure(title, COMMAND, "score", *args)
+
+
+def large(folder, tables):
+    """A million rows by 50 columns."""
+    reference, new = write_csv(folder / "a.csv", 1_000_000), write_csv(folder / "b.csv", 100_000, seed=1)
+    score("100,000 rows against 1,000,000 x 50, CSV to CSV", reference, new, "-o", folder / "out.csv")
+
+
+def streaming(folder, tables):
+    """Ten times the new rows, against a reference too small to hide their memory."""
+    for columns, suffix in ((12, "csv"), (50, "csv"), (12, "parquet")):
+        reference = write_csv(folder / "a.csv", 500, columns)
+        small, big = (
+            score(
+                f"{rows:,} x {columns} to {suffix}",
+                *(reference, write_csv(folder / "b.csv", rows, columns, seed=1), "-o", folder / f"out.{suffix}"),
+            )
+            for rows in (20_000, 200_000)
+        )
+        print("  ten times the rows: {:.1f} times the time, {:.2f} times the memory".format(*big / small))
+
+
+def wide(folder, tables):
+    """20,000 x 10,000 at 1% ones, which would take 191 MB at a byte per cell."""
+    steps = {
+        "the matrix alone": "",
+        "Reference": "unseen.Reference(old)",
+        "score, with p-values and rare pairs": "unseen.Reference(old).score(new).to_frame()",
+        "leave_one_out": "unseen.Reference(old).leave_one_out(budget=10_000)",
+        "similarity": "unseen.similarity(new, old)",
+        "add": "unseen.Reference(old).add(new)",
+    }
+    for title, code in steps.items():
+        measure(f"sparse: {title}", SPARSE + code)
+
+
+def hard_rows(folder, tables):
+    """Blocks that each end in one hard row."""
+    subprocess.run([sys.executable, "-c", HARD_ROWS], check=True)
+
+
+def overhead(folder, tables):
+    """The whole command on adult, search included, against pandas reading the two files."""
+    if tables is None:
+        print("overhead needs --tables, with adult-train.csv.gz and adult-test.csv.gz")
+        return
+    paths = [folder / "adult-train.csv", folder / "adult-test.csv"]
+    for path in paths:
+        path.write_bytes(gzip.decompress((tables / f"{path.name}.gz").read_bytes()))
+    pandas = measure("pandas.read_csv of both", "import pandas; [*map(pandas.read_csv, sys.argv[1:])]", *paths)
+    for suffix in ("csv", "jsonl"):
+        ours = score(f"unseen score to {suffix}", *paths, "--label", "income", "-o", folder / f"out.{suffix}")
+        print(f"  {ours[0] - pandas[0]:+.2f} s")
+
+
+def main():
+    jobs = {job.__name__: job for job in (streaming, wide, hard_rows, overhead, large)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(jobs)}; by default all")
+    parser.add_argument("--tables", type=Path, metavar="FOLDER", help="a folder that holds the adult tables")
+    options = parser.parse_args()
+    for name in options.jobs or jobs:
+        with tempfile.TemporaryDirectory() as folder:
+            jobs[name](Path(folder), options.tables)
+
+
+if __name__ == "__main__":
+    main()
