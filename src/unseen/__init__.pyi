@@ -1,6 +1,9 @@
 from .errors import InputError as InputError
 from .estimators.binarizer import Binarizer as Binarizer
 from .estimators.dnf_classifier import DNFClassifier as DNFClassifier
+from .estimators.novelty_detector import NoveltyDetector as NoveltyDetector
+from .estimators.saved_model import load_model as load_model
+from .estimators.saved_model import save_model as save_model
 from .estimators.selective_classifier import SelectiveClassifier as SelectiveClassifier
 from .measures.bounds import sauer_bound as sauer_bound
 from .measures.checks import is_shattered as is_shattered
