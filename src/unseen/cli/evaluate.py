@@ -1,0 +1,82 @@
+"""unseen evaluate."""
+
+from typing import Any
+
+import click
+
+from unseen.cli.console import note, progress_bar, show
+from unseen.cli.labelled import group_option, label_option, no_group_option, seed_option, warnings_as_notes
+from unseen.cli.limits import jobs_option
+from unseen.cli.options import column_options, reading_options
+from unseen.cli.output import Output, output_options
+from unseen.errors import InputError
+from unseen.tables import read_table
+
+
+@click.command("evaluate")
+@click.argument("train_path", metavar="TRAIN")
+@click.argument("test_path", metavar="[TEST]", required=False)
+@label_option
+@click.option(
+    "--model", type=click.Choice(["rules", "tree", "forest", "logistic"]), help="The model to test.  [default: rules]"
+)
+@click.option("--predictions", metavar="COL", help="Test an outside model's predictions, made on rows new to it.")
+@click.option("--probability", metavar="COL", help="That model's probability for each prediction.")
+@click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, metavar="N", help="Without TEST.")
+@group_option
+@no_group_option
+@output_options
+@seed_option
+@jobs_option
+@column_options
+@reading_options
+def command(
+    train_path: str,
+    test_path: str | None,
+    label: str,
+    model: str | None,
+    predictions: str | None,
+    probability: str | None,
+    folds: int,
+    group: str | None,
+    no_group: bool,
+    output: Output,
+    seed: int,
+    n_jobs: int | None,
+    coding: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Error by tier, and against the share answered.
+
+    Tests a model on the rows of TEST, or by cross-validation on TRAIN, and shows how well similarity, the margin and
+    the confidence spot its errors.
+    """
+    if predictions is not None and model is not None:
+        raise click.UsageError("Pass --model or --predictions, not both.")
+    if predictions is None and probability is not None:
+        raise click.UsageError("--probability goes with --predictions.")
+    if train_path == test_path == "-":
+        raise InputError("Only one of the two tables can come from standard input.")
+    from unseen.estimators.jobs.outside_model import OutsideModel
+    from unseen.estimators.jobs.training import Training
+    from unseen.estimators.jobs.validation import cross_validate, validate_on
+    from unseen.report.terminal.evaluate import view
+
+    with output.rows(inputs=(train_path, test_path)) as write, progress_bar("Folds") as progress, warnings_as_notes():
+        train = read_table(train_path, **reading)
+        test = None if test_path is None else read_table(test_path, **reading)
+        outside = [(train if test is None else test).find(name) for name in (predictions, probability) if name]
+        ignore = [*coding.get("ignore", ()), *(name for name in outside if train.locate(name) is not None)]
+        training = Training.of(train, label, group=group, guess_groups=not no_group, **coding | {"ignore": ignore})
+        if training.label.name in outside:
+            raise InputError(f"Column {training.label.name!r} cannot hold both the labels and the model's output.")
+        tested = OutsideModel(training.label, *outside) if outside else model or "rules"
+        if test is None:
+            result = cross_validate(train, training, tested, count=folds, seed=seed, n_jobs=n_jobs, progress=progress)
+        else:
+            result = validate_on(test, training, tested, seed=seed, n_jobs=n_jobs)
+        note(result.notes)
+        if output.wants_rows:
+            write(result.records())
+    if output.wants_view:
+        show(view(result))

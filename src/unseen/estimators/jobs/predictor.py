@@ -1,0 +1,124 @@
+"""Applying a saved model to one block of new rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unseen.estimators.jobs.predictions import Certified, PredictedRow, Predictions
+from unseen.estimators.selective.assessment import Assessment
+from unseen.estimators.selective_classifier import SelectiveClassifier
+from unseen.rules.certificates import certify_coded
+from unseen.rules.outcomes import Certificates
+from unseen.rules.rule_list import Rule
+from unseen.search import Limits
+from unseen.search.summary import tiers_of
+from unseen.search.witness import rounded
+from unseen.tables import Table
+
+FIELDS = (
+    *("row", "label", "answered", "confidence", "similarity", "margin", "exact", "seen", "p_value", "rule"),
+    *("witness", "reason", "certificate", "certain_label", "test"),
+)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A model around rules, and what is asked of it.
+
+    Attributes:
+        keep: How many of the least confident rows to keep.
+        promise: The terms and the length of a promise to certify labels under.
+        positive: The label on which the promised DNF is true.
+    """
+
+    model: SelectiveClassifier
+    keep: int = 10
+    promise: tuple[int, int] | None = None
+    positive: Any = None
+
+    def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Predictions]:
+        """Each row's record without its number, made only when asked for, and the summary."""
+        if len(block.names) == self.model.n_features_in_ + 1:
+            # A file without a header may hold the label, which the model never had. Then x1, x2... serve as names.
+            block = replace(block, named=True)
+        rules = self.model.estimator_.rules_
+        assessed = self.model.assess(block, progress=limits.progress)
+        fired = self.model.estimator_.apply(block).tolist()
+        certificates = self._certify(block, limits)
+        least_confident = np.lexsort([assessed.confidence, assessed.accept])[: self.keep].tolist()
+        summary = Predictions(
+            rules=rules,
+            policy=assessed.policy,
+            rows=len(block),
+            inexact=int((~assessed.exact).sum()),
+            predicted=Counter(assessed.label.tolist()),
+            answered=Counter(assessed.label[assessed.accept].tolist()),
+            fired=Counter(fired),
+            tiers=tiers_of(assessed.scores.found),
+            keep=self.keep,
+            least_confident=list(_rows(assessed, {row: rules[fired[row]] for row in least_confident})),
+            certified=None if certificates is None else _certified(certificates, assessed),
+            notes=(*assessed.scores.notes, *block.notes, *(certificates.notes if certificates else ())),
+        )
+        return _records(assessed, list(map(str, rules)), fired, certificates), summary
+
+    def _certify(self, block: Table, limits: Limits) -> Certificates | None:
+        if self.promise is None:
+            return None
+        reference, labels = self.model.reference_, self.model.classes_[self.model.panel_.reference.labels]
+        promise: dict[str, Any] = {"terms": self.promise[0], "length": self.promise[1], "positive": self.positive}
+        return certify_coded(block, reference.coding, reference.codes, labels, **promise, limits=limits)
+
+
+def _certified(certificates: Certificates, assessed: Assessment) -> Certified:
+    certain = certificates.certain
+    against = int((certificates.label[certain] != assessed.label[certain].astype(object)).sum())
+    outcomes, tests = Counter(map(str, certificates.outcome)), Counter(certificates.test[certain])
+    return Certified(certificates.promise, certificates.consistent, outcomes, tests, against)
+
+
+def _rows(assessed: Assessment, fired: dict[int, Rule]) -> Iterator[PredictedRow]:
+    identifiers, classes = assessed.scores.rows.identifiers(), assessed.classes.tolist()
+    for row, rule in fired.items():
+        yield PredictedRow(
+            row=row + 1,
+            identifiers={name: cells[row] for name, cells in identifiers.items()},
+            label=rule.label,
+            answered=bool(assessed.accept[row]),
+            confidence=float(assessed.confidence[row]),
+            similarity=int(assessed.similarity[row]),
+            margin=int(assessed.margin[row]),
+            exact=bool(assessed.exact[row]),
+            p_value=float(assessed.scores.p_value[row]),
+            rule=rule,
+            witness=assessed.witness(row),
+            class_witnesses={label: assessed.class_witness(row, label) for label in classes},
+            reason=assessed.reason(row),
+        )
+
+
+def _records(
+    assessed: Assessment, rules: list[str], fired: list[int], certificates: Certificates | None
+) -> Iterator[dict[str, Any]]:
+    rows, scores = range(len(assessed)), assessed.scores
+    columns: dict[str, Any] = scores.rows.identifiers(taken=FIELDS) | {
+        # No label is empty, so an abstention cannot be taken for one.
+        "label": np.where(assessed.accept, assessed.label.astype(object), np.array(None)).tolist(),
+        "answered": assessed.accept.tolist(),
+        "confidence": map(rounded, assessed.confidence.tolist()),
+        "similarity": assessed.similarity.tolist(),
+        "margin": assessed.margin.tolist(),
+        "exact": assessed.exact.tolist(),
+        "seen": scores.seen.tolist(),
+        "p_value": map(rounded, scores.p_value.tolist()),
+        "rule": (rules[rule] for rule in fired),
+        "witness": map(assessed.witness, rows),
+        "reason": map(assessed.reason, rows),
+    }
+    if certificates is not None:
+        columns["certificate"] = map(str, certificates.outcome)
+        columns |= {"certain_label": certificates.label, "test": certificates.test}
+    yield from (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))

@@ -1,0 +1,103 @@
+"""Testing a model on rows that it has not seen: by cross-validation, or on a test table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from unseen.errors import InputError
+from unseen.estimators.jobs.evaluation import FIELDS, Evaluation, Outcomes
+from unseen.estimators.jobs.outside_model import OutsideModel
+from unseen.estimators.jobs.training import Training, labelled_rows
+from unseen.estimators.selective.splits import folds
+from unseen.search.limits import Progress
+from unseen.search.rows import CodedRows
+from unseen.tables import UNSEEN, Table
+from unseen.tables.names import listed
+
+_MODELS = {"rules": "rules", "tree": "a decision tree", "forest": "a random forest", "logistic": "logistic regression"}
+
+
+def cross_validate(
+    table: Table,
+    training: Training,
+    model: str | OutsideModel,
+    *,
+    count: int = 5,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Tests each row of `training`, which is made from `table`, with all that is learned from the other folds."""
+    groups, classes = len(np.unique(training.groups)), training.label.classes
+    grouped = groups < len(training.rows)
+    if groups < count:
+        raise InputError(f"{count} folds need as many {'groups' if grouped else 'rows'}, but there are {groups}.")
+    fold = folds(training.labels, training.groups, count, np.random.default_rng(seed))
+    for each in range(count):
+        if len(left := np.unique(training.labels[fold != each])) < 2:
+            raise InputError(
+                f"One fold would be left to learn from the class {classes[left[0]]} alone. "
+                f"At least two classes need two or more {'groups' if grouped else 'rows'} each."
+            )
+    parts = []
+    for each in range(count):
+        inside, outside = np.flatnonzero(fold == each), np.flatnonzero(fold != each)
+        fitted = training.fit(_estimator(training, model), outside, random_state=seed, n_jobs=n_jobs)
+        assessed = fitted.assess(training.table.take(inside))
+        parts.append(Outcomes.of(assessed, training.rows[inside], training.labels[inside], classes))
+        if progress is not None:
+            progress(each + 1, count)
+    method = f"by {count}-fold cross-validation" + (f" on {groups:,} groups" if grouped else "")
+    return _evaluation(table, training, model, method, Outcomes.merged(parts), ())
+
+
+def validate_on(
+    test: Table, training: Training, model: str | OutsideModel, *, seed: int = 0, n_jobs: int | None = None
+) -> Evaluation:
+    """Tests the labelled rows of `test`, with all that is learned from `training`."""
+    label = training.label
+    truth = label.read(test, label.name)
+    rows, notes = labelled_rows(test, truth)
+    if strangers := sorted(set(test.text(label.name)[truth == UNSEEN])):
+        theirs = f"{test.source} has the labels {listed(strangers)}"
+        if not (truth >= 0).any():
+            raise InputError(f"{theirs}, but the training table has {listed(label.classes.tolist())}.")
+        notes.append(f"{theirs}, which the training table lacks. Those rows count as errors.")
+    features = test.take(rows).drop([label.name])
+    notes = [*training.coding.mismatches(test), *test.notes, *notes, *_shared_identifiers(training, features)]
+    # An outside model's predictions on its training table, if there are any, say nothing of its error.
+    trained_on = np.ones(len(training.rows), bool) if isinstance(model, OutsideModel) else None
+    fitted = training.fit(_estimator(training, model), trained_on=trained_on, random_state=seed, n_jobs=n_jobs)
+    outcomes = Outcomes.of(fitted.assess(features), rows, truth[rows], label.classes)
+    return _evaluation(test, training, model, f"on {test.source}", outcomes, tuple(notes))
+
+
+def _estimator(training: Training, model: str | OutsideModel) -> Any:
+    return training.model(model) if isinstance(model, str) else model
+
+
+def _shared_identifiers(training: Training, test: Table) -> Iterator[str]:
+    """A warning for a column of groups whose values are on both sides. A row counter does not repeat, so is let be."""
+    for name in training.coding.identifiers:
+        known = set(training.table.text(name).tolist())
+        if len(known) < len(training.table) and test.locate(name) is not None:
+            shared = sum(bool(cell) and cell in known for cell in test.text(name).tolist())
+            if shared:
+                yield f"{shared:,} test rows share their {name!r} with a training row, so the error may be too low."
+
+
+def _evaluation(
+    tested: Table,
+    training: Training,
+    model: str | OutsideModel,
+    method: str,
+    outcomes: Outcomes,
+    notes: tuple[str, ...],
+) -> Evaluation:
+    name = _MODELS[model] if isinstance(model, str) else f"the predictions in column {model.predictions!r}"
+    label, coding = training.label, training.coding
+    codes = label.read(tested, label.name)
+    truth = np.where(codes >= 0, label.classes.astype(object)[codes.clip(0)], tested.text(label.name))
+    identifiers = CodedRows.encode(coding, tested).identifiers(taken=FIELDS)
+    return Evaluation(name, method, label.classes, coding, outcomes, truth, identifiers, (*notes, *training.notes))

@@ -1,0 +1,60 @@
+"""The terminal view of `unseen predict`."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from unseen.estimators.jobs.predictions import Certified, Predictions
+from unseen.report.text import add_row, counted, grid, percent, plain
+from unseen.rules.outcomes import Outcome
+
+
+def finding(result: Predictions) -> Iterator[str]:
+    """The result in a few sentences."""
+    answered = result.answered.total()
+    yield f"Answered {answered:,} of {counted(result.rows, 'row')}, and abstained on {result.rows - answered:,}."
+    yield from result.policy.sentences()
+    if result.inexact:
+        yield f"A search was cut short on {counted(result.inexact, 'row')}, whose tiers rest on proven lower bounds."
+
+
+def promise_lines(certified: Certified) -> Iterator[str]:
+    """The promise, and what follows from it."""
+    yield f"Promise: {certified.promise}."
+    if certified.consistent is False or certified.outcomes[Outcome.REFUTED]:
+        yield "No such formula fits the training rows, so the promise is false."
+        return
+    if certified.consistent is None:
+        yield "Whether such a formula fits the training rows was not decided within the budget."
+    yield "Rows: " + ", ".join(f"{rows:,} {outcome}" for outcome, rows in certified.outcomes.most_common()) + "."
+    if certified.tests:
+        tests = ", ".join(f"{test} {rows:,}" for test, rows in certified.tests.most_common())
+        yield f"Proved by: {tests}. A certificate is only as good as its promise."
+    if certified.against_rules:
+        yield f"On {counted(certified.against_rules, 'row')} the certain label is not the one that the rules give."
+
+
+def view(result: Predictions) -> RenderableType:
+    parts: list[RenderableType] = [*map(plain, finding(result)), "", _labels(result)]
+    if result.certified is not None:
+        parts += ["", plain("Certificates", "bold"), *map(plain, promise_lines(result.certified))]
+    if result.least_confident:
+        parts += ["", plain("Least confident rows", "bold"), _least_confident(result)]
+    return Group(*parts)
+
+
+def _labels(result: Predictions) -> Table:
+    table = grid("predicted", "rows", "answered", "share", left=("predicted",))
+    for label in result.policy.thresholds:
+        rows, answered = result.predicted[label], result.answered[label]
+        add_row(table, label, f"{rows:,}", f"{answered:,}", percent(answered, rows))
+    return table
+
+
+def _least_confident(result: Predictions) -> Table:
+    identifier = list(result.least_confident[0].identifiers)[:1]
+    table = grid("row", *identifier, "reason", left=(*identifier, "reason"))
+    for each in result.least_confident:
+        add_row(table, each.row, *(each.identifiers[name] for name in identifier), each.reason)
+    return table
