@@ -1,0 +1,98 @@
+"""How well each score spots a model's errors, and whether the bound holds: `python -m benchmarks.confidence`.
+
+By default: AUROC over the pooled folds of a stratified 5-fold split with seed 0, on raw columns. With --bound: the
+share answered and the error among those, over random splits.
+"""
+
+import argparse
+import warnings
+from unittest import mock
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+from sklearn.tree import DecisionTreeClassifier
+
+import unseen
+from benchmarks.labelled_tables import add_tables_argument, labelled_tables, print_header, print_row
+from unseen.estimators.selective.stack import SIGNALS, Stack, signals
+
+MODELS = {"tree": DecisionTreeClassifier(random_state=0), "forest": RandomForestClassifier(random_state=0)}
+_LEFT_OUT = {
+    "stack without witnesses": ("margin", "witness count", "expected count"),
+    "stack without forest": ("second opinion",),
+}
+_MOST_ROWS = 4000
+
+
+def fold_scores(estimator, X, y, new):
+    """The predictions for the new rows, and each score for them."""
+    # Watching the first call gives the cross-fitted rows, so that the smaller stacks learn from the very same ones.
+    with mock.patch.object(Stack, "updated", autospec=True, side_effect=Stack.updated) as updated:
+        model = unseen.SelectiveClassifier(estimator, n_jobs=1).fit(X, y)
+    _, rehearsed, wrong = updated.call_args_list[0].args
+    assessed = model.assess(new)
+    evidence = assessed.evidence
+    scores = {
+        "similarity": assessed.similarity,
+        "margin": assessed.margin,
+        "Hamming trust": evidence.closeness.hamming_trust(evidence.predicted),
+        "own probability": evidence.probability,
+        "second opinion": evidence.second_opinion,
+    }
+    for name, left_out in _LEFT_OUT.items():
+        kept = ~np.isin(SIGNALS, left_out)
+        stack = Stack.prior(second_opinion="second opinion" not in left_out).updated(rehearsed * kept, wrong)
+        scores[name] = stack.confidence(signals(evidence) * kept)
+    return assessed.label, scores | {"confidence": assessed.confidence}
+
+
+def compare_scores(name, tables):
+    means = []
+    for table, X, y in labelled_tables(tables, _MOST_ROWS):
+        right, folds = [], []
+        for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(y, y):
+            predicted, scores = fold_scores(MODELS[name], X.take(train), y[train], X.take(test))
+            right.extend(predicted == y[test])
+            folds.append(scores)
+        if not means:
+            print_header(name, ["errors", *folds[0]])
+        if not all(right):
+            means.append([roc_auc_score(right, np.concatenate([f[score] for f in folds])) for score in folds[0]])
+            print_row(table, [right.count(False), *means[-1]])
+    print_row("mean", ["", *np.mean(means, axis=0)])
+
+
+def check_bound(name, tables, max_error, splits):
+    print_header(name, ["rows to fit", "splits that answer", "mean share answered", "error", "splits over the bound"])
+    for table, X, y in labelled_tables(tables):
+        size, results = min(len(y) * 3 // 4, _MOST_ROWS), []
+        for seed in range(splits):
+            train, test = np.split(np.random.default_rng(seed).permutation(len(y))[: 4 * _MOST_ROWS], [size])
+            model = unseen.SelectiveClassifier(MODELS[name], max_error=max_error, n_jobs=1, random_state=seed)
+            assessed = model.fit(X.take(train), y[train]).assess(X.take(test))
+            results.append((assessed.accept.sum(), (assessed.label != y[test])[assessed.accept].sum()))
+        answered, errors = np.transpose(results)
+        shares = f"{answered.mean() / len(test):.1%}", f"{errors.sum() / max(answered.sum(), 1):.1%}"
+        print_row(table, [size, (answered > 0).sum(), *shares, f"{(errors > max_error * answered).sum()} of {splits}"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_tables_argument(parser)
+    parser.add_argument("--model", choices=MODELS, action="append")
+    parser.add_argument("--bound", type=float, metavar="MAX_ERROR")
+    parser.add_argument("--splits", type=int, default=100)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)  # A bound that is not proven shows in the figures.
+    for name in options.model or MODELS:
+        if options.bound:
+            check_bound(name, options.tables, options.bound, options.splits)
+        else:
+            compare_scores(name, options.tables)
+        print()
+
+
+if __name__ == "__main__":
+    main()
