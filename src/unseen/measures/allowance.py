@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from unseen import _core
+from unseen.search.found import Found
+from unseen.search.index import Index
 from unseen.search.limits import Limits
 
 MEASURE_BUDGET = 50_000_000_000
@@ -10,6 +12,9 @@ MEASURE_BUDGET = 50_000_000_000
 
 STEPS_PER_WORD = 5
 """The coverage and shattering searches count the words that they read, and each costs this many steps."""
+
+_STEPS_PER_ROW = 10_000
+_CELLS_PER_STEP = 16
 
 
 class Allowance:
@@ -36,6 +41,10 @@ class Allowance:
             self._parent.spend(steps)
         elif self._limits.progress is not None:
             self._limits.progress(100 - 100 * self.left // max(1, self._limits.steps), 100)
+
+    def spend_on(self, found: Found, index: Index) -> None:
+        """Pays for a search of the index. On a tall table, fetching each row's bitsets costs more than its steps."""
+        self.spend(found.work.sum() + len(found) * (_STEPS_PER_ROW + index.codes.size // _CELLS_PER_STEP))
 
     def part(self, share: float) -> "Allowance":
         """This share of the steps and the time that are left. What it spends is spent here too."""

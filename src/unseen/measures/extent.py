@@ -101,7 +101,8 @@ class _Search:
         while len(batch) and not self._allowance.exhausted:
             limits = self._allowance.limits(self._allowance.left // (2 * len(batch)))
             found = self._index.search(batch, goal="count", limits=limits)
-            self._allowance.spend(found.work.sum() + _STEPS_PER_SEARCH)
+            self._allowance.spend_on(found, self._index)
+            self._allowance.spend(_STEPS_PER_SEARCH)
             points.rule_out(found.witnesses.columns, found.witnesses.codes, found.witnesses.sizes.tolist())
             self._rule_out_rows(batch[found.seen], points)
             self._ruled_out = max(self._ruled_out, int(found.witnesses.sizes.max(initial=0)) - 1)

@@ -12,7 +12,6 @@ from unseen.search.index import Index
 _FIRST_STEPS = 200_000
 _BLOCK_ROWS = 1024
 _STEPS_PER_CELL = 30  # To build the index, or to count values.
-_STEPS_PER_ROW = 10_000  # To hand a row to the core and keep its answer.
 
 
 class Specifier:
@@ -52,7 +51,7 @@ class Specifier:
                     allowance.spend(_STEPS_PER_CELL * codes.size)
                 limits = allowance.limits(min(steps, allowance.left // len(block)))
                 found = index.search(codes[block], without=block, limits=limits)
-                allowance.spend(found.work.sum() + _STEPS_PER_ROW * len(block))
+                allowance.spend_on(found, index)
                 self.lower[block] = np.maximum(self.lower[block], found.lower)
                 for i in np.flatnonzero(found.upper < self.upper[block]).tolist():
                     self.upper[block[i]] = found.upper[i]
