@@ -22,7 +22,7 @@ from scipy import sparse
 def bits(rows):
     ones = numpy.random.default_rng(rows).integers(0, [[rows], [10_000]], (2, rows * 100), numpy.int32)
     return sparse.csr_array((numpy.ones(rows * 100, bool), tuple(ones)), (rows, 10_000))
-old, new = bits(20_000), bits(200)
+old, new = bits(20_000), bits(20)
 """
 HARD_ROWS = """import time, numpy
 from unseen.search import Limits, Reference
@@ -85,7 +85,7 @@ def wide(folder, tables):
         "the matrix alone": "",
         "Reference": "unseen.Reference(old)",
         "score, with p-values and rare pairs": "unseen.Reference(old).score(new).to_frame()",
-        "leave_one_out": "unseen.Reference(old).leave_one_out(budget=10_000)",
+        "leave_one_out": "unseen.Reference(old).leave_one_out(range(20))",
         "similarity": "unseen.similarity(new, old)",
         "add": "unseen.Reference(old).add(new)",
     }

@@ -19,7 +19,7 @@ def contents():
 
 
 @pytest.mark.parametrize(
-    ("new", "path", "parts"), [("new.csv", "out.parquet", 0), ("new.csv", "out/", 3), ("new", "out.parquet", 3)]
+    ("new", "path", "parts"), [("new.csv", "out.parquet", 0), ("new.csv", "out/", 3), ("new", "out", 3)]
 )
 def test_parquet_holds_what_json_lines_hold(files, monkeypatch, new, path, parts):
     monkeypatch.setattr(blocks, "block_rows", lambda width: 100)

@@ -1,6 +1,6 @@
 """Streaming a table through a job and into the output, on this machine or on a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
@@ -51,21 +51,34 @@ def run_blocks(
     limits: Limits,
     client: "Client | None",
     take: Callable[[Summary], object],
+    *,
+    overlap: bool = False,
 ) -> None:
-    """Writes the job's records, with the rows numbered from 1, and hands `take` its summaries in order."""
+    """Writes the job's records, with the rows numbered from 1, and hands `take` its summaries in order.
+
+    Args:
+        overlap: Whether blocks may overlap on this machine. All the job's long work must then report its progress.
+    """
     if client is not None:
         from unseen.cli.tasks import run_tasks
 
         run_tasks(job, path, reading, sink, limits, client, take)
         return
-    done = 0
-    with closing(map_blocks(job, started(job, path, reading, limits), limits)) as results:
+    done, mapped = 0, map_blocks if overlap else _in_turn
+    with closing(mapped(job, started(job, path, reading, limits), limits)) as results:
         for records, summary in results:
             if sink.encoder.format is not None:
                 rows = list(numbered(records, done))
                 sink.put(sink.encoder.chunk(rows))
                 done += len(rows)
             take(summary)
+
+
+def _in_turn(job: Job[Summary], blocks: Iterable[Table], limits: Limits) -> Generator[tuple[Iterable[Record], Summary]]:
+    done = 0
+    for block in blocks:
+        yield job(block, limits.after(done))
+        done += len(block)
 
 
 def started(job: Job[Any], path: str, reading: Mapping[str, Any], limits: Limits) -> Iterator[Table]:

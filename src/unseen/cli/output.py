@@ -38,11 +38,16 @@ class Sink:
 
 @dataclass(frozen=True)
 class Output:
-    """Where a command's rows go, if anywhere."""
+    """Where a command's rows go, if anywhere.
+
+    Attributes:
+        may_be_folder: Whether the path is new, and would do as well for a folder of Parquet files.
+    """
 
     format: str | None
     path: str | None
     is_folder: bool = False
+    may_be_folder: bool = False
 
     @property
     def wants_rows(self) -> bool:
@@ -59,10 +64,8 @@ class Output:
             (check_folder if self.is_folder else check_output)(self.path, inputs)
 
     def following(self, source: str) -> "Output":
-        """Parquet from a folder goes to a folder, as Dask and Spark write it, unless the path is a file already."""
-        if self.format == "parquet" and self.path and Path(source).is_dir() and not Path(self.path).exists():
-            return replace(self, is_folder=True)
-        return self
+        """Rows from a folder go to a folder, as in Dask and Spark, unless the user has asked for a file."""
+        return Output("parquet", self.path, is_folder=True) if self.may_be_folder and Path(source).is_dir() else self
 
     @contextmanager
     def open(self, inputs: Iterable[str | None], types: Mapping[str, type] | None = None) -> Iterator[Sink]:
@@ -133,7 +136,9 @@ def _output(format_: str | None, path: str | None) -> Output:
         return Output("parquet", path, is_folder=True)
     if (suffix := Path(path).suffix.lower()) in _NOT_WRITTEN:
         raise InputError(f"Cannot write {suffix} files: name a .csv, .jsonl or .parquet file.")
-    return Output(_SUFFIXES.get(suffix, "csv"), path)
+    return Output(
+        _SUFFIXES.get(suffix, "csv"), path, may_be_folder=suffix in ("", ".parquet") and not Path(path).exists()
+    )
 
 
 def _standard_output() -> IO[str]:

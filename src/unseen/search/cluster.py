@@ -48,8 +48,10 @@ def map_tasks(
     Raises:
         ConnectionError: If the scheduler is lost, or stays without workers.
     """
-    if not isinstance(client, Client) or client.asynchronous or client.status != "running":
-        raise InputError(f"client must be a distributed.Client that is open and not asynchronous, not {client!r}.")
+    if not isinstance(client, Client) or client.asynchronous:
+        raise InputError(f"client must be a distributed.Client that is not asynchronous, not {client!r}.")
+    if client.status != "running":
+        raise ConnectionError("The connection to the Dask scheduler is closed.")
     crew, name, batch = _Crew(client, limits), share(client, shared), uuid.uuid4().hex
     waiting, changed = enumerate(items), threading.Event()
     flying: deque[Future[Result]] = deque()
