@@ -6,6 +6,7 @@
 namespace unseen {
 
 constexpr std::size_t kMostSlots = 4096;  // 32 MB of counts.
+constexpr std::size_t kWordsAtATime = 4 * kLineWords;
 
 RarePairs::RarePairs(const Index& index) : index_(index), slots_(index.columns()) {
     std::vector<Item> items;
@@ -50,7 +51,7 @@ RarePair RarePairs::find(const Query& query, double floor, std::size_t min_seen,
                 if (overlap > 0) break;
                 continue;
             }
-            const std::size_t seen = count(query, a->second, b->second);
+            const std::size_t seen = count(query, a->second, b->second, expected / greatest);
             if (seen < min_seen) continue;
             const double shortfall = expected / static_cast<double>(seen + 1);
             const Item first = query.item(std::min(a->second, b->second));
@@ -63,11 +64,17 @@ RarePair RarePairs::find(const Query& query, double floor, std::size_t min_seen,
     return run.stopped() ? RarePair{} : rarest;
 }
 
-std::size_t RarePairs::count(const Query& query, int a, int b) {
+// A count that is not kept may stop anywhere above `enough`.
+std::size_t RarePairs::count(const Query& query, int a, int b, double enough) {
     const Word *const rows_a = query.rows_with(a), *const rows_b = query.rows_with(b);
     const bool left_out = query.without() >= 0 && has_bit(rows_a, query.without()) && has_bit(rows_b, query.without());
     const auto [low, high] = std::minmax(slots_[a][query.item(a).code], slots_[b][query.item(b).code]);
-    if (low < 0) return count_common(rows_a, rows_b, query.words()) - left_out;
+    if (low < 0) {
+        std::size_t seen = 0;
+        for (std::size_t w = 0; w < query.words() && !(seen > enough + 1); w += kWordsAtATime)
+            seen += count_common(rows_a + w, rows_b + w, std::min(kWordsAtATime, query.words() - w));
+        return seen - left_out;
+    }
     // Threads that race here store the same number.
     auto& slot = counted_[static_cast<std::size_t>(high) * (high - 1) / 2 + low];
     std::uint32_t stored = slot.load(std::memory_order_relaxed);

@@ -32,7 +32,7 @@ class RarePairs {
 
   private:
     RarePair find(const Query& query, double floor, std::size_t min_seen, const Run& run);
-    std::size_t count(const Query& query, int a, int b);
+    std::size_t count(const Query& query, int a, int b, double enough);
 
     const Index& index_;
     std::vector<std::vector<int>> slots_;              // By column and code, the item's number in the cache, or -1.

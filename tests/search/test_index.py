@@ -181,6 +181,20 @@ def test_rare_pair_has_the_greatest_shortfall(case, floor, min_seen, leave_out):
             assert not pair
 
 
+def test_rare_pairs_among_more_values_than_counts_are_kept_for():
+    rng = np.random.default_rng(0)
+    table = (rng.random((5000, 2100)) < rng.uniform(0.005, 0.05, 2100)).astype(np.int32)
+    table[:, :200] &= rng.random((5000, 200)) < 0.2
+    table[:, 0] = table[:, 1] = np.arange(5000) % 200 == 0
+    row = table[0].copy()
+    row[1] = 0
+    pairs = Index(table, np.full(2100, 2)).rare_pairs(row[None])
+    assert (pairs.items(0), pairs.seen[0]) == (((0, 1), (1, 0)), 0)
+    table[4800, 1] = 0
+    pairs = Index(table, np.full(2100, 2)).rare_pairs(row[None], min_seen=1)
+    assert (pairs.items(0), pairs.seen[0]) == (((0, 1), (1, 0)), 1)
+
+
 @pytest.mark.parametrize(
     ("height", "width", "shares"),
     [(150, 24, [0.5, 0.5]), (300, 40, [0.3, 0.3, 0.2, 0.2]), (40, 100, [0.5, 0.5]), (200, 150, [0.93, 0.07])],

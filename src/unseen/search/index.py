@@ -17,7 +17,7 @@ from unseen.tables import MISSING, UNSEEN, Codes
 Missing = Literal["value", "unknown"]
 Goal = Literal["size", "best", "count"]
 
-_BLOCK_CELLS = 1 << 22
+_BLOCK_CELLS = 1 << 20
 _FIRST_ROUND_STEPS = 20_000
 
 
