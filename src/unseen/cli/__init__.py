@@ -1,10 +1,10 @@
 """The command line: one module per command, which parses, calls and prints."""
 
+import gc
 import io
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -23,7 +23,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS or not find_spec(f"unseen.cli.{cmd_name}"):
+        if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"unseen.cli.{cmd_name}").command
         return command
@@ -60,5 +60,6 @@ def main() -> None:
 
     Exit status: 0 done, 1 a gate such as --fail-under failed, 2 bad input, 130 interrupted.
     """
+    gc.set_threshold(100_000)  # Reading makes a list for every row, which would keep the collector busy.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every character.
