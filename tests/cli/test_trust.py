@@ -5,7 +5,6 @@ import io
 import json
 import re
 import shutil
-from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -14,9 +13,8 @@ import pytest
 from click.testing import CliRunner
 
 from unseen import load_model, read_table
-from unseen.cli import main, predict
+from unseen.cli import blocks, main
 from unseen.estimators.selective import forest
-from unseen.tables import read_blocks
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LABEL = ("--label", "diagnosis")
@@ -126,7 +124,7 @@ def test_predict_gives_what_the_library_does_in_any_blocks(clinic_model, folder,
     assert (rows[0]["patient_id"], rows[-1]["row"]) == ("P0801", 60)
     assert f"Answered {assessed.accept.sum()} of 60 rows" in view
     assert "Abstained from" in view
-    monkeypatch.setattr(predict, "read_blocks", partial(read_blocks, rows=7))
+    monkeypatch.setattr(blocks, "block_rows", lambda width: 7)
     assert records("predict", clinic_model, "new.csv") == rows
     assert run("predict", clinic_model, "new.csv").stdout == view
 

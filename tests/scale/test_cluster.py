@@ -126,6 +126,18 @@ def test_a_command_prints_what_it_prints_locally(cluster, files, command):
     until(lambda: not any(cluster.shared()))
 
 
+def test_predict_gives_the_local_predictions(cluster, files):
+    assert run("fit", "train.csv", "--label", "flag_2", "--max-error", "0.2", "-o", "model").exit_code == 0
+    local, remote = (
+        run("predict", "model", "new", "-o", *more) for more in (["local"], ["remote", "--scheduler", cluster.address])
+    )
+    assert (remote.exit_code, remote.stdout, remote.stderr) == (0, local.stdout, local.stderr)
+    assert cluster.counts("arrivals") == cluster.counts("threads") == [1, 1]
+    written = pandas.read_parquet("remote")
+    assert written.equals(pandas.read_parquet("local"))
+    assert len(written) == 1500
+
+
 @pytest.mark.parametrize("budget", [None, 400_000])
 def test_coverage_stops_where_it_does_locally_though_a_worker_dies(cluster, monkeypatch, budget):
     monkeypatch.setattr(ranges, "_MOST_SETS", 1)

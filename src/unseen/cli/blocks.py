@@ -1,6 +1,6 @@
 """Streaming a table through a job and into the output, on this machine or on a Dask cluster."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
@@ -50,28 +50,42 @@ def run_blocks(
     sink: Sink,
     limits: Limits,
     client: "Client | None",
-    take: Callable[[Summary], object],
     *,
     overlap: bool = False,
-) -> None:
-    """Writes the job's records, with the rows numbered from 1, and hands `take` its summaries in order.
+) -> Summary:
+    """Writes the job's records, with the rows numbered from 1, and returns the summary of them all.
 
     Args:
         overlap: Whether blocks may overlap on this machine. All the job's long work must then report its progress.
     """
-    if client is not None:
+    if client is None:
+        blocks = started(job, path, reading, limits)
+        summaries = _written((map_blocks if overlap else _in_turn)(job, blocks, limits), sink)
+    else:
         from unseen.cli.tasks import run_tasks
 
-        run_tasks(job, path, reading, sink, limits, client, take)
-        return
-    done, mapped = 0, map_blocks if overlap else _in_turn
-    with closing(mapped(job, started(job, path, reading, limits), limits)) as results:
+        summaries = run_tasks(job, path, reading, sink, limits, client)
+    with closing(summaries):
+        return merged(summaries)
+
+
+def merged(summaries: Iterable[Summary]) -> Summary:
+    later = iter(summaries)
+    whole = next(later)
+    for summary in later:
+        whole.merge(summary)
+    return whole
+
+
+def _written(results: Generator[tuple[Iterable[Record], Summary]], sink: Sink) -> Generator[Summary]:
+    done = 0
+    with closing(results):
         for records, summary in results:
             if sink.encoder.format is not None:
                 rows = list(numbered(records, done))
                 sink.put(sink.encoder.chunk(rows))
                 done += len(rows)
-            take(summary)
+            yield summary
 
 
 def _in_turn(job: Job[Summary], blocks: Iterable[Table], limits: Limits) -> Generator[tuple[Iterable[Record], Summary]]:

@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
+from unseen.cli.blocks import run_blocks
 from unseen.cli.console import note, progress_bar, show
 from unseen.cli.limits import jobs_option
 from unseen.cli.options import reading_options
 from unseen.cli.output import Output, output_options
+from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
 from unseen.search import Limits
-from unseen.tables import read_blocks
 from unseen.tables.cells import show as spelled
 from unseen.tables.names import listed
 
@@ -34,6 +35,7 @@ def _promise(context: click.Context, option: click.Parameter, text: str | None) 
 )
 @click.option("--positive", metavar="LABEL", help="The label on which that DNF is true.  [default: the later in order]")
 @jobs_option
+@scheduler_option
 @reading_options
 def command(
     model_path: str,
@@ -43,6 +45,7 @@ def command(
     promise: tuple[int, int] | None,
     positive: str | None,
     n_jobs: int | None,
+    scheduler: str | None,
     reading: dict[str, Any],
 ) -> None:
     """Label, confidence and reason, or abstention.
@@ -55,24 +58,15 @@ def command(
     from unseen.estimators.saved_model import load_model
     from unseen.report.terminal.predict import promise_lines, view
 
-    with output.rows(inputs=(model_path, new_path)) as write, progress_bar("Predicting") as progress:
-        model = load_model(model_path).set_params(n_jobs=n_jobs)
+    with connected(scheduler) as client, progress_bar("Predicting") as progress:
+        model = load_model(model_path)
         labels = {spelled(label): label for label in model.classes_.tolist()}
         if positive is not None and positive not in labels:
             raise InputError(f"--positive is {positive!r}, but the labels are: {listed(list(labels))}.")
         predictor = Predictor(model, top, promise, None if positive is None else labels[positive])
-        result, limits = None, Limits(n_jobs=n_jobs, progress=progress)
-        for block in read_blocks(new_path, **reading):
-            done = result.rows if result else 0
-            records, summary = predictor(block, limits.after(done))
-            if result is None:
-                result = summary
-                note(result.notes)
-            else:
-                result.merge(summary)
-            write({"row": row} | record for row, record in enumerate(records, done + 1))
-        if result is None or not result.rows:
-            raise InputError(f"{new_path} has no rows to predict.")
+        with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
+            result = run_blocks(predictor, new_path, reading, sink, Limits(n_jobs=n_jobs, progress=progress), client)
+    note(result.notes)
     if output.wants_view:
         show(view(result))
     elif result.certified is not None:

@@ -90,7 +90,7 @@ def command(
             read_table(reference_path, **reading), label=label, missing=missing, min_count=min_count, **coding
         )
         summary = Summary(reference, keep=top)
-        run_blocks(Scoring(reference, top), new_path, reading, sink, limits, client, summary.merge, overlap=True)
+        summary.merge(run_blocks(Scoring(reference, top), new_path, reading, sink, limits, client, overlap=True))
     if output.wants_view:
         show(view(summary))
     elif summary.inexact:

@@ -3,7 +3,7 @@
 Workers read Parquet for themselves, and then write an output folder too. Any other rows go through the client.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +12,7 @@ from typing import Any, Generic, NamedTuple
 
 from distributed import Client
 
-from unseen.cli.blocks import Job, Summary, numbered, started
+from unseen.cli.blocks import Job, Summary, merged, numbered, started
 from unseen.cli.chunks import Chunk, Encoder
 from unseen.cli.console import note
 from unseen.cli.folder import PART_ROWS
@@ -66,9 +66,7 @@ class _Plan(Generic[Summary]):
                 done += len(block)
                 if limits.progress is not None:
                     limits.progress(done, done)  # This is where a cancelled task of easy rows stops.
-        for later in summaries[1:]:
-            summaries[0].merge(later)
-        return chunks, summaries[0], done
+        return chunks, merged(summaries), done
 
     def _blocks(self, rows: Table | Piece, size: int) -> Iterator[Table]:
         if isinstance(rows, Table):
@@ -84,9 +82,8 @@ def run_tasks(
     sink: Sink,
     limits: Limits,
     client: Client,
-    take: Callable[[Summary], object],
-) -> None:
-    """As `run_blocks`."""
+) -> Generator[Summary]:
+    """Writes the job's records, and gives each task's summary in the order of the rows."""
     plan = _Plan(job, sink.encoder, Pieces.open(path, **reading))
     tasks: Iterable[_Task]
     if plan.pieces is None:
@@ -108,7 +105,7 @@ def run_tasks(
                 sink.put(chunk)
             if limits.progress is not None:
                 limits.progress(done, max(done, total))
-            take(summary)
+            yield summary
 
 
 def _split(blocks: Iterable[Table], most: int, *, even: bool) -> Iterator[_Task]:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from unseen.estimators.inputs import new_table
 from unseen.estimators.jobs.predictions import Certified, PredictedRow, Predictions
 from unseen.estimators.selective.assessment import Assessment
 from unseen.estimators.selective_classifier import SelectiveClassifier
@@ -39,13 +41,27 @@ class Predictor:
     promise: tuple[int, int] | None = None
     positive: Any = None
 
+    @property
+    def width(self) -> int:
+        return int(self.model.n_features_in_)
+
+    @property
+    def types(self) -> dict[str, type]:
+        """The types of the fields that can be empty all through a block."""
+        label = type(self.model.classes_.tolist()[0])
+        return {"label": label, "certain_label": label}
+
+    def notes(self, block: Table) -> list[str]:
+        return [*self.model.reference_.coding.mismatches(new_table(self.model, self._named(block))), *block.notes]
+
+    def prepare(self, limits: Limits) -> None:
+        """Searches the sample behind the p-values, which the model then keeps."""
+        self.model.reference_.calibration(limits)
+
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Predictions]:
         """Each row's record without its number, made only when asked for, and the summary."""
-        if len(block.names) == self.model.n_features_in_ + 1:
-            # A file without a header may hold the label, which the model never had. Then x1, x2... serve as names.
-            block = replace(block, named=True)
-        rules = self.model.estimator_.rules_
-        assessed = self.model.assess(block, progress=limits.progress)
+        block, rules = self._named(block), self.model.estimator_.rules_
+        assessed = copy(self.model).set_params(n_jobs=limits.n_jobs).assess(block, progress=limits.progress)
         fired = self.model.estimator_.apply(block).tolist()
         certificates = self._certify(block, limits)
         least_confident = np.lexsort([assessed.confidence, assessed.accept])[: self.keep].tolist()
@@ -61,9 +77,13 @@ class Predictor:
             keep=self.keep,
             least_confident=list(_rows(assessed, {row: rules[fired[row]] for row in least_confident})),
             certified=None if certificates is None else _certified(certificates, assessed),
-            notes=(*assessed.scores.notes, *block.notes, *(certificates.notes if certificates else ())),
+            notes=tuple(n for n in certificates.notes if n not in assessed.scores.notes) if certificates else (),
         )
         return _records(assessed, list(map(str, rules)), fired, certificates), summary
+
+    def _named(self, block: Table) -> Table:
+        """A file without a header may hold the label, which the model never had. Then x1, x2... serve as names."""
+        return replace(block, named=True) if len(block.names) == self.width + 1 else block
 
     def _certify(self, block: Table, limits: Limits) -> Certificates | None:
         if self.promise is None:
