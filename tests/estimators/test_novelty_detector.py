@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.datasets import load_wine
+from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from unseen import InputError, NoveltyDetector, RarePair, Witness, read_table
@@ -40,6 +42,11 @@ def test_the_false_alarm_rate_is_met(rate):
         NoveltyDetector(false_alarm_rate=rate).fit(people(500, s)).predict(people(500, s + 50)) for s in range(20)
     ]
     assert 0.7 * rate < (np.array(flagged) < 0).mean() < 1.15 * rate
+
+
+def test_false_alarms_on_columns_cut_at_quantiles():
+    splits = (train_test_split(load_wine().data, random_state=seed) for seed in range(30))
+    assert np.mean([NoveltyDetector().fit(old).predict(new) < 0 for old, new in splits]) < 0.06
 
 
 def test_an_impossible_pair_is_flagged_with_its_witness():
