@@ -12,10 +12,11 @@ from sklearn.base import BaseEstimator, OutlierMixin
 
 from unseen.estimators.inputs import TableInput, fit_table, new_table
 from unseen.estimators.selective.policy import check_share
-from unseen.search import DEFAULT_BUDGET, Index, RarePair, Reference, Scores, Witness
+from unseen.search import DEFAULT_BUDGET, Index, Limits, RarePair, Reference, Scores, Witness
 from unseen.search.calibration import familiarity
 from unseen.search.found import Items
 from unseen.search.index import Missing
+from unseen.search.rows import CodedRows
 from unseen.tables.coding import Names
 from unseen.tables.column_coding import Kind
 
@@ -27,8 +28,8 @@ _BUDGET = DEFAULT_BUDGET // 10  # A novel row has a small witness, which is quic
 class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[misc]
     """Flags the rows that are less familiar than the reference's own rows, each left out, nearly ever are.
 
-    A row is ranked among those in two ways: by its smallest witness, and by its most under-represented pair of
-    values. The worse of its two ranks counts.
+    A row is ranked among those in two ways: by the size, number and expected count of its smallest witnesses, and by
+    its most under-represented pair of values. The worse of its two ranks counts.
 
     Args:
         false_alarm_rate: The share of rows like the reference's that may be flagged.
@@ -81,7 +82,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         self.reference_ = Reference(table, seed=self.random_state, **{name: getattr(self, name) for name in names})
         shuffled = np.random.default_rng(self.random_state).permutation(len(table))
         sample = np.sort(shuffled[: max(_LEAST_SAMPLE, math.ceil(_ALARMS_IN_SAMPLE / rate))])
-        scores = self.reference_.leave_one_out(sample, n_jobs=self.n_jobs, budget=_BUDGET)
+        scores = self._leave_out(sample)
         self.sample_keys_ = tuple(map(np.sort, _keys(scores, self.reference_.index)))
         self.sample_standing_ = np.sort(_standing(self._ranks(scores)))
         self.offset_ = math.nextafter(rate, 1)
@@ -107,7 +108,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
 
     def fit_predict(self, X: Any, y: Any = None) -> NDArray[np.int_]:
         """Fits, and flags each of these rows against all the others."""
-        scores = self.fit(X).reference_.leave_one_out(n_jobs=self.n_jobs, budget=_BUDGET)
+        scores = self.fit(X)._leave_out(np.arange(len(self.reference_)))
         return np.where(self._p_values(scores, new=False) < self.offset_, -1, 1)
 
     def explain(self, X: Any) -> list[Witness | RarePair | None]:
@@ -125,7 +126,16 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
 
     def _score(self, X: Any) -> Scores:
         table = new_table(self, X)
-        return self.reference_.score(table, n_jobs=self.n_jobs, budget=_BUDGET)
+        return self._counted(CodedRows.encode(self.reference_.coding, table), None)
+
+    def _leave_out(self, rows: NDArray[np.intp]) -> Scores:
+        # With no budget this only codes the rows as new ones would be.
+        return self._counted(self.reference_.leave_one_out(rows, budget=0).rows, rows)
+
+    def _counted(self, rows: CodedRows, without: NDArray[np.intp] | None) -> Scores:
+        limits = Limits(n_jobs=self.n_jobs, budget=_BUDGET)
+        found = self.reference_.index.search(rows.codes, goal="count", without=without, limits=limits)
+        return self.reference_.scores(rows, found, limits, without=without)
 
     def _ranks(self, scores: Scores) -> NDArray[np.intp]:
         """By witness and by pair: how many rows of the sample are at least as novel."""
@@ -150,7 +160,9 @@ def _keys(scores: Scores, index: Index) -> tuple[NDArray[Any], NDArray[Any]]:
     def expected(combinations: Iterable[Items]) -> NDArray[np.float64]:
         return np.array([len(index) * math.prod(sorted(map(share, items))) if items else 0 for items in combinations])
 
-    by_witness = familiarity(scores.found.upper, expected(map(scores.found.witness, rows)))
+    # An ordinary row near a cut point has one smallest witness or two. An impossible value clashes with many columns.
+    weight = expected(map(scores.found.witness, rows)) * np.maximum(scores.found.count, 1)
+    by_witness = familiarity(scores.found.upper, weight)
     return by_witness, -expected(map(pairs.items, rows)) / (pairs.seen + 1)
 
 
