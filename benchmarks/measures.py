@@ -1,7 +1,7 @@
 """Coverage beside coverwise, and specification numbers beside suda: `python -m benchmarks.measures`.
 
 Both sides get the same rows, already in memory, and their answers must agree. Each runs in its own process, so that a
-peer can be timed out. Times are wall-clock, the best of a few runs; unseen uses one thread.
+peer can be timed out. Times are wall-clock, the best of the runs that fit in three seconds; unseen uses one thread.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import numpy as np
 import unseen
 from benchmarks.generate import generate_codes
 
-_RUNS = 5
+_RUNS = 20
 _ENOUGH_SECONDS = 3
 
 

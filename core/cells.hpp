@@ -10,7 +10,7 @@
 namespace unseen {
 
 // A cell keeps only its non-zero words. A few cells are then as quick as plain bitsets, and however many there are,
-// they hold no more words in all than the table has rows.
+// they hold at most a few words for each row of the table.
 class Cells {
   public:
     struct Piece {
@@ -47,14 +47,18 @@ class Cells {
         for (const Piece word : from) {
             const std::uint64_t bits = word.bits & set(word.index);
             words_[cell.end] = {bits, word.index};
-            cell.end += bits != 0;
+            cell.end += (bits != 0) | (from.size() <= kShort);
             cell.rows += std::popcount(bits);
         }
+        if (!cell.rows) return;
         used_ = cell.end;
-        if (cell.rows) cells.push_back(cell);
+        cells.push_back(cell);
     }
 
   private:
+    // Cells this short keep their zero words too. Loops over them then have one length, which the processor predicts.
+    static constexpr std::size_t kShort = 4;
+
     std::vector<Piece> words_;
     std::size_t used_ = 0;
 };

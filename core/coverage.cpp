@@ -100,8 +100,8 @@ Scan scan_coverage(ValueBits values, std::vector<int> first, std::size_t count, 
     Scan scan;
     scan.columns.resize(count * strength);
     std::size_t sets = 0;
-    for (bool more = true; more && sets < count; more = advance(first, columns))
-        std::ranges::copy(first, &scan.columns[sets++ * strength]);
+    for (bool more = true; more && sets < count; more = advance(first, columns), ++sets)
+        for (std::size_t i = 0; i < strength; ++i) scan.columns[sets * strength + i] = first[i];
     scan.present.assign(sets, kNotScanned);
 
     std::atomic<std::int64_t> work{0};
