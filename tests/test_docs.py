@@ -32,10 +32,13 @@ def _in_a_folder_of_examples(tmp_path, monkeypatch):
 
 
 def run_commands(block):
-    for command, shown in COMMAND.findall(block):
-        done = subprocess.run(["bash", "-c", command], capture_output=True, encoding="utf-8", check=False)
-        assert done.returncode == 0, f"{command}\n{done.stderr}"
-        assert doctest.OutputChecker().check_output(shown, done.stdout, FLAGS), f"{command}\n{done.stdout}"
+    """Runs a block in one shell, with a NUL after each command's output."""
+    commands = COMMAND.findall(block)
+    script = "".join(f"{command} || exit\nprintf '\\0'\n" for command, _ in commands)
+    done = subprocess.run(["bash", "-c", script], capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == 0, f"{block}\n{done.stderr}"
+    for (command, shown), printed in zip(commands, done.stdout.split("\0")[:-1], strict=True):
+        assert doctest.OutputChecker().check_output(shown, printed, FLAGS), f"{command}\n{printed}"
 
 
 @pages
