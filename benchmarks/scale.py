@@ -5,6 +5,7 @@ Each figure comes from a fresh process, start-up included, on generated files in
 
 import argparse
 import gzip
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.generate import write_csv
+from benchmarks.generate import generate, write_csv
+from unseen.search import Limits, Reference
+from unseen.search.stream import Scoring
 
 PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr)"
 COMMAND = "from unseen.cli import main; main(standalone_mode=False)"
@@ -24,6 +27,14 @@ def bits(rows):
     return sparse.csr_array((numpy.ones(rows * 100, bool), tuple(ones)), (rows, 10_000))
 old, new = bits(20_000), bits(20)
 """
+PER_ROW = """import pickle, time
+from unseen.cli.chunks import Encoder
+from unseen.search import Limits
+from unseen.tables import read_blocks
+job = pickle.loads(open(sys.argv[1], "rb").read())
+start, block = time.process_time(), next(read_blocks(sys.argv[2], rows=2048))
+Encoder("csv").chunk(job(block, Limits(n_jobs=1))[0])
+print(f"{1000 * (time.process_time() - start) / len(block):.2f} ms a row", file=sys.stderr)"""
 HARD_ROWS = """import time, numpy
 from unseen.search import Limits, Reference
 from unseen.search.overlap import map_blocks
@@ -51,7 +62,8 @@ def measure(title, code, *args):
     if done.returncode:
         sys.exit(done.stderr)
     seconds, megabytes = time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
-    print(f"{title:58}{seconds:8.2f} s{megabytes:7.0f} MB", flush=True)
+    said = [line for line in done.stderr.splitlines() if line.endswith("a row")]
+    print(f"{title:58}{seconds:8.2f} s{megabytes:7.0f} MB", *said, flush=True)
     return np.array([seconds, megabytes])
 
 
@@ -63,6 +75,14 @@ def large(folder, tables):
     """A million rows by 50 columns."""
     reference, new = write_csv(folder / "a.csv", 1_000_000), write_csv(folder / "b.csv", 100_000, seed=1)
     score("100,000 rows against 1,000,000 x 50, CSV to CSV", reference, new, "-o", folder / "out.csv")
+
+
+def worker(folder, tables):
+    """What one thread of a worker pays for a row, with that reference."""
+    job = Scoring(Reference(generate(1_000_000)), keep=10)
+    job.prepare(Limits())
+    size = (folder / "job").write_bytes(pickle.dumps(job))
+    measure(f"a worker, sent {size / 2**20:.0f} MB", PER_ROW, folder / "job", write_csv(folder / "b.csv", 2048, seed=1))
 
 
 def streaming(folder, tables):
@@ -84,7 +104,7 @@ def wide(folder, tables):
     steps = {
         "the matrix alone": "",
         "Reference": "unseen.Reference(old)",
-        "score, with p-values and rare pairs": "unseen.Reference(old).score(new).to_frame()",
+        "score, with p-values and rare pairs": "list(unseen.Reference(old).score(new).records())",
         "leave_one_out": "unseen.Reference(old).leave_one_out(range(20))",
         "similarity": "unseen.similarity(new, old)",
         "add": "unseen.Reference(old).add(new)",
@@ -113,7 +133,7 @@ def overhead(folder, tables):
 
 
 def main():
-    jobs = {job.__name__: job for job in (streaming, wide, hard_rows, overhead, large)}
+    jobs = {job.__name__: job for job in (streaming, wide, hard_rows, overhead, worker, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(jobs)}; by default all")
     parser.add_argument("--tables", type=Path, metavar="FOLDER", help="a folder that holds the adult tables")

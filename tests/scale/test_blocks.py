@@ -1,13 +1,16 @@
 """Streaming on one machine."""
 
 import threading
+import tracemalloc
 from concurrent.futures import CancelledError
 
 import pandas
 import pytest
+from scipy import sparse
 
 from unseen.search import Limits, Reference
 from unseen.search.overlap import map_blocks
+from unseen.search.similarity import similarity
 from unseen.search.summary import Summary, Totals
 from unseen.tables import Coding, as_table, read_table
 from unseen.tables.pieces import Pieces
@@ -89,6 +92,19 @@ def test_pieces_are_read_as_the_whole_folder_is(tmp_path, size):
     assert [n for block in blocks for n in block["n"]] == list(range(20))
     assert [line for block in blocks for line in block.lines] == list(range(1, 21))
     assert [row for block in blocks for row in coding.encode(block).tolist()] == coding.encode(table).tolist()
+
+
+def test_a_sparse_table_never_takes_a_byte_for_each_cell():
+    old, new = (sparse.random_array((rows, 1500), density=0.01, rng=rows, format="csr") > 0 for rows in (20_000, 3))
+    tracemalloc.start()
+    try:
+        reference = Reference(old)
+        assert len(list(reference.score(new, budget=10**7, time_limit=1).records())) == 3
+        assert similarity(new, old).all()
+        reference.add(new)
+        assert tracemalloc.get_traced_memory()[1] < 20_000 * 1500
+    finally:
+        tracemalloc.stop()
 
 
 def test_chosen_rows_are_left_out_as_among_all(tables):
