@@ -172,6 +172,13 @@ def test_bad_input_on_a_worker_gets_one_message_and_writes_nothing(cluster, file
         assert set(files.iterdir()) == before
 
 
+@pytest.mark.parametrize("hidden", ["new", ".out.*"])
+def test_a_folder_that_workers_cannot_see_is_named(cluster, files, monkeypatch, hidden):
+    monkeypatch.setattr(tasks, "note", lambda notes: next(files.glob(hidden)).rename("elsewhere"))
+    assert_refused(run("score", "train.csv", "new", "-o", "out/", "--scheduler", cluster.address), "shared file system")
+    assert not list(files.glob("*out*"))
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_the_workers_stop_and_forget_when_the_command_is_stopped(cluster, files, how):
     write_hard_tables()
