@@ -10,6 +10,7 @@ from unseen.cli.limits import jobs_option, time_limit_option
 from unseen.cli.measuring import budget_option, label_option, read_rows, values_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, Record, output_options
+from unseen.cli.report import Report, report_options
 from unseen.measures.measure import Measure
 from unseen.measures.profile import PROFILE_BUDGET, Profile, profile
 from unseen.measures.teaching import Lesson, TeachingOrder
@@ -21,13 +22,21 @@ from unseen.report.terminal.profile import evidence_text, view
 @label_option
 @values_option
 @output_options
+@report_options
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Chooses the sample of rows, and the shuffle.")
 @time_limit_option
 @budget_option(PROFILE_BUDGET)
 @jobs_option
 @column_options
 @reading_options
-def command(table_path: str, output: Output, coding: dict[str, Any], reading: dict[str, Any], **options: Any) -> None:
+def command(
+    table_path: str,
+    output: Output,
+    report: Report | None,
+    coding: dict[str, Any],
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
     """Pervasiveness, extent, VC and teaching dimension of a table.
 
     Also the growth function against Sauer's bound, and the rows' similarity to one another beside that of shuffled
@@ -39,6 +48,10 @@ def command(table_path: str, output: Output, coding: dict[str, Any], reading: di
             result = profile(table, progress=progress, **options, **coding)
         note(result.notes)
         write(_records(result, _evidence_data if output.format == "jsonl" else evidence_text))
+    if report is not None:
+        from unseen.report.html.profile import page
+
+        report.write(page(result, report.discretion))
     if output.wants_view:
         show(view(result))
     else:

@@ -9,11 +9,13 @@ from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.limits import jobs_option, time_limit_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, output_options
+from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
 from unseen.report.terminal.score import view
 from unseen.report.text import counted
 from unseen.search import DEFAULT_BUDGET, Limits, Reference
+from unseen.search.combinations import Combinations
 from unseen.search.index import Missing
 from unseen.search.scores import FIELD_TYPES
 from unseen.search.stream import Scoring
@@ -26,6 +28,7 @@ from unseen.tables import read_table
 @click.argument("new_path", metavar="NEW")
 @click.option("--label", metavar="COL", help="The column to predict, which is never part of a witness.")
 @output_options
+@report_options
 @click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="Show the N least familiar rows.")
 @click.option(
     "--fail-under", type=click.IntRange(min=0), metavar="S", help="Exit with 1 if any row's similarity is under S."
@@ -62,6 +65,7 @@ def command(
     new_path: str,
     label: str | None,
     output: Output,
+    report: Report | None,
     top: int,
     fail_under: int | None,
     missing: Missing,
@@ -89,10 +93,15 @@ def command(
         reference = Reference(
             read_table(reference_path, **reading), label=label, missing=missing, min_count=min_count, **coding
         )
-        summary = Summary(reference, keep=top)
-        summary.merge(run_blocks(Scoring(reference, top), new_path, reading, sink, limits, client, overlap=True))
+        job = Scoring(reference, rows_to_keep(report, top), gathers=report is not None)
+        summary = Summary(reference, keep=job.keep, combinations=Combinations())
+        summary.merge(run_blocks(job, new_path, reading, sink, limits, client, overlap=True))
+    if report is not None:
+        from unseen.report.html.score import page
+
+        report.write(page(summary, report.discretion))
     if output.wants_view:
-        show(view(summary))
+        show(view(summary, top))
     elif summary.inexact:
         note(f"The search was cut short on {counted(summary.inexact, 'row')}, marked as not exact.")
     if fail_under is not None and (under := summary.rows_under(fail_under)):

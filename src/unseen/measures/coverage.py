@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from unseen.measures.filling import filling_rows
 from unseen.measures.impossible import Impossible
 from unseen.measures.ranges import tally_sets
 from unseen.measures.scan import Count, Scan, Tally, combinations_from
+from unseen.notebook import html_table
 from unseen.search.index import Missing
 from unseen.search.limits import Limits, Progress
 from unseen.search.witness import Witness
@@ -133,13 +135,30 @@ class Coverage:
         for row in filling_rows(self.scan, self.strength, range(self.tally.sets), self._unlimited()):
             yield {name: values[code] for name, values, code in zip(self.names, examples, row, strict=True)}
 
-    def pairs(self) -> NDArray[np.float64]:
-        """The share of each pair of columns, whatever the strength, as a symmetric matrix with NaN on its diagonal."""
-        shares = np.full((len(self.names),) * 2, np.nan)
-        for columns, present, possible in self.scan.blocks(2, range(self.scan.sets(2)), self._unlimited()):
-            first, second = columns.T
-            shares[first, second] = shares[second, first] = np.where(possible, present / np.maximum(possible, 1), 1)
+    def pairs(self, columns: Iterable[str | int] | None = None) -> NDArray[np.float64]:
+        """The share of each pair of columns, whatever the strength, as a symmetric matrix with NaN on its diagonal.
+
+        Args:
+            columns: The only columns to take, which keep the table's order.
+        """
+        width = len(self.names)
+        if columns is None:
+            chosen, spans = list(range(width)), [range(self.scan.sets(2))]
+        else:
+            wanted = {self.coded.table.find(name) for name in columns}
+            chosen = [column for column, name in enumerate(self.names) if name in wanted]
+            ranks = (i * (2 * width - i - 1) // 2 + j - i - 1 for i, j in combinations(chosen, 2))
+            spans = [range(rank, rank + 1) for rank in ranks]
+        shares = np.full((len(chosen),) * 2, np.nan)
+        for span in spans:
+            for pairs, present, possible in self.scan.blocks(2, span, self._unlimited()):
+                first, second = np.searchsorted(chosen, pairs.T)
+                shares[first, second] = shares[second, first] = np.where(possible, present / np.maximum(possible, 1), 1)
         return shares
+
+    def _repr_html_(self) -> str:
+        rows = ((", ".join(each.columns), f"{each.present:,} of {each.possible:,}") for each in self.worst)
+        return html_table([repr(self).strip("<>")], ("least covered columns", "present"), rows, self.tally.incomplete)
 
     def __repr__(self) -> str:
         if not self.exact:

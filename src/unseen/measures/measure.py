@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from unseen.notebook import html_table
+
 Evidence = TypeVar("Evidence", covariant=True)
 
 
@@ -41,6 +43,10 @@ class Measure(Generic[Evidence]):
         if not self.defined:
             return "undefined"
         return f"{self.lower:,}" if self.exact else f"{self.lower:,} to {self.upper:,}"
+
+    def _repr_html_(self) -> str:
+        row = self.name, self.text + ("" if self.exact else ", not exact"), self.evidence or ""
+        return html_table(self.notes, ("measure", "value", "evidence"), [row])
 
     def __repr__(self) -> str:
         return f"<{self.name}: {self.text}{'' if self.exact else ', not exact'}>"

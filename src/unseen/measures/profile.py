@@ -17,6 +17,7 @@ from unseen.measures.measure import Measure
 from unseen.measures.pervasiveness import pervasiveness_of
 from unseen.measures.shattering import Shattering
 from unseen.measures.teaching import Lesson, Teacher, TeachingOrder
+from unseen.notebook import html_table
 from unseen.search.index import Index
 from unseen.search.limits import Limits, Progress
 from unseen.search.witness import Witness
@@ -77,6 +78,7 @@ class Profile:
         growth: From m = 0 until some m columns tell all rows apart, and to 24 at most.
         left_out, shuffled: The leave-one-out similarity of a sample of rows, in the table and after each of its columns
             is shuffled. Shuffling keeps each column's values and breaks all dependence between columns.
+        coded: The table as it was measured.
         notes: How columns were coded for all the measures. Each measure has its own further notes.
     """
 
@@ -95,6 +97,7 @@ class Profile:
     recursive_teaching_dimension: Measure[TeachingOrder]
     left_out: Tiers
     shuffled: Tiers
+    coded: CodedTable
     notes: tuple[str, ...]
 
     @property
@@ -107,6 +110,11 @@ class Profile:
             self.teaching_dimension,
             self.recursive_teaching_dimension,
         )
+
+    def _repr_html_(self) -> str:
+        rows = ((each.name, each.text + ("" if each.exact else ", not exact")) for each in self.measures)
+        heading = f"Profile of {self.source}: {self.rows:,} rows of {len(self.names):,} columns."
+        return html_table([heading, *self.notes], ("measure", "value"), rows)
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source}: {'; '.join(f'{each.name} {each.text}' for each in self.measures)}>"
@@ -167,6 +175,7 @@ def profile(
         recursive_teaching_dimension=recursive,
         left_out=left_out,
         shuffled=shuffled,
+        coded=coded,
         notes=notes,
     )
 

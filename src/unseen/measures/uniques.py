@@ -11,6 +11,7 @@ from unseen.measures.allowance import MEASURE_BUDGET, Allowance
 from unseen.measures.arguments import whole_number
 from unseen.measures.coded import CodedTable, code_table
 from unseen.measures.rows import distinct_rows
+from unseen.notebook import html_table
 from unseen.search.found import Found
 from unseen.search.index import Index
 from unseen.search.limits import DEFAULT_BUDGET, Limits, Progress
@@ -104,6 +105,11 @@ class Uniques:
         """The share of the minimal unique combinations that each column is in, largest first."""
         total = max(1, int(self.minimal.sum()))
         return {name: count / total for name, count in sorted(self.by_column.items(), key=lambda p: (-p[1], p[0]))}
+
+    def _repr_html_(self) -> str:
+        lines = [f"{np.count_nonzero(self.unique):,} of {len(self.unique):,} rows are unique."]
+        lines += [] if self.numbers.exact.all() else ["Not exact: fewer columns than shown may single out some rows."]
+        return html_table(lines, ("columns needed", "rows"), self.rows_by_size.items())
 
     def __repr__(self) -> str:
         return f"<Uniques: {np.count_nonzero(self.unique):,} of {len(self.unique):,} rows, by size {self.rows_by_size}>"

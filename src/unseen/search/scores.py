@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.notebook import html_table
 from unseen.search.calibration import Calibration, familiarity
 from unseen.search.found import Found, RarePairs
 from unseen.search.rows import CodedRows
-from unseen.search.witness import RarePair, Witness, rounded
+from unseen.search.witness import RarePair, Witness, rounded, show_count
 
 HIDDEN_SHORTFALL = 10.0
 FIELD_TYPES: dict[str, type] = {
@@ -147,15 +148,28 @@ class Scores:
         for row, (has_one, expected) in enumerate(zip(flat.per_row.tolist(), self.expected.tolist(), strict=True)):
             yield self.rows.witness(row, tuple(islice(items, next(sizes) if has_one else 0)), expected)
 
-    def __repr__(self) -> str:
+    def _heading(self) -> str:
         seen, inexact = int(self.seen.sum()), int((~self.exact).sum())
-        lines = [
-            f"Scores of {len(self):,} rows: {seen:,} seen, " + (f"{inexact:,} not exact" if inexact else "all exact")
-        ]
-        lines += [*self.notes, "position  similarity  witness"]
+        return f"Scores of {len(self):,} rows: {seen:,} seen, " + (f"{inexact:,} not exact" if inexact else "all exact")
+
+    def _bounds(self, row: int) -> str:
+        return f"{self.similarity[row]}" + ("" if self.exact[row] else f" to {self.upper[row]}")
+
+    def _repr_html_(self) -> str:
+        rows = (
+            (row, self._bounds(row), *(("", "(seen)") if self.seen[row] else self._in_words(row)))
+            for row in self.ranking.tolist()
+        )
+        lines = (f"{self._heading()}. The least familiar come first.", *self.notes)
+        return html_table(lines, ("position", "similarity", "expected", "witness"), rows, len(self))
+
+    def _in_words(self, row: int) -> tuple[str, Witness]:
+        return show_count(self.expected[row]), self.witness(row)
+
+    def __repr__(self) -> str:
+        lines = [self._heading(), *self.notes, "position  similarity  witness"]
         for row in range(min(len(self), _ROWS_SHOWN)):
-            bounds = f"{self.similarity[row]}" + ("" if self.exact[row] else f" to {self.upper[row]}")
-            lines.append(f"{row:8}  {bounds:>10}  {'(seen)' if self.seen[row] else self.witness(row)}")
+            lines.append(f"{row:8}  {self._bounds(row):>10}  {'(seen)' if self.seen[row] else self.witness(row)}")
         if len(self) > _ROWS_SHOWN:
             lines.append(f"and {len(self) - _ROWS_SHOWN:,} more rows")
         return "\n".join(lines)

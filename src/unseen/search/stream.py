@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from unseen.search.calibration import Calibration
+from unseen.search.combinations import Combinations
 from unseen.search.found import RarePairs
 from unseen.search.limits import Limits
 from unseen.search.reference import Reference
@@ -23,10 +24,12 @@ class Scoring:
 
     Attributes:
         keep: How many of the least familiar rows the totals keep.
+        gathers: Whether they also gather the witnesses that rows share.
     """
 
     reference: Reference
     keep: int
+    gathers: bool = False
     _calibration: Calibration = field(init=False)
 
     @property
@@ -44,7 +47,7 @@ class Scoring:
         rows = CodedRows.encode(self.reference.coding, block)
         found = self.reference.index.search(rows.codes, goal="best", limits=limits)
         scores = Scores(rows, found, lambda: self._calibration, partial(self._rare_pairs, rows, limits))
-        totals = Totals(keep=self.keep)
+        totals = Totals(keep=self.keep, combinations=Combinations() if self.gathers else None)
         totals.add(scores)
         return scores.records(), totals
 

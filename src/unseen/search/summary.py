@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unseen.search.found import Found
+from unseen.search.combinations import Combinations
+from unseen.search.found import Found, Items
 from unseen.search.reference import Reference
 from unseen.search.scores import Scores
 from unseen.search.witness import RarePair, Witness
@@ -29,7 +30,7 @@ def tiers_of(found: Found) -> Counter[Tier]:
 
 @dataclass(frozen=True)
 class ScoredRow:
-    """One row's result. `row` counts from 1."""
+    """One row's result. `row` counts from 1, and `items` is the witness in codes."""
 
     row: int
     identifiers: dict[str, str]
@@ -38,6 +39,7 @@ class ScoredRow:
     exact: bool
     p_value: float
     witness: Witness
+    items: Items
 
     @property
     def unusual(self) -> bool:
@@ -54,6 +56,7 @@ class Totals:
         own_tiers: The same for a sample of the reference's own rows, each left out.
         named: By position, how many rows' witnesses name a column.
         hidden_pairs: How many rows have each pair that the reference holds ten times too seldom.
+        combinations: The witnesses that rows share. They are gathered only if this starts as an empty `Combinations`.
     """
 
     keep: int = 10
@@ -65,6 +68,7 @@ class Totals:
     least_familiar: list[ScoredRow] = field(default_factory=list)
     named: Counter[int] = field(default_factory=Counter)
     hidden_pairs: Counter[RarePair] = field(default_factory=Counter)
+    combinations: Combinations | None = None
 
     def add(self, scores: Scores) -> None:
         """Takes in the next block of rows."""
@@ -77,13 +81,14 @@ class Totals:
             least_familiar=list(_least_familiar(scores, self.keep)),
             named=Counter(scores.found.witnesses.columns.tolist()),
             hidden_pairs=Counter(filter(None, scores.hidden_pairs())),
+            combinations=self.combinations and Combinations.of(scores, scores.p_value <= UNUSUAL),
         )
         self.merge(block)
 
     def merge(self, later: "Totals") -> None:
         """Takes in the totals of the next rows."""
         self.least_familiar += (replace(each, row=self.rows + each.row) for each in later.least_familiar)
-        self.least_familiar.sort(key=lambda each: (len(each.witness), -each.witness.expected))
+        self.least_familiar.sort(key=_familiarity)
         del self.least_familiar[self.keep :]
         self.rows += later.rows
         self.inexact += later.inexact
@@ -92,6 +97,8 @@ class Totals:
         self.tiers.update(later.tiers)
         self.named.update(later.named)
         self.hidden_pairs.update(later.hidden_pairs)
+        if self.combinations and later.combinations:
+            self.combinations.merge(later.combinations)
 
 
 @dataclass
@@ -136,10 +143,14 @@ class Summary(Totals):
         return bool(1 - np.exp(none + np.append(0, steps.cumsum())).sum() < _BEYOND_CHANCE)
 
 
+def _familiarity(row: ScoredRow) -> tuple[float, float]:
+    return (len(row.witness), -row.witness.expected) if row.witness else (math.inf, 0)
+
+
 def _least_familiar(scores: Scores, keep: int) -> Iterator[ScoredRow]:
     identifiers = scores.rows.identifiers()
     for row in scores.ranking[:keep].tolist():
-        if witness := scores.witness(row):
-            own = {name: cells[row] for name, cells in identifiers.items()}
-            bounds = int(scores.similarity[row]), int(scores.upper[row]), bool(scores.exact[row])
-            yield ScoredRow(row + 1, own, *bounds, float(scores.p_value[row]), witness)
+        own = {name: cells[row] for name, cells in identifiers.items()}
+        bounds = int(scores.similarity[row]), int(scores.upper[row]), bool(scores.exact[row])
+        witness = scores.witness(row), scores.found.witness(row)
+        yield ScoredRow(row + 1, own, *bounds, float(scores.p_value[row]), *witness)

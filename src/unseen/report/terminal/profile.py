@@ -9,6 +9,7 @@ from rich.table import Table
 from unseen.measures.measure import Measure
 from unseen.measures.profile import Profile, Tiers
 from unseen.report.text import add_row, counted, grid, percent, plain
+from unseen.search.discretion import DISCLOSED, Discretion
 
 _LONGEST_EVIDENCE = 100
 
@@ -36,9 +37,10 @@ def evidence_text(measure: Measure[Any]) -> str:
     return ""
 
 
-def finding(result: Profile) -> Iterator[str]:
+def finding(result: Profile, discretion: Discretion = DISCLOSED) -> Iterator[str]:
     """The result in a few sentences."""
-    yield f"{counted(result.rows, 'row')} ({result.distinct:,} distinct) of {counted(len(result.names), 'column')}."
+    rows, distinct = discretion.count(result.rows), discretion.count(result.distinct)
+    yield f"{rows.of('row').capitalize()} ({distinct} distinct) of {counted(len(result.names), 'column')}."
     if (pairs := result.pairs) is not None:
         share = percent(pairs.share) if pairs.exact else f"from {percent(pairs.share)} to {percent(pairs.upper)}"
         yield f"They hold {share} of the pairs of values."
@@ -48,7 +50,7 @@ def finding(result: Profile) -> Iterator[str]:
 
 def view(result: Profile) -> RenderableType:
     parts: list[RenderableType] = [*map(plain, finding(result)), "", _measures(result)]
-    parts += [plain(text, "dim") for text in _notes(result)]
+    parts += [plain(text, "dim") for text in measure_notes(result)]
     parts += ["", plain("Growth: the most patterns on m bits", "bold"), _growth(result)]
     parts += ["", plain("Similarity of each row to the others", "bold"), _tiers(result.left_out, result.shuffled)]
     parts += [plain(text, "dim") for text in _tier_notes(result)]
@@ -63,7 +65,8 @@ def _measures(result: Profile) -> Table:
     return table
 
 
-def _notes(result: Profile) -> Iterator[str]:
+def measure_notes(result: Profile) -> Iterator[str]:
+    """How the columns were coded for each measure."""
     yield from result.pervasiveness.notes
     yield from result.extent.notes
     need = "VC dimension, shattered sets and growth need binary columns"

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from unseen.report.text import add_row, counted, grid, percent, plain
-from unseen.search.summary import UNUSUAL, Summary
-from unseen.search.witness import show_count
+from unseen.report.text import add_row, counted, grid, percent, plain, show_p_value
+from unseen.search.discretion import DISCLOSED, Discretion
+from unseen.search.summary import UNUSUAL, ScoredRow, Summary
+from unseen.search.witness import RarePair, show_count
 
 _MOST_COLUMNS = 6
 _MOST_PAIRS = 3
 
 
-def finding(summary: Summary) -> Iterator[str]:
+def finding(summary: Summary, discretion: Discretion = DISCLOSED) -> Iterator[str]:
     """The result in a few sentences."""
     reference = summary.reference
     yield (
-        f"Compared {counted(summary.rows, 'new row')} with {counted(len(reference), 'reference row')} "
+        f"Compared {counted(summary.rows, 'new row')} with {discretion.count(len(reference)).of('reference row')} "
         f"on {counted(len(reference.coding.names), 'column')}."
     )
     if not summary.can_flag:
@@ -37,19 +38,24 @@ def finding(summary: Summary) -> Iterator[str]:
         )
 
 
-def view(summary: Summary) -> RenderableType:
+def rarest_pairs(summary: Summary, most: int) -> list[RarePair]:
+    """The pairs that the reference holds too seldom, those that fall shortest first."""
+    return sorted(summary.hidden_pairs, key=lambda pair: -pair.expected / (pair.seen + 1))[:most]
+
+
+def view(summary: Summary, top: int = 3) -> RenderableType:
     parts: list[RenderableType] = [*map(plain, finding(summary)), "", _tiers(summary)]
     if summary.tiers[None] and any(column.is_cut for column in summary.reference.coding.columns):
         parts.append(plain("Seen means that a reference row has the same categories and the same intervals.", "dim"))
-    if summary.least_familiar:
-        parts += ["", plain("Least familiar rows", "bold"), _least_familiar(summary)]
+    if rows := [each for each in summary.least_familiar[:top] if each.witness]:
+        parts += ["", plain("Least familiar rows", "bold"), _least_familiar(summary, rows)]
         parts.append(plain("Expected: reference rows that would match if the columns were independent.", "dim"))
         named = summary.mentions.most_common(_MOST_COLUMNS)
         parts += ["", plain("Columns that witnesses name most", "bold")]
         parts.append(plain(", ".join(f"{name} ({rows:,})" for name, rows in named)))
     if summary.hidden_pairs:
         parts += ["", plain("Pairs that the reference holds, but far too seldom", "bold")]
-        pairs = sorted(summary.hidden_pairs, key=lambda pair: -pair.expected / (pair.seen + 1))[:_MOST_PAIRS]
+        pairs = rarest_pairs(summary, _MOST_PAIRS)
         parts += [plain(f"{pair}: {counted(summary.hidden_pairs[pair], 'new row')}") for pair in pairs]
     return Group(*parts)
 
@@ -62,22 +68,18 @@ def _tiers(summary: Summary) -> Table:
     return table
 
 
-def _least_familiar(summary: Summary) -> Table:
-    identifier = list(summary.least_familiar[0].identifiers)[:1]
+def _least_familiar(summary: Summary, rows: list[ScoredRow]) -> Table:
+    identifier = list(rows[0].identifiers)[:1]
     table = grid("row", *identifier, "similarity", "expected", "p", "witness", left=(*identifier, "p", "witness"))
-    for each in summary.least_familiar:
+    for each in rows:
         add_row(
             table,
             each.row,
             *(each.identifiers[name] for name in identifier),
             each.similarity if each.exact else f"{each.similarity} to {each.upper}",
             show_count(each.witness.expected),
-            _p_value(each.p_value) + ("" if each.unusual or not (summary.can_flag and each.exact) else " ordinary"),
+            show_p_value(each.p_value) + ("" if each.unusual or not (summary.can_flag and each.exact) else " ordinary"),
             each.witness,
             style="" if each.unusual else "dim",
         )
     return table
-
-
-def _p_value(p_value: float) -> str:
-    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}" if p_value < 0.1 else f"{p_value:.2f}"

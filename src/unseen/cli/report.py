@@ -1,0 +1,107 @@
+"""--report: the result as one HTML page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from unseen.cli.options import Command
+from unseen.errors import InputError
+from unseen.search.discretion import FEWEST, Discretion
+from unseen.tables.writing import check_output, replacing
+
+if TYPE_CHECKING:
+    from unseen.report.html.blocks import Page
+
+MOST_ROWS = 2_000
+"""The most rows that a report lists."""
+
+# They change where the work or its results go, and not the results. A scheduler's address is also no reader's business.
+_NOT_SETTINGS = ("report_path", "path", "format_", "listing", "top", "n_jobs", "scheduler")
+
+
+@dataclass(frozen=True)
+class Report:
+    """Where a command's report goes, and what it says of the command."""
+
+    path: str
+    command: str
+    discretion: Discretion
+    settings: dict[str, str] = field(default_factory=dict)
+
+    def write(self, page: "Page") -> None:
+        """The file appears whole or not at all."""
+        from unseen.report.html.page import render
+
+        html = render(page, self.command, self.settings, disclose=self.discretion.disclose)
+        with replacing(self.path) as file:
+            file.write(html)
+
+
+def report_options(command: Command) -> Command:
+    """Adds --report and --disclose, and passes them as `report`: None, or one that is safe to write.
+
+    The command's inputs are its parameters named `..._path`.
+    """
+
+    @click.option("--report", "report_path", metavar="FILE.html", help="Write the result as a page to read or share.")
+    @click.option("--disclose", is_flag=True, help=f"Let that page show reference rows, and counts under {FEWEST}.")
+    @wraps(command)
+    def gathered(*args: Any, report_path: str | None, disclose: bool, **kwargs: Any) -> Any:
+        if report_path is None:
+            if disclose:
+                raise click.UsageError("--disclose goes with --report.")
+            return command(*args, report=None, **kwargs)
+        context = click.get_current_context()
+        given = {name: value for name, value in context.params.items() if name != "report_path"}
+        _check(report_path, [value for name, value in given.items() if name.endswith("_path")], given.get("path"))
+        files = [context.params[each.name] for each in context.command.params if isinstance(each, click.Argument)]
+        line = " ".join(["unseen", str(context.command.name), *map(_file_name, filter(None, files))])
+        return command(
+            *args, report=Report(report_path, line, Discretion(disclose), dict(_settings(context))), **kwargs
+        )
+
+    return gathered
+
+
+def rows_to_keep(report: Report | None, top: int = 0) -> int:
+    """How many rows a result must keep, for the terminal's `top` and the report."""
+    return top if report is None else max(top, MOST_ROWS)
+
+
+def _check(path: str, inputs: list[str | None], output: str | None) -> None:
+    """Refuses a bad path before the long work."""
+    check_output(path, inputs)
+    target = Path(path).resolve()
+    if output is not None and target.is_relative_to(Path(output).resolve()):
+        raise InputError(f"--report and -o both write to {output}. Give each a place of its own.")
+    # A name left out by mistake would otherwise make the report replace the table that follows it.
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so its name ends in .html, and {path} does not.")
+
+
+def _settings(context: click.Context) -> Iterator[tuple[str, str]]:
+    for option in context.command.params:
+        value = context.params.get(str(option.name))
+        unset = value is None or value in ((), {}) or (value is False and not option.secondary_opts)
+        if unset or option.name in _NOT_SETTINGS:
+            continue
+        is_argument = isinstance(option, click.Argument)
+        name = str(option.name).removesuffix("_path").capitalize() if is_argument else option.opts[-1]
+        yield name, _file_name(str(value)) if str(option.name).endswith("_path") else _in_words(value)
+
+
+def _file_name(path: str) -> str:
+    """Without its folders, which may name a person."""
+    return "(standard input)" if path == "-" else Path(path).resolve().name
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{name} = {_in_words(each)}" for name, each in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)

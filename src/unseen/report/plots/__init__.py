@@ -1,0 +1,1 @@
+"""Result objects as matplotlib plots, which `unseen.plots` makes public."""
