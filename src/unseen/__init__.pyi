@@ -33,4 +33,5 @@ from .search.witness import RarePair as RarePair
 from .search.witness import Witness as Witness
 from .tables import Condition as Condition
 from .tables import Table as Table
+from .tables import read_blocks as read_blocks
 from .tables import read_table as read_table

@@ -1,7 +1,5 @@
 """--scheduler: a connection to a Dask cluster that the user has started. Nothing here starts one, or listens."""
 
-# mypy: allow-untyped-calls
-
 import logging
 import threading
 import warnings

@@ -11,12 +11,11 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table
 from unseen.rules.bits import Bits
 from unseen.rules.cutting import Cutter, missing_bits
 from unseen.rules.rowsets import UNKNOWN
-from unseen.search.limits import whole_number
 from unseen.tables import Coding
 from unseen.tables.coding import Names
 from unseen.tables.column_coding import Kind

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table, record_columns
 from unseen.rules.bits import Bits
 from unseen.rules.cutting import Cutter
@@ -20,7 +20,7 @@ from unseen.rules.labels import position_of
 from unseen.rules.rule_list import RuleList
 from unseen.rules.tree_rules import tree_rules
 from unseen.rules.trees import check_tree
-from unseen.search.limits import Limits, whole_number
+from unseen.search.limits import Limits
 from unseen.tables import Coding
 from unseen.tables.cells import plain, to_json
 from unseen.tables.coding import Names

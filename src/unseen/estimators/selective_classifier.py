@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table
 from unseen.estimators.selective.assessment import Assessment
 from unseen.estimators.selective.model import Model, comes_fitted, prepared, wants_raw_rows
@@ -20,7 +20,7 @@ from unseen.estimators.selective.rows import Rows
 from unseen.estimators.selective.splits import Positions, groups_of, hold_out
 from unseen.estimators.selective.stack import SIGNALS, Stack, signals
 from unseen.search import Limits, Reference
-from unseen.search.limits import Progress, whole_number
+from unseen.search.limits import Progress
 from unseen.tables import Coding
 from unseen.tables.coding import Names
 from unseen.tables.column_coding import Kind

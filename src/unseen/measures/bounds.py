@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from unseen.measures.arguments import whole_number
+from unseen.errors import whole_number
 
 
 def floor_lg(number: int) -> int:

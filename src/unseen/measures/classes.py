@@ -8,8 +8,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unseen.errors import InputError
-from unseen.measures.arguments import whole_number
+from unseen.errors import InputError, whole_number
 from unseen.measures.bounds import sauer_bound
 
 __all__ = ["halfspaces", "hamming_ball", "intervals", "monomials", "parities", "thresholds"]

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.measures.allowance import MEASURE_BUDGET, Allowance
-from unseen.measures.arguments import whole_number
 from unseen.measures.coded import CodedTable, Values, code_table
 from unseen.measures.declarations import Declaration, declared_items
 from unseen.measures.filling import filling_rows

@@ -7,8 +7,7 @@ so all are taken in logarithms.
 import math
 from typing import Literal
 
-from unseen.errors import InputError
-from unseen.measures.arguments import whole_number
+from unseen.errors import InputError, whole_number
 
 Quantity = Literal["similarity", "pervasiveness"]
 

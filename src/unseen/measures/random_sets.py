@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.measures.allowance import Allowance
-from unseen.measures.arguments import whole_number
 from unseen.measures.moments import Quantity, checked, closed_form, first_moment, predict, second_moment
 from unseen.measures.pervasiveness import covering_strength
 from unseen.search.limits import Limits, Progress

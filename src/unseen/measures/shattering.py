@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from unseen.errors import whole_number
 from unseen.measures.allowance import MEASURE_BUDGET, Allowance
-from unseen.measures.arguments import whole_number
 from unseen.measures.binary import BinaryColumns, binary_table
 from unseen.measures.bounds import floor_lg, pajor_bound, sauer_bound
 from unseen.measures.coded import CodedTable, code_table

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.errors import whole_number
 from unseen.measures.allowance import MEASURE_BUDGET, Allowance
-from unseen.measures.arguments import whole_number
 from unseen.measures.coded import CodedTable, code_table
 from unseen.measures.rows import distinct_rows
 from unseen.notebook import html_table

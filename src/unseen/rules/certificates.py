@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.rules import proofs
 from unseen.rules.dnf import DNF
 from unseen.rules.fitting import ROW_CONFLICTS, TABLE_CONFLICTS, Fit, fit
@@ -14,7 +14,7 @@ from unseen.rules.outcomes import Certificates, Outcome, Promise
 from unseen.rules.reference import Labelled
 from unseen.rules.rowsets import Cells
 from unseen.rules.sample import Sample, distinct_rows
-from unseen.search.limits import Limits, whole_number
+from unseen.search.limits import Limits
 from unseen.tables import Codes, Coding, Table, as_table
 
 TESTS = ("global", "subcube", "class", "forced-term", "exact")

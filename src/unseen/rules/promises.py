@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from unseen.errors import whole_number
 from unseen.rules.dnf import DNF
 from unseen.rules.fitting import TABLE_CONFLICTS, any_fit, fewest
 from unseen.rules.reference import Labelled
-from unseen.search.limits import Limits, whole_number
+from unseen.search.limits import Limits
 from unseen.tables import as_table
 
 

@@ -1,7 +1,5 @@
 """Running tasks on a Dask cluster: results in order, and a bounded number in flight."""
 
-# mypy: allow-untyped-calls
-
 import math
 import threading
 import time

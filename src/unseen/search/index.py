@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unseen import _core
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.search.found import Found, Items, RarePairs
-from unseen.search.limits import Limits, kernel, whole_number
+from unseen.search.limits import Limits, kernel
 from unseen.tables import MISSING, UNSEEN, Codes
 
 Missing = Literal["value", "unknown"]

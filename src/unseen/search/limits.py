@@ -9,7 +9,7 @@ from numbers import Integral
 from typing import Self
 
 from unseen import _core
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 
 DEFAULT_BUDGET = 200_000_000
 """Steps of work for one row: roughly a tenth of a second of one core."""
@@ -27,13 +27,6 @@ def kernel() -> str:
     if chosen not in available:
         raise InputError(f"UNSEEN_KERNEL is {chosen!r}, but this processor has only: {', '.join(available)}.")
     return chosen
-
-
-def whole_number(name: str, value: object, least: int) -> int:
-    """The value of an argument that must be a whole number of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
 
 
 @dataclass(frozen=True)

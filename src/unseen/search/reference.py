@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.search.calibration import Calibration
 from unseen.search.extremes import Extremes
 from unseen.search.found import Found, RarePairs
 from unseen.search.index import Index, Missing
-from unseen.search.limits import DEFAULT_BUDGET, Limits, Progress, whole_number
+from unseen.search.limits import DEFAULT_BUDGET, Limits, Progress
 from unseen.search.partitions import is_dask_frame, score_partitions
 from unseen.search.remote import search_on
 from unseen.search.rows import CodedRows

@@ -4,8 +4,6 @@ Scattered data is lost with the last worker that holds it. A plugin is kept by t
 worker that joins or restarts.
 """
 
-# mypy: allow-untyped-calls
-
 import uuid
 import weakref
 from contextlib import suppress

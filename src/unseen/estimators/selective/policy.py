@@ -9,11 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.estimators.selective.bound import NEVER, Trial, estimated_threshold, plan, proven_threshold, rows_needed
 from unseen.estimators.selective.rehearsal import Examined
 from unseen.estimators.selective.tally import Errors
-from unseen.search.limits import whole_number
 
 Confidence = NDArray[np.float64]
 
