@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 
 import unseen
-from benchmarks.timing import timed
+from benchmarks.timing import hardware, timed
 from unseen import _core
 
 _HARD = ((1000, 40, 1000), (2000, 60, 100), (1000, 100, 100), (10_000, 32, 100))
@@ -51,6 +51,7 @@ def frontier():
 
 
 def main():
+    print(hardware(), end="\n\n")
     kernels_and_threads()
     frontier()
 

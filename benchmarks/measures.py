@@ -5,7 +5,6 @@ peer can be timed out. Times are wall-clock, the best of the runs that fit in th
 """
 
 import argparse
-import multiprocessing
 import sys
 import time
 import warnings
@@ -16,6 +15,7 @@ import numpy as np
 
 import unseen
 from benchmarks.generate import generate_codes
+from benchmarks.timing import table_paths, within
 
 _RUNS = 20
 _ENOUGH_SECONDS = 3
@@ -82,11 +82,7 @@ def _best_time(prepare, *arguments):
 
 def timed(prepare, *arguments, limit):
     """The answer and its seconds, or None and the reason."""
-    with multiprocessing.Pool(1) as pool:
-        try:
-            return pool.apply_async(_best_time, (prepare, *arguments)).get(limit)
-        except multiprocessing.TimeoutError:
-            return None, f"timed out after {limit:g} s"
+    return within(limit, _best_time, prepare, *arguments) or (None, f"timed out after {limit:g} s")
 
 
 def report(title, summary, ours, theirs):
@@ -121,25 +117,28 @@ def as_rows(array):
 
 def read_rows(path, label):
     table = unseen.read_table(path)
-    names = [name for name in table.names if name != label]
+    names = table.names[:-1] if label == -1 else [name for name in table.names if name != label]
     columns = [[cell or "(missing)" for cell in table.text(name)] for name in names]
     return [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help="files or folders, for both comparisons, with the label last")
     parser.add_argument("--coverage", nargs=2, action="append", default=[], metavar=("TABLE", "STRENGTH"))
     parser.add_argument("--uniques", action="append", default=[], metavar="TABLE")
     parser.add_argument("--label", help="a column to leave out of the tables that have it")
     parser.add_argument("--limit", type=float, default=60, help="seconds before a side is timed out")
     options = parser.parse_args()
     random = np.random.default_rng(0)
+    given = [(path.name, read_rows(path, -1)) for path in table_paths(options.tables)]
 
     print(f"{'Coverage':44}{'combinations':36}{'unseen':>10}  {'coverwise':>10}")
     cases = [
         ("random bits, 150 x 35", as_rows(random.integers(2, size=(150, 35))), 5),
         ("random bits, 50 x 250", as_rows(random.integers(2, size=(50, 250))), 3),
         ("dependent columns, 2,000 x 20", as_rows(generate_codes(2000, 20)), 3),
+        *((name, rows, 2) for name, rows in given),
         *((Path(path).name, read_rows(path, options.label), int(strength)) for path, strength in options.coverage),
     ]
     right = [compare_coverage(*case, options.limit) for case in cases]
@@ -147,6 +146,7 @@ def main():
     print(f"\n{'Specification numbers':44}{'size:rows':36}{'unseen':>10}  {'suda':>10}")
     cases = [
         ("three values, 500 x 8", as_rows(random.integers(3, size=(500, 8)))),
+        *given,
         *((Path(path).name, read_rows(path, options.label)) for path in options.uniques),
     ]
     right += [compare_sizes(*case, options.limit) for case in cases]

@@ -15,7 +15,7 @@ from sklearn import datasets
 
 import unseen
 from benchmarks.generate import generate_codes
-from benchmarks.timing import table_paths, timed, timed_within
+from benchmarks.timing import table_paths, timed, within
 from unseen.tables import Coding
 
 _MOST_NEW_ROWS = 4000
@@ -45,7 +45,7 @@ def peer_seconds(peer, rows, reference, answers, patience):
         differences = np.unique(reference != row, axis=0)
         if not differences[0].any():  # The row is seen, which takes no solver.
             size = len(row) + 1
-        elif solved := timed_within(patience, peer, [np.flatnonzero(each).tolist() for each in differences]):
+        elif solved := within(patience, timed, peer, [np.flatnonzero(each).tolist() for each in differences]):
             size, total = solved[0], total + solved[1]
         else:
             return (total + patience) / len(rows), True

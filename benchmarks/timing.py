@@ -27,11 +27,11 @@ def timed(call, *args, repeat=1, **kwargs):
     return result, min(seconds)
 
 
-def timed_within(seconds, call, *args):
-    """As `timed`, in a process of its own; None if that has not ended in time."""
+def within(seconds, call, *args):
+    """The call's result, from a process of its own; None if that has not ended in time."""
     with multiprocessing.get_context("fork").Pool(1) as pool:
         try:
-            return pool.apply_async(timed, (call, *args)).get(seconds)
+            return pool.apply_async(call, args).get(seconds)
         except multiprocessing.TimeoutError:
             return None
 
