@@ -236,7 +236,7 @@ def test_what_is_no_address_starts_no_cluster(address):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert_refused(run("score", "a.csv", "b.csv", "--scheduler", ""), "unseen[dask]")
+    assert_refused(run("score", "a.csv", "b.csv", "--scheduler", ""), "needs Dask")
 
 
 def test_a_client_must_be_one():

@@ -119,7 +119,7 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
         output = _output(format_, path)
         output.check()
         if output.format == "parquet" and not find_spec("pyarrow"):
-            raise InputError(f"Writing {path} needs pyarrow: pip install 'unseen[parquet]'.")
+            raise InputError(f"Writing {path} needs pyarrow: pip install pyarrow.")
         return command(*args, output=output, **kwargs)
 
     return gathered

@@ -44,7 +44,7 @@ def _connect(address: str) -> "Client":
         from distributed import Client
         from distributed.comm.addressing import get_address_host_port
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'unseen[dask]'.") from None
+        raise InputError("--scheduler needs Dask: pip install 'dask[dataframe]' distributed.") from None
     try:
         host, port = get_address_host_port(address, strict=False)
     except (ValueError, NotImplementedError):

@@ -111,7 +111,7 @@ def _failing_clearly(name: str) -> Iterator[None]:
     try:
         import pyarrow
     except ImportError:
-        raise InputError(f"Reading {name} needs pyarrow: pip install 'unseen[parquet]'.") from None
+        raise InputError(f"Reading {name} needs pyarrow: pip install pyarrow.") from None
     try:
         yield
     except (pyarrow.ArrowException, OSError) as error:
