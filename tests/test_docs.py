@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import unseen
+from unseen.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -74,3 +75,9 @@ def test_docstring_examples(path):
     results = doctest.testmod(module, optionflags=FLAGS)
     assert results.attempted
     assert not results.failed
+
+
+def test_the_reference_lists_every_public_name_and_command():
+    page = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    names = [*unseen.__all__, *(f"unseen {command}" for command in COMMANDS)]
+    assert [name for name in names if not re.search(rf"`{name}\b", page)] == []
