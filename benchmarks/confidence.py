@@ -24,6 +24,7 @@ _LEFT_OUT = {
     "stack without forest": ("second opinion",),
 }
 _MOST_ROWS = 4000
+_MOST_TO_FIT = 1500  # For the bound, which fits a hundred times.
 
 
 def fold_scores(estimator, X, y, new):
@@ -67,9 +68,9 @@ def compare_scores(name, tables):
 def check_bound(name, tables, max_error, splits):
     print_header(name, ["rows to fit", "splits that answer", "mean share answered", "error", "splits over the bound"])
     for table, X, y in labelled_tables(tables):
-        size, results = min(len(y) * 3 // 4, _MOST_ROWS), []
+        size, results = min(len(y) * 3 // 4, _MOST_TO_FIT), []
         for seed in range(splits):
-            train, test = np.split(np.random.default_rng(seed).permutation(len(y))[: 4 * _MOST_ROWS], [size])
+            train, test = np.split(np.random.default_rng(seed).permutation(len(y))[: 4 * _MOST_TO_FIT], [size])
             model = unseen.SelectiveClassifier(MODELS[name], max_error=max_error, n_jobs=1, random_state=seed)
             assessed = model.fit(X.take(train), y[train]).assess(X.take(test))
             results.append((assessed.accept.sum(), (assessed.label != y[test])[assessed.accept].sum()))

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -201,6 +201,13 @@ def test_a_pipeline_for_numbers_gets_numbers(last):
     assert roc_auc_score(model.predict(X[400:]) == y[400:], model.confidence(X[400:])) > 0.75
 
 
+@pytest.mark.parametrize("encoder", [OneHotEncoder(), OrdinalEncoder()])
+def test_a_strict_encoder_survives_a_value_that_a_fold_lacks(encoder):
+    model = quick(make_pipeline(encoder, TREE), random_state=None).fit([["a"], ["b"]] * 5 + [["c"]], [0, 1] * 5 + [1])
+    assert model.assess([["b"], ["z"]]).similarity.tolist() == [1, 0]
+    assert encoder.handle_unknown == "error"
+
+
 def test_dates_gaps_and_new_values_as_numbers():
     days = pd.date_range("2024-01-01", periods=60)
     X = pd.DataFrame({"day": days, "size": [None, *range(59)], "kind": ["a", "b"] * 30})
@@ -218,6 +225,7 @@ def test_a_fitted_model_is_used_as_it_is(wrap):
     both = np.vstack([old, X]), np.append(old_labels, y)
     model = quick(wrap(fitted), max_error=0.4).fit(*both, trained_on=np.arange(400) < 200)
     assert (model.policy_.held_out.rows, len(model.reference_), model.predict(X).tolist()) == (100, 300, predicted)
+    assert model.policy_.proven
 
 
 def test_a_fitted_model_is_not_tested_on_rows_that_it_remembers():

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 
 from unseen.estimators.inputs import TableInput, fit_table, new_table
 from unseen.estimators.selective.policy import check_share
+from unseen.estimators.selective.splits import seed_of
 from unseen.search import DEFAULT_BUDGET, Index, Limits, RarePair, Reference, Scores, Witness
 from unseen.search.calibration import familiarity
 from unseen.search.found import Items
@@ -59,7 +60,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         cuts: Mapping[Any, Sequence[Any]] | None = None,
         bins: int = 4,
         n_jobs: int | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.false_alarm_rate = false_alarm_rate
         self.missing = missing
@@ -77,10 +78,10 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         """Takes the rows as the reference. `y` is ignored. Warns if they are too few for any row to be flagged."""
         rate = self.false_alarm_rate
         check_share("false_alarm_rate", rate)
-        table = fit_table(self, X)
+        table, seed = fit_table(self, X), seed_of(self.random_state)
         names = ("missing", "min_count", "columns", "ignore", "identifier", "kinds", "cuts", "bins")
-        self.reference_ = Reference(table, seed=self.random_state, **{name: getattr(self, name) for name in names})
-        shuffled = np.random.default_rng(self.random_state).permutation(len(table))
+        self.reference_ = Reference(table, seed=seed, **{name: getattr(self, name) for name in names})
+        shuffled = np.random.default_rng(seed).permutation(len(table))
         sample = np.sort(shuffled[: max(_LEAST_SAMPLE, math.ceil(_ALARMS_IN_SAMPLE / rate))])
         scores = self._leave_out(sample)
         self.sample_keys_ = tuple(map(np.sort, _keys(scores, self.reference_.index)))

@@ -47,7 +47,7 @@ def save_model(model: SelectiveClassifier, path: StrPath, *, inputs: Iterable[St
     content = {
         "rules": model.estimator_.to_dict(),
         "classes": model.classes_.tolist(),
-        "settings": {name: plain(getattr(model, name)) for name in _SETTINGS},
+        "settings": {name: plain(getattr(model, name)) for name in _SETTINGS} | {"random_state": model.reference_.seed},
         "notes": list(model.notes_),
         "policy": _policy_data(model.policy_),
         "weights": dict(zip(SIGNALS, model.stack_.weights.tolist(), strict=True)),

@@ -17,7 +17,7 @@ from unseen.estimators.selective.panel import Evidence, Recipe
 from unseen.estimators.selective.policy import Goal, Policy
 from unseen.estimators.selective.rehearsal import Examined, Labelled
 from unseen.estimators.selective.rows import Rows
-from unseen.estimators.selective.splits import Positions, groups_of, hold_out
+from unseen.estimators.selective.splits import Positions, groups_of, hold_out, seed_of
 from unseen.estimators.selective.stack import SIGNALS, Stack, signals
 from unseen.search import Limits, Reference
 from unseen.search.limits import Progress
@@ -84,7 +84,7 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
         cuts: Mapping[Any, Sequence[Any]] | None = None,
         bins: int = 4,
         n_jobs: int | None = None,
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.estimator = estimator
         self.max_error = max_error
@@ -127,14 +127,16 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
         """
         goal = Goal(**{each.name: getattr(self, each.name) for each in fields(Goal)})
         cv = whole_number("cv", self.cv, 2)
-        random = np.random.default_rng(whole_number("random_state", self.random_state, 0))
+        seed = seed_of(self.random_state)
+        random = np.random.default_rng(seed)
         table = fit_table(self, X)
         options = {name: getattr(self, name) for name in ("columns", "ignore", "identifier", "kinds", "cuts", "bins")}
         coding = Coding.learn(table, **options)
         classes, labels = self._with_known_classes(*fit_labels(self, y, len(table)))
         groups, group_notes = groups_of(table, coding, groups)
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
-        recipe = self._recipe(coding, classes, options | {"columns": coding.names, "identifier": coding.identifiers})
+        options |= {"columns": coding.names, "identifier": coding.identifiers}
+        recipe = self._recipe(coding, classes, options, seed)
         data = Labelled(Rows.of(table, X), labels, groups, goal.min_similarity, Limits(n_jobs=self.n_jobs))
 
         fresh = _fresh(groups, trained_on, recipe)
@@ -146,12 +148,11 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
         if not recipe.refit and trained_on is None:
             _check_not_memorized(rehearsal, refuse=bool(goal.rows_needed(len(classes))))
         stack = prior.updated(rehearsal.signals, rehearsal.wrong)
-        held = data.examine(panel, fresh[tested]) if len(tested) else None
-        rehearsed = rehearsal, rehearsal.cross_validated(prior, cv, random)
-        held_out = None if held is None else (held, stack.confidence(held.signals))
+        held_out = data.examine(panel, fresh[tested]) if len(tested) else None
+        estimated = rehearsal.cross_validated(prior, cv, random)
 
         self.panel_, self.stack_, self.notes_ = panel, stack, (*coding.notes, *group_notes)
-        self.policy_ = Policy.settle(goal, classes, len(fresh), independent, rehearsed, held_out)
+        self.policy_ = Policy.settle(goal, classes, len(fresh), independent, stack, rehearsal, estimated, held_out)
         if self.policy_.refused:
             warnings.warn(str(self.policy_), stacklevel=2)
         return self
@@ -200,15 +201,15 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
             raise InputError(f"The labels hold only one class, {given[0]!r}. A classifier needs at least two.")
         return classes, labels
 
-    def _recipe(self, coding: Coding, classes: NDArray[Any], columns: dict[str, Any]) -> Recipe:
+    def _recipe(self, coding: Coding, classes: NDArray[Any], columns: dict[str, Any], seed: int) -> Recipe:
         if self.model_input not in ("auto", "raw", "numeric"):
             raise InputError(f'model_input must be "auto", "raw" or "numeric", not {self.model_input!r}.')
         refit = not comes_fitted(self.estimator)
         if self.model_input == "numeric" and not refit:
             raise InputError('An estimator that comes fitted must get the raw rows, not model_input="numeric".')
         raw = wants_raw_rows(self.estimator) if self.model_input == "auto" else self.model_input == "raw"
-        estimator = prepared(self.estimator, coding, self.random_state) if refit else self.estimator
-        return Recipe(Model(estimator, raw, classes), refit, columns, self.second_opinion, self.random_state)
+        estimator = prepared(self.estimator, coding, seed) if refit else self.estimator
+        return Recipe(Model(estimator, raw, classes), refit, columns, self.second_opinion, seed)
 
 
 def _fresh(groups: Positions, trained_on: Any, recipe: Recipe) -> Positions:

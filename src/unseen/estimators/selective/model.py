@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -48,9 +48,18 @@ def _reads_raw_rows(part: Any) -> bool:
 
 
 def prepared(estimator: Any, coding: Coding, seed: int) -> Any:
-    """An unfitted copy, with the seed and, for this package's models, the columns, where the caller has set none."""
+    """An unfitted copy, with the seed and, for this package's models, the columns, where the caller has set none.
+
+    Its encoders let a new value pass, since any fold may lack a rare one.
+    """
     copy = clone(estimator)
-    unset = [name for name, value in copy.get_params(deep=True).items() if value is None]
+    parts = copy.get_params(deep=True)
+    for part in parts.values():
+        if isinstance(part, OneHotEncoder) and part.handle_unknown == "error":
+            part.set_params(handle_unknown="ignore")
+        elif isinstance(part, OrdinalEncoder) and part.handle_unknown == "error":
+            part.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
+    unset = [name for name, value in parts.items() if value is None]
     settings: dict[str, Any] = {name: seed for name in unset if name.split("__")[-1] == "random_state"}
     if isinstance(copy, TableInput) and "columns" in unset:
         settings["columns"] = coding.names

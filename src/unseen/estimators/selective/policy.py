@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from unseen.errors import InputError, whole_number
 from unseen.estimators.selective.bound import NEVER, Trial, estimated_threshold, plan, proven_threshold, rows_needed
 from unseen.estimators.selective.rehearsal import Examined
+from unseen.estimators.selective.stack import Stack
 from unseen.estimators.selective.tally import Errors
 
 Confidence = NDArray[np.float64]
@@ -110,28 +111,33 @@ class Policy:
         classes: NDArray[Any],
         rows: int,
         groups: int,
-        rehearsed: tuple[Examined, Confidence],
-        held_out: tuple[Examined, Confidence] | None,
+        stack: Stack,
+        rehearsal: Examined,
+        cross_validated: Confidence,
+        held_out: Examined | None,
     ) -> Self:
-        """Chooses the thresholds from cross-validated rows and, for a guarantee, tests them on held-out ones."""
+        """Estimates thresholds from the rehearsal and, for a guarantee, proves some on the held-out rows.
+
+        `cross_validated` is the rehearsed rows' confidence under stacks that were not fitted on them. The tests are
+        planned under the final `stack` instead, since its scale is the one that the held-out rows will be on.
+        """
         count, max_error = len(classes), goal.max_error
         estimated, proven = np.full(count, -math.inf), np.full(count, NEVER)
         for part in np.array_split(np.arange(count), goal.tests(count)):
-            trial = _trial(*rehearsed, part)
             if max_error is not None:
-                estimated[part] = estimated_threshold(trial, max_error)
+                estimated[part] = estimated_threshold(_trial(rehearsal, cross_validated, part), max_error)
             if max_error is not None and held_out is not None:
-                expected_rows = len(held_out[0]) * len(trial.wrong) / max(len(rehearsed[0]), 1)
-                sequence = plan(trial, expected_rows, max_error)
-                proven[part] = proven_threshold(_trial(*held_out, part), sequence, max_error, goal.risk(count))
+                planned, tested = (_trial(each, stack.confidence(each.signals), part) for each in (rehearsal, held_out))
+                sequence = plan(planned, len(held_out) * len(planned.wrong) / max(len(rehearsal), 1), max_error)
+                proven[part] = proven_threshold(tested, sequence, max_error, goal.risk(count))
         thresholds = proven if goal.rows_needed(count) else estimated
         return cls(
             goal,
             dict(zip(classes.tolist(), thresholds.tolist(), strict=True)),
             rows,
             groups,
-            None if held_out is None else Answers.of(*held_out, proven, classes),
-            Answers.of(*rehearsed, estimated, classes) if len(rehearsed[0]) else None,
+            None if held_out is None else Answers.of(held_out, stack.confidence(held_out.signals), proven, classes),
+            Answers.of(rehearsal, cross_validated, estimated, classes) if len(rehearsal) else None,
         )
 
     @property

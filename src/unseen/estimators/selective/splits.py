@@ -4,12 +4,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import check_random_state
 
 from unseen.errors import InputError
+from unseen.search.limits import whole_number
 from unseen.tables import Coding, Table, as_table
 from unseen.tables.column import factorize
 
 Positions = NDArray[np.intp]
+
+
+def seed_of(random_state: Any) -> int:
+    """One seed for a whole fit, from any of the forms that scikit-learn allows."""
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31))
+    return whole_number("random_state", random_state, 0)
 
 
 def groups_of(table: Table, coding: Coding, groups: Any) -> tuple[Positions, list[str]]:
