@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from unseen.errors import InputError
-from unseen.search.limits import whole_number
+from unseen.errors import InputError, whole_number
 from unseen.tables import Coding, Table, as_table
 from unseen.tables.column import factorize
 
