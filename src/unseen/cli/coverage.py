@@ -11,6 +11,7 @@ from unseen.cli.limits import jobs_option, time_limit_option
 from unseen.cli.measuring import Names, budget_option, label_option, read_rows, values_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, Record, output_options
+from unseen.cli.report import Report, report_options
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
 from unseen.measures.allowance import MEASURE_BUDGET
@@ -52,6 +53,7 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
     "--fail-under", callback=_share, metavar="SHARE", help="Exit with 1 if coverage is under this: 0.95 or 95%."
 )
 @output_options
+@report_options
 @click.option(
     "--list",
     "listing",
@@ -80,6 +82,7 @@ def command(
     against_path: str | None,
     fail_under: Fraction | None,
     output: Output,
+    report: Report | None,
     listing: str | None,
     top: int,
     scheduler: str | None,
@@ -105,6 +108,10 @@ def command(
         fields, records = _records(result, listing or "missing")
         with output.rows((table_path, against_path), fields) as write:
             write(records)
+    if report is not None:
+        from unseen.report.html.coverage import page
+
+        report.write(page(result, report.discretion))
     if output.wants_view:
         show(view(result, top))
     elif not result.exact:

@@ -1,14 +1,47 @@
 """unseen demo."""
 
+import os
+import tempfile
+from pathlib import Path
+
 import click
 
 from unseen.cli.console import show
+from unseen.cli.report import Report
+from unseen.report.text import printable
+from unseen.search.discretion import Discretion
 
 
 @click.command("demo")
 def command() -> None:
-    """Try it on scikit-learn's breast cancer table."""
+    """Try it on scikit-learn's breast cancer table, and write a report."""
     from unseen.estimators.jobs.demonstration import Demonstration
+    from unseen.report.html.demo import page
     from unseen.report.terminal.demo import view
 
-    show(view(Demonstration.run()))
+    demo = Demonstration.run()
+    show(view(demo))
+    discretion = Discretion(disclose=False)
+    contents, path = page(demo, discretion), _new_file()
+    try:
+        Report(str(path), "unseen demo", discretion).write(contents)
+    except BaseException:
+        path.unlink()
+        raise
+    click.echo(f"\nThe report, to open in a browser: {printable(path)}")
+
+
+def _new_file() -> Path:
+    """An empty file under a name that was free: here if this folder can be written to, and else a temporary one."""
+    for number in range(1, 100):
+        path = Path("unseen-demo.html" if number == 1 else f"unseen-demo-{number}.html")
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        except OSError:
+            break
+        return path.resolve()
+    descriptor, name = tempfile.mkstemp(".html", "unseen-demo-")
+    os.close(descriptor)
+    return Path(name)

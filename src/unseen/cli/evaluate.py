@@ -9,6 +9,7 @@ from unseen.cli.labelled import group_option, label_option, no_group_option, see
 from unseen.cli.limits import jobs_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, output_options
+from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.errors import InputError
 from unseen.tables import read_table
 
@@ -26,6 +27,7 @@ from unseen.tables import read_table
 @group_option
 @no_group_option
 @output_options
+@report_options
 @seed_option
 @jobs_option
 @column_options
@@ -41,6 +43,7 @@ def command(
     group: str | None,
     no_group: bool,
     output: Output,
+    report: Report | None,
     seed: int,
     n_jobs: int | None,
     coding: dict[str, Any],
@@ -71,12 +74,17 @@ def command(
         if training.label.name in outside:
             raise InputError(f"Column {training.label.name!r} cannot hold both the labels and the model's output.")
         tested = OutsideModel(training.label, *outside) if outside else model or "rules"
+        options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "keep": rows_to_keep(report)}
         if test is None:
-            result = cross_validate(train, training, tested, count=folds, seed=seed, n_jobs=n_jobs, progress=progress)
+            result = cross_validate(train, training, tested, count=folds, progress=progress, **options)
         else:
-            result = validate_on(test, training, tested, seed=seed, n_jobs=n_jobs)
+            result = validate_on(test, training, tested, **options)
         note(result.notes)
         if output.wants_rows:
             write(result.records())
+    if report is not None:
+        from unseen.report.html.evaluate import page
+
+        report.write(page(result, report.discretion))
     if output.wants_view:
         show(view(result))

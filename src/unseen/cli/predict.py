@@ -10,6 +10,7 @@ from unseen.cli.console import note, progress_bar, show
 from unseen.cli.limits import jobs_option
 from unseen.cli.options import reading_options
 from unseen.cli.output import Output, output_options
+from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
 from unseen.search import Limits
@@ -29,6 +30,7 @@ def _promise(context: click.Context, option: click.Parameter, text: str | None) 
 @click.argument("model_path", metavar="MODEL")
 @click.argument("new_path", metavar="NEW")
 @output_options
+@report_options
 @click.option("--top", type=click.IntRange(min=0), default=5, metavar="N", help="Show the N least confident rows.")
 @click.option(
     "--promise", callback=_promise, metavar="K,L", help="Certify labels, given that the truth is a K-term L-DNF."
@@ -41,6 +43,7 @@ def command(
     model_path: str,
     new_path: str,
     output: Output,
+    report: Report | None,
     top: int,
     promise: tuple[int, int] | None,
     positive: str | None,
@@ -63,11 +66,15 @@ def command(
         labels = {spelled(label): label for label in model.classes_.tolist()}
         if positive is not None and positive not in labels:
             raise InputError(f"--positive is {positive!r}, but the labels are: {listed(list(labels))}.")
-        predictor = Predictor(model, top, promise, None if positive is None else labels[positive])
+        predictor = Predictor(model, rows_to_keep(report, top), promise, None if positive is None else labels[positive])
         with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
             result = run_blocks(predictor, new_path, reading, sink, Limits(n_jobs=n_jobs, progress=progress), client)
     note(result.notes)
+    if report is not None:
+        from unseen.report.html.predict import page
+
+        report.write(page(result, model.reference_, report.discretion))
     if output.wants_view:
-        show(view(result))
+        show(view(result, top))
     elif result.certified is not None:
         note(promise_lines(result.certified))

@@ -117,11 +117,14 @@ class Coverage:
         for block in self.scan.blocks(self.strength, range(self.tally.sets), self._unlimited()):
             yield from map(self._named, block.counts(slice(None)))
 
+    def incomplete(self) -> Iterator[Count]:
+        """The column sets that lack a combination, by position."""
+        return self.scan.incomplete(self.strength, range(self.tally.sets), self._unlimited())
+
     def missing(self, columns: Iterable[str | int] | None = None) -> Iterator[Witness]:
         """The missing combinations in order, each with its expected count; or only those of one column set."""
         if columns is None:
-            counts = self.scan.incomplete(self.strength, range(self.tally.sets), self._unlimited())
-            sets: Iterable[tuple[int, ...]] = (count.columns for count in counts)
+            sets: Iterable[tuple[int, ...]] = (count.columns for count in self.incomplete())
         else:
             sets = [self._column_set(columns)]
         for chosen in sets:

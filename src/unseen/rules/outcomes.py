@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.notebook import html_table
 from unseen.rules.dnf import DNF
 from unseen.tables.names import listed
 
@@ -67,6 +68,12 @@ class Certificates:
     def certain(self) -> NDArray[np.bool_]:
         """Whether each row's label follows from the promise."""
         return np.array([outcome in (Outcome.CERTAIN, Outcome.CONDITIONAL) for outcome in self.outcome], dtype=bool)
+
+    def _repr_html_(self) -> str:
+        lines = [*repr(self).splitlines(), "A certificate is only as good as its promise."]
+        cells = zip(range(len(self)), self.outcome, self.label, self.test, strict=True)
+        rows = (["" if cell is None else cell for cell in row] for row in cells)
+        return html_table(lines, ("position", "outcome", "label", "test"), rows, len(self))
 
     def __repr__(self) -> str:
         fits = {

@@ -12,6 +12,7 @@ from unseen.estimators.jobs.validation import cross_validate
 from unseen.estimators.novelty_detector import NoveltyDetector
 from unseen.estimators.selective.assessment import Assessment
 from unseen.search import RarePair, Reference, Witness
+from unseen.search.combinations import Combinations
 from unseen.search.summary import Summary
 from unseen.tables import as_table
 
@@ -62,7 +63,7 @@ class Demonstration:
         is_new = np.arange(len(table)) % _NEW_EVERY == 0
         old, new = training.table.take(~is_new), training.table.take(is_new)
 
-        summary = Summary(Reference(old), keep=3)
+        summary = Summary(Reference(old), keep=int(is_new.sum()), combinations=Combinations())
         summary.add(summary.reference.score(new))
         assessed = training.fit(training.model("tree"), np.flatnonzero(~is_new), max_error=_MAX_ERROR).assess(new)
 

@@ -8,11 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.errors import InputError
 from unseen.estimators.jobs.ranking import Ranking
 from unseen.estimators.selective.assessment import Assessment
-from unseen.estimators.selective.tally import Errors
+from unseen.estimators.selective.tally import Errors, told
+from unseen.notebook import html_table
+from unseen.search.discretion import DISCLOSED, Discretion
+from unseen.search.narrowing import Narrowing
 from unseen.search.witness import rounded
-from unseen.tables import Coding
+from unseen.tables import Coding, Table
+from unseen.tables.names import listed
 
 FIELDS = ("row", "truth", "label", "wrong", "confidence", "similarity", "margin", "exact", "seen")
 BASELINES = ("Hamming distance", "model's probability")
@@ -67,7 +72,15 @@ class Tier:
     errors: Errors
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class TestedRow:
+    """A row that has a witness. `row` is its position in the tested file."""
+
+    row: int
+    narrowing: Narrowing
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """How a model did on rows that it had not seen.
 
@@ -75,6 +88,9 @@ class Evaluation:
         model, method: In words, such as "a decision tree" and "by 5-fold cross-validation".
         coding: How the whole training table is read. Each fold learned cut points of its own.
         truth, identifiers: By position in the tested file, the cells as written.
+        reference: The training rows, if they are at hand.
+        own_rows: Whether the tested rows are those, as in cross-validation.
+        least_familiar: As many of the rows as were asked for.
     """
 
     model: str
@@ -85,6 +101,22 @@ class Evaluation:
     truth: NDArray[Any]
     identifiers: dict[str, Any]
     notes: tuple[str, ...]
+    reference: Table | None = None
+    own_rows: bool = False
+    least_familiar: tuple[TestedRow, ...] = ()
+
+    @classmethod
+    def of(cls, assessed: Assessment, truth: Any) -> Self:
+        """Compares the result of `SelectiveClassifier.assess` on rows that are new to it with their true labels."""
+        truth, positions = np.asarray(truth), {label: at for at, label in enumerate(assessed.classes.tolist())}
+        if truth.shape != (len(assessed),):
+            raise InputError(f"There are {len(assessed):,} rows, but the true labels have the shape {truth.shape}.")
+        codes = np.array([positions.get(label, -1) for label in truth.tolist()])
+        if not (codes >= 0).any():
+            raise InputError(f"None of the true labels is one of the model's classes: {listed(list(positions))}.")
+        outcomes = Outcomes.of(assessed, np.arange(len(truth)), codes, assessed.classes)
+        method = f"on {len(truth):,} rows"
+        return cls("the model", method, assessed.classes, assessed.scores.rows.coding, outcomes, truth, {}, ())
 
     @cached_property
     def errors(self) -> Errors:
@@ -118,15 +150,22 @@ class Evaluation:
         scores |= dict(zip(BASELINES, (outcomes.hamming, outcomes.probability), strict=True))
         return {name: Ranking.of(name, s, outcomes.wrong) for name, s in scores.items() if not np.isnan(s).any()}
 
-    def findings(self) -> Iterator[str]:
+    def discretion(self, disclose: bool) -> Discretion:
+        """How to tell counts of the tested rows, which need hiding only if they are the reference's own."""
+        return Discretion(disclose or not self.own_rows)
+
+    def findings(self, discretion: Discretion = DISCLOSED, *, by_class: bool = True) -> Iterator[str]:
         """The result in a few sentences."""
-        yield f"Tested {self.model} {self.method}. The error is {self.errors}."
-        if self.seen.overall.rows:
-            seen, unseen = self.seen.overall, self.unseen.overall
+        yield f"Tested {self.model} {self.method}. The error is {self.errors.text(discretion, by_class=by_class)}."
+        if discretion.hides(self.seen.overall.rows):
+            yield f"Of the rows, {discretion.count(self.seen.overall.rows)} match a training row."
+        elif self.seen.overall.rows:
+            unseen, seen = told([self.unseen.overall, self.seen.overall], discretion)
             yield f"On seen rows, which match a training row, it is {seen}; on unseen rows, {unseen}."
         yield from self.verdict()
         if inexact := int((~self.outcomes.exact).sum()):
-            yield f"A search was cut short on {inexact:,} of the rows, whose tiers rest on proven lower bounds."
+            rows = discretion.count(inexact)
+            yield f"A search was cut short on {rows} of the rows, whose tiers rest on proven lower bounds."
 
     def verdict(self) -> Iterator[str]:
         """Whether similarity helps to spot errors on this table."""
@@ -160,6 +199,13 @@ class Evaluation:
         columns |= {name: getattr(outcomes, name).tolist() for name in FIELDS[3:]}
         columns["confidence"] = list(map(rounded, columns["confidence"]))
         return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings())
+
+    def _repr_html_(self) -> str:
+        rows = ((tier.name, tier.errors.overall) for tier in self.margin_tiers)
+        return html_table(self.findings(), ("margin", "error"), rows)
 
     def _errors(self, rows: NDArray[np.bool_] | slice) -> Errors:
         return Errors.of(self.outcomes.wrong[rows], self.outcomes.predicted[rows], self.classes)

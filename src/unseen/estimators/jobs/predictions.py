@@ -8,6 +8,7 @@ from unseen.estimators.selective.policy import Policy
 from unseen.rules.outcomes import Promise
 from unseen.rules.rule_list import Rule
 from unseen.search import Witness
+from unseen.search.found import Items
 from unseen.search.summary import Tier
 
 
@@ -19,6 +20,9 @@ class PredictedRow:
         row: Counted from 1.
         label: The rules' prediction, answered or not.
         rule: The rule that fired.
+        items: The witness in codes.
+        verdict: The first sentence of the reason.
+        certificate, certain_label: Under a promise, the outcome and the label that was proved, if any.
         class_witnesses: By label; empty for a class that has the row.
     """
 
@@ -35,6 +39,10 @@ class PredictedRow:
     witness: Witness
     class_witnesses: dict[Any, Witness]
     reason: str
+    items: Items
+    verdict: str
+    certificate: str | None
+    certain_label: Any
 
 
 @dataclass

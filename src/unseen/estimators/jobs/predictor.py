@@ -75,7 +75,7 @@ class Predictor:
             fired=Counter(fired),
             tiers=tiers_of(assessed.scores.found),
             keep=self.keep,
-            least_confident=list(_rows(assessed, {row: rules[fired[row]] for row in least_confident})),
+            least_confident=list(_rows(assessed, {row: rules[fired[row]] for row in least_confident}, certificates)),
             certified=None if certificates is None else _certified(certificates, assessed),
             notes=tuple(n for n in certificates.notes if n not in assessed.scores.notes) if certificates else (),
         )
@@ -100,7 +100,7 @@ def _certified(certificates: Certificates, assessed: Assessment) -> Certified:
     return Certified(certificates.promise, certificates.consistent, outcomes, tests, against)
 
 
-def _rows(assessed: Assessment, fired: dict[int, Rule]) -> Iterator[PredictedRow]:
+def _rows(assessed: Assessment, fired: dict[int, Rule], certificates: Certificates | None) -> Iterator[PredictedRow]:
     identifiers, classes = assessed.scores.rows.identifiers(), assessed.classes.tolist()
     for row, rule in fired.items():
         yield PredictedRow(
@@ -117,6 +117,10 @@ def _rows(assessed: Assessment, fired: dict[int, Rule]) -> Iterator[PredictedRow
             witness=assessed.witness(row),
             class_witnesses={label: assessed.class_witness(row, label) for label in classes},
             reason=assessed.reason(row),
+            items=assessed.scores.found.witness(row),
+            verdict=assessed.verdict(row),
+            certificate=None if certificates is None else str(certificates.outcome[row]),
+            certain_label=None if certificates is None else certificates.label[row],
         )
 
 

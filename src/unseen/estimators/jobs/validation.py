@@ -1,16 +1,21 @@
 """Testing a model on rows that it has not seen: by cross-validation, or on a test table."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unseen.errors import InputError
-from unseen.estimators.jobs.evaluation import FIELDS, Evaluation, Outcomes
+from unseen.estimators.jobs.evaluation import FIELDS, Evaluation, Outcomes, TestedRow
 from unseen.estimators.jobs.outside_model import OutsideModel
 from unseen.estimators.jobs.training import Training, labelled_rows
 from unseen.estimators.selective.splits import folds
+from unseen.search import Reference, Scores
 from unseen.search.limits import Progress
+from unseen.search.narrowing import Narrowing
 from unseen.search.rows import CodedRows
 from unseen.tables import UNSEEN, Table
 from unseen.tables.names import listed
@@ -27,8 +32,12 @@ def cross_validate(
     seed: int = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
+    keep: int = 0,
 ) -> Evaluation:
-    """Tests each row of `training`, which is made from `table`, with all that is learned from the other folds."""
+    """Tests each row of `training`, which is made from `table`, with all that is learned from the other folds.
+
+    `keep` is how many of the least familiar rows to give with their witnesses.
+    """
     groups, classes = len(np.unique(training.groups)), training.label.classes
     grouped = groups < len(training.rows)
     if groups < count:
@@ -41,19 +50,29 @@ def cross_validate(
                 f"At least two classes need two or more {'groups' if grouped else 'rows'} each."
             )
     parts = []
+    kept: list[TestedRow] = []
     for each in range(count):
         inside, outside = np.flatnonzero(fold == each), np.flatnonzero(fold != each)
         fitted = training.fit(_estimator(training, model), outside, random_state=seed, n_jobs=n_jobs)
         assessed = fitted.assess(training.table.take(inside))
         parts.append(Outcomes.of(assessed, training.rows[inside], training.labels[inside], classes))
+        kept += _least_familiar(assessed.scores, fitted.reference_, training.rows[inside], keep)
         if progress is not None:
             progress(each + 1, count)
     method = f"by {count}-fold cross-validation" + (f" on {groups:,} groups" if grouped else "")
-    return _evaluation(table, training, model, method, Outcomes.merged(parts), ())
+    kept.sort(key=lambda each: (len(each.narrowing.witness), -each.narrowing.witness.expected, each.row))
+    evaluation = _evaluation(table, training, model, method, Outcomes.merged(parts), ())
+    return replace(evaluation, own_rows=True, least_familiar=tuple(kept[:keep]))
 
 
 def validate_on(
-    test: Table, training: Training, model: str | OutsideModel, *, seed: int = 0, n_jobs: int | None = None
+    test: Table,
+    training: Training,
+    model: str | OutsideModel,
+    *,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    keep: int = 0,
 ) -> Evaluation:
     """Tests the labelled rows of `test`, with all that is learned from `training`."""
     label = training.label
@@ -69,8 +88,20 @@ def validate_on(
     # An outside model's predictions on its training table, if there are any, say nothing of its error.
     trained_on = np.ones(len(training.rows), bool) if isinstance(model, OutsideModel) else None
     fitted = training.fit(_estimator(training, model), trained_on=trained_on, random_state=seed, n_jobs=n_jobs)
-    outcomes = Outcomes.of(fitted.assess(features), rows, truth[rows], label.classes)
-    return _evaluation(test, training, model, f"on {test.source}", outcomes, tuple(notes))
+    assessed = fitted.assess(features)
+    outcomes = Outcomes.of(assessed, rows, truth[rows], label.classes)
+    return replace(
+        _evaluation(test, training, model, f"on {Path(test.source).name}", outcomes, tuple(notes)),
+        coding=replace(training.coding, columns=fitted.reference_.coding.columns),
+        own_rows=len(rows) == len(training.rows) and bool(outcomes.seen.all()),  # The training table, given twice.
+        least_familiar=tuple(_least_familiar(assessed.scores, fitted.reference_, rows, keep)),
+    )
+
+
+def _least_familiar(scores: Scores, reference: Reference, rows: NDArray[np.intp], keep: int) -> Iterator[TestedRow]:
+    for at in scores.ranking[:keep].tolist():
+        if witness := scores.witness(at):
+            yield TestedRow(int(rows[at]), Narrowing.of(witness, scores.found.witness(at), reference.index))
 
 
 def _estimator(training: Training, model: str | OutsideModel) -> Any:
@@ -100,4 +131,5 @@ def _evaluation(
     codes = label.read(tested, label.name)
     truth = np.where(codes >= 0, label.classes.astype(object)[codes.clip(0)], tested.text(label.name))
     identifiers = CodedRows.encode(coding, tested).identifiers(taken=FIELDS)
-    return Evaluation(name, method, label.classes, coding, outcomes, truth, identifiers, (*notes, *training.notes))
+    notes += training.notes
+    return Evaluation(name, method, label.classes, coding, outcomes, truth, identifiers, notes, training.table)

@@ -12,6 +12,7 @@ from unseen.errors import InputError
 from unseen.estimators.selective.bound import NEVER
 from unseen.estimators.selective.panel import Evidence
 from unseen.estimators.selective.policy import Policy
+from unseen.notebook import html_table
 from unseen.search import Scores, Witness
 from unseen.search.summary import UNUSUAL
 from unseen.tables.names import listed
@@ -95,6 +96,11 @@ class Assessment:
             digits = next((d for d in range(2, 17) if round(confidence, d) < round(threshold, d) < 1), 17)
             cause = f"the confidence is {confidence:.{digits}f}, and an answer takes {threshold:.{digits}f}"
         return f"Abstained from {label}: {cause}."
+
+    def _repr_html_(self) -> str:
+        rows = ((row, self.reason(row)) for row in np.lexsort([self.confidence, self.accept]).tolist())
+        heading = f"{self.accept.sum():,} of {len(self):,} rows are answered. The least confident come first."
+        return html_table([heading], ("position", "reason"), rows, len(self))
 
     def __repr__(self) -> str:
         return f"<Assessment of {len(self):,} rows: {self.accept.sum():,} answered>"

@@ -14,6 +14,7 @@ from unseen.estimators.selective.bound import NEVER, Trial, estimated_threshold,
 from unseen.estimators.selective.rehearsal import Examined
 from unseen.estimators.selective.stack import Stack
 from unseen.estimators.selective.tally import Errors
+from unseen.search.discretion import DISCLOSED, Discretion
 
 Confidence = NDArray[np.float64]
 
@@ -79,11 +80,19 @@ class Answers:
         """The share of the rows that was answered."""
         return self.errors.overall.rows / self.rows
 
-    def __str__(self) -> str:
+    def text(self, discretion: Discretion) -> str:
+        rows, answered = discretion.count(self.rows), discretion.part(self.errors.overall.rows, self.rows)
         if self.share == 1:
-            return f"the error was {self.errors}"
-        answered = f"{self.share:.1%} of {self.rows:,} rows were answered"
-        return f"{answered}, with an error of {self.errors}" if self.share else f"none of {self.rows:,} was answered"
+            return f"the error was {self.errors.text(discretion)}"
+        if not self.share:
+            return f"none of {rows} was answered"
+        if not answered.exact:  # The counts of errors would give away how many rows were not answered.
+            wrong = discretion.count(self.errors.overall.errors)
+            return f"{answered} of {rows} rows were answered, with {wrong.of('error')}"
+        return f"{self.share:.1%} of {rows} rows were answered, with an error of {self.errors.text(discretion)}"
+
+    def __str__(self) -> str:
+        return self.text(DISCLOSED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +167,7 @@ class Policy:
     def confident(self, confidence: Confidence, predicted: NDArray[np.intp]) -> NDArray[np.bool_]:
         return confidence >= np.array(list(self.thresholds.values()))[predicted]
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, discretion: Discretion = DISCLOSED) -> Iterator[str]:
         goal = self.goal
         if goal.min_similarity:
             yield f"Rows with a similarity under {goal.min_similarity} are not answered."
@@ -167,9 +176,9 @@ class Policy:
         elif not goal.min_similarity:
             yield "Every row is answered."
         if self.held_out is not None and self.proven:
-            yield f"On the held-out rows, {self.held_out}."
+            yield f"On the held-out rows, {self.held_out.text(discretion)}."
         if self.estimate is not None and (self.refused or not self.proven):
-            yield f"Cross-validated estimate, which is no guarantee: {self.estimate}."
+            yield f"Cross-validated estimate, which is no guarantee: {self.estimate.text(discretion)}."
             if self.rows_needed and self.estimate.share:
                 yield "To answer by that estimate, pass guarantee=False (--no-guarantee)."
 

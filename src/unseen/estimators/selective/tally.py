@@ -1,11 +1,14 @@
 """Counts of errors, overall and by class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
+
+from unseen.search.discretion import DISCLOSED, Count, Discretion
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,38 @@ class Tally:
     @property
     def interval(self) -> tuple[float, float]:
         """The exact 95% interval for the error (Clopper and Pearson), if the rows are independent."""
-        right = self.rows - self.errors
-        low = betaincinv(self.errors, right + 1, 0.025) if self.errors else 0.0
-        return float(low), float(betaincinv(self.errors + 1, right, 0.975) if right else 1.0)
+        return told([self], DISCLOSED)[0].interval
 
     def __str__(self) -> str:
-        return f"{self.error:.1%} ({self.errors:,} of {self.rows:,})" if self.rows else "no rows"
+        return str(told([self], DISCLOSED)[0])
+
+
+@dataclass(frozen=True)
+class ToldTally:
+    """All that a reader is told of a tally."""
+
+    rows: Count
+    errors: Count
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval, widened to hold that of every tally that this could be."""
+        least, most = self.errors.low, self.errors.high
+        low = betaincinv(least, self.rows.high - least + 1, 0.025) if least else 0.0
+        return float(low), float(betaincinv(most + 1, self.rows.low - most, 0.975) if most < self.rows.low else 1.0)
+
+    def __str__(self) -> str:
+        if not self.rows.high:
+            return "no rows"
+        if self.rows.small:
+            return f"not given ({self.rows.of('row')})"
+        return f"{self.errors.share(self.rows)} ({self.errors} of {self.rows})"
+
+
+def told(tallies: Sequence[Tally], discretion: Discretion) -> list[ToldTally]:
+    """The tallies of groups whose totals the reader knows."""
+    counts = discretion.errors([each.rows for each in tallies], [each.errors for each in tallies])
+    return [ToldTally(*pair) for pair in counts]
 
 
 @dataclass(frozen=True)
@@ -51,6 +80,10 @@ class Errors:
         by_class = {label: Tally.of(wrong[predicted == each]) for each, label in enumerate(classes.tolist())}
         return cls(Tally.of(wrong), by_class)
 
+    def text(self, discretion: Discretion, *, by_class: bool = True) -> str:
+        overall, each = told([self.overall], discretion)[0], told(list(self.by_class.values()), discretion)
+        classes = ", ".join(f"{label}: {tally}" for label, tally in zip(self.by_class, each, strict=True))
+        return f"{overall}; by predicted class, {classes}" if by_class else str(overall)
+
     def __str__(self) -> str:
-        each = ", ".join(f"{label}: {tally}" for label, tally in self.by_class.items())
-        return f"{self.overall}; by predicted class, {each}"
+        return self.text(DISCLOSED)

@@ -1,37 +1,27 @@
 """The report of `unseen coverage`."""
 
-from collections.abc import Iterator
 from functools import partial
-from itertools import islice
-
-import numpy as np
 
 from unseen.measures.coverage import Coverage
-from unseen.report.html.blocks import Block, Conditions, Figure, Page, Section, Table
+from unseen.measures.gaps import Gap, main_gaps
+from unseen.report.html.blocks import Block, Figure, Page, Section, Table
 from unseen.report.html.values import LONGEST_VALUE, Values
 from unseen.report.html.witnesses import Witnesses
 from unseen.report.plots.measures import MOST_COLUMNS, pair_coverage
 from unseen.report.terminal.coverage import finding
 from unseen.report.text import clipped, percent
 from unseen.search.discretion import Discretion
-from unseen.search.narrowing import Narrowing
-from unseen.search.witness import Witness
 
 _CAVEAT = "A missing combination may be impossible, or merely rare. The higher its expected count, the more it means."
 _MOST_GAPS = 15
-_LOOKED_AT = 1_000
 
 
 def page(result: Coverage, discretion: Discretion) -> Page:
     values = Values.of(result.coded.coding, result.coded.codes, discretion)
     sentences, sections = list(finding(result)), []
-    if gaps := _gaps(result, values):
-        combination, expected = gaps[0]
-        sentences.append(f"For one, no row has {combination}, where unrelated columns would give {expected}.")
-        about = "Of the least covered columns' missing combinations, these are least likely to be chance."
-        sections.append(
-            Section("What to collect next", [about, Table(("Never seen", "Expected"), gaps, ("Never seen",))])
-        )
+    if gaps := main_gaps(result, _MOST_GAPS):
+        sentences.append(f"For one, no row has {values.joined(gaps[0].narrowing.witness)}.")
+        sections.append(_gaps(gaps, Witnesses(values, 0), has_second_table=result.has_second_table))
     if len(result.names) > 1:
         sections.append(map_section(result))
     if result.worst:
@@ -65,16 +55,15 @@ def _worst(result: Coverage) -> Table:
     return Table(("Columns", "Combinations held", "Share"), rows, ("Columns",))
 
 
-def _gaps(result: Coverage, values: Values) -> list[tuple[Conditions, str]]:
-    coded, witnesses = result.coded, Witnesses(values, 0)
-
-    def rows_alone(witness: Witness) -> Iterator[int]:
-        for condition in witness:
-            column = coded.names.index(condition.column)
-            code = next(code for code in range(coded.levels[column]) if coded.condition(column, code) == condition)
-            yield int(np.count_nonzero(coded.codes[:, column] == code))
-
-    missing = (witness for each in result.worst for witness in islice(result.missing(each.columns), _LOOKED_AT))
-    likeliest = sorted(missing, key=lambda witness: -witness.expected)[:_MOST_GAPS]
-    narrowings = (Narrowing(witness, len(coded.codes), tuple(rows_alone(witness)), ()) for witness in likeliest)
-    return [(values.joined(each.witness), witnesses.expected(each)[1]) for each in narrowings]
+def _gaps(gaps: list[Gap], witnesses: Witnesses, *, has_second_table: bool) -> Section:
+    rows = [
+        (witnesses.values.joined(gap.narrowing.witness), witnesses.expected(gap.narrowing)[1], f"{gap.new_rows:,}")
+        for gap in gaps
+    ]
+    if has_second_table:
+        about = "These missing combinations cover the most rows of the second table."
+        table = Table(("Never seen", "Expected", "Rows of the second table"), rows, ("Never seen",))
+    else:
+        about = "These missing combinations are among the least likely to be chance."
+        table = Table(("Never seen", "Expected"), [row[:2] for row in rows], ("Never seen",))
+    return Section("What to collect next", [about, table])

@@ -131,7 +131,7 @@ class ScoreView:
                 self.discretion.count(pair.seen),
                 show_count(pair.expected),
             )
-            for pair in rarest_pairs(summary, _MOST_COMBINATIONS)
+            for pair in rarest_pairs(summary, _MOST_COMBINATIONS, self.discretion)
         ]
         if rows:
             yield "The reference holds these pairs, but far too seldom. They may be errors in both tables."

@@ -1,5 +1,6 @@
 """The reference's own values, as far as a report may show them."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, Self
@@ -61,11 +62,10 @@ class Values:
 
     def in_text(self, condition: str) -> str:
         """The same for a condition that is in words already, as those of rules are."""
-        for sign in (" = ", " ≠ "):
-            for name in self.coding.names if sign in condition else ():
-                start = name + sign
-                if condition.startswith(start) and condition.removeprefix(start) in self._rare(name):
-                    return start + _RARE
+        for sign in re.finditer(" [=≠] ", condition):
+            name, value = condition[: sign.start()], condition[sign.end() :]
+            if name in self._positions and value in self._rare(name):
+                return clipped(name, LONGEST_VALUE) + sign[0] + _RARE
         return clipped(condition, 2 * LONGEST_VALUE)
 
     def section(self) -> Section:

@@ -15,7 +15,7 @@ MEANINGS = {
     "Similarity": "One less than the number of conditions in the witness. At 2, any two of the row's values occur "
     "together in the reference, but some three do not.",
     "Seen": SEEN,
-    "Expected": "How many reference rows would have the combination if its columns were unrelated. "
+    "Expected": "How many rows would have the combination if its columns were unrelated. "
     "The higher it is, the less chance explains that none does.",
     "p-value": "How often a reference row, compared with the others, is at least as unfamiliar. A row is called "
     f"unusual at {UNUSUAL} or less, which up to 1 in {1 / UNUSUAL:.0f} rows like the reference's reach by chance.",

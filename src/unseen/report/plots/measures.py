@@ -67,5 +67,5 @@ def growth(profile: Profile, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    legend(ax, 2)
+    legend(ax, 3 if lower == upper else 2)
     return ax

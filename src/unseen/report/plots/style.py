@@ -2,7 +2,6 @@
 
 from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
-from matplotlib.ticker import PercentFormatter
 
 from unseen.report.text import clipped
 
@@ -30,7 +29,7 @@ def prepared(ax: Axes | None, x: str, y: str) -> Axes:
 def in_percent(ax: Axes) -> None:
     ax.set_ylim(bottom=0)
     ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def legend(ax: Axes, columns: int) -> None:

@@ -14,7 +14,7 @@ def view(demo: Demonstration) -> RenderableType:
     alarms = planted.false_alarms
     return Group(
         plain("1. What is new? Every fifth row of scikit-learn's breast cancer table, against the others.", "bold"),
-        score.view(demo.summary),
+        score.view(demo.summary, top=3),
         "",
         plain("2. Where does a model go wrong?", "bold"),
         *map(plain, evaluation.findings()),

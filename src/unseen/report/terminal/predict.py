@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from unseen.estimators.jobs.predictions import Certified, Predictions
+from unseen.estimators.jobs.predictions import Certified, PredictedRow, Predictions
 from unseen.report.text import add_row, counted, grid, percent, plain
 from unseen.rules.outcomes import Outcome
+from unseen.search.discretion import DISCLOSED, Discretion
 
 
-def finding(result: Predictions) -> Iterator[str]:
+def finding(result: Predictions, discretion: Discretion = DISCLOSED) -> Iterator[str]:
     """The result in a few sentences."""
     answered = result.answered.total()
     yield f"Answered {answered:,} of {counted(result.rows, 'row')}, and abstained on {result.rows - answered:,}."
-    yield from result.policy.sentences()
+    yield from result.policy.sentences(discretion)
     if result.inexact:
         yield f"A search was cut short on {counted(result.inexact, 'row')}, whose tiers rest on proven lower bounds."
 
@@ -35,12 +36,12 @@ def promise_lines(certified: Certified) -> Iterator[str]:
         yield f"On {counted(certified.against_rules, 'row')} the certain label is not the one that the rules give."
 
 
-def view(result: Predictions) -> RenderableType:
+def view(result: Predictions, top: int) -> RenderableType:
     parts: list[RenderableType] = [*map(plain, finding(result)), "", _labels(result)]
     if result.certified is not None:
         parts += ["", plain("Certificates", "bold"), *map(plain, promise_lines(result.certified))]
-    if result.least_confident:
-        parts += ["", plain("Least confident rows", "bold"), _least_confident(result)]
+    if rows := result.least_confident[:top]:
+        parts += ["", plain("Least confident rows", "bold"), _least_confident(rows)]
     return Group(*parts)
 
 
@@ -52,9 +53,9 @@ def _labels(result: Predictions) -> Table:
     return table
 
 
-def _least_confident(result: Predictions) -> Table:
-    identifier = list(result.least_confident[0].identifiers)[:1]
+def _least_confident(rows: list[PredictedRow]) -> Table:
+    identifier = list(rows[0].identifiers)[:1]
     table = grid("row", *identifier, "reason", left=(*identifier, "reason"))
-    for each in result.least_confident:
+    for each in rows:
         add_row(table, each.row, *(each.identifiers[name] for name in identifier), each.reason)
     return table

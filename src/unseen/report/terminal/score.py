@@ -7,6 +7,7 @@ from rich.table import Table
 
 from unseen.report.text import add_row, counted, grid, percent, plain, show_p_value
 from unseen.search.discretion import DISCLOSED, Discretion
+from unseen.search.scores import HIDDEN_SHORTFALL
 from unseen.search.summary import UNUSUAL, ScoredRow, Summary
 from unseen.search.witness import RarePair, show_count
 
@@ -38,12 +39,15 @@ def finding(summary: Summary, discretion: Discretion = DISCLOSED) -> Iterator[st
         )
 
 
-def rarest_pairs(summary: Summary, most: int) -> list[RarePair]:
+def rarest_pairs(summary: Summary, most: int, discretion: Discretion = DISCLOSED) -> list[RarePair]:
     """The pairs that the reference holds too seldom, those that fall shortest first."""
-    return sorted(summary.hidden_pairs, key=lambda pair: -pair.expected / (pair.seen + 1))[:most]
+    # A hidden count is taken at its most, or a pair's place in the list would give it away.
+    shortfalls = {pair: pair.expected / (discretion.count(pair.seen).high + 1) for pair in summary.hidden_pairs}
+    pairs = (pair for pair, shortfall in shortfalls.items() if shortfall >= HIDDEN_SHORTFALL)
+    return sorted(pairs, key=lambda pair: -shortfalls[pair])[:most]
 
 
-def view(summary: Summary, top: int = 3) -> RenderableType:
+def view(summary: Summary, top: int) -> RenderableType:
     parts: list[RenderableType] = [*map(plain, finding(summary)), "", _tiers(summary)]
     if summary.tiers[None] and any(column.is_cut for column in summary.reference.coding.columns):
         parts.append(plain("Seen means that a reference row has the same categories and the same intervals.", "dim"))
