@@ -195,7 +195,8 @@ def test_bad_input_gets_one_message_and_no_file(clinic_model, folder, args, mess
     assert message in result.stderr
 
 
-def test_the_demo():
+def test_the_demo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     shown = run("demo").stdout
     by_margin = shown[shown.index("\nmargin") : shown.index("Margin: ")]
     errors = [float(error) for error in re.findall(r"\d +([\d.]+)% +[\d.]+% to", by_margin)]

@@ -90,7 +90,7 @@ def _rankings(evaluation: Evaluation, discretion: Discretion) -> Table:
 
 def _rows(evaluation: Evaluation, values: Values) -> Iterator[Block]:
     if evaluation.own_rows and not values.discretion.disclose:
-        yield "The rows that were tested are the reference's own, so they are not listed. --disclose lists them."
+        yield "The rows that were tested are the reference's own, so they are not listed."
         return
     outcomes, witnesses = evaluation.outcomes, Witnesses(values, 0)
     if not evaluation.least_familiar:
