@@ -47,11 +47,11 @@ class Query {
     std::span<const Part> known_set() const { return counted_; }
     const std::vector<Choice>& choices() const { return choices_; }
 
-    // The reference rows, and those of them that hold an item, without the row that is left out.
-    std::size_t rows() const { return index_.rows() - (without_ >= 0); }
-    std::size_t count(int i) const {
-        return index_.count(item(i)) - (without_ >= 0 && has_bit(rows_with_[i], without_));
-    }
+    // The reference rows, and those of them that hold an item, for expected counts. A row that is left out still
+    // counts here: quantiles give each interval its share of all the rows, so without it that row's intervals would
+    // always look rarer than a new row's, and p-values would be too small.
+    std::size_t rows() const { return index_.rows(); }
+    std::size_t count(int i) const { return index_.count(item(i)); }
     std::int64_t without() const { return without_; }
 
     // From now on, considers only the rows that hold these items.

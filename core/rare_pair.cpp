@@ -46,7 +46,8 @@ RarePair RarePairs::find(const Query& query, double floor, std::size_t min_seen,
         if (a->first < greatest) continue;
         for (auto b = a + 1; b != items.end(); ++b) {
             // Two items that are common enough must overlap. Once they do, the bound only falls as `b` grows.
-            const double expected = a->first * b->first / rows, overlap = std::max(0.0, a->first + b->first - rows);
+            const double expected = a->first * b->first / rows,
+                         overlap = std::max(0.0, a->first + b->first - rows - (query.without() >= 0));
             if (expected / (overlap + 1) < greatest) {
                 if (overlap > 0) break;
                 continue;

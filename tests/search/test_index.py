@@ -103,7 +103,7 @@ def test_leaving_out_a_row_and_choosing_columns(case, rng, min_count, goal):
         smallest = oracle.smallest_witnesses(row, others, min_count, columns)
         assert found.lower[i] == size_of(smallest)
         if smallest and goal == "best":
-            assert found.expected[i] == pytest.approx(max(oracle.expected_count(row, others, c) for c in smallest))
+            assert found.expected[i] == pytest.approx(max(oracle.expected_count(row, reference, c) for c in smallest))
 
 
 @given(cases(most_columns=5), generators, min_counts, st.sampled_from([None, 0]))
@@ -169,9 +169,9 @@ def test_rare_pair_has_the_greatest_shortfall(case, floor, min_seen, leave_out):
     for i, row in enumerate(rows):
         reference = np.delete(table, i, axis=0) if leave_out else table
         shortfalls = {
-            pair: oracle.expected_count(row, reference, pair) / Fraction(seen + 1)
+            pair: oracle.expected_count(row, table, pair) / Fraction(seen + 1)
             for pair in combinations(range(len(row)), 2)
-            if len(reference) and (seen := oracle.matches(row, reference, pair)) >= min_seen
+            if len(table) and (seen := oracle.matches(row, reference, pair)) >= min_seen
         }
         greatest, pair = max(shortfalls.values(), default=0), columns_of(pairs.items(i))
         if greatest > floor:

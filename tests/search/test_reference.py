@@ -87,7 +87,8 @@ def test_p_value_is_the_share_of_left_out_rows_that_are_at_least_as_unfamiliar()
 
     def key(row, others):
         smallest = oracle.smallest_witnesses(row, others)
-        return (len(smallest[0]), -max(oracle.expected_count(row, others, c) for c in smallest)) if smallest else (9, 0)
+        expected = max((oracle.expected_count(row, reference, columns) for columns in smallest), default=0)
+        return len(smallest[0]) if smallest else 9, -expected
 
     own = [key(row, np.delete(reference, i, axis=0)) for i, row in enumerate(reference)]
     expected = [(1 + sum(each <= key(row, reference) for each in own)) / 61 for row in rows]
@@ -99,6 +100,15 @@ def test_p_values_hold_where_many_ordinary_rows_are_far_out_of_range():
     scores = unseen.Reference(table[:100]).score(table[100:])
     assert (scores.similarity == 0).mean() > 0.15
     assert (scores.p_value <= 0.05).mean() <= 0.05
+
+
+@pytest.mark.parametrize(("height", "width"), [(40, 10), (120, 13), (400, 30)])
+def test_p_values_hold_on_columns_cut_at_quantiles(height, width):
+    rng = np.random.default_rng(0)
+    tables = (rng.normal(size=(height + 100, width)) + 2 * rng.normal(size=(height + 100, 1)) for _ in range(15))
+    p_values = np.concatenate([unseen.Reference(table[:height]).score(table[height:]).p_value for table in tables])
+    for level in (0.05, 0.2, 0.5):
+        assert (p_values <= level).mean() <= 1.3 * level
 
 
 def test_doubt_never_makes_a_row_look_unusual():

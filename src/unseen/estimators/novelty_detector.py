@@ -2,8 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +12,8 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from unseen.estimators.inputs import TableInput, fit_table, new_table
 from unseen.estimators.selective.policy import check_share
 from unseen.estimators.selective.splits import seed_of
-from unseen.search import DEFAULT_BUDGET, Index, Limits, RarePair, Reference, Scores, Witness
+from unseen.search import DEFAULT_BUDGET, Limits, RarePair, Reference, Scores, Witness
 from unseen.search.calibration import familiarity
-from unseen.search.found import Items
 from unseen.search.index import Missing
 from unseen.search.rows import CodedRows
 from unseen.tables.coding import Names
@@ -84,7 +82,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         shuffled = np.random.default_rng(seed).permutation(len(table))
         sample = np.sort(shuffled[: max(_LEAST_SAMPLE, math.ceil(_ALARMS_IN_SAMPLE / rate))])
         scores = self._leave_out(sample)
-        self.sample_keys_ = tuple(map(np.sort, _keys(scores, self.reference_.index)))
+        self.sample_keys_ = tuple(map(np.sort, _keys(scores)))
         self.sample_standing_ = np.sort(_standing(self._ranks(scores)))
         self.offset_ = math.nextafter(rate, 1)
         if 1 / (len(sample) + 1) > rate:
@@ -140,7 +138,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
 
     def _ranks(self, scores: Scores) -> NDArray[np.intp]:
         """By witness and by pair: how many rows of the sample are at least as novel."""
-        pairs = zip(self.sample_keys_, _keys(scores, self.reference_.index), strict=True)
+        pairs = zip(self.sample_keys_, _keys(scores), strict=True)
         return np.array([np.searchsorted(sample, keys, side="right") for sample, keys in pairs])
 
     def _p_values(self, scores: Scores, *, new: bool = True) -> NDArray[np.float64]:
@@ -149,22 +147,11 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         return (at_least + 1) / (len(self.sample_standing_) + 1)
 
 
-def _keys(scores: Scores, index: Index) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Two ways to sort rows from the most novel.
-
-    Expected counts are taken from the whole reference, also for a row that is left out. Quantiles give each interval
-    its share of the rows, so without the row its own intervals would always look rarer than a new row's.
-    """
-    share = cache(lambda item: index.count((item,)) / len(index))
-    rows, pairs = range(len(scores)), scores.rare_pairs()
-
-    def expected(combinations: Iterable[Items]) -> NDArray[np.float64]:
-        return np.array([len(index) * math.prod(sorted(map(share, items))) if items else 0 for items in combinations])
-
+def _keys(scores: Scores) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Two ways to sort rows from the most novel."""
     # An ordinary row near a cut point has one smallest witness or two. An impossible value clashes with many columns.
-    weight = expected(map(scores.found.witness, rows)) * np.maximum(scores.found.count, 1)
-    by_witness = familiarity(scores.found.upper, weight)
-    return by_witness, -expected(map(pairs.items, rows)) / (pairs.seen + 1)
+    by_witness = familiarity(scores.found.upper, scores.expected * np.maximum(scores.found.count, 1))
+    return by_witness, -scores.rare_pairs().shortfall
 
 
 def _standing(ranks: NDArray[np.intp]) -> NDArray[np.complex128]:
