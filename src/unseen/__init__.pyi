@@ -1,6 +1,8 @@
+from . import plots as plots
 from .errors import InputError as InputError
 from .estimators.binarizer import Binarizer as Binarizer
 from .estimators.dnf_classifier import DNFClassifier as DNFClassifier
+from .estimators.jobs.evaluation import Evaluation as Evaluation
 from .estimators.novelty_detector import NoveltyDetector as NoveltyDetector
 from .estimators.saved_model import load_model as load_model
 from .estimators.saved_model import save_model as save_model
