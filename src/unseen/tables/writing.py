@@ -44,17 +44,22 @@ def replacing(path: StrPath, *, inputs: Iterable[StrPath | None] = (), binary: b
     # A device or pipe, such as /dev/null, is written to and not replaced.
     in_place = Path(path).exists() and not Path(path).is_file()
     target = Path(path).resolve()
-    draft = Path(path) if in_place else target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
-    try:
-        file = draft.open("wb") if binary else draft.open("w", encoding="utf-8", newline="", errors="backslashreplace")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+
+    def opened(place: Path) -> IO[Any]:
+        try:
+            return (
+                place.open("wb") if binary else place.open("w", encoding="utf-8", newline="", errors="backslashreplace")
+            )
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
     if in_place:
-        with file:
+        with opened(Path(path)) as file:
             yield file
         return
     try:
-        with file:
+        with opened(draft) as file:
             if target.exists():
                 shutil.copymode(target, draft)
             yield file
@@ -62,4 +67,5 @@ def replacing(path: StrPath, *, inputs: Iterable[StrPath | None] = (), binary: b
             os.fsync(file.fileno())
         draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        if draft.exists():  # On a read-only disk, even removing a file that is not there fails.
+            draft.unlink()
