@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.report.pages import HOSTILE, NEW, TRAIN, Page, report, run, write_csv
+from unseen.estimators.selective import forest
 
 KINDS = ("score", "evaluate", "predict", "profile", "coverage")
 
@@ -23,6 +24,14 @@ def _reports(folder, train, new, label):
         return made[kind]
 
     return of
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _a_small_forest():
+    """The second opinion is cut to a few trees, for speed."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(forest, "_TREES", 3)
+        yield
 
 
 @pytest.fixture(params=KINDS)

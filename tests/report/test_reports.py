@@ -84,6 +84,11 @@ def test_coverage_against_a_table_puts_first_what_covers_most_of_it(tmp_path):
     assert page.rows[1:3] == [["a = y and b = x", "25", "2"], ["a = x and b = y", "25", "1"]]
 
 
+def test_the_settings_are_those_that_counted(clinic):
+    assert re.search(r"Test\s*new.csv\s*--label\s*diagnosis", clinic("evaluate").text)
+    assert "--folds" not in clinic("evaluate").text
+
+
 def test_combinations_keep_the_commonest_in_bounded_memory(monkeypatch):
     monkeypatch.setattr(combinations, "_MOST_KEPT", 10)
     reference, gathered = Reference([["x"], ["y"]]), combinations.Combinations()

@@ -85,6 +85,8 @@ def command(
     if report is not None:
         from unseen.report.html.evaluate import page
 
+        if test is not None:
+            del report.settings["--folds"]
         report.write(page(result, report.discretion))
     if output.wants_view:
         show(view(result))

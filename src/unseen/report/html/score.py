@@ -5,7 +5,7 @@ from itertools import islice
 
 from unseen.report.html.blocks import Block, Conditions, Page, Row, Rows, Section, Table
 from unseen.report.html.tiers import tier_figure
-from unseen.report.html.values import Values
+from unseen.report.html.values import BEYOND, Values
 from unseen.report.html.witnesses import Witnesses, identifier
 from unseen.report.html.words import NO_PROBABILITY, SEEN
 from unseen.report.terminal.score import finding, rarest_pairs
@@ -41,7 +41,7 @@ class ScoreView:
             first = summary.least_familiar[0]
             name = "".join(f" ({cell})" for cell in identifier(first.identifiers).values() if cell)
             where = self.witnesses.text(first.witness)
-            yield f"The least familiar is row {first.row:,}{name}, where {where}. {self._absence(first)}."
+            yield f"The least familiar is row {first.row:,}{name}, where {where}.{self._absence(first)}"
         if summary.can_flag and not summary.inexact and 0 < summary.unusual < summary.rows:
             others = counted(summary.rows - summary.unusual, "other row is", "other rows are")
             yield f"The {others} ordinary: the reference's own rows are often as unfamiliar."
@@ -61,11 +61,13 @@ class ScoreView:
         return Narrowing.of(row.witness, row.items, self.summary.reference.index)
 
     def _absence(self, row: ScoredRow) -> str:
+        if self.witnesses.text(row.witness)[0].endswith(BEYOND):
+            return ""
         least = self.summary.reference.index.min_count
-        text = "No reference row has that" if least == 1 else "Too few reference rows have that"
+        text = " No reference row has that" if least == 1 else " Too few reference rows have that"
         expected, words = self.witnesses.expected(self._narrowing(row))
         is_telling = len(row.witness) > 1 and expected >= 1 and expected == row.witness.expected
-        return f"{text}, though unrelated columns would give about {words}" if is_telling else text
+        return f"{text}, though unrelated columns would give about {words}." if is_telling else f"{text}."
 
     def _verdict(self, unusual: bool, exact: bool = True) -> str:
         return "unusual" if unusual else "ordinary" if exact and self.summary.can_flag else "not known"

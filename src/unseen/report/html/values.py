@@ -15,6 +15,7 @@ from unseen.tables import Codes, Coding, ColumnCoding, Condition
 from unseen.tables.cells import show
 
 LONGEST_VALUE = 60
+BEYOND = "the reference's range"
 _RARE = "(a rare value)"
 _MOST_COLUMNS = 150
 _MOST_VALUES = 10
@@ -48,7 +49,7 @@ class Values:
             return f"{name} = {clipped(show(condition.equals), LONGEST_VALUE)}"
         bounds = {condition.above, condition.at_most} - {None, *(column.cuts or ())}
         if bounds and not self.discretion.disclose:
-            return f"{name} is far {'below' if condition.above is None else 'above'} the reference's range"
+            return f"{name} is far {'below' if condition.above is None else 'above'} {BEYOND}"
         return str(Condition(name, None, condition.above, condition.at_most, condition.missing))
 
     def of_reference(self, condition: Condition) -> str:
