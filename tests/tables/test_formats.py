@@ -243,3 +243,46 @@ def test_guesses_are_noted(tmp_path):
     for guess in ("cp1252", "semicolons", "title", "decimal commas", "every cell empty"):
         assert guess in notes
     assert read(tmp_path, CLEAN).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("1,2,3\n0,1,0\n1,1,0\n", ("1", "2", "3")),
+        ("2019,2020,2021\n0,5,7\n", ("2019", "2020", "2021")),
+        ("country,2019,2020\nfr,1,2\nde,3,4\n", ("country", "2019", "2020")),
+        ("1,2,3\n4,5,7\n1,0,0\n", ("x1", "x2", "x3")),
+        ("0 1 1\n1 0 1\n", ("x1", "x2", "x3")),
+        ("1 234\n5 678\n", ("x1",)),
+    ],
+)
+def test_the_names_of_a_small_table_of_numbers(tmp_path, content, names):
+    assert read(tmp_path, content).names == names
+
+
+def test_a_rule_under_the_header_is_no_row(tmp_path):
+    assert values(read(tmp_path, "os | ram\n---|---:\nmac | 8\n")) == {"os": ["mac"], "ram": [8]}
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_an_appended_file_s_header_is_no_row(tmp_path, mark):
+    content = "os,browser\n" + "mac,safari\nlinux,firefox\n" * 60
+    with pytest.raises(InputError, match="line 122: this repeats the header"):
+        read(tmp_path, content + mark + content)
+    assert len(read(tmp_path, content + mark + content, skip=0)) == 241
+    assert len(read(tmp_path, "A,B,C\nB,B,A\nA,B,C\n")) == 2
+
+
+def test_blank_lines_within_one_column_are_told_of(tmp_path):
+    table = read(tmp_path, "sex\nf\n\nm\n\nf\n")
+    assert values(table) == {"sex": ["f", "m", "f"]}
+    assert ["blank lines are left out, from line 3" in note for note in table.notes] == [True]
+    assert read(tmp_path, 'sex\n"f\nm"\nm\n\n').notes == ()
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [("3.9 3.10 3.1", ["3.9", "3.10", "3.1"]), ("3.90 3.10 3.11", [3.9, 3.1, 3.11]), ("3.9 3.1", [3.9, 3.1])],
+)
+def test_versions_are_not_numbers(tmp_path, cells, expected):
+    assert values(read(tmp_path, "\n".join(["python", *cells.split()]))) == {"python": expected}

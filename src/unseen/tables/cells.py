@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +18,7 @@ _CASELESS_WORDS = frozenset({"yes", "no", "true", "false"})
 
 # What autocorrection makes of quotes, hyphens and three dots.
 _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") | {ord("…"): "..."}
+_TIME_OF_DAY = re.compile(r"0?([0-9]{1,2}:[0-9]{2})(?::00|(:[0-9]{2}))?(?:(?<=:..:..)\.0+)?")
 _WHOLE_WITH_POINT = re.compile(r"-?(?:0|[1-9][0-9]*)\.0")
 
 
@@ -38,7 +39,9 @@ def exact_key(text: str) -> str:
 
 
 def loose_key(text: str) -> str | int | float:
-    """What is left of a value when letter case and the spelling of numbers are set aside too."""
+    """What is left of a value when letter case and the spelling of numbers and times are set aside too."""
+    if clock := _TIME_OF_DAY.fullmatch(text):
+        return clock[1] + (clock[2] or "")
     number = parse_number(text, "," if "," in text and "." not in text else ".")
     return exact_key(text).casefold() if number is None else number
 
@@ -87,6 +90,8 @@ def cell_text(value: Any) -> str:
         text = repr(value)
     elif is_absent(value):
         return ""
+    elif isinstance(value, timedelta | np.timedelta64):
+        return cell_text(value / np.timedelta64(1, "s") if isinstance(value, np.generic) else value.total_seconds())
     elif isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     else:

@@ -225,6 +225,9 @@ def _find(table: Table, names: Names | None) -> set[str]:
 def _check_options(kinds: Mapping[str, str], cuts: Mapping[str, Any], bins: int) -> None:
     if not isinstance(bins, int | np.integer) or bins < 2:
         raise InputError(f"bins must be a whole number from 2, but is {bins!r}.")
+    for name, points in cuts.items():
+        if isinstance(points, str) or not isinstance(points, Iterable):
+            raise InputError(f"The cuts for column {name!r} must be a list, but are {points!r}.")
     for name, kind in kinds.items():
         if kind not in KINDS:
             raise InputError(f"The kind of column {name!r} must be one of {listed(KINDS)}, but is {kind!r}.")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ def as_table(data: Any) -> Table:
     if hasattr(data, "tocsr"):
         return _from_sparse(data)
     if isinstance(data, Mapping):
-        return _from_columns(data.keys(), [_column(values) for values in data.values()])
+        return _from_dict(data)
     if hasattr(data, "collect_schema") or hasattr(data, "columns"):
         return from_frame(data)
     if hasattr(data, "__array__"):
@@ -48,7 +48,7 @@ def as_table(data: Any) -> Table:
 
 
 def from_frame(data: Any, spelling: Spelling = _UNTOLD, markers: Collection[str] = MISSING_MARKERS) -> Table:
-    """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on counts as unnamed."""
+    """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on is unnamed, and in that order."""
     import narwhals
 
     try:
@@ -59,8 +59,20 @@ def from_frame(data: Any, spelling: Spelling = _UNTOLD, markers: Collection[str]
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
     columns = [_series_column(series, spelling, markers) for series in frame.iter_columns()]
-    unnamed = frame.columns == list(range(len(columns)))
-    return _from_columns(None if unnamed else frame.columns, columns)
+    by_name: dict[object, Column] = dict(zip(frame.columns, columns, strict=True))
+    if by_name.keys() == set(range(len(columns))):
+        return _from_columns(None, [by_name[position] for position in range(len(columns))])
+    return _from_columns(frame.columns, columns)
+
+
+def _from_dict(columns: Mapping[Any, Any]) -> Table:
+    for name, values in columns.items():
+        # Python would go through the letters of a text and the keys of a dict, and a set in any order.
+        if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+            raise InputError(
+                f"Column {name!r} must be a list of values, but is {values!r:.60}. For a single row, pass [row]."
+            )
+    return _from_columns(columns.keys(), [_column(values) for values in columns.values()])
 
 
 def _series_column(series: Any, spelling: Spelling, markers: Collection[str]) -> Column:
@@ -101,6 +113,8 @@ def _column(values: Any) -> Column:
         raise InputError("Complex data not supported. Give the real and imaginary parts a column each.")
     if cells.dtype.kind == "M":
         return Column(cells.astype("datetime64[us]"))
+    if cells.dtype.kind == "m":
+        return Column(cells / np.timedelta64(1, "s"))
     return Column(cells) if cells.dtype.kind in "biuf" else _column(cells.tolist())
 
 
@@ -143,16 +157,26 @@ def _from_sparse(matrix: Any) -> Table:
 
 
 def _from_rows(rows: list[Any]) -> Table:
-    if rows and all(isinstance(row, Mapping) for row in rows):
+    if rows and all(map(_has_names, rows)):
+        rows = [row if isinstance(row, Mapping) else dict(row) for row in rows]
         names = list(dict.fromkeys(name for row in rows for name in row))
         return _from_columns(names, [_column([row.get(name) for row in rows]) for name in names], len(rows))
     for number, row in enumerate(rows, 1):
         if not hasattr(row, "__len__") or (isinstance(row, str) and not BIT_STRING.fullmatch(row)):
             raise _not_two_dimensional((len(rows),))
+        if isinstance(row, Set):
+            raise InputError(f"Row {number} is a set, which has no order. Give a 0 or 1 for each possible member.")
+        if isinstance(row, Mapping):
+            raise InputError(f"Row {number} is a dict, but other rows are not. Give every row in the same form.")
         if len(row) != len(rows[0]):
             raise InputError(f"Row {number} has {len(row)} values, but the first row has {len(rows[0])}.")
     header = getattr(rows[0], "_fields", None) if rows else None
     return _from_columns(header, [_column(values) for values in zip(*rows, strict=True)], len(rows))
+
+
+def _has_names(row: Any) -> bool:
+    """Whether a row names its values, as a dict does, or a row of a pandas frame with named columns."""
+    return isinstance(row, Mapping) or (hasattr(row, "keys") and all(isinstance(key, str) for key in row.keys()))  # noqa: SIM118
 
 
 def _not_two_dimensional(shape: tuple[int, ...]) -> InputError:

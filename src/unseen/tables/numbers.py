@@ -31,6 +31,8 @@ def _grammar(decimal: str) -> str:
 
 _NUMBER = {mark: re.compile(rf"({_BEFORE})({_grammar(mark)})({_AFTER})") for mark in ".,"}
 _INFINITY = re.compile(r"([-+−]?)(?:inf|infinity|∞)", re.IGNORECASE)
+# As pandas writes a duration. The days of a negative one are rounded down, and the rest is added.
+_DURATION = re.compile(r"(-?[0-9]{1,9}) days \+?([0-9]{2}):([0-9]{2}):([0-9]{2}(?:\.[0-9]{1,9})?)")
 _SEPARATED = re.compile(rf"^{_BEFORE}[0-9 \xa0\u202f'’]*+[.,][-+0-9.,eE]*+{_AFTER}$", re.MULTILINE)
 _FROM_FULL_WIDTH = {0xFEE0 + ord(sign): sign for sign in "0123456789.,+-"}
 _TO_PYTHON = {
@@ -48,9 +50,12 @@ _PLAIN_FLOATS = {
 
 
 def parse_number(text: str, decimal: str) -> Number | None:
-    """The number that a cell spells with this decimal mark, or None."""
+    """The number that a cell spells with this decimal mark, or None. A duration is its seconds."""
     match = _NUMBER[decimal].fullmatch(text if text.isascii() else text.translate(_FROM_FULL_WIDTH))
     if not match:
+        if duration := _DURATION.fullmatch(text):
+            days, hours, minutes, seconds = map(Decimal, duration.groups())
+            return float(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
         infinity = _INFINITY.fullmatch(text)
         return None if not infinity else -math.inf if infinity[1] in ("-", "−") else math.inf
     before, digits, after = match.groups()

@@ -1,5 +1,6 @@
 """What a column's cells mean: reading them as numbers, dates, booleans or text, and guessing which."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,7 @@ _PACKED_NO_VALUE = np.array(sorted(NO_VALUE), "S")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 _NATIVE = {"number": "biuf", "boolean": "b", "date": "M", "text": ""}
 _SAMPLE = 200
+_VERSION = re.compile(r"[1-9][0-9]?\.[0-9]{1,2}")
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
@@ -149,6 +151,8 @@ def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, spelli
 
 
 def _guess_text(column: Column) -> Reading:
+    if _are_versions(column):
+        return "text"
     if column.cells.dtype.kind == "S":
         present = column.cells[~_packed_gaps(column.cells)]
         if len(present) and plain_type(present, column.spelling.decimal or "."):
@@ -167,6 +171,14 @@ def _guess_text(column: Column) -> Reading:
         if values.valid.any() and (not values.stray.any() or _are_mistakes(texts, values, column.weights())):
             return reading
     return "text"
+
+
+def _are_versions(column: Column) -> bool:
+    """Whether a few values run through 3.9 and 3.10. As numbers they would be written 3.9 and 3.1, or 3.90 and 3.10."""
+    texts = set(Column(column.cells[:_SAMPLE]).texts()) - NO_VALUE
+    if len(texts) > 2 * FEW_VALUES or not all(map(_VERSION.fullmatch, texts)):
+        return False
+    return any(text.endswith(".9") and f"{text[:-1]}10" in texts for text in texts)
 
 
 def _are_mistakes(texts: list[str], values: Values, weights: NDArray[np.int64]) -> bool:

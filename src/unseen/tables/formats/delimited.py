@@ -19,6 +19,7 @@ from .source import Source
 # In order of preference: a comma is the likeliest to stand inside a value, after a blank.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "blanks"}
 _HEAD_CHARACTERS = 1 << 20
+_DIGITS_APART = re.compile(r" *+(?:[0-9](?:\s++|$))++")
 
 
 def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
@@ -88,7 +89,8 @@ def _separator(head: list[str], suffix: str) -> str:
             widths.extend(len(cells) for _, cells in _records(head[:HEAD_ROWS], separator, "") if cells)
         width, times = Counter(widths[::-1]).most_common(1)[0] if widths else (1, 0)
         if separator == " ":  # Words are set off by blanks too, so these win only over a poor rival.
-            return 0.6 if width > 1 and times > 0.8 * len(widths) and suffix not in (".csv", ".tsv") else 0
+            likely = suffix not in (".csv", ".tsv") or all(map(_DIGITS_APART.fullmatch, head[:HEAD_ROWS]))
+            return 0.6 if width > 1 and times > 0.8 * len(widths) and likely else 0
         return times / len(widths) if width > 1 else 0
 
     best = max(_SEPARATORS, key=agreement)

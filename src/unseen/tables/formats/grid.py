@@ -15,6 +15,7 @@ from .records import Layout, Record
 
 HEAD_ROWS = 100
 _MOST_TITLE_ROWS = 20
+_RULE = re.compile(r":?-{3,}:?")
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
@@ -52,14 +53,26 @@ def find_table(records: Iterator[Record], layout: Layout, options: Options, suff
                 f"{layout.source}: {layout.unit} {line} is taken for the header, though it has numbers."
             )
         head = head[header_rows(head) if suffix == ".tab" else 1 :]
+        if head and width > 1 and all(map(_RULE.fullmatch, filter(None, head[0][1]))):
+            layout.notes.append(
+                f"{layout.source}: {layout.unit} {head.pop(0)[0]} is taken for a rule under the header."
+            )
     else:
         # A file of a few rows may well have a last column that is all missing.
         width = len(first) if len(head) < HEAD_ROWS // 10 else width
         layout.names = numbered_names(width)
         if options.header is None:
-            layout.notes.append(f"{layout.source} seems to have no header. Its columns are named x1 to x{width}.")
+            named = f"columns are named x1 to x{width}" if width > 1 else "column is named x1"
+            layout.notes.append(f"{layout.source} seems to have no header. Its {named}.")
     rows = _of_width(chain(head, records), layout)
-    return rows if options.skip is not None else _without_totals(rows, layout, head)
+    if width == 1:
+        rows = _noting_gaps(rows, layout)
+    if options.skip is not None:
+        return rows
+    # A row of data may well equal a header such as A,B,C or 0,1,2.
+    if header and width > 1 and any(len(cell) > 1 and not is_datum(cell) for cell in first):
+        rows = _without_second_header(rows, layout, first[:width])
+    return _without_totals(rows, layout, head)
 
 
 def _filled(records: Iterator[Record], layout: Layout, skip: int) -> Iterator[Record]:
@@ -96,6 +109,35 @@ def _of_width(records: Iterator[Record], layout: Layout) -> Iterator[Record]:
                 f"{place}: {_reach(cells)} fields, but {model} has {width}, ending at column {layout.names[-1]!r}. "
                 "Quote values that contain the separator, pass --separator, or pass --skip if there is a title."
             )
+
+
+def _noting_gaps(records: Iterator[Record], layout: Layout) -> Iterator[Record]:
+    """Tells of the first blank line between the rows of one column, where it may have been meant as an empty cell."""
+    following = None
+    for line, cells in records:
+        gap = following is not None and line > following
+        if gap:
+            layout.notes.append(
+                f"{layout.source}: blank lines are left out, from {layout.unit} {following}. "
+                "Write a missing value as ?."
+            )
+        yield line, cells
+        if gap:
+            break
+        following = line + 1 + cells[0].count("\n")
+    yield from records
+
+
+def _without_second_header(records: Iterator[Record], layout: Layout, header: list[str]) -> Iterator[Record]:
+    """Refuses the header of a file that was appended whole, whose names would pass for values."""
+    for record in records:
+        line, cells = record
+        if cells[-1].strip() == header[-1] and [cell.strip("\ufeff ") for cell in cells] == header:
+            raise InputError(
+                f"{layout.source}, {layout.unit} {line}: this repeats the header. "
+                "Delete it, or pass --skip 0 to take every row as data."
+            )
+        yield record
 
 
 def _without_totals(records: Iterator[Record], layout: Layout, head: list[Record]) -> Iterator[Record]:

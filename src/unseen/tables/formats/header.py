@@ -72,14 +72,21 @@ def _numbers_the_columns(first: list[str], body: list[list[str]]) -> bool:
     places = [position for position, cell in enumerate(first) if cell.isascii() and cell.isdigit() and len(cell) < 9]
     if any(is_datum(cell) and not cell.isdigit() for cell in first[:_VOTING_COLUMNS]):
         return False
-    if len(places) < 2 or not body or not _counts_up(first, places) or any(_counts_up(row, places) for row in body):
+    if len(places) < 2 or not body or not _counts_up(first, places):
         return False
+    start, end = int(first[places[0]]), first[places[-1]]
     last = [row[places[-1]] for row in body if places[-1] < len(row)]
+    unlike = not any(cell.isdigit() and len(cell) == len(end) for cell in last)
+    if unlike and 1800 < start < 2200:  # Years, whatever the rows below do.
+        return True
+    if any(_counts_up(row, places) for row in body):
+        return False
     if len(places) > 4:
-        return first[places[-1]] not in last
-    # So short a run may be chance, unless the column holds no such whole numbers.
-    unlike = not any(cell.isdigit() and len(cell) == len(first[places[-1]]) for cell in last)
-    return unlike and len(last) > 4 and (first[places[0]] == "0" or int(first[places[0]]) > 1800)
+        return end not in last
+    # So short a run may be chance, unless it stands above bits or the column holds no such whole numbers.
+    if start < 2 < len(places) and len(body) > 1 and {cell for row in body for cell in row} <= {"0", "1"}:
+        return True
+    return unlike and len(last) > 4 and (start == 0 or start > 1800)
 
 
 def _letters_the_columns(first: list[str]) -> bool:
