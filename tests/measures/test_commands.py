@@ -113,3 +113,19 @@ def test_cells_stay_text_and_bad_input_gets_one_message(run, command, tmp_path):
         assert (result.exit_code, result.stdout) == (2, "")
         assert result.stderr.splitlines()[-1].startswith("Error: ")
     assert (tmp_path / "people.csv").read_text() == FILES["people.csv"]
+
+
+def test_too_high_a_strength_names_the_columns_in_use(run):
+    result = run("coverage", "people.csv", "--strength", "4")
+    assert result.exit_code == 2
+    assert "in use: 'sex', 'age', 'town'. Left out as identifiers: 'patient_id'." in result.stderr
+
+
+def test_two_equals_signs_declare_what_one_does(run):
+    result = run("coverage", "suite.txt", "--impossible", "x1 == 1 and x2==1")
+    assert "19 of 23" in result.stdout
+
+
+def test_commas_are_not_written_to_a_tsv_file(run, tmp_path):
+    assert run("coverage", "suite.txt", "-o", "gaps.tsv").exit_code == 2
+    assert not (tmp_path / "gaps.tsv").exists()

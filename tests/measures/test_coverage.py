@@ -186,7 +186,7 @@ def test_a_row_that_holds_an_impossible_combination_is_reported():
         ({"impossible": [("sex", "male")]}, "Declare a combination as"),
         ({"values": {"sex": ["male", "other"]}}, "holds 'female', which its declared values lack"),
         ({"values": {"sex": "male"}}, "must be a list"),
-        ({"strength": 5}, "from 1 to 4"),
+        ({"strength": 5}, "strength of at most 4"),
         ({"missing": "skip"}, "missing must be"),
     ],
 )

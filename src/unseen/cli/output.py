@@ -23,7 +23,7 @@ from unseen.tables.writing import check_output, replacing
 Write = Callable[[Iterable[Record]], None]
 
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
-_NOT_WRITTEN = (".xlsx", ".xls", ".gz", ".zip", ".html")
+_NOT_WRITTEN = (".xlsx", ".xls", ".tsv", ".gz", ".zip", ".html")
 _CHUNK_ROWS = 2048
 
 

@@ -19,7 +19,9 @@ from unseen.report.terminal.shift import finding, view
 @click.option("--steps", is_flag=True, help="Show what each column's turn does.")
 @label_option
 @output_options
-@click.option("--top", type=click.IntRange(min=0), default=32, metavar="N", help="Show the first N rows.")
+@click.option(
+    "--top", type=click.IntRange(min=0), default=32, show_default=True, metavar="N", help="Show the first N rows."
+)
 @time_limit_option
 @column_options
 @reading_options

@@ -22,7 +22,14 @@ _FIELDS = ("unique", "copies", "size", "lower", "exact", "minimal", "columns")
 @click.argument("table_path", metavar="TABLE")
 @label_option
 @output_options
-@click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="Show the N most exposed rows.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="Show the N most exposed rows.",
+)
 @click.option(
     "--max-size", type=click.IntRange(min=1), metavar="N", help="Count minimal combinations of up to N columns only."
 )

@@ -22,6 +22,7 @@ from unseen.notebook import html_table
 from unseen.search.index import Missing
 from unseen.search.limits import Limits, Progress
 from unseen.search.witness import Witness
+from unseen.tables.names import listed
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -219,7 +220,14 @@ def coverage(
     """
     allowance = Allowance(Limits(time_limit, n_jobs, budget))
     coded = code_table(table, coding, values=values, missing=missing, against=against)
-    strength = whole_number("strength", strength, least=1, most=len(coded.names))
+    strength = whole_number("strength", strength, least=1)
+    if strength > len(coded.names):
+        identifiers = coded.coding.identifiers
+        raise InputError(
+            f"A strength of {strength} needs as many columns, but only these are in use: {listed(coded.names)}. "
+            + (f"Left out as identifiers: {listed(identifiers)}. " if identifiers else "")
+            + f"Choose a strength of at most {len(coded.names)}."
+        )
     if combinations_from(coded.levels, strength) > MAX_COMBINATIONS:
         raise InputError(
             f"At strength {strength} there are over 2^62 combinations, too many to count. Choose a lower one."

@@ -53,7 +53,7 @@ def _alternatives(coded: CodedTable, declaration: Declaration) -> Iterator[list[
 def _parse(text: str, names: Iterable[str]) -> Iterator[Condition]:
     """Conditions as they are printed. An "and" within a value stays there, since no condition follows it."""
     name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    start = rf"(?:(?P<above>[-+.:\w ]+?)\s*<\s*)??(?P<name>{name})\s*(?P<test>=|≤|<=|>(?!=)|\sis missing)"
+    start = rf"(?:(?P<above>[-+.:\w ]+?)\s*<\s*)??(?P<name>{name})\s*(?P<test>==?|≤|<=|>(?!=)|\sis missing)"
     for part in re.split(rf"\s+and\s+(?={re.sub(r'[(][?]P<[a-z]+>', '(?:', start)})", text.strip(), flags=re.I):
         match = re.fullmatch(rf"{start}\s*(?P<value>.*)", part, flags=re.I)
         test, value = (match["test"], match["value"]) if match else ("", "")
@@ -62,7 +62,7 @@ def _parse(text: str, names: Iterable[str]) -> Iterator[Condition]:
                 f"Cannot read {part!r} as a condition. Write COLUMN = VALUE, COLUMN > X, COLUMN <= X, "
                 f"X < COLUMN <= Y or COLUMN is missing, joined by 'and'. The columns are {listed(list(names))}."
             )
-        field = {"=": "equals", ">": "above", "≤": "at_most", "<=": "at_most"}.get(test)
+        field = {"=": "equals", "==": "equals", ">": "above", "≤": "at_most", "<=": "at_most"}.get(test)
         parts: dict[str, Any] = {"above": match["above"]} | ({field: value} if field else {"missing": True})
         yield Condition(match["name"], **parts)
 

@@ -151,7 +151,7 @@ def uniques(
     Args:
         max_size: Count those of up to this many columns; by default, of any number. Where that is too much work,
             the result has a lower `max_size`.
-        budget: For each row's number. The count may take a hundred times as much in all.
+        budget: For each row's number. The count may take 250 times as much in all.
     """
     limits = Limits(time_limit, n_jobs, budget, progress)
     search = _Search(code_table(table, coding, cut=False))

@@ -43,7 +43,7 @@ def view(result: Coverage, top: int) -> RenderableType:
     parts: list[RenderableType] = [*map(plain, finding(result))]
     if result.worst and top:
         parts += ["", plain("Least covered column sets", "bold"), _worst(result, top)]
-        parts.append(plain("Expected: rows that would match if the columns were independent.", "dim"))
+        parts.append(plain("Expected: rows that would match the example if the columns were independent.", "dim"))
         named = islice(result.missing_by_column.items(), _MOST_COLUMNS)
         parts += ["", plain("Columns that missing combinations name most", "bold")]
         parts.append(plain(", ".join(f"{name} ({count:,})" for name, count in named)))
@@ -57,7 +57,7 @@ def view(result: Coverage, top: int) -> RenderableType:
 
 
 def _worst(result: Coverage, top: int) -> Table:
-    table = grid("columns", "present", "share", "expected", "missing, for one", left=("columns", "missing, for one"))
+    table = grid("columns", "present", "share", "expected", "example of a gap", left=("columns", "example of a gap"))
     for each in result.worst[:top]:
         example = max(islice(result.missing(each.columns), _LOOKED_AT), key=lambda missing: missing.expected)
         present, share = f"{each.present:,} of {each.possible:,}", percent(each.present, each.possible)

@@ -37,6 +37,7 @@ def view(result: Uniques, top: int) -> RenderableType:
     parts: list[RenderableType] = [*map(plain, finding(result)), "", _sizes(result)]
     if result.unique.any() and top:
         parts += ["", plain("Most exposed rows", "bold"), _most_exposed(result, top)]
+        parts.append(plain("Minimal: the sets of columns that single the row out, with no column to spare.", "dim"))
     if total := int(result.minimal.sum()):
         parts += ["", plain(f"Each column's share in the {counted(total, 'minimal unique combination')}", "bold")]
         parts.append(_shares(result))
