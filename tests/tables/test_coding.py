@@ -204,3 +204,28 @@ def test_conditions_print_and_hold():
 def test_numbers_are_given_beyond_the_range_too():
     numbers = Coding.learn({"a": range(20)}).numbers({"a": ["1,000.5", "NA"]}, 0)
     assert np.array_equal(numbers, [1000.5, math.nan], equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "left_out"),
+    [
+        ("test", ["T1", "T2", "T3", "T4"], True),
+        ("what", ["case-00", "case-01", "case-02", "case-03"], True),
+        ("test", [1, 2, 3], True),
+        ("#", [1, 2, 3], True),
+        ("", ["empty", "left", "right"], True),
+        ("Unnamed: 0", [7, 2, 40], True),
+        ("api", ["v1", "v2", "v3"], False),
+        ("api", ["v1", "v2", "v4", "v3"], False),
+        ("threads", [1, 2, 3, 4], False),
+        ("test", [71, 64, 90], False),
+    ],
+)
+def test_the_row_labels_of_a_small_table(name, cells, left_out):
+    coding = Coding.learn({name: cells, "os": ["mac"] * len(cells)})
+    assert (coding.names == ("os",)) == left_out
+
+
+def test_a_table_that_shares_no_name_may_lack_its_header():
+    with pytest.raises(InputError, match="If it has no header, add one"):
+        Coding.learn({"colour": ["red"], "size": ["big"]}).encode({"red": ["blue"], "big": ["small"]})

@@ -28,7 +28,9 @@ def tidy(text: str) -> str:
 
 
 def category_text(text: str) -> str:
-    """The text as a category: `1.0` is `1` among words too."""
+    """The text as a category: `1.0` is `1` among words too, and `'-O2`, as CSV output guards it, is `-O2`."""
+    if text.startswith(("'=", "'+", "'-", "'@")) and not text.endswith("'"):
+        return text[1:]
     return text[:-2] if text.endswith(".0") and _WHOLE_WITH_POINT.fullmatch(text) else text
 
 

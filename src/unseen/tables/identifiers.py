@@ -21,6 +21,7 @@ _THINGS = (
 )
 _SURE_NAME = re.compile(rf"(?:.* )?(?:id|identifier|uuid|guid|mrn|ssn)|id .*|(?:{_THINGS}) ?(?:id|no|nr|nbr|number)")
 _LIKELY_NAME = re.compile(rf"(?:.* )?(?:code|key)|(?:{_THINGS})(?: .*number| num)?|index|no|nr|unnamed \d+|")
+_COUNTER_NAME = re.compile(r"test(?: case)?|run|trial|concept")
 _QUANTITY = re.compile(r"[-+<>~]?[0-9]+(?:[.,][0-9]+ ?| )[^\W\d]{1,5}|[0-9]+ ?(?:[kmµ]?g|[ckm]?m|ml|lbs?|°[CF]?)")
 
 
@@ -37,12 +38,24 @@ def is_identifier(
         return True
     if not nearly_all:
         return False
-    if rows >= _ROWS_FOR_COUNTER and _LIKELY_NAME.fullmatch(_words(name)):
+    words = _words(name)
+    likely = _LIKELY_NAME.fullmatch(words)
+    if (likely and rows >= _ROWS_FOR_COUNTER) or words in ("unnamed 0", "unnamed 1"):
         return True
     if reading == "text":
-        return rows >= _ROWS_FOR_TEXT and not are_quantities(distinct)
+        if rows >= _ROWS_FOR_TEXT:
+            return not are_quantities(distinct)
+        return rows > _ROWS_FOR_NAME and _are_serial(column.spread(values.data, "").tolist())
     numbers = column.spread(values.data, -1)
-    return rows >= _ROWS_FOR_COUNTER and numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
+    counts = numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
+    return counts and bool(rows >= _ROWS_FOR_COUNTER or likely or _COUNTER_NAME.fullmatch(words))
+
+
+def _are_serial(texts: list[str]) -> bool:
+    """Whether the texts run T1, T2, T3 or case-00, case-01, case-02."""
+    stem = texts[0].rstrip("0123456789")
+    start = int(texts[0].endswith("1"))
+    return all(re.fullmatch(rf"{re.escape(stem)}0*{number}", text) for number, text in enumerate(texts, start))
 
 
 def has_identifier_name(name: str) -> bool:

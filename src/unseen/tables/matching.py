@@ -37,6 +37,8 @@ def match_columns(
             or (table.names[position] != name and table.names[position] in known)
         ):
             error = no_such_column(name, table.names, table.source)
+            if set(found) == {None}:
+                raise InputError(f"{error} It shares no name with the reference. If it has no header, add one.")
             raise InputError(f"{error} The reference has that column; to do without it, pass --ignore.")
         positions[position] = name
     return list(positions)

@@ -79,12 +79,16 @@ def _numbers_the_columns(first: list[str], body: list[list[str]]) -> bool:
     unlike = not any(cell.isdigit() and len(cell) == len(end) for cell in last)
     if unlike and 1800 < start < 2200:  # Years, whatever the rows below do.
         return True
-    if any(_counts_up(row, places) for row in body):
+    # The rows of a Latin square or a list of permutations start in the same way.
+    if any(_counts_up(row, places) or sorted(row) == sorted(first) for row in body):
         return False
     if len(places) > 4:
         return end not in last
-    # So short a run may be chance, unless it stands above bits or the column holds no such whole numbers.
-    if start < 2 < len(places) and len(body) > 1 and {cell for row in body for cell in row} <= {"0", "1"}:
+    # So short a run may be chance, unless it stands above bits or fractions, or the column holds no such numbers.
+    columns = [[cell for cell in column if cell] for column in zip(*body, strict=False)]
+    bits = all(cell in ("0", "1") for column in columns for cell in column)
+    fractions = any(column and all("." in cell for cell in column) for column in columns[: places[-1] + 1])
+    if len(places) > 2 and ((start == 0 and (bits or fractions)) or (start == 1 and bits and len(body) > 1)):
         return True
     return unlike and len(last) > 4 and (start == 0 or start > 1800)
 
