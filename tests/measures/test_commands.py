@@ -129,3 +129,22 @@ def test_two_equals_signs_declare_what_one_does(run):
 def test_commas_are_not_written_to_a_tsv_file(run, tmp_path):
     assert run("coverage", "suite.txt", "-o", "gaps.tsv").exit_code == 2
     assert not (tmp_path / "gaps.tsv").exists()
+
+
+def test_rows_that_look_like_formulas_fill_the_gaps_when_appended(run, tmp_path):
+    suite = "flag,sign\n-O2,=\n--fast,@x\n"
+    (tmp_path / "flags.csv").write_text(suite)
+    added = run("coverage", "flags.csv", "--list", "rows").stdout.split("\n", 1)[1]
+    assert "'-O2" in added
+    (tmp_path / "flags.csv").write_text(suite + added)
+    assert "4 of 4" in run("coverage", "flags.csv").stdout
+
+
+def test_a_row_to_add_may_hold_infinity(run, tmp_path):
+    (tmp_path / "timeouts.csv").write_text("timeout,os\ninf,mac\n5,bsd\n5,mac\n")
+    added = records(run("coverage", "timeouts.csv", "--list", "rows", "--format", "jsonl"))
+    assert added == [{"timeout": "inf", "os": "bsd"}]
+
+
+def test_uniques_says_what_its_share_leaves_out(run):
+    assert "may single out rows alone: patient_id." in run("uniques", "people.csv").stdout

@@ -48,7 +48,7 @@ class Encoder:
         if self.format == "csv":
             return Text(self._csv([names] if names else []), self._csv(record.values() for record in records))
         encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_json_data).encode
-        return Text("", "".join([f"{self._inert(encode(record))}\n" for record in records]))
+        return Text("", "".join([f"{self._inert(encode(_finite(record)))}\n" for record in records]))
 
     @property
     def _inert(self) -> Callable[[str], str]:
@@ -66,6 +66,10 @@ class Encoder:
             return show(value)
         # The csv module leaves a lone carriage return unquoted, and readers take it for the end of the row.
         return spreadsheet_safe(self._inert(str(value))).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _finite(record: Record) -> Record:
+    return {name: to_json(value) if isinstance(value, float) else value for name, value in record.items()}
 
 
 def _json_data(value: Any) -> Any:

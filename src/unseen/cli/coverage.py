@@ -61,7 +61,12 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
     help="What to write: each missing combination (the default), each column set, or rows that fill the gaps.",
 )
 @click.option(
-    "--top", type=click.IntRange(0, WORST_KEPT), default=10, metavar="N", help="Show the N least covered column sets."
+    "--top",
+    type=click.IntRange(0, WORST_KEPT),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="Show the N least covered column sets.",
 )
 @click.option(
     "--missing",

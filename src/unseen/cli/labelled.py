@@ -20,7 +20,12 @@ group_option = click.option(
 no_group_option = click.option("--no-group", is_flag=True, help="Split row by row, even if an identifier repeats.")
 
 seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="The seed for the splits and the models."
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="The seed for the splits and the models.",
 )
 
 

@@ -31,7 +31,14 @@ def _promise(context: click.Context, option: click.Parameter, text: str | None) 
 @click.argument("new_path", metavar="NEW")
 @output_options
 @report_options
-@click.option("--top", type=click.IntRange(min=0), default=5, metavar="N", help="Show the N least confident rows.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="Show the N least confident rows.",
+)
 @click.option(
     "--promise", callback=_promise, metavar="K,L", help="Certify labels, given that the truth is a K-term L-DNF."
 )

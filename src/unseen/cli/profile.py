@@ -23,7 +23,14 @@ from unseen.report.terminal.profile import evidence_text, view
 @values_option
 @output_options
 @report_options
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="Chooses the sample of rows, and the shuffle.")
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Chooses the sample of rows, and the shuffle.",
+)
 @time_limit_option
 @budget_option(PROFILE_BUDGET)
 @jobs_option

@@ -29,7 +29,14 @@ from unseen.tables import read_table
 @click.option("--label", metavar="COL", help="The column to predict, which is never part of a witness.")
 @output_options
 @report_options
-@click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="Show the N least familiar rows.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="Show the N least familiar rows.",
+)
 @click.option(
     "--fail-under", type=click.IntRange(min=0), metavar="S", help="Exit with 1 if any row's similarity is under S."
 )
@@ -44,6 +51,7 @@ from unseen.tables import read_table
     "--min-count",
     type=click.IntRange(min=1),
     default=1,
+    show_default=True,
     metavar="N",
     help="A combination that fewer than N reference rows hold is unseen.",
 )

@@ -30,6 +30,8 @@ def finding(result: Uniques) -> Iterator[str]:
         f"Of {counted(rows, 'row')}, {counted(unique, 'is', 'are')} unique "
         f"on {counted(len(result.by_column), 'column')}: {percent(unique, rows)}."
     )
+    if result.identifiers:
+        yield f"That leaves out identifiers, which may single out rows alone: {', '.join(result.identifiers)}."
     yield from caveats(result)
 
 
