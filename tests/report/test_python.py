@@ -10,8 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import unseen
 from tests.report.pages import HOSTILE, NEW, TRAIN
-from unseen import plots
-from unseen.estimators.jobs.evaluation import Evaluation
+from unseen import Evaluation, plots
 
 
 @pytest.fixture

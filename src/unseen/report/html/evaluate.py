@@ -108,7 +108,11 @@ def _rows(evaluation: Evaluation, values: Values) -> Iterator[Block]:
             clipped(label, LONGEST_VALUE)
             for label in (evaluation.classes[outcomes.predicted[at]], evaluation.truth[tested.row])
         )
-        cells = (verdict, witnesses.text(tested.narrowing.witness), f"{similarity}{'' if exact else ', not exact'}")
+        cells = (
+            verdict,
+            witnesses.text(tested.narrowing.witness),
+            similarity if exact else f"≥ {similarity}, not exact",
+        )
         return Row(
             cells=(
                 f"{tested.row + 1:,}",

@@ -93,7 +93,7 @@ def _rules(result: Predictions, values: Values) -> Iterator[Block]:
 def _rows(result: Predictions, reference: Reference, witnesses: Witnesses) -> Iterator[Block]:
     def row(each: PredictedRow) -> Row:
         verdict, label = "answered" if each.answered else "abstained", clipped(each.label, LONGEST_VALUE)
-        similarity = f"{each.similarity if each.witness else 'seen'}{'' if each.exact else ', not exact'}"
+        similarity = (each.similarity if each.witness else "seen") if each.exact else f"≥ {each.similarity}, not exact"
         certificate = [] if result.certified is None else [_certificate(each)]
         cells = (verdict, label, *certificate, show_confidence(each.confidence), similarity, each.margin)
         tags = [verdict, *(["unusual"] * (each.p_value <= UNUSUAL)), *(["not exact"] * (not each.exact))]
