@@ -45,3 +45,13 @@ def test_no_time_leaves_the_rows_as_they_were():
 def test_a_bad_order_is_refused(order, message):
     with pytest.raises(InputError, match=message):
         unseen.shift(["100", "011"], order, label=2)
+
+
+@pytest.mark.parametrize("order", ["x2", 1, ["x2"]])
+def test_one_column_to_shift_first_needs_no_list(order):
+    assert unseen.shift(["01", "11"], order).order == (1, 0)
+
+
+def test_a_shifted_table_is_no_measure_to_verify():
+    with pytest.raises(InputError, match="not a Shifted"):
+        unseen.verify(unseen.shift(["01"]), ["01"])

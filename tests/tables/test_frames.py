@@ -69,6 +69,25 @@ def test_a_time_of_day_matches_in_any_spelling():
     ]
 
 
+def test_a_pivot_table_s_names_are_joined():
+    frame = pd.DataFrame([[1, 2]], columns=pd.MultiIndex.from_product([["dose"], [2023, 2024]]))
+    assert values(as_table(frame)) == {"dose 2023": [1], "dose 2024": [2]}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"label": np.array(["ill", "well"])}, "Expected a column's name or position"),
+        ({"label": ["age"]}, "Expected a column's name or position"),
+        ({"cuts": [40, 60]}, "cuts must be a dict"),
+        ({"kinds": "category"}, "kinds must be a dict"),
+    ],
+)
+def test_options_of_the_wrong_form_are_named(options, message):
+    with pytest.raises(InputError, match=message):
+        Coding.learn({"age": [20, 80]}, **options)
+
+
 @pytest.mark.parametrize("points", [50, "50"])
 def test_cuts_must_be_a_list(points):
     with pytest.raises(InputError, match="cuts for column 'age' must be a list"):

@@ -20,6 +20,8 @@ def verify(measure: Measure[Any], table: Any) -> bool:
     others; for the number of shattered sets, only that the evidence is one. Teaching measures are checked with every
     distinct value a category. It is a plain search, and can be slow on a wide table.
     """
+    if not isinstance(measure, Measure):
+        raise InputError(f"verify checks a Measure, such as vc_dimension gives, not a {type(measure).__name__}.")
     table, evidence = as_table(table), measure.evidence
     match measure.name:
         case "pervasiveness" if evidence is None:

@@ -1,6 +1,6 @@
 """Shifting: pushing a class towards the zero row, one column at a time, without merging any two rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from unseen.measures.coded import code_table
 from unseen.measures.rows import distinct_rows
 from unseen.search.limits import Limits, Progress
 from unseen.tables import Table
+from unseen.tables.coding import Names
 from unseen.tables.names import listed
 
 
@@ -68,7 +69,7 @@ def bit_string(row: NDArray[np.uint8]) -> str:
 
 def shift(
     table: Any,
-    order: Iterable[str | int] | None = None,
+    order: Names | None = None,
     *,
     time_limit: float | None = None,
     progress: Progress | None = None,
@@ -125,8 +126,9 @@ def _keys(packed: NDArray[np.uint8]) -> list[bytes]:
     return keys
 
 
-def _turns(table: Table, columns: BinaryColumns, order: Iterable[str | int] | None) -> list[int]:
-    first = [] if order is None else [table.position(name) for name in order]
+def _turns(table: Table, columns: BinaryColumns, order: Names | None) -> list[int]:
+    names = [order] if isinstance(order, str | int) else order
+    first = [] if names is None else [table.position(name) for name in names]
     unused = [table.names[position] for position in set(first).difference(columns.positions)]
     if unused or len(set(first)) < len(first):
         problem = f"names {listed(unused)}, which is left out" if unused else "names a column twice"

@@ -71,8 +71,7 @@ class Coding:
         """
         table = as_table(table)
         label = None if label is None else table.find(label)
-        kinds = {table.find(name): kind for name, kind in (kinds or {}).items()}
-        cuts = {table.find(name): points for name, points in (cuts or {}).items()}
+        kinds, cuts = _by_column(table, "kinds", kinds), _by_column(table, "cuts", cuts)
         _check_options(kinds, cuts, bins)
         guessing = isinstance(identifier, str) and identifier == "auto"
         identifiers = set() if guessing else _find(table, identifier)
@@ -220,6 +219,12 @@ def _find(table: Table, names: Names | None) -> set[str]:
     if names is None:
         return set()
     return set(map(table.find, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
+
+
+def _by_column(table: Table, option: str, settings: Mapping[Any, Any] | None) -> dict[str, Any]:
+    if settings is not None and not hasattr(settings, "items"):
+        raise InputError(f"{option} must be a dict by column name, but is {settings!r:.60}.")
+    return {} if settings is None else {table.find(name): setting for name, setting in settings.items()}
 
 
 def _check_options(kinds: Mapping[str, str], cuts: Mapping[str, Any], bins: int) -> None:

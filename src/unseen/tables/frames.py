@@ -51,6 +51,8 @@ def from_frame(data: Any, spelling: Spelling = _UNTOLD, markers: Collection[str]
     """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on is unnamed, and in that order."""
     import narwhals
 
+    if getattr(getattr(data, "axes", [None])[-1], "nlevels", 1) > 1:  # A pandas pivot table has tuples for names.
+        data = data.set_axis([" ".join(map(str, name)) for name in data.columns], axis="columns")
     try:
         frame = narwhals.from_native(data)
     except narwhals.exceptions.DuplicateError:

@@ -1,6 +1,6 @@
 """The table: named columns, and where their rows came from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -83,8 +83,10 @@ class Table:
 
     def position(self, name: str | int) -> int:
         """As `locate`, but an unknown name is an error. An integer that is no name is a position, counted from 0."""
+        if not isinstance(name, Hashable):
+            raise InputError(f"Expected a column's name or position, but got {name!r:.60}.")
         position = self.locate(str(name))
-        if position is None and not isinstance(name, str) and -len(self.names) <= name < len(self.names):
+        if position is None and isinstance(name, int | np.integer) and -len(self.names) <= name < len(self.names):
             return int(name) % len(self.names)
         if position is None:
             raise no_such_column(str(name), self.names, self.source)
