@@ -65,7 +65,7 @@ def test_noise_is_left_unexplained():
     bits = rng.integers(0, 2, (2000, 20))
     truth = DNF.parse("(x1 and not x2) or (x3 and x4 and x5)", width=20)
     model = DNFClassifier(positive=True).fit(bits, truth.evaluate(bits) ^ (rng.random(2000) < 0.1))
-    assert model.formula() == truth
+    assert model.formula().patterns == truth.patterns
 
 
 def test_rules_read_in_the_users_terms_with_their_support(visits):

@@ -106,3 +106,8 @@ def test_a_huge_negation_is_refused():
     formula = DNF(tuple(((2 * i, 1), (2 * i + 1, 1)) for i in range(40)), 80)
     with pytest.raises(InputError, match="more than 10,000 terms"):
         formula.negate()
+
+
+def test_formulas_over_different_names_are_not_equal():
+    assert DNF.parse("a and not b") != DNF.parse("b and not a")
+    assert DNF.parse("a and not b") == DNF.parse("a & ~b")

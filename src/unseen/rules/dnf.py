@@ -32,7 +32,7 @@ class DNF:
 
     terms: tuple[Term, ...]
     width: int
-    names: tuple[str, ...] = field(default=(), compare=False)
+    names: tuple[str, ...] = ()
     opposites: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
