@@ -123,7 +123,9 @@ def test_predict_gives_what_the_library_does_in_any_blocks(clinic_model, folder,
     assert [row["reason"] for row in rows] == list(map(assessed.reason, range(60)))
     assert (rows[0]["patient_id"], rows[-1]["row"]) == ("P0801", 60)
     assert f"Answered {assessed.accept.sum()} of 60 rows" in view
-    assert "Abstained from" in view
+    worst = assessed.confidence.argmin()
+    label, confidence = assessed.label[worst], assessed.confidence[worst]
+    assert re.search(rf"{worst + 1} +P08\d\d +{label} +{confidence:.2f} +no +No case of {label} ever had", view)
     monkeypatch.setattr(blocks, "block_rows", lambda width: 7)
     assert records("predict", clinic_model, "new.csv") == rows
     assert run("predict", clinic_model, "new.csv").stdout == view
@@ -205,3 +207,18 @@ def test_the_demo(tmp_path, monkeypatch):
     assert errors[-1] < 1
     assert re.search(r"Abstained from \w+: the confidence", shown)
     assert re.search(r"Planted.*\nCaught .*mean area", shown)
+
+
+def test_a_model_that_never_abstains_says_so_once(folder):
+    write("rows.csv", noise(20))
+    run("fit", "rows.csv", "--label", "y", "-o", "model.json")
+    first, second, *_ = run("predict", "model.json", "rows.csv").stdout.splitlines()
+    assert first.startswith("Answered 20 of 20 rows. This model never abstains")
+    assert second.startswith("Cross-validated estimate")
+
+
+def test_labels_that_differ_only_by_case_are_pointed_out(folder):
+    write("rows.csv", [["a", "y"], *[["p", "ill"], ["p", "Ill"], ["q", "well"]] * 4])
+    notes = run("fit", "rows.csv", "--label", "y", "-o", "model.json").stderr
+    assert "'Ill'" in notes
+    assert "'ill'" in notes

@@ -1,5 +1,6 @@
 """The label column of a file, and other columns read in its terms."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -44,6 +45,13 @@ class LabelColumn:
     @property
     def name(self) -> str:
         return self.coding.name
+
+    @property
+    def notes(self) -> list[str]:
+        """A warning if some classes may be one class, typed in two ways."""
+        spellings = Counter(str(label).casefold() for label in self.classes)
+        alike = [label for label in self.classes.tolist() if spellings[str(label).casefold()] > 1]
+        return [f"The labels {listed(alike)} differ only in letter case, and are kept apart as classes."] * bool(alike)
 
     def read(self, table: Table, name: str) -> NDArray[np.int32]:
         """A column's cells as positions among `classes`, or MISSING or UNSEEN."""

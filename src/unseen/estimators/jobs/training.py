@@ -70,7 +70,7 @@ class Training:
         coding = replace(coding, identifiers=tuple(identifiers))
         settled = {"columns": coding.names, "identifier": identifiers, "bins": options.get("bins", 4)}
         settled |= {key: _in_use(options.get(key, {}), table, coding) for key in ("kinds", "cuts")}
-        all_notes = (*table.notes, *coding.notes, *notes, *group_notes)
+        all_notes = (*table.notes, *coding.notes, *column.notes, *notes, *group_notes)
         return cls(kept.drop([label]), rows, codes[rows].astype(np.intp), groups, column, coding, settled, all_notes)
 
     def model(self, name: str, **rule_options: Any) -> Any:

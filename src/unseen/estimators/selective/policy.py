@@ -23,7 +23,7 @@ _AMPLE = 20  # Times the fewest rows that could prove the bound. More would add 
 
 def check_share(name: str, value: object) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must be a number between 0 and 1, such as 0.05 for 5%, not {value!r}.")
+        raise InputError(f"{name} must be a number between 0 and 1, such as 0.05 or 0.95, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ class Policy:
         if self.estimate is not None and (self.refused or not self.proven):
             yield f"Cross-validated estimate, which is no guarantee: {self.estimate.text(discretion)}."
             if self.rows_needed and self.estimate.share:
-                yield "To answer by that estimate, pass guarantee=False (--no-guarantee)."
+                yield "To answer by that estimate, fit with guarantee=False (--no-guarantee)."
 
     def __str__(self) -> str:
         return "\n".join(self.sentences())

@@ -6,16 +6,23 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from unseen.estimators.jobs.predictions import Certified, PredictedRow, Predictions
+from unseen.estimators.selective.assessment import show_confidence
 from unseen.report.text import add_row, counted, grid, percent, plain
 from unseen.rules.outcomes import Outcome
 from unseen.search.discretion import DISCLOSED, Discretion
+from unseen.search.summary import UNUSUAL
 
 
 def finding(result: Predictions, discretion: Discretion = DISCLOSED) -> Iterator[str]:
     """The result in a few sentences."""
-    answered = result.answered.total()
-    yield f"Answered {answered:,} of {counted(result.rows, 'row')}, and abstained on {result.rows - answered:,}."
-    yield from result.policy.sentences(discretion)
+    answered, goal = result.answered.total(), result.policy.goal
+    opening, sentences = f"Answered {answered:,} of {counted(result.rows, 'row')}", result.policy.sentences(discretion)
+    if goal.max_error is None and not goal.min_similarity:
+        next(sentences)  # It says only that every row is answered.
+        yield f"{opening}. This model never abstains, since it was fitted without --max-error."
+    else:
+        yield f"{opening}, and abstained on {result.rows - answered:,}."
+    yield from sentences
     if result.inexact:
         yield f"A search was cut short on {counted(result.inexact, 'row')}, whose tiers rest on proven lower bounds."
 
@@ -42,6 +49,7 @@ def view(result: Predictions, top: int) -> RenderableType:
         parts += ["", plain("Certificates", "bold"), *map(plain, promise_lines(result.certified))]
     if rows := result.least_confident[:top]:
         parts += ["", plain("Least confident rows", "bold"), _least_confident(rows)]
+        parts.append(plain("--format csv gives every row, with its rule and its whole reason."))
     return Group(*parts)
 
 
@@ -55,7 +63,18 @@ def _labels(result: Predictions) -> Table:
 
 def _least_confident(rows: list[PredictedRow]) -> Table:
     identifier = list(rows[0].identifiers)[:1]
-    table = grid("row", *identifier, "reason", left=(*identifier, "reason"))
+    headings = ("predicted", "confidence", "answered", "against it")
+    table = grid("row", *identifier, *headings, left=(*identifier, "predicted", "answered", "against it"))
     for each in rows:
-        add_row(table, each.row, *(each.identifiers[name] for name in identifier), each.reason)
+        verdict = (each.label, show_confidence(each.confidence), "yes" if each.answered else "no")
+        add_row(table, each.row, *(each.identifiers[name] for name in identifier), *verdict, _objection(each))
     return table
+
+
+def _objection(row: PredictedRow) -> str:
+    """The one part of the reason that tells most against the prediction."""
+    if row.witness and row.p_value <= UNUSUAL:
+        return f"No training row had {row.witness} (unusual, p = {row.p_value:.2g})."
+    if witness := row.class_witnesses[row.label]:
+        return f"No case of {row.label} ever had {witness}."
+    return "A case of another class matches it too." if row.margin <= 0 else ""
