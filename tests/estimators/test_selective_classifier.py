@@ -9,15 +9,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_iris
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests import oracle
@@ -302,3 +302,24 @@ def test_the_plain_forest_votes_as_scikit_learn_does():
 def test_bad_input_gets_a_message(parameters, arguments, message):
     with pytest.raises(InputError, match=message):
         quick(**parameters).fit([[0], [1], [0], [1]], **{"y": list("abab")} | arguments)
+
+
+def test_scorers_that_need_probabilities_get_the_estimators_own():
+    X, y = load_iris(return_X_y=True)
+    tree = DecisionTreeClassifier(max_depth=2, random_state=0)
+    wrapped, bare = (cross_val_score(each, X, y, cv=2, scoring="roc_auc_ovr") for each in (quick(tree), tree))
+    assert wrapped.tolist() == bare.tolist()
+    assert not hasattr(quick(LinearSVC()), "predict_proba")
+
+
+@pytest.mark.parametrize("setting", [{"categorical_features": [0]}, {"categorical_features": ["ward"]}])
+def test_a_setting_for_certain_columns_falls_on_those_columns(setting):
+    X = pd.DataFrame({"ward": list("abc") * 20, "age": np.arange(60) % 17 + 0.5})
+    boosted = HistGradientBoostingClassifier(max_iter=2, **setting)
+    assert quick(boosted).fit(X, X["ward"] == "b").estimator_.is_categorical_.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("estimator", [DecisionTreeClassifier, DecisionTreeRegressor()])
+def test_a_class_or_a_regressor_is_no_classifier(estimator):
+    with pytest.raises(InputError, match="must be a scikit-learn classifier"):
+        quick(estimator).fit([[0], [1]] * 5, [0, 1] * 5)

@@ -187,6 +187,7 @@ def test_the_clock_stops_the_solver(hard):
 
 
 def test_ctrl_c_stops_the_solver(hard):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt), hard:
         hard.solve(2**30, Limits())
@@ -241,3 +242,10 @@ def test_fewest_terms_cut_short_gives_bounds():
     [found] = fewest_terms(points[train], labels[train], lengths=[3], conflicts=1)
     assert found.lower < 4 <= found.upper
     assert not found.exact
+
+
+@pytest.mark.parametrize(("true", "false"), [("Yes", "no"), ("TRUE", "false"), ("yes", "No")])
+def test_letter_case_does_not_choose_the_true_label(true, false):
+    # The truth is x1 and x2. Its negation is no single term, so the other choice would refute the promise.
+    result = certify(["11"], ["11", "10", "01"], [true, false, false], terms=1, length=2)
+    assert result.label.tolist() == [true]

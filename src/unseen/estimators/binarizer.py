@@ -12,9 +12,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, whole_number
-from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table
+from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
 from unseen.rules.bits import Bits
 from unseen.rules.cutting import Cutter, missing_bits
+from unseen.rules.labels import check_not_among_columns
 from unseen.rules.rowsets import UNKNOWN
 from unseen.tables import Coding
 from unseen.tables.coding import Names
@@ -82,6 +83,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         bits, kept = Bits.of(Coding.learn(table, **options)), None
         if self.method == "labels":
             classes, labels = fit_labels(self, y, len(table))
+            check_not_among_columns(y, table, bits.coding)
             if len(classes) < 2:
                 raise InputError(f"Cuts from the labels need two classes, but y has one class, {classes[0]}.")
             bits = Cutter(bits, table, labels, self.cuts or ()).support(separation)
@@ -94,6 +96,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
     def transform(self, X: Any) -> Any:
         """The bits of each row: int8, or float32 with `missing="unknown"`. Sparse rows give sparse bits."""
         table = new_table(self, X)
+        warn_of_mismatches(self.bits_.coding, table)
         blocks, unknown = [], np.zeros(len(self.bits_), dtype=bool)
         for cells in self.bits_.blocks(table):
             block = (cells == 1).astype(np.float32 if self.missing == "unknown" else np.int8)

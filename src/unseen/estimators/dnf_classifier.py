@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, whole_number
-from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table, record_columns
+from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table, record_columns, warn_of_mismatches
 from unseen.rules.bits import Bits
 from unseen.rules.cutting import Cutter
 from unseen.rules.dnf import DNF
 from unseen.rules.fitting import TABLE_CONFLICTS
 from unseen.rules.induction import Induction
-from unseen.rules.labels import position_of
+from unseen.rules.labels import check_not_among_columns, position_of
 from unseen.rules.rule_list import RuleList
 from unseen.rules.tree_rules import tree_rules
 from unseen.rules.trees import check_tree
@@ -89,7 +89,9 @@ class DNFClassifier(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore
         classes, labels = fit_labels(self, y, len(table))
         first = None if self.positive is None else position_of(self.positive, classes)
         options = {name: getattr(self, name) for name in ("columns", "ignore", "identifier", "kinds", "cuts")}
-        cutter = Cutter(Bits.of(Coding.learn(table, **options)), table, labels, self.cuts or ())
+        coding = Coding.learn(table, **options)
+        check_not_among_columns(y, table, coding)
+        cutter = Cutter(Bits.of(coding), table, labels, self.cuts or ())
         induction = Induction(cutter, classes, first, max_length)
         if self.consistent or self.minimal:
             return self._holding(*induction.consistent(minimal=self.minimal, conflicts=conflicts, limits=limits))
@@ -116,12 +118,12 @@ class DNFClassifier(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The label of the rule that fires on each row."""
-        fired = self.apply(X)
+        fired = self._fired(X)
         return self.classes_[self.rule_list_.labels[fired]]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each class's share of the training rows of the rule that fires, smoothed by one row."""
-        fired = self.apply(X)
+        fired = self._fired(X)
         return self.rule_list_.probabilities[fired]
 
     def describe(self) -> str:
@@ -160,6 +162,11 @@ class DNFClassifier(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore
             return model._holding(rules, data["minimal"] is True)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             raise InputError(f"The saved rules are damaged ({type(error).__name__}: {error}).") from None
+
+    def _fired(self, X: Any) -> NDArray[np.intp]:
+        table = new_table(self, X)
+        warn_of_mismatches(self.rule_list_.bits.coding, table)
+        return self.rule_list_.fired(table)
 
     def _holding(self, rules: RuleList, minimal: bool = False) -> Self:
         self.rule_list_, self.minimal_ = rules, minimal

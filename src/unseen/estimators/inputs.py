@@ -1,5 +1,6 @@
 """From the X and y of a scikit-learn call to a table and labels, with the messages that its users expect."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError
 from unseen.rules.labels import read_labels
-from unseen.tables import Table, as_table
+from unseen.tables import Coding, Table, as_table
+
+
+class MismatchWarning(UserWarning):
+    """A column of new rows may not mean what the fitted one did, such as M/F against male/female."""
 
 
 class TableInput:
@@ -56,6 +61,12 @@ def new_table(estimator: TableInput, X: Any) -> Table:
             f"{estimator.n_features_in_} features as input."
         )
     return table
+
+
+def warn_of_mismatches(coding: Coding, table: Table) -> None:
+    """For the methods that return a bare array, which has no place for a note."""
+    for message in coding.mismatches(table):
+        warnings.warn(message, MismatchWarning, stacklevel=3)
 
 
 def fit_labels(estimator: TableInput, y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:

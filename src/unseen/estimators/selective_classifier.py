@@ -7,10 +7,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, is_regressor
+from sklearn.utils.metaestimators import available_if
 
 from unseen.errors import InputError, whole_number
-from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table
+from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
 from unseen.estimators.selective.assessment import Assessment
 from unseen.estimators.selective.model import Model, comes_fitted, prepared, wants_raw_rows
 from unseen.estimators.selective.panel import Evidence, Recipe
@@ -19,6 +20,7 @@ from unseen.estimators.selective.rehearsal import Examined, Labelled
 from unseen.estimators.selective.rows import Rows
 from unseen.estimators.selective.splits import Positions, groups_of, hold_out, seed_of
 from unseen.estimators.selective.stack import SIGNALS, Stack, signals
+from unseen.rules.labels import check_not_among_columns
 from unseen.search import Limits, Reference
 from unseen.search.limits import Progress
 from unseen.tables import Coding
@@ -133,6 +135,7 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
         options = {name: getattr(self, name) for name in ("columns", "ignore", "identifier", "kinds", "cuts", "bins")}
         coding = Coding.learn(table, **options)
         classes, labels = self._with_known_classes(*fit_labels(self, y, len(table)))
+        check_not_among_columns(y, table, coding)
         groups, group_notes = groups_of(table, coding, groups)
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
         options |= {"columns": coding.names, "identifier": coding.identifiers}
@@ -159,25 +162,35 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The estimator's label for every row, answered or not."""
-        rows = Rows.of(new_table(self, X), X)
-        return self.classes_[self.panel_.predict(rows)]
+        rows = self._rows(X)
+        return self.classes_[self.panel_.model.predict(rows, self.panel_.matrix(rows))]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The estimator's own probabilities, with a column for each of `classes_`. They are not the confidence."""
+        rows = self._rows(X)
+        return self.panel_.model.probabilities(rows, self.panel_.matrix(rows))
 
     def confidence(self, X: Any) -> NDArray[np.float64]:
         """The estimated chance that each prediction is right."""
-        return self._examine(X)[1]
+        return self._examine(self._rows(X))[1]
 
     def accept(self, X: Any) -> NDArray[np.bool_]:
         """True where the row is answered, and false where the classifier abstains."""
-        return self._accept(*self._examine(X))
+        return self._accept(*self._examine(self._rows(X)))
 
     def assess(self, X: Any, *, progress: Progress | None = None) -> Assessment:
         """Each row's label, confidence, tiers, acceptance and reason. `progress` is told the rows done and in all."""
-        evidence, confidence = self._examine(X)
+        evidence, confidence = self._examine(Rows.of(new_table(self, X), X))
         scores = self.reference_.score(evidence.rows.table, n_jobs=self.n_jobs, progress=progress)
         return Assessment(self.classes_, confidence, self._accept(evidence, confidence), scores, evidence, self.policy_)
 
-    def _examine(self, X: Any) -> tuple[Evidence, NDArray[np.float64]]:
-        rows = Rows.of(new_table(self, X), X)
+    def _rows(self, X: Any) -> Rows:
+        table = new_table(self, X)
+        warn_of_mismatches(self.reference_.coding, table)
+        return Rows.of(table, X)
+
+    def _examine(self, rows: Rows) -> tuple[Evidence, NDArray[np.float64]]:
         evidence = self.panel_.examine(rows, Limits(n_jobs=self.n_jobs))
         return evidence, self.stack_.confidence(signals(evidence))
 
@@ -188,7 +201,7 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
 
     def _with_known_classes(self, classes: NDArray[Any], labels: Positions) -> tuple[NDArray[Any], Positions]:
         """With the classes added that only a fitted estimator has met."""
-        if not hasattr(self.estimator, "fit") or not hasattr(self.estimator, "predict"):
+        if not _is_classifier(self.estimator):
             raise InputError(f"estimator must be a scikit-learn classifier, not {self.estimator!r}.")
         given = classes.tolist()
         known = np.asarray(getattr(self.estimator, "classes_", classes)).tolist()
@@ -210,6 +223,12 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
         raw = wants_raw_rows(self.estimator) if self.model_input == "auto" else self.model_input == "raw"
         estimator = prepared(self.estimator, coding, seed) if refit else self.estimator
         return Recipe(Model(estimator, raw, classes), refit, columns, self.second_opinion, seed)
+
+
+def _is_classifier(estimator: Any) -> bool:
+    if isinstance(estimator, type) or not hasattr(estimator, "fit") or not hasattr(estimator, "predict"):
+        return False
+    return not (isinstance(estimator, BaseEstimator) and is_regressor(estimator))
 
 
 def _fresh(groups: Positions, trained_on: Any, recipe: Recipe) -> Positions:

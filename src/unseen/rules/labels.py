@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
+from unseen.tables import Coding, Table, as_table
 from unseen.tables.cells import MISSING_MARKERS, is_absent
 from unseen.tables.names import listed
 
@@ -36,6 +37,15 @@ def read_labels(labels: Any, rows: int, *, allow_missing: bool = False) -> tuple
     codes = np.full(rows, NO_LABEL, dtype=np.intp)
     codes[~absent] = positions
     return classes, codes
+
+
+def check_not_among_columns(labels: Any, table: Table, coding: Coding) -> None:
+    """Refuses a series of labels whose own column is still in use, since it would give every answer away."""
+    name = getattr(labels, "name", None)
+    if not isinstance(name, str) or (name := name.strip()) not in coding.names:
+        return
+    if np.array_equal(as_table({name: labels}).text(name), table.text(name)):
+        raise InputError(f"Column {name!r} holds the labels, and would give them away. Drop it from the table.")
 
 
 def position_of(label: Any, classes: NDArray[Any]) -> int:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError
 from unseen.rules.bits import Bit, Bits
-from unseen.rules.labels import NO_LABEL, position_of, read_labels
+from unseen.rules.labels import NO_LABEL, check_not_among_columns, position_of, read_labels
 from unseen.rules.rowsets import NEITHER, Cells
 from unseen.rules.sample import Sample, distinct_rows
 from unseen.tables import UNSEEN, Codes, Coding, Table
@@ -36,6 +36,7 @@ class Labelled:
         """From a raw table. `labels` holds one label for each row, or names the column that does."""
         label = labels if isinstance(labels, str) else None
         coding = Coding.learn(table, label=label, **options)
+        check_not_among_columns(labels, table, coding)
         return cls.from_codes(coding, coding.encode(table), table[label] if label else labels, positive)
 
     @classmethod
@@ -98,6 +99,8 @@ def _false_and_true(classes: NDArray[Any], positive: Any) -> tuple[Any, Any]:
     if len(known) < 2 and set(known) <= {0, 1} and positive in (None, 0, 1):
         known = [False, True] if classes.dtype == bool else [0, 1]
     if len(known) == 2:
+        if isinstance(known[0], str):  # By code point, "Yes" would come before "no".
+            known.sort(key=str.casefold)
         true = 1 if positive is None else position_of(positive, np.array(known, dtype=object))
         return known[1 - true], known[true]
     if positive is None:

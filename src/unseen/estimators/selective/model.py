@@ -1,5 +1,6 @@
 """The caller's classifier: which form of the rows it is given, and what it says of them."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,12 +16,13 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError
-from unseen.estimators.inputs import TableInput
+from unseen.estimators.inputs import MismatchWarning, TableInput
 from unseen.estimators.selective.rows import Rows
 from unseen.tables import Coding, Table
 from unseen.tables.names import listed
 
 _RAW_READERS = ("sklearn.compose", "sklearn.feature_extraction", "sklearn.impute")
+_BY_COLUMN = ("categorical_features", "monotonic_cst", "interaction_cst")
 
 
 def comes_fitted(estimator: Any) -> bool:
@@ -32,9 +34,14 @@ def comes_fitted(estimator: Any) -> bool:
 
 
 def wants_raw_rows(estimator: Any) -> bool:
-    """Whether a model is fitted already, or has a step that prepares raw rows."""
+    """Whether a model is fitted already, has a step that prepares raw rows, or has a setting for certain columns."""
     parts = [part for part in (estimator, *estimator.get_params(deep=True).values()) if hasattr(part, "fit")]
-    return comes_fitted(estimator) or any(map(_reads_raw_rows, parts))
+    return comes_fitted(estimator) or any(_reads_raw_rows(part) or _picks_columns(part) for part in parts)
+
+
+def _picks_columns(part: Any) -> bool:
+    """Coding the rows as numbers drops and moves columns, so such a setting would fall on the wrong ones."""
+    return any(not isinstance(getattr(part, name, None), str | None) for name in _BY_COLUMN)
 
 
 def _reads_raw_rows(part: Any) -> bool:
@@ -90,23 +97,33 @@ class Model:
 
     def predict(self, rows: Rows, matrix: Any) -> NDArray[np.intp]:
         """Each row's class, as a position among `classes`."""
-        return self._positions(self.estimator.predict(self._input(rows, matrix)) if len(rows) else [])
+        return self._positions(self._ask("predict", rows, matrix) if len(rows) else [])
+
+    def probabilities(self, rows: Rows, matrix: Any) -> NDArray[np.float64]:
+        """Rows by `classes`: the model's own probabilities, and 0 for a class that it has not met."""
+        by_class = np.zeros((len(rows), len(self.classes)))
+        if len(rows):
+            by_class[:, self._positions(self.estimator.classes_)] = self._ask("predict_proba", rows, matrix)
+        return by_class
 
     def probability(self, rows: Rows, matrix: Any, predicted: NDArray[np.intp]) -> NDArray[np.float64]:
         """The model's own probability of the predicted class; NaN if it has neither that nor a decision function."""
         method = next((name for name in ("predict_proba", "decision_function") if hasattr(self.estimator, name)), None)
         if method is None or not len(rows):
             return np.full(len(rows), np.nan)
-        scores = np.asarray(getattr(self.estimator, method)(self._input(rows, matrix)), np.float64)
         if method == "decision_function":
+            scores = np.asarray(self._ask(method, rows, matrix), np.float64)
             best = np.sort(scores.reshape(len(rows), -1), axis=1)
             own = expit(np.abs(best[:, 0]) if best.shape[1] == 1 else best[:, -1] - best[:, -2])
         else:
-            by_class = np.zeros((len(rows), len(self.classes)))
-            by_class[:, self._positions(self.estimator.classes_)] = scores
-            own = by_class[np.arange(len(rows)), predicted]
+            own = self.probabilities(rows, matrix)[np.arange(len(rows)), predicted]
         # The last bits of a matrix product can vary with the size of the batch.
         return np.asarray(own.round(12))
+
+    def _ask(self, method: str, rows: Rows, matrix: Any) -> Any:
+        # The wrapper speaks for the caller's rows, and a small fold may well share no value with the others.
+        with warnings.catch_warnings(action="ignore", category=MismatchWarning):
+            return getattr(self.estimator, method)(self._input(rows, matrix))
 
     def _input(self, rows: Rows, matrix: Any) -> Any:
         if not self.raw:

@@ -42,10 +42,9 @@ class Panel:
     numeric: NumericCoding
     forest: Forest | None
 
-    def predict(self, rows: Rows) -> NDArray[np.intp]:
-        if self.model.raw:
-            return self.model.predict(rows, None)
-        return self.model.predict(rows, self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table)))
+    def matrix(self, rows: Rows) -> Any:
+        """The rows as numbers, or None if the model takes them raw."""
+        return None if self.model.raw else self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table))
 
     def examine(self, rows: Rows, limits: Limits) -> Evidence:
         coded = CodedRows.encode(self.numeric.coding, rows.table)

@@ -12,6 +12,9 @@ from unseen.tables.column import factorize
 
 Positions = NDArray[np.intp]
 
+_MANY_GROUPS = 20
+_SMALL_GROUP = 20  # Rows, on average.
+
 
 def seed_of(random_state: Any) -> int:
     """One seed for a whole fit, from any of the forms that scikit-learn allows."""
@@ -46,7 +49,18 @@ def _implied(table: Table, coding: Coding) -> tuple[Positions, list[str]]:
         if numbers.max() + 1 < len(table) and (not notes or numbers.max() > groups.max()):
             groups = numbers
             notes = [f"Column {identifier!r} repeats, so the rows that share a value are kept together as a group."]
-    return groups, notes
+    return groups, notes or _possible_groups(table, coding)
+
+
+def _possible_groups(table: Table, coding: Coding) -> list[str]:
+    """Notes on text with many values and few rows to each. It may name patients, or be a feature such as a town."""
+    least = max(_MANY_GROUPS, len(table) / _SMALL_GROUP)
+    return [
+        f"Column {column.name!r} has {column.levels:,} values in {len(table):,} rows. If it says whose row each is, "
+        "give it as the groups (--group), or the error will look too low."
+        for column in coding.columns
+        if column.reading == "text" and least <= column.levels < len(table)
+    ]
 
 
 def folds(labels: Positions, groups: Positions, count: int, random: np.random.Generator) -> Positions:
