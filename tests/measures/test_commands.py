@@ -148,3 +148,11 @@ def test_a_row_to_add_may_hold_infinity(run, tmp_path):
 
 def test_uniques_says_what_its_share_leaves_out(run):
     assert "may single out rows alone: patient_id." in run("uniques", "people.csv").stdout
+
+
+def test_the_gate_on_unique_rows_does_not_rest_on_a_guessed_identifier(run, tmp_path):
+    (tmp_path / "zips.csv").write_text("zip,sex\n" + "".join(f"AB{i} CD,{'mf'[i % 2]}\n" for i in range(40)))
+    guessed = run("uniques", "zips.csv", "--fail-under", "2")
+    assert (guessed.exit_code, "Not measured" in guessed.stderr) == (1, True)
+    for options, status in ((["--identifier", "zip"], 0), (["--columns", "sex"], 0), (["--no-identifier"], 1)):
+        assert run("uniques", "zips.csv", "--fail-under", "2", *options).exit_code == status

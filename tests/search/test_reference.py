@@ -207,3 +207,8 @@ def test_more_than_chance_is_the_beta_binomial_tail(rows, sample):
     assert not summary.beyond_chance
     summary.unusual += 1
     assert summary.unusual > rows or summary.beyond_chance
+
+
+def test_a_min_count_that_nothing_could_reach_is_refused():
+    with pytest.raises(unseen.InputError, match="min_count is 3"):
+        unseen.Reference(["00", "11"], min_count=3)

@@ -14,6 +14,7 @@ from unseen.measures.uniques import Uniques, uniques
 from unseen.report.terminal.uniques import caveats, view
 from unseen.report.text import counted
 from unseen.search import DEFAULT_BUDGET
+from unseen.tables.names import listed
 
 _FIELDS = ("unique", "copies", "size", "lower", "exact", "minimal", "columns")
 
@@ -68,6 +69,12 @@ def command(
     if fail_under is not None and (under := int((result.unique & (result.numbers.lower < fail_under)).sum())):
         verb = "can" if result.numbers.exact.all() else "may"
         fail_gate(f"{counted(under, 'row')} {verb} be singled out by fewer than {counted(fail_under, 'column')}.")
+    # A guess must not let a release through: a postcode that differs in most rows looks like an identifier too.
+    if fail_under is not None and fail_under > 1 and result.identifiers and "identifier" not in coding:
+        fail_gate(
+            f"Not measured, and likely to single out rows alone: {listed(list(result.identifiers))}. "
+            "Pass --identifier to confirm what to leave out, or --no-identifier to measure everything."
+        )
 
 
 def _records(result: Uniques) -> Iterator[Record]:

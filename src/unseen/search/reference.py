@@ -94,6 +94,8 @@ class Reference:
         table = as_table(data)
         if not len(table):
             raise InputError(f"{table.source} has no rows to compare with.")
+        if whole_number("min_count", min_count, 1) > len(table):
+            raise InputError(f"min_count is {min_count:,}, but {table.source} has only {len(table):,} rows.")
         coding = Coding.learn(
             table, label=label, columns=columns, ignore=ignore, identifier=identifier, kinds=kinds, cuts=cuts, bins=bins
         )
