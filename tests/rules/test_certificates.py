@@ -187,7 +187,6 @@ def test_the_clock_stops_the_solver(hard):
 
 
 def test_ctrl_c_stops_the_solver(hard):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt), hard:
         hard.solve(2**30, Limits())

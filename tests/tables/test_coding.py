@@ -229,3 +229,16 @@ def test_the_row_labels_of_a_small_table(name, cells, left_out):
 def test_a_table_that_shares_no_name_may_lack_its_header():
     with pytest.raises(InputError, match="If it has no header, add one"):
         Coding.learn({"colour": ["red"], "size": ["big"]}).encode({"red": ["blue"], "big": ["small"]})
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling", "identifies"),
+    [("Patient", "{}", True), ("patient", "name {}", True), ("subject", "S{}", True), ("order", "{}", False)],
+)
+def test_a_person_with_several_rows_is_still_identified(name, spelling, identifies):
+    table = {name: [spelling.format(i // 4) for i in range(80)], "sex": ["f", "m"] * 40}
+    assert Coding.learn(table).identifiers == (name,) * identifies
+
+
+def test_a_subject_that_is_taught_is_no_identifier():
+    assert Coding.learn({"subject": list("abcdefghijkl") * 5, "sex": ["f", "m"] * 30}).identifiers == ()

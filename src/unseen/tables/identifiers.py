@@ -15,10 +15,8 @@ _ROWS_FOR_TEXT = 20
 _ROWS_FOR_COUNTER = 10
 _ROWS_FOR_NAME = 3
 
-_THINGS = (
-    "account|case|client|customer|employee|encounter|invoice|member|order|participant|passenger|patient|person|"
-    "record|respondent|row|sample|serial|student|subject|transaction|user"
-)
+_PEOPLE = "client|customer|employee|member|participant|passenger|patient|person|respondent|student|user"
+_THINGS = f"{_PEOPLE}|account|case|encounter|invoice|order|record|row|sample|serial|subject|transaction"
 _SURE_NAME = re.compile(rf"(?:.* )?(?:id|identifier|uuid|guid|mrn|ssn)|id .*|(?:{_THINGS}) ?(?:id|no|nr|nbr|number)")
 _LIKELY_NAME = re.compile(rf"(?:.* )?(?:code|key)|(?:{_THINGS})(?: .*number| num)?|index|no|nr|unnamed \d+|")
 _COUNTER_NAME = re.compile(r"test(?: case)?|run|trial|concept")
@@ -36,9 +34,11 @@ def is_identifier(
         return False
     if has_identifier_name(name) and (nearly_all or len(distinct) > FEW_VALUES):
         return True
+    words = _words(name)
+    if len(distinct) > FEW_VALUES and _names_people(words, distinct):
+        return True
     if not nearly_all:
         return False
-    words = _words(name)
     likely = _LIKELY_NAME.fullmatch(words)
     if (likely and rows >= _ROWS_FOR_COUNTER) or words in ("unnamed 0", "unnamed 1"):
         return True
@@ -49,6 +49,13 @@ def is_identifier(
     numbers = column.spread(values.data, -1)
     counts = numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
     return counts and bool(rows >= _ROWS_FOR_COUNTER or likely or _COUNTER_NAME.fullmatch(words))
+
+
+def _names_people(words: str, distinct: NDArray[Any]) -> bool:
+    """Whether a column says whose row each is, though a person may have many. A subject may also be taught."""
+    if words == "subject":
+        return all(re.search("[0-9]", str(value)) for value in distinct)
+    return bool(re.fullmatch(_PEOPLE, words))
 
 
 def _are_serial(texts: list[str]) -> bool:

@@ -39,7 +39,7 @@ def match_columns(
             error = no_such_column(name, table.names, table.source)
             if set(found) == {None}:
                 raise InputError(f"{error} It shares no name with the reference. If it has no header, add one.")
-            raise InputError(f"{error} The reference has that column; to do without it, pass --ignore.")
+            raise InputError(f"{error} To do without it, leave it out of the reference or model with --ignore.")
         positions[position] = name
     return list(positions)
 
