@@ -54,9 +54,9 @@ class Tree {
 
   private:
     struct Level {
-        Sets<Parts> sets;         // The sets that no chosen item meets, among the parent's first `scanned`.
-        std::size_t scanned = 0;  //
-        int item = 0;             // The item chosen on the way here.
+        Sets<Parts> sets;  // The sets that no chosen item meets, among the parent's first `scanned`.
+        std::size_t scanned = 0;
+        int item = 0;  // The item chosen on the way here.
         Set<Parts> allowed{}, candidates{}, used{};
         std::vector<std::uint64_t> order;
         Level *parent = nullptr, *child = nullptr;

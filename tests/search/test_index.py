@@ -208,6 +208,15 @@ def test_equal_to_hitman(height, width, shares):
             assert size == len(solver.get())
 
 
+def test_a_reference_of_several_tiles_of_rows():
+    rng = np.random.default_rng(0)
+    table = rng.choice(6, (70_003, 8), p=[0.4, 0.3, 0.15, 0.1, 0.04, 0.01]).astype(np.int32)
+    rows, reference = np.vstack([table[-1:], rng.integers(0, 6, (3, 8), dtype=np.int32)]), table
+    index = Index(reference, np.full(8, 6))
+    assert index.search(rows).similarity.tolist() == [oracle.similarity(row, reference) for row in rows]
+    assert index.nearest(rows)[0].tolist() == [(reference != row).sum(axis=1).argmin() for row in rows]
+
+
 def test_a_witness_of_hundreds_of_columns():
     singles, pairs = np.eye(300, dtype=np.int32), np.eye(150, dtype=np.int32)
     zeros, levels = np.zeros((1, 300), np.int32), np.full(300, 2)
