@@ -1,30 +1,29 @@
 """A SAT solver that finds a point which holds none of the combinations ruled out so far."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import islice
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pysat.solvers import Minisat22
 
 from unseen.measures.allowance import Allowance
+from unseen.search.solver import Stoppable
 
 _STEPS_PER_LITERAL = 1_000
 _STEPS_PER_PROPAGATION = 2_000
 _STEPS_PER_SOLVE = 300_000
 
 
-class Points:
+class Points(Stoppable):
     """A column of two values is one variable. Any other has a variable for each value, of which at least one is true.
 
     Several may be: every other clause only rules values out, so any choice among them is a solution.
     """
 
     def __init__(self, levels: Sequence[int], allowance: Allowance) -> None:
+        super().__init__(Minisat22())
         self._allowance = allowance
-        self._solver, self._thread = Minisat22(), ThreadPoolExecutor(1)
         self._propagations = 0
         literals: list[int] = []
         variables = 0
@@ -36,14 +35,6 @@ class Points:
         self._literals = np.array(literals)
         self._starts = np.cumsum([0, *levels[:-1]])
         self._variables = variables
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._solver.interrupt()
-        self._thread.shutdown()
-        self._solver.delete()
 
     @staticmethod
     def cost(literals: int) -> int:
@@ -67,15 +58,10 @@ class Points:
     def solve(self) -> bool | None:
         """Whether a point is left, or None if the allowance runs out first."""
         self._solver.prop_budget(min(self._allowance.left // _STEPS_PER_PROPAGATION + 1, 2**31 - 1))
-        # On another thread the solver leaves signals alone, so Ctrl-C arrives here, and leaving `with` stops it.
-        answer = self._thread.submit(self._solver.solve_limited, expect_interrupt=True)
-        while not wait([answer], timeout=0.05).done:
-            if self._allowance.exhausted:
-                self._solver.interrupt()
+        answer = self._solve_until(lambda: self._allowance.exhausted)
         before, self._propagations = self._propagations, self._solver.accum_stats()["propagations"]
         self._allowance.spend(_STEPS_PER_SOLVE + _STEPS_PER_PROPAGATION * (self._propagations - before))
-        result: bool | None = answer.result()
-        return result
+        return answer
 
     def point(self) -> NDArray[np.int32]:
         """The codes of the point that `solve` found."""

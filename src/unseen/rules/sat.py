@@ -1,8 +1,6 @@
 """The SAT encoding of "a k-term l-DNF fits these rows" (**exact-certificate**)."""
 
-from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 from pysat.solvers import Minicard
@@ -11,18 +9,18 @@ from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells
 from unseen.rules.sample import Sample
 from unseen.rules.terms import Term, is_satisfiable, normal
 from unseen.search.limits import Limits
+from unseen.search.solver import Stoppable
 
 
-class Encoding:
+class Encoding(Stoppable):
     """A solver that holds the formula's variables, and the clauses of the rows added so far.
 
     It is Minicard, which has "at most l" built in, and which stops at once when told to.
     """
 
     def __init__(self, sample: Sample, terms: int, length: int) -> None:
+        super().__init__(Minicard())
         self._sample = sample
-        self._solver = Minicard()
-        self._thread = ThreadPoolExecutor(1)
         self._variables = 0
         self._on = self._new(terms)
         self._uses = np.array(self._new(terms * sample.width * 2), dtype=int).reshape(terms, sample.width, 2)
@@ -30,14 +28,6 @@ class Encoding:
         if length < 2 * sample.width:
             for uses in self._uses:
                 self._solver.add_atmost(uses.ravel().tolist(), length)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._solver.interrupt()
-        self._thread.shutdown()
-        self._solver.delete()
 
     @property
     def conflicts(self) -> int:
@@ -65,13 +55,7 @@ class Encoding:
     def solve(self, conflicts: int, limits: Limits) -> bool | None:
         """Whether a formula fits the rows added, or None if the conflicts or the time run out first."""
         self._solver.conf_budget(conflicts)
-        # On another thread the solver leaves signals alone, so Ctrl-C arrives here, and leaving `with` stops it.
-        answer = self._thread.submit(self._solver.solve_limited, expect_interrupt=True)
-        while not wait([answer], timeout=0.05).done:
-            if limits.expired:
-                self._solver.interrupt()
-        result: bool | None = answer.result()
-        return result
+        return self._solve_until(lambda: limits.expired)
 
     def terms(self) -> list[Term]:
         """The terms of the formula that `solve` found."""
