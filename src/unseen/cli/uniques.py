@@ -14,7 +14,7 @@ from unseen.measures.uniques import Uniques, uniques
 from unseen.report.terminal.uniques import caveats, view
 from unseen.report.text import counted
 from unseen.search import DEFAULT_BUDGET
-from unseen.tables.names import listed
+from unseen.tables.names import free_name, listed
 
 _FIELDS = ("unique", "copies", "size", "lower", "exact", "minimal", "columns")
 
@@ -81,9 +81,7 @@ def _records(result: Uniques) -> Iterator[Record]:
     numbers = result.numbers
     identifiers: dict[str, Any] = {}
     for name, cells in result.identifiers.items():
-        while name in ("row", *_FIELDS, *identifiers):
-            name = f"input_{name}"
-        identifiers[name] = cells
+        identifiers[free_name(name, ("row", *_FIELDS, *identifiers))] = cells
     for row, size in enumerate(result.sizes):
         unique = size is not None
         lower = int(numbers.lower[row]) if unique else None

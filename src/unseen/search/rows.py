@@ -8,6 +8,7 @@ from typing import Any, Self
 from unseen.search.found import Items
 from unseen.search.witness import Witness
 from unseen.tables import MISSING, UNSEEN, Codes, Coding, Condition, Table, as_table
+from unseen.tables.names import free_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,7 @@ class CodedRows:
         columns: dict[str, Any] = {}
         for name in self.coding.identifiers:
             if self.table.locate(name) is not None:
-                free = name
-                while free in taken or free in columns:
-                    free = f"input_{free}"
-                columns[free] = self.table.text(name).tolist()
+                columns[free_name(name, (*taken, *columns))] = self.table.text(name).tolist()
         return columns
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from unseen.errors import InputError
 
@@ -21,6 +21,13 @@ def header_names(cells: Iterable[object], source: str) -> tuple[str, ...]:
         if times > 1:
             raise InputError(f"{source}: the column name {name!r} is repeated. Give each column a name of its own.")
     return names
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name of an input column in the output, where it must differ from those taken."""
+    while name in taken:
+        name = f"input_{name}"
+    return name
 
 
 def name_key(name: str) -> str:
