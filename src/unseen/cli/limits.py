@@ -1,6 +1,10 @@
 """The options that limit a command's work."""
 
+from collections.abc import Callable
+
 import click
+
+from unseen.cli.options import Command
 
 time_limit_option = click.option(
     "--time-limit",
@@ -12,3 +16,8 @@ time_limit_option = click.option(
 jobs_option = click.option(
     "-j", "--jobs", "n_jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all processors]"
 )
+
+
+def budget_option(default: int, scope: str = "in all") -> Callable[[Command], Command]:
+    steps, text = click.IntRange(min=0), f"The work allowed {scope}."
+    return click.option("--budget", type=steps, default=default, show_default=True, metavar="STEPS", help=text)

@@ -2,13 +2,12 @@
 
 import csv
 import io
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from unseen.cli.console import note
-from unseen.cli.options import Command
+from unseen.cli.options import comma_separated
 from unseen.errors import InputError
 from unseen.tables import Table, read_table
 
@@ -21,11 +20,6 @@ def _declared_values(ctx: click.Context, option: click.Parameter, settings: tupl
     return {name: comma_separated(values) for name, values in pairs}
 
 
-def comma_separated(text: str) -> list[str]:
-    """The items between commas. One that holds a comma goes in double quotes, as in CSV."""
-    return [item for line in csv.reader(text.splitlines(), skipinitialspace=True) for item in line]
-
-
 label_option = click.option("--label", metavar="COL", help="The column to predict, which is left out.")
 
 values_option = click.option(
@@ -35,11 +29,6 @@ values_option = click.option(
     metavar="COL=A,B",
     help="All the values that a column may take, whether or not they occur. Repeatable.",
 )
-
-
-def budget_option(default: int, scope: str = "in all") -> Callable[[Command], Command]:
-    steps, text = click.IntRange(min=0), f"The work allowed {scope}."
-    return click.option("--budget", type=steps, default=default, show_default=True, metavar="STEPS", help=text)
 
 
 def read_rows(path: str, reading: dict[str, Any]) -> Table:

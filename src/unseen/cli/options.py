@@ -81,9 +81,13 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def comma_separated(text: str) -> list[str]:
+    """The items between commas. One that holds a comma goes in double quotes, as in CSV."""
+    return [item for line in csv.reader(text.splitlines(), skipinitialspace=True) for item in line]
+
+
 def _names(lists: tuple[str, ...]) -> list[str]:
-    """Names between commas. A name that holds a comma goes in double quotes, as in CSV."""
-    return [name for names in csv.reader(lists, skipinitialspace=True) for name in names if name]
+    return [name for names in lists for name in comma_separated(names) if name]
 
 
 def _pairs(settings: tuple[str, ...], option: str) -> dict[str, str]:

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from unseen.cli.console import note, progress_bar, show
-from unseen.cli.limits import jobs_option, time_limit_option
-from unseen.cli.measuring import budget_option, label_option, read_rows, values_option
+from unseen.cli.limits import budget_option, jobs_option, time_limit_option
+from unseen.cli.measuring import label_option, read_rows, values_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, Record, output_options
 from unseen.cli.report import Report, report_options

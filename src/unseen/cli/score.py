@@ -6,7 +6,7 @@ import click
 
 from unseen.cli.blocks import run_blocks
 from unseen.cli.console import fail_gate, note, progress_bar, show
-from unseen.cli.limits import jobs_option, time_limit_option
+from unseen.cli.limits import budget_option, jobs_option, time_limit_option
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, output_options
 from unseen.cli.report import Report, report_options, rows_to_keep
@@ -56,14 +56,7 @@ from unseen.tables import read_table
     help="A combination that fewer than N reference rows hold is unseen.",
 )
 @time_limit_option
-@click.option(
-    "--budget",
-    type=click.IntRange(min=0),
-    default=DEFAULT_BUDGET,
-    show_default=True,
-    metavar="STEPS",
-    help="The work allowed for each row.",
-)
+@budget_option(DEFAULT_BUDGET, "for each row")
 @jobs_option
 @scheduler_option
 @column_options

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, show
-from unseen.cli.limits import jobs_option, time_limit_option
-from unseen.cli.measuring import Names, budget_option, label_option, read_rows
+from unseen.cli.limits import budget_option, jobs_option, time_limit_option
+from unseen.cli.measuring import Names, label_option, read_rows
 from unseen.cli.options import column_options, reading_options
 from unseen.cli.output import Output, Record, output_options
 from unseen.measures.uniques import Uniques, uniques
