@@ -106,6 +106,19 @@ def test_evaluate_an_outside_models_predictions(folder, tables):
     assert (wrong.exit_code, "is not one of the classes 'p', 'q'" in wrong.stderr) == (2, True)
 
 
+@pytest.mark.parametrize("form", ["of p", "of q", "own"])
+def test_an_outside_probability_may_be_either_classes_at_any_threshold(folder, form):
+    header, *rows = noise(100)
+    for at, row in enumerate(rows):
+        # The threshold is 0.2, and the model errs only where it gives p a probability of 0.25.
+        said, truth, p = [("q", "q", 0.05), ("q", "q", 0.1), ("p", "q", 0.25), ("p", "p", 0.6), ("p", "p", 0.7)][at % 5]
+        row[-1:] = truth, said, p if form == "of p" or (form == "own" and said == "p") else round(1 - p, 2)
+    write("outside.csv", [[*header, "said", "sure"], *rows])
+    result = run("evaluate", "outside.csv", "--label", "y", "--predictions", "said", "--probability", "sure")
+    assert re.search(r"model's probability .* 1\.00 ", result.stdout)
+    assert re.findall(r"the probability of '(.)'", result.stderr) == ([] if form == "own" else [form[-1]])
+
+
 def test_rows_without_a_label_and_a_class_of_one_row(folder):
     header, *rows = noise(40)
     rows[3][-1], rows[5][-1] = "", "lone"

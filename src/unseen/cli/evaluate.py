@@ -68,12 +68,13 @@ def command(
     with output.rows(inputs=(train_path, test_path)) as write, progress_bar("Folds") as progress, warnings_as_notes():
         train = read_table(train_path, **reading)
         test = None if test_path is None else read_table(test_path, **reading)
-        outside = [(train if test is None else test).find(name) for name in (predictions, probability) if name]
+        table = train if test is None else test
+        outside = [table.find(name) for name in (predictions, probability) if name]
         ignore = [*coding.get("ignore", ()), *(name for name in outside if train.locate(name) is not None)]
         training = Training.of(train, label, group=group, guess_groups=not no_group, **coding | {"ignore": ignore})
         if training.label.name in outside:
             raise InputError(f"Column {training.label.name!r} cannot hold both the labels and the model's output.")
-        tested = OutsideModel(training.label, *outside) if outside else model or "rules"
+        tested = OutsideModel.of(table, training.label, *outside) if outside else model or "rules"
         options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "keep": rows_to_keep(report)}
         if test is None:
             result = cross_validate(train, training, tested, count=folds, progress=progress, **options)

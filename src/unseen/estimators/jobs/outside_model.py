@@ -18,13 +18,38 @@ class OutsideModel(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore[
 
     Args:
         predictions: The column of predicted labels.
-        probability: The column of each prediction's probability. With two classes it may be that of either class.
+        probability: The column of each prediction's probability.
+        complemented: The class in whose rows that column holds the probability of the other class, if any.
     """
 
-    def __init__(self, label: LabelColumn, predictions: str, probability: str | None = None) -> None:
+    def __init__(
+        self, label: LabelColumn, predictions: str, probability: str | None = None, complemented: int | None = None
+    ) -> None:
         self.label = label
         self.predictions = predictions
         self.probability = probability
+        self.complemented = complemented
+
+    @classmethod
+    def of(cls, table: Table, label: LabelColumn, predictions: str, probability: str | None = None) -> Self:
+        """The model behind these columns of `table`.
+
+        With two classes, the probability is often that of one class in every row. It is then low where the other class
+        is predicted, whatever the model's threshold.
+        """
+        if probability is None or len(label.classes) != 2:
+            return cls(label, predictions, probability)
+        codes, given = label.read(table, predictions), _numbers(table, probability)
+        parts = {code: given[(codes == code) & np.isfinite(given)] for code in (0, 1)}
+        median, code = min(((np.median(part), code) for code, part in parts.items() if len(part)), default=(1, None))
+        return cls(label, predictions, probability, code if median < 0.5 else None)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.complemented is None:
+            return ()
+        other = str(self.classes_[1 - self.complemented])
+        return (f"Column {self.probability!r} is read as the probability of {other!r}, whichever class is predicted.",)
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -45,10 +70,16 @@ class OutsideModel(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore[
         """The probability of the predicted class, in the column of every class."""
         own = np.full(len(X), np.nan)
         if self.probability is not None:
-            column = X.select([self.probability])
-            own = Coding.learn(column, kinds={self.probability: "number"}).numbers(column, 0)
+            own = _numbers(X, self.probability)
             _check(X, self.probability, (own >= 0) & (own <= 1), "a probability from 0 to 1")
-        return np.repeat((np.maximum(own, 1 - own) if len(self.classes_) == 2 else own)[:, None], len(self.classes_), 1)
+        if self.complemented is not None:
+            own = np.where(self.label.read(X, self.predictions) == self.complemented, 1 - own, own)
+        return np.repeat(own[:, None], len(self.classes_), 1)
+
+
+def _numbers(table: Table, name: str) -> NDArray[np.float64]:
+    column = table.select([name])
+    return Coding.learn(column, kinds={name: "number"}).numbers(column, 0)
 
 
 def _check(table: Table, name: str, valid: NDArray[np.bool_], wanted: str) -> None:

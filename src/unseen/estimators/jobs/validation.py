@@ -131,5 +131,5 @@ def _evaluation(
     codes = label.read(tested, label.name)
     truth = np.where(codes >= 0, label.classes.astype(object)[codes.clip(0)], tested.text(label.name))
     identifiers = CodedRows.encode(coding, tested).identifiers(taken=FIELDS)
-    notes += training.notes
+    notes += training.notes + (() if isinstance(model, str) else model.notes)
     return Evaluation(name, method, label.classes, coding, outcomes, truth, identifiers, notes, training.table)
