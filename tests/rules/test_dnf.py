@@ -111,3 +111,10 @@ def test_a_huge_negation_is_refused():
 def test_formulas_over_different_names_are_not_equal():
     assert DNF.parse("a and not b") != DNF.parse("b and not a")
     assert DNF.parse("a and not b") == DNF.parse("a & ~b")
+
+
+def test_a_bit_past_the_limit_is_refused():
+    assert DNF.parse("x1000000").width == 1_000_000
+    for number in ("1000001", "9" * 5000):
+        with pytest.raises(InputError, match="past the limit of x1000000"):
+            DNF.parse(f"x1 or x{number}")

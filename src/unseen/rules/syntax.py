@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from unseen.errors import InputError
 from unseen.rules.terms import Literal, Term
 
+MAX_BIT = 1_000_000
+
 _OR = re.compile(r"\s*(?:\bor\b|\|\|?|∨)\s*", re.IGNORECASE)  # noqa: RUF001
 _AND = re.compile(r"\s*(?:\band\b|&&?|∧)\s*", re.IGNORECASE)
 _NOT = re.compile(r"(?:not\b|[~!¬])\s*", re.IGNORECASE)
@@ -76,9 +78,12 @@ def _literal(text: str, words: list[str] | None, whole: str) -> Literal:
     if known := _KNOWN.fullmatch(text):
         return int(known[1]), int(known[2])
     if numbered := _NUMBERED.fullmatch(text):
-        if not int(numbered[1]):
+        number = float(numbered[1])  # int() refuses thousands of digits.
+        if not number:
             raise InputError(f"The formula {whole!r} has x0, but bits without names are called x1, x2 and so on.")
-        return int(numbered[1]) - 1, 1
+        if number > MAX_BIT:
+            raise InputError(f"The formula {whole!r} has a bit past the limit of x{MAX_BIT}.")
+        return int(number) - 1, 1
     if words is not None and _WORD.fullmatch(text) and text.lower() not in ("true", "false"):
         if text not in words:
             words.append(text)
