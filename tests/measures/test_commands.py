@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from unseen.cli import main
+from unseen.search.limits import Limits
 
 FILES = {
     "suite.txt": "0000\n0110\n1001\n0111\n",
@@ -156,3 +157,17 @@ def test_the_gate_on_unique_rows_does_not_rest_on_a_guessed_identifier(run, tmp_
     assert (guessed.exit_code, "Not measured" in guessed.stderr) == (1, True)
     for options, status in ((["--identifier", "zip"], 0), (["--columns", "sex"], 0), (["--no-identifier"], 1)):
         assert run("uniques", "zips.csv", "--fail-under", "2", *options).exit_code == status
+
+
+@pytest.mark.parametrize("listing", ["missing", "sets", "rows"])
+def test_a_time_limit_ends_a_list_and_says_so(run, monkeypatch, listing):
+    command = ("coverage", "suite.txt", "--list", listing, "--format", "jsonl")
+    whole = run(*command, "--time-limit", "1000")
+    assert (records(whole), "incomplete" in whole.stderr) == (records(run(*command)), False)
+    looks = iter([False, True])
+    monkeypatch.setattr(
+        "unseen.cli.coverage.Limits", type("Clock", (Limits,), {"expired": property(lambda _: next(looks))})
+    )
+    cut = run(*command, "--time-limit", "1000")
+    assert records(cut) == records(whole)[:1]
+    assert "The list is incomplete" in cut.stderr

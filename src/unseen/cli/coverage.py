@@ -18,6 +18,7 @@ from unseen.measures.allowance import MEASURE_BUDGET
 from unseen.measures.coverage import Coverage, coverage
 from unseen.measures.scan import WORST_KEPT
 from unseen.report.terminal.coverage import finding, view
+from unseen.search.limits import Limits
 from unseen.search.witness import rounded
 
 
@@ -112,7 +113,7 @@ def command(
     if output.wants_rows:
         fields, records = _records(result, listing or "missing")
         with output.rows((table_path, against_path), fields) as write:
-            write(records)
+            write(_in_time(records, options["time_limit"]))
     if report is not None:
         from unseen.report.html.coverage import page
 
@@ -124,6 +125,16 @@ def command(
     if fail_under is not None and not result.reaches(fail_under):
         verdict = "is under" if result.upper < fail_under or result.exact else "was not shown to reach"
         fail_gate(f"Coverage {verdict} {float(fail_under) * 100:.10g}%.")
+
+
+def _in_time(records: Iterator[Record], time_limit: float | None) -> Iterator[Record]:
+    """A list can take far longer than the scan that counted it, so it has a clock of its own."""
+    limits = Limits(time_limit)
+    for written, record in enumerate(records):
+        if limits.expired:
+            note([f"The list is incomplete: the time limit ended it after {written:,} entries."])
+            return
+        yield record
 
 
 def _records(result: Coverage, listing: str) -> tuple[tuple[str, ...], Iterator[Record]]:
