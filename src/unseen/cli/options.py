@@ -83,7 +83,7 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 
 def comma_separated(text: str) -> list[str]:
     """The items between commas. One that holds a comma goes in double quotes, as in CSV."""
-    return [item for line in csv.reader(text.splitlines(), skipinitialspace=True) for item in line]
+    return [item for line in csv.reader(text.splitlines(keepends=True), skipinitialspace=True) for item in line]
 
 
 def _names(lists: tuple[str, ...]) -> list[str]:
