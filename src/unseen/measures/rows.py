@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.search.keys import row_keys
+
 
 class Distinct(NamedTuple):
     """The distinct rows of an array, numbered in order of first appearance.
@@ -25,14 +27,11 @@ class Distinct(NamedTuple):
 
 def distinct_rows(array: NDArray[Any]) -> Distinct:
     """Of bits, or of codes from -1 up."""
-    # Comparing whole rows as bytes is many times quicker than np.unique(axis=0), which compares cell by cell.
     if array.dtype == bool:
         cells = np.packbits(array, axis=1)
     else:
         cells = array.astype(np.min_scalar_type(-1 - int(array.max(initial=0))))
-    cells = np.ascontiguousarray(cells) if cells.size else np.zeros((len(array), 1), np.uint8)
-    keys = cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel()
-    _, first, kind, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    _, first, kind, counts = np.unique(row_keys(cells), return_index=True, return_inverse=True, return_counts=True)
     order = np.argsort(first)
     return Distinct(first[order], counts[order], np.argsort(order)[kind], first)
 

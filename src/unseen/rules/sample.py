@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from unseen.rules.beam import TermSearch
 from unseen.rules.learning import Learner
 from unseen.rules.rowsets import BOTH, UNKNOWN, Cells, LiteralRows, pack
+from unseen.search.keys import row_keys
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,5 @@ class Sample:
 
 def distinct_rows(rows: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The first place of each distinct row, and for each row the number of its distinct row."""
-    if not rows.shape[1]:
-        rows = np.zeros((len(rows), 1), dtype=np.uint8)
-    # Comparing whole rows as bytes is many times faster than np.unique(axis=0).
-    whole = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
-    _, first, numbers = np.unique(whole, return_index=True, return_inverse=True)
+    _, first, numbers = np.unique(row_keys(rows), return_index=True, return_inverse=True)
     return first, numbers
