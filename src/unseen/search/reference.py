@@ -99,8 +99,9 @@ class Reference:
         coding = Coding.learn(
             table, label=label, columns=columns, ignore=ignore, identifier=identifier, kinds=kinds, cuts=cuts, bins=bins
         )
+        extremes = Extremes({}).extended(coding, table, 0)  # Before the codes exist, for a lower peak of memory.
         index = Index(coding.encode(table), coding.levels, missing=missing, min_count=min_count)
-        self._hold(coding, index, Extremes({}).extended(coding, table, 0), seed, table.notes)
+        self._hold(coding, index, extremes, seed, table.notes)
 
     @classmethod
     def from_codes(

@@ -1,5 +1,6 @@
 """One column's cells, kept as they came so that a reference can decide what they mean."""
 
+import mmap
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ Reading = Literal["text", "boolean", "number", "date"]
 _PACK_FROM = 24
 _LONGEST_PACKED = 32
 _PROBE = 1024
+_MAPPED_FROM_BYTES = 1 << 19
 
 
 @dataclass(eq=False, slots=True)
@@ -111,9 +113,9 @@ def stack(parts: Sequence[Column]) -> Column:
         arrays = [np.array(part.texts(), object) for part in parts]
         spelling = spelling.told_by("\n".join(np.concatenate(arrays)))
     if all(part.index is None for part in parts):
-        return Column(np.concatenate(arrays), None, spelling)
+        return Column(_joined(arrays), None, spelling)
     if arrays[0].dtype.kind == "S" and any(part.index is None for part in parts):
-        return Column(np.concatenate([p.spread(a, b"") for p, a in zip(parts, arrays, strict=True)]), None, spelling)
+        return Column(_joined([p.spread(a, b"") for p, a in zip(parts, arrays, strict=True)]), None, spelling)
     cells = np.concatenate(arrays)
     if cells.dtype == object:
         distinct, positions = factorize(cells.tolist())
@@ -124,6 +126,15 @@ def stack(parts: Sequence[Column]) -> Column:
     return Column(
         cells, np.concatenate([p.spread(piece, -1) for p, piece in zip(parts, pieces, strict=True)]), spelling
     )
+
+
+def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """The cells end to end. Long text gets pages of its own, which unlike the heap go back to the system."""
+    dtype = max((cells.dtype for cells in arrays), key=lambda dtype: dtype.itemsize)
+    size = dtype.itemsize * sum(map(len, arrays))
+    if dtype.kind != "S" or size < _MAPPED_FROM_BYTES:
+        return np.concatenate(arrays)
+    return np.concatenate(arrays, out=np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype))
 
 
 def _packed(cells: NDArray[Any]) -> NDArray[Any]:

@@ -86,7 +86,7 @@ def plain_type(cells: NDArray[np.bytes_], decimal: str) -> type | None:
 
     One match over the array's bytes is far faster than one for each cell. Widening ends every cell with a NUL.
     """
-    padded = cells.astype(f"S{cells.itemsize + 1}").tobytes()
+    padded = cells.astype(f"S{cells.itemsize + 1}", order="C").view(np.uint8).data
     if _PLAIN_INTEGERS.fullmatch(padded):
         return np.int64
     return np.float64 if _PLAIN_FLOATS[decimal].fullmatch(padded) else None

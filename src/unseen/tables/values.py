@@ -107,7 +107,7 @@ def _read_plain(column: Column) -> Values | None:
     if column.cells.dtype.kind != "S":
         return None
     missing = _packed_gaps(column.cells)
-    numbers = parse_plain(column.cells[~missing], column.spelling.decimal or ".")
+    numbers = parse_plain(column.cells[~missing] if missing.any() else column.cells, column.spelling.decimal or ".")
     # While no cell has told the mark, any cell with a point is ambiguous.
     if numbers is None or (numbers.dtype.kind == "f" and not column.spelling.decimal and column.spelling.doubted):
         return None
