@@ -77,6 +77,18 @@ def large(folder, tables):
     score("100,000 rows against 1,000,000 x 50, CSV to CSV", reference, new, "-o", folder / "out.csv")
 
 
+def decimals(folder, tables):
+    """The same size with every cell a float of 17 digits, from six hidden factors. The reference's file is 1 GB."""
+    import polars
+
+    loadings, paths = np.random.default_rng(9).normal(size=(6, 50)), (folder / "a.csv", folder / "b.csv")
+    for seed, rows in enumerate((1_000_000, 100_000)):
+        rng = np.random.default_rng(seed)
+        cells = rng.normal(size=(rows, 6)) @ loadings + 0.5 * rng.normal(size=(rows, 50))
+        polars.DataFrame(cells, schema=[f"m{column}" for column in range(50)]).write_csv(paths[seed])
+    score("the same, all floats of 17 digits", *paths, "-o", folder / "out.csv")
+
+
 def worker(folder, tables):
     """What one thread of a worker pays for a row, with that reference."""
     job = Scoring(Reference(generate(1_000_000)), keep=10)
@@ -133,7 +145,7 @@ def overhead(folder, tables):
 
 
 def main():
-    jobs = {job.__name__: job for job in (streaming, wide, hard_rows, overhead, worker, large)}
+    jobs = {job.__name__: job for job in (streaming, wide, hard_rows, overhead, worker, large, decimals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(jobs)}; by default all")
     parser.add_argument("--tables", type=Path, metavar="FOLDER", help="a folder that holds the adult tables")

@@ -71,7 +71,7 @@ def test_blocks_do_not_pile_up(tmp_path, suffix):
 
 
 def test_a_column_of_megabytes_joins_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr("unseen.tables.formats.records._BLOCK_CELLS", 10_000)
+    monkeypatch.setattr(records, "_BLOCK_CELLS", 10_000)
     texts = [str(row / 7 if row > 30_000 else row) for row in range(1, 90_001)]  # Later blocks have longer cells.
     (tmp_path / "t.csv").write_text("\n".join(["dose", *texts]))
     table = pickle.loads(pickle.dumps(read_table(tmp_path / "t.csv")))
