@@ -16,8 +16,8 @@ from unseen.tables import limits, read_table
         ("MAX_COLUMNS", "1," * 100 + "1\n", "columns"),
         ("MAX_COLUMNS", "1" * 101 + "\n", "columns"),
         ("MAX_CELLS", "a,b\n" + "1,2\n" * 51, "cells"),
-        ("MAX_TEXT_BYTES", gzip.compress(b"a\n" + b"x\n" * 50), "bytes of text"),
-        ("MAX_LINE_BYTES", gzip.compress(b"x" * 500), "bytes in a line"),
+        ("MAX_TEXT_BYTES", gzip.compress(b"a\n" + b"x\n" * 50, mtime=0), "bytes of text"),
+        ("MAX_LINE_BYTES", gzip.compress(b"x" * 500, mtime=0), "bytes in a line"),
     ],
 )
 def test_files_over_a_limit_are_refused(tmp_path, monkeypatch, limit, content, what):
