@@ -12,6 +12,7 @@ from unseen.errors import InputError
 from unseen.measures.binary import BinaryColumns, binary_table
 from unseen.measures.coded import code_table
 from unseen.measures.rows import distinct_rows
+from unseen.search.keys import row_keys
 from unseen.search.limits import Limits, Progress
 from unseen.tables import Table
 from unseen.tables.coding import Names
@@ -122,7 +123,7 @@ def _lower(packed: NDArray[np.uint8], present: set[bytes], ones: NDArray[np.intp
 
 
 def _keys(packed: NDArray[np.uint8]) -> list[bytes]:
-    keys: list[bytes] = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel().tolist() if packed.size else []
+    keys: list[bytes] = row_keys(packed).tolist()
     return keys
 
 
