@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import unseen
 from benchmarks.labelled_tables import add_tables_argument, labelled_tables, print_header, print_row
-from unseen.estimators.selective.stack import SIGNALS, Stack, signals
+from unseen.estimators.confidence import SIGNALS, Weights, signals
 
 MODELS = {"tree": DecisionTreeClassifier(random_state=0), "forest": RandomForestClassifier(random_state=0)}
 _LEFT_OUT = {
@@ -30,7 +30,7 @@ _MOST_TO_FIT = 1500  # For the bound, which fits a hundred times.
 def fold_scores(estimator, X, y, new):
     """The predictions for the new rows, and each score for them."""
     # Watching the first call gives the cross-fitted rows, so that the smaller stacks learn from the very same ones.
-    with mock.patch.object(Stack, "updated", autospec=True, side_effect=Stack.updated) as updated:
+    with mock.patch.object(Weights, "updated", autospec=True, side_effect=Weights.updated) as updated:
         model = unseen.SelectiveClassifier(estimator, n_jobs=1).fit(X, y)
     _, rehearsed, wrong = updated.call_args_list[0].args
     assessed = model.assess(new)
@@ -44,7 +44,7 @@ def fold_scores(estimator, X, y, new):
     }
     for name, left_out in _LEFT_OUT.items():
         kept = ~np.isin(SIGNALS, left_out)
-        stack = Stack.prior(second_opinion="second opinion" not in left_out).updated(rehearsed * kept, wrong)
+        stack = Weights.prior(second_opinion="second opinion" not in left_out).updated(rehearsed * kept, wrong)
         scores[name] = stack.confidence(signals(evidence) * kept)
     return assessed.label, scores | {"confidence": assessed.confidence}
 

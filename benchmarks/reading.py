@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unseen.tables import limits
+from unseen.files import limits
 
 READ = "table = read_table(path)"
 CODE = "table = read_table(path); Coding.learn(table).encode(table)"

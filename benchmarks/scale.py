@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.generate import generate, write_csv
-from unseen.search import Limits, Reference
-from unseen.search.stream import Scoring
+from unseen.limits import Limits
+from unseen.search import Reference
+from unseen.workflows.scoring import Scoring
 
 PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr)"
 COMMAND = "from unseen.cli import main; main(standalone_mode=False)"

@@ -6,7 +6,7 @@ import platform
 import time
 from pathlib import Path
 
-from unseen.search.limits import kernel
+from unseen.limits import kernel
 
 
 def hardware():

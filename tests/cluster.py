@@ -14,8 +14,9 @@ import pytest
 from distributed import Client, Scheduler, Worker
 
 from unseen import _core
-from unseen.search import Index, Limits
-from unseen.search.parcel import Parcel
+from unseen.limits import Limits
+from unseen.parallel.pickled import Pickled
+from unseen.search import Index
 
 # Even without a dashboard, Dask serves its health checks over HTTP, by default on every interface.
 LOOPBACK = {"host": "127.0.0.1", "port": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -144,7 +145,7 @@ def _watched(core):
 
 
 def main():
-    Parcel.__setstate__ = _counted("arrivals", Parcel.__setstate__)
+    Pickled.__setstate__ = _counted("arrivals", Pickled.__setstate__)
     Index.__setstate__ = _counted("indexes", Index.__setstate__)
     Limits.core = _watched(Limits.core)
 

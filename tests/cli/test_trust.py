@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from unseen import load_model, read_table
 from unseen.cli import blocks, main
-from unseen.estimators.selective import forest
+from unseen.estimators import forest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LABEL = ("--label", "diagnosis")

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unseen.estimators.selective import bound, splits
-from unseen.estimators.selective.bound import NEVER, Trial
-from unseen.estimators.selective.tally import Tally
+from unseen.estimators import bound, splits
+from unseen.estimators.bound import NEVER, ErrorCurve
+from unseen.estimators.error_counts import ErrorCount
 
 
 def binomial_tail(errors, rows, chance):
@@ -16,12 +16,12 @@ def binomial_tail(errors, rows, chance):
 
 def test_five_percent_at_95_percent_takes_59_rows():
     assert bound.rows_needed(0.05, 0.05) == 59
-    assert [bound.proves(Tally(rows, 0), 0.05, 0.05) for rows in (0, 58, 59)] == [False, False, True]
+    assert [bound.proves(ErrorCount(rows, 0), 0.05, 0.05) for rows in (0, 58, 59)] == [False, False, True]
 
 
 @given(st.integers(1, 300), st.integers(0, 20), st.sampled_from([0.011, 0.05, 0.3]))
 def test_the_test_and_the_interval_are_binomial_tails(rows, errors, max_error):
-    tally = Tally(rows, min(errors, rows))
+    tally = ErrorCount(rows, min(errors, rows))
     assert bound.proves(tally, max_error, 0.05) == (binomial_tail(tally.errors, rows, max_error) <= 0.05)
     low, high = tally.interval
     assert high == 1 if tally.errors == rows else binomial_tail(tally.errors, rows, high) == pytest.approx(0.025)
@@ -34,7 +34,7 @@ def chosen_thresholds(error_by_tier, rows, repeats):
 
     def draw():
         tier = random.integers(len(tiers), size=rows)
-        return Trial(tiers[tier], random.random(rows) < error_by_tier[tier])
+        return ErrorCurve(tiers[tier], random.random(rows) < error_by_tier[tier])
 
     for _ in range(repeats):
         threshold = bound.proven_threshold(draw(), bound.plan(draw(), rows, 0.05), 0.05, 0.1)
@@ -53,15 +53,15 @@ def test_the_sequence_does_not_stall_on_its_first_tiny_set():
 
 
 def test_the_sequence_stops_at_its_first_failure():
-    trial = Trial(np.repeat([0.9, 0.8, 0.7], [100, 10, 5000]), np.repeat([False, True, False], [100, 10, 5000]))
+    trial = ErrorCurve(np.repeat([0.9, 0.8, 0.7], [100, 10, 5000]), np.repeat([False, True, False], [100, 10, 5000]))
     assert bound.proven_threshold(trial, [0.9, 0.8, 0.7], 0.05, 0.05) == 0.9
     assert bound.proven_threshold(trial, [0.8, 0.7], 0.05, 0.05) == NEVER
 
 
 def test_an_estimate_keeps_ties_together():
-    trial = Trial(np.array([0.9, 0.9, 0.8, 0.8, 0.1]), np.array([False, False, False, True, True]))
+    trial = ErrorCurve(np.array([0.9, 0.9, 0.8, 0.8, 0.1]), np.array([False, False, False, True, True]))
     assert [bound.estimated_threshold(trial, error) for error in (0.2, 0.25, 0.4)] == [0.9, 0.8, -math.inf]
-    assert bound.estimated_threshold(Trial(np.ones(2), np.ones(2, bool)), 0.5) == NEVER
+    assert bound.estimated_threshold(ErrorCurve(np.ones(2), np.ones(2, bool)), 0.5) == NEVER
 
 
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=60), st.integers(0, 6))

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen import InputError
-from unseen.estimators.jobs.label_column import LabelColumn
-from unseen.estimators.jobs.ranking import Ranking
-from unseen.estimators.jobs.training import Training
-from unseen.estimators.jobs.validation import cross_validate
-from unseen.estimators.selective.panel import Recipe
+from unseen.estimators.confidence import Recipe
+from unseen.estimators.evaluation import Ranking
 from unseen.tables import as_table
+from unseen.tables.labels import LabelColumn
+from unseen.workflows.training import Training
+from unseen.workflows.validation import cross_validate
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.booleans()), min_size=2, max_size=30))
@@ -55,7 +55,7 @@ def test_nothing_is_learned_from_the_rows_or_groups_of_the_tested_fold(monkeypat
     table = as_table({"patient": patients, "size": np.arange(60.0) ** 2, "y": patients % 2})
     learned, learn = [], Recipe.learn
     monkeypatch.setattr(Recipe, "learn", lambda *args: learned.append(set(args[1].table["patient"])) or learn(*args))
-    monkeypatch.setattr("unseen.estimators.selective.forest._TREES", 2)
+    monkeypatch.setattr("unseen.estimators.forest._TREES", 2)
     result = cross_validate(table, Training.of(table, "y", group="patient"), "tree", count=2)
     first, second = learned[0], learned[len(learned) // 2]
     assert (len(first), first | second) == (15, set(range(30)))

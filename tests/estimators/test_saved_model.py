@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from unseen import DNFClassifier, InputError, SelectiveClassifier, load_model, read_table, save_model
-from unseen.estimators import model_file
-from unseen.estimators.model_file import packed, unpacked
+from unseen.files import archive as model_file
+from unseen.files.archive import packed, unpacked
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 VERSION_1 = Path(__file__).with_name("model-version-1.json")

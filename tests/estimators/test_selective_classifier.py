@@ -22,7 +22,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests import oracle
 from unseen import InputError, SelectiveClassifier, read_table
-from unseen.estimators.selective import forest
+from unseen.estimators import forest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TREE = DecisionTreeClassifier(random_state=0)

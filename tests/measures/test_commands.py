@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from unseen.cli import main
-from unseen.search.limits import Limits
+from unseen.limits import Limits
 
 FILES = {
     "suite.txt": "0000\n0110\n1001\n0111\n",

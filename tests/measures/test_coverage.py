@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 import unseen
 from tests.measures.definitions import as_array, declared, patterns, tables
 from unseen.errors import InputError
-from unseen.measures import filling
-from unseen.measures.allowance import Allowance
-from unseen.measures.scan import Tally
-from unseen.search import Limits
+from unseen.limits import Budget, Limits
+from unseen.measures import covering as filling
+from unseen.measures.scan import CoverageTotals
 
 CLINIC = {
     "sex": ["male", "female", "female", "male"],
@@ -108,8 +107,8 @@ def test_a_scan_cut_short_bounds_the_share(budget, against):
 def test_ranges_of_column_sets_merge_in_any_order(cuts):
     result = unseen.coverage(np.random.default_rng(0).integers(3, size=(50, 12)), 3, impossible=[{0: 0, 1: 1}])
     scan = pickle.loads(pickle.dumps(result.scan))
-    parts = [scan.tally(3, range(a, b), Allowance(Limits())) for a, b in pairwise([0, *sorted(cuts), 220])]
-    assert sum(reversed(parts), Tally()) == result.tally
+    parts = [scan.tally(3, range(a, b), Budget(Limits())) for a, b in pairwise([0, *sorted(cuts), 220])]
+    assert sum(reversed(parts), CoverageTotals()) == result.tally
 
 
 def test_missing_combinations_stream():

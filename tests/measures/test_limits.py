@@ -9,9 +9,8 @@ import pytest
 
 import unseen
 from unseen import _core
-from unseen.measures.allowance import Allowance
-from unseen.measures.points import Points
-from unseen.search import Limits
+from unseen.limits import Budget, Limits
+from unseen.measures.extent import Points
 
 # Far too hard to finish: a call that ignored its limit would never return.
 HARD = np.random.default_rng(0).integers(2, size=(3000, 300))
@@ -55,7 +54,7 @@ def test_ctrl_c_stops_a_search(call):
 
 def solve_pigeonholes(limits):
     """Seats 21 pigeons in 20 holes, which takes the solver ages to refute."""
-    with Points([20] * 21, Allowance(limits)) as points:
+    with Points([20] * 21, Budget(limits)) as points:
         pairs = np.array([(a, b, hole) for a in range(21) for b in range(a) for hole in range(20)])
         points.rule_out(pairs[:, :2].ravel(), pairs[:, 2].repeat(2), [2] * len(pairs))
         return points.solve()

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 import unseen
 from tests.report.pages import TRAIN, report, run, write_csv
 from unseen import plots
-from unseen.estimators.jobs.training import Training
-from unseen.estimators.jobs.validation import cross_validate
-from unseen.estimators.selective.tally import Tally, told
-from unseen.search.discretion import DISCLOSED, Discretion
+from unseen.estimators.error_counts import ErrorCount, told
+from unseen.privacy import DISCLOSED, Privacy
+from unseen.workflows.training import Training
+from unseen.workflows.validation import cross_validate
 
-PRIVATE = Discretion(disclose=False)
+PRIVATE = Privacy(disclose=False)
 HEADER = ["patient_id", "town", "ward", "weight", "outcome"]
 SECRETS = ("REF-", "Smallville", "17.125", "987.25")
 
@@ -146,9 +146,9 @@ def test_the_total_does_not_give_a_small_count_away(others):
 @pytest.mark.parametrize(
     "tallies",
     [
-        lambda few: [Tally(50, few), Tally(90, 30 - few), Tally(20, 0)],
-        lambda few: [Tally(20, 20 - few), Tally(90, 30 + few), Tally(20, 0)],
-        lambda few: [Tally(few, few - 1), Tally(90 - few, 30 - few), Tally(20, 0)],
+        lambda few: [ErrorCount(50, few), ErrorCount(90, 30 - few), ErrorCount(20, 0)],
+        lambda few: [ErrorCount(20, 20 - few), ErrorCount(90, 30 + few), ErrorCount(20, 0)],
+        lambda few: [ErrorCount(few, few - 1), ErrorCount(90 - few, 30 - few), ErrorCount(20, 0)],
     ],
     ids=["few errors", "few right", "few rows"],
 )

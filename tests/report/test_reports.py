@@ -15,7 +15,7 @@ from tests.report.pages import NEW, TRAIN, Page, report, run, write_csv
 from unseen import Reference
 from unseen.cli import blocks
 from unseen.report.html import page as rendering
-from unseen.search import combinations
+from unseen.search import summary as combinations
 
 SCORE = ("score", TRAIN, NEW, "--label", "diagnosis", "--header")
 

@@ -12,13 +12,13 @@ from scipy import sparse
 from tests.rules.concepts import bit_formulas, fillings, fitting, formulas, monks_1, possible_labels
 from tests.worked_examples import cases
 from unseen.errors import InputError
+from unseen.limits import Limits
 from unseen.rules import proofs
 from unseen.rules.certificates import TESTS, certify, certify_coded
 from unseen.rules.dnf import DNF
-from unseen.rules.promises import fewest_terms
+from unseen.rules.promise import fewest_terms
 from unseen.rules.sample import Sample
 from unseen.rules.sat import Encoding
-from unseen.search.limits import Limits
 from unseen.tables import Coding
 
 OUTCOMES = {0: "promise refuted", 1: "certain", 2: "open"}

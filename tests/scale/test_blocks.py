@@ -8,12 +8,14 @@ import pandas
 import pytest
 from scipy import sparse
 
-from unseen.search import Limits, Reference
-from unseen.search.overlap import map_blocks
+from unseen.files.pieces import Pieces
+from unseen.files.read import read_table
+from unseen.limits import Limits
+from unseen.parallel.threads import map_blocks
+from unseen.search import Reference
 from unseen.search.similarity import similarity
 from unseen.search.summary import Summary, Totals
-from unseen.tables import Coding, as_table, read_table
-from unseen.tables.pieces import Pieces
+from unseen.tables import Coding, as_table
 
 
 def test_later_blocks_run_past_a_hard_row_but_only_so_far_and_leave_in_order():

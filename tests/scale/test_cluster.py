@@ -21,11 +21,12 @@ from scipy import sparse
 from tests.cluster import Cluster, until
 from unseen.cli import main, scheduler, tasks
 from unseen.errors import InputError
-from unseen.measures import ranges
+from unseen.files.parquet import Dataset
+from unseen.limits import Limits
+from unseen.measures import scan as ranges
 from unseen.measures.coverage import coverage
-from unseen.search import Limits, Reference
-from unseen.search.cluster import map_tasks
-from unseen.tables.formats.parquet import Dataset
+from unseen.parallel.cluster import map_tasks
+from unseen.search import Reference
 
 
 def run(*args):
@@ -140,7 +141,7 @@ def test_predict_gives_the_local_predictions(cluster, files):
 
 @pytest.mark.parametrize("budget", [None, 400_000])
 def test_coverage_stops_where_it_does_locally_though_a_worker_dies(cluster, monkeypatch, budget):
-    monkeypatch.setattr(ranges, "_MOST_SETS", 1)
+    monkeypatch.setattr(ranges, "_MOST_RANGE_SETS", 1)
     options = {"against": bits(30, 14), "impossible": ["x1 = 1 and x2 = 1"], "budget": budget}
     local = coverage(bits(40, 14), 4, **options)
     cluster.doom_one_worker(calls=-1 if budget else 7)
@@ -182,7 +183,7 @@ def test_a_folder_that_workers_cannot_see_is_named(cluster, files, monkeypatch, 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_the_workers_stop_and_forget_when_the_command_is_stopped(cluster, files, how):
     write_hard_tables()
-    program = "import unseen.search.stream as s; s._CALIBRATION_SHARE = 0; from unseen.cli import main; main()"
+    program = "import unseen.workflows.scoring as s; s._CALIBRATION_SHARE = 0; from unseen.cli import main; main()"
     options = ("--budget", str(2**60), "--time-limit", "9999", "-o", "out/", "--scheduler", cluster.address)
     command = [sys.executable, "-c", program, "score", "a.csv", "b.csv", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

@@ -13,7 +13,8 @@ from scipy import sparse
 
 from tests import oracle
 from tests.search.strategies import EDGES, cases, generators, wide_cases
-from unseen.search import NO_WITNESS, Index, Limits
+from unseen.limits import Limits
+from unseen.search import NO_WITNESS, Index
 
 pytestmark = pytest.mark.usefixtures("kernel")
 min_counts = st.sampled_from([1, 1, 2, 3, 7])

@@ -8,7 +8,8 @@ import pytest
 import unseen
 from tests import oracle
 from unseen import _core
-from unseen.search import Index, Limits
+from unseen.limits import Limits
+from unseen.search import Index
 
 
 def bits(height, width, share=0.5, seed=0):

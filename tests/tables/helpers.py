@@ -1,6 +1,7 @@
 import numpy as np
 
-from unseen.tables import UNSEEN, Coding, read_table
+from unseen.files.read import read_table
+from unseen.tables import UNSEEN, Coding
 
 
 def saved(folder, content, name="table.csv"):

@@ -8,8 +8,9 @@ import pytest
 
 from tests.tables.helpers import saved, values
 from unseen.errors import InputError
-from unseen.tables import Coding, concat, read_blocks, read_table
-from unseen.tables.formats import records
+from unseen.files import records
+from unseen.files.read import read_blocks, read_table
+from unseen.tables import Coding, concat
 
 # Only the last row tells that the month comes first, and that the point sets off thousands.
 LATE = "day;size;code\n" + "".join(f"0{1 + n % 9}/03/2024;1.{n:03};{n % 3}\n" for n in range(40)) + "01/25/2024;2,5;x\n"

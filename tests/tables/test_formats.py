@@ -12,7 +12,7 @@ import pytest
 
 from tests.tables.helpers import read, saved, values
 from unseen.errors import InputError
-from unseen.tables import read_table
+from unseen.files.read import read_table
 
 CLEAN = """city,weight,income,visit,smoker,code
 Zürich,71.5,1200,2024-03-04,true,007

@@ -7,7 +7,8 @@ import pytest
 
 from tests.tables.helpers import conditions, read, values
 from unseen.errors import InputError
-from unseen.tables import Coding, as_table, read_table
+from unseen.files.read import read_table
+from unseen.tables import Coding, as_table
 
 
 @pytest.mark.parametrize("value", ["ab", 3, None, {0: "a"}, {"a", "b"}])

@@ -6,7 +6,8 @@ import pytest
 
 from tests.tables.helpers import read
 from unseen.errors import InputError
-from unseen.tables import limits, read_table
+from unseen.files import limits
+from unseen.files.read import read_table
 
 
 @pytest.mark.parametrize(

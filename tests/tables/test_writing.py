@@ -1,7 +1,7 @@
 import pytest
 
 from unseen.errors import InputError
-from unseen.tables.writing import replacing, spreadsheet_safe
+from unseen.files.write import replacing, spreadsheet_safe
 
 
 def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):

@@ -47,7 +47,7 @@ class _Commands(click.Group):
 
 
 def _fail(ctx: click.Context, message: str, status: int) -> None:
-    from unseen.report.text import printable
+    from unseen.text import printable
 
     click.echo(printable(message), err=True)
     ctx.exit(status)

@@ -5,13 +5,13 @@ from contextlib import closing
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
-from unseen.cli.chunks import Record
 from unseen.cli.console import note
 from unseen.cli.output import Sink
-from unseen.search.limits import Limits
-from unseen.search.overlap import map_blocks
-from unseen.search.spans import block_rows
-from unseen.tables import Table, read_blocks, read_table
+from unseen.files.chunks import Record
+from unseen.files.read import read_blocks, read_table
+from unseen.limits import Limits
+from unseen.parallel.threads import block_rows, map_blocks
+from unseen.tables import Table
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import click
 from rich.console import Console, RenderableType
 
-from unseen.report.text import printable
+from unseen.text import printable
 
 _QUIET_SECONDS = 0.5
 _WIDTH_OFF_TERMINAL = 160

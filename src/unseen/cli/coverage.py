@@ -7,19 +7,17 @@ from typing import Any
 import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, show
-from unseen.cli.limits import budget_option, jobs_option, time_limit_option
 from unseen.cli.measuring import Names, label_option, read_rows, values_option
-from unseen.cli.options import column_options, reading_options
+from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
 from unseen.cli.output import Output, Record, output_options
 from unseen.cli.report import Report, report_options
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
-from unseen.measures.allowance import MEASURE_BUDGET
+from unseen.limits import MEASURE_BUDGET, Limits
 from unseen.measures.coverage import Coverage, coverage
 from unseen.measures.scan import WORST_KEPT
+from unseen.records import rounded
 from unseen.report.terminal.coverage import finding, view
-from unseen.search.limits import Limits
-from unseen.search.witness import rounded
 
 
 def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fraction | None:
@@ -117,7 +115,7 @@ def command(
     if report is not None:
         from unseen.report.html.coverage import page
 
-        report.write(page(result, report.discretion))
+        report.write(page(result, report.privacy))
     if output.wants_view:
         show(view(result, top))
     elif not result.exact:

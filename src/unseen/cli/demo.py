@@ -8,23 +8,23 @@ import click
 
 from unseen.cli.console import show
 from unseen.cli.report import Report
-from unseen.report.text import printable
-from unseen.search.discretion import Discretion
+from unseen.privacy import Privacy
+from unseen.text import printable
 
 
 @click.command("demo")
 def command() -> None:
     """Try it on scikit-learn's breast cancer table, and write a report."""
-    from unseen.estimators.jobs.demonstration import Demonstration
     from unseen.report.html.demo import page
     from unseen.report.terminal.demo import view
+    from unseen.workflows.demo import Demonstration
 
     demo = Demonstration.run()
     show(view(demo))
-    discretion = Discretion(disclose=False)
-    contents, path = page(demo, discretion), _new_file()
+    privacy = Privacy(disclose=False)
+    contents, path = page(demo, privacy), _new_file()
     try:
-        Report(str(path), "unseen demo", discretion).write(contents)
+        Report(str(path), "unseen demo", privacy).write(contents)
     except BaseException:
         path.unlink()
         raise

@@ -6,12 +6,11 @@ import click
 
 from unseen.cli.console import note, progress_bar, show
 from unseen.cli.labelled import group_option, label_option, no_group_option, seed_option, warnings_as_notes
-from unseen.cli.limits import jobs_option
-from unseen.cli.options import column_options, reading_options
+from unseen.cli.options import column_options, jobs_option, reading_options
 from unseen.cli.output import Output, output_options
 from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.errors import InputError
-from unseen.tables import read_table
+from unseen.files.read import read_table
 
 
 @click.command("evaluate")
@@ -60,10 +59,9 @@ def command(
         raise click.UsageError("--probability goes with --predictions.")
     if train_path == test_path == "-":
         raise InputError("Only one of the two tables can come from standard input.")
-    from unseen.estimators.jobs.outside_model import OutsideModel
-    from unseen.estimators.jobs.training import Training
-    from unseen.estimators.jobs.validation import cross_validate, validate_on
     from unseen.report.terminal.evaluate import view
+    from unseen.workflows.training import OutsideModel, Training
+    from unseen.workflows.validation import cross_validate, validate_on
 
     with output.rows(inputs=(train_path, test_path)) as write, progress_bar("Folds") as progress, warnings_as_notes():
         train = read_table(train_path, **reading)
@@ -88,6 +86,6 @@ def command(
 
         if test is not None:
             del report.settings["--folds"]
-        report.write(page(result, report.discretion))
+        report.write(page(result, report.privacy))
     if output.wants_view:
         show(view(result))

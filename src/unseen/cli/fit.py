@@ -7,10 +7,9 @@ import click
 
 from unseen.cli.console import note, show
 from unseen.cli.labelled import group_option, label_option, no_group_option, seed_option
-from unseen.cli.limits import jobs_option
-from unseen.cli.options import column_options, reading_options
-from unseen.tables import read_table
-from unseen.tables.writing import check_output
+from unseen.cli.options import column_options, jobs_option, reading_options
+from unseen.files.read import read_table
+from unseen.files.write import check_output
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -61,10 +60,10 @@ def command(
     if model_path == "-":
         raise click.UsageError("Name a file to save the model in.")
     check_output(model_path, [train_path])
-    from unseen.estimators.jobs.training import Training
-    from unseen.estimators.model_file import NOTICE
-    from unseen.estimators.saved_model import save_model
+    from unseen.estimators.saving import save_model
+    from unseen.files.archive import NOTICE
     from unseen.report.terminal.fit import view
+    from unseen.workflows.training import Training
 
     training = Training.of(read_table(train_path, **reading), label, group=group, guess_groups=not no_group, **coding)
     note(training.notes)

@@ -9,7 +9,8 @@ import click
 from unseen.cli.console import note
 from unseen.cli.options import comma_separated
 from unseen.errors import InputError
-from unseen.tables import Table, read_table
+from unseen.files.read import read_table
+from unseen.tables import Table
 
 
 def _declared_values(ctx: click.Context, option: click.Parameter, settings: tuple[str, ...]) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""The options that every command shares: how files are read, and how columns are compared."""
+"""The options that commands share."""
 
 import csv
 from collections.abc import Callable
@@ -35,6 +35,17 @@ _COLUMNS = (
     click.option("--kind", multiple=True, metavar="COL=KIND", help="category, number or date. Repeatable."),
     click.option("--cuts", multiple=True, metavar="COL=X,Y", help="A column's cut points. Repeatable."),
     click.option("--bins", type=click.IntRange(2, 1000), metavar="N", help="Intervals per cut column.  [default: 4]"),
+)
+
+time_limit_option = click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="Stop searching after this long, and give proven bounds.",
+)
+
+jobs_option = click.option(
+    "-j", "--jobs", "n_jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all processors]"
 )
 
 
@@ -95,3 +106,8 @@ def _pairs(settings: tuple[str, ...], option: str) -> dict[str, str]:
         if "=" not in setting:
             raise click.BadParameter(f"{setting!r} has no '=' after the column's name.", param_hint=option)
     return {name: value.strip() for name, _, value in (setting.rpartition("=") for setting in settings)}
+
+
+def budget_option(default: int, scope: str = "in all") -> Callable[[Command], Command]:
+    steps, text = click.IntRange(min=0), f"The work allowed {scope}."
+    return click.option("--budget", type=steps, default=default, show_default=True, metavar="STEPS", help=text)

@@ -14,11 +14,10 @@ from typing import IO, Any
 
 import click
 
-from unseen.cli.chunks import Chunk, Encoder, Text
-from unseen.cli.chunks import Record as Record
-from unseen.cli.folder import Parts, check_folder, holds_only_parts, replacing_folder
 from unseen.errors import InputError
-from unseen.tables.writing import check_output, replacing
+from unseen.files.chunks import Chunk, Encoder, Text
+from unseen.files.chunks import Record as Record
+from unseen.files.write import Parts, check_folder, check_output, holds_only_parts, replacing, replacing_folder
 
 Write = Callable[[Iterable[Record]], None]
 
@@ -78,7 +77,7 @@ class Output:
                 parts = stack.enter_context(replacing_folder(self.path, inputs))
                 yield Sink(encoder, parts.write, parts)
             elif self.path is not None and self.format == "parquet":
-                from unseen.cli.parquet import parquet_file
+                from unseen.files.parquet_writer import parquet_file
 
                 yield Sink(encoder, stack.enter_context(parquet_file(self.path, inputs)).write)
             else:

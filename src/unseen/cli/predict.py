@@ -7,15 +7,14 @@ import click
 
 from unseen.cli.blocks import run_blocks
 from unseen.cli.console import note, progress_bar, show
-from unseen.cli.limits import jobs_option
-from unseen.cli.options import reading_options
+from unseen.cli.options import jobs_option, reading_options
 from unseen.cli.output import Output, output_options
 from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
-from unseen.search import Limits
+from unseen.limits import Limits
 from unseen.tables.cells import show as spelled
-from unseen.tables.names import listed
+from unseen.text import listed
 
 
 def _promise(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -64,9 +63,9 @@ def command(
     """
     if positive is not None and promise is None:
         raise click.UsageError("--positive goes with --promise.")
-    from unseen.estimators.jobs.predictor import Predictor
-    from unseen.estimators.saved_model import load_model
+    from unseen.estimators.saving import load_model
     from unseen.report.terminal.predict import promise_lines, view
+    from unseen.workflows.prediction import Predictor
 
     with connected(scheduler) as client, progress_bar("Predicting") as progress:
         model = load_model(model_path)
@@ -80,7 +79,7 @@ def command(
     if report is not None:
         from unseen.report.html.predict import page
 
-        report.write(page(result, model.reference_, report.discretion))
+        report.write(page(result, model.reference_, report.privacy))
     if output.wants_view:
         show(view(result, top))
     elif result.certified is not None:

@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from unseen.cli.console import note, progress_bar, show
-from unseen.cli.limits import budget_option, jobs_option, time_limit_option
 from unseen.cli.measuring import label_option, read_rows, values_option
-from unseen.cli.options import column_options, reading_options
+from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
 from unseen.cli.output import Output, Record, output_options
 from unseen.cli.report import Report, report_options
 from unseen.measures.measure import Measure
@@ -58,7 +57,7 @@ def command(
     if report is not None:
         from unseen.report.html.profile import page
 
-        report.write(page(result, report.discretion))
+        report.write(page(result, report.privacy))
     if output.wants_view:
         show(view(result))
     else:

@@ -10,8 +10,8 @@ import click
 
 from unseen.cli.options import Command
 from unseen.errors import InputError
-from unseen.search.discretion import FEWEST, Discretion
-from unseen.tables.writing import check_output, replacing
+from unseen.files.write import check_output, replacing
+from unseen.privacy import FEWEST, Privacy
 
 if TYPE_CHECKING:
     from unseen.report.html.blocks import Page
@@ -29,14 +29,14 @@ class Report:
 
     path: str
     command: str
-    discretion: Discretion
+    privacy: Privacy
     settings: dict[str, str] = field(default_factory=dict)
 
     def write(self, page: "Page") -> None:
         """The file appears whole or not at all."""
         from unseen.report.html.page import render
 
-        html = render(page, self.command, self.settings, disclose=self.discretion.disclose)
+        html = render(page, self.command, self.settings, disclose=self.privacy.disclose)
         with replacing(self.path) as file:
             file.write(html)
 
@@ -60,9 +60,7 @@ def report_options(command: Command) -> Command:
         _check(report_path, [value for name, value in given.items() if name.endswith("_path")], given.get("path"))
         files = [context.params[each.name] for each in context.command.params if isinstance(each, click.Argument)]
         line = " ".join(["unseen", str(context.command.name), *map(_file_name, filter(None, files))])
-        return command(
-            *args, report=Report(report_path, line, Discretion(disclose), dict(_settings(context))), **kwargs
-        )
+        return command(*args, report=Report(report_path, line, Privacy(disclose), dict(_settings(context))), **kwargs)
 
     return gathered
 

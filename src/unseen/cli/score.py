@@ -6,21 +6,20 @@ import click
 
 from unseen.cli.blocks import run_blocks
 from unseen.cli.console import fail_gate, note, progress_bar, show
-from unseen.cli.limits import budget_option, jobs_option, time_limit_option
-from unseen.cli.options import column_options, reading_options
+from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
 from unseen.cli.output import Output, output_options
 from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
+from unseen.files.read import read_table
+from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.report.terminal.score import view
-from unseen.report.text import counted
-from unseen.search import DEFAULT_BUDGET, Limits, Reference
-from unseen.search.combinations import Combinations
-from unseen.search.index import Missing
+from unseen.search import Reference
 from unseen.search.scores import FIELD_TYPES
-from unseen.search.stream import Scoring
-from unseen.search.summary import Summary
-from unseen.tables import read_table
+from unseen.search.summary import Combinations, Summary
+from unseen.tables.options import Missing
+from unseen.text import counted
+from unseen.workflows.scoring import Scoring
 
 
 @click.command("score")
@@ -100,7 +99,7 @@ def command(
     if report is not None:
         from unseen.report.html.score import page
 
-        report.write(page(summary, report.discretion))
+        report.write(page(summary, report.privacy))
     if output.wants_view:
         show(view(summary, top))
     elif summary.inexact:

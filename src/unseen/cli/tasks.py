@@ -13,17 +13,17 @@ from typing import Any, Generic, NamedTuple
 from distributed import Client
 
 from unseen.cli.blocks import Job, Summary, merged, numbered, started
-from unseen.cli.chunks import Chunk, Encoder
 from unseen.cli.console import note
-from unseen.cli.folder import PART_ROWS
 from unseen.cli.output import Sink
-from unseen.cli.parquet import parquet_file
 from unseen.errors import InputError
-from unseen.search.cluster import map_tasks
-from unseen.search.limits import Limits
-from unseen.search.spans import block_rows, task_rows
+from unseen.files.chunks import Chunk, Encoder
+from unseen.files.parquet_writer import parquet_file
+from unseen.files.pieces import Piece, Pieces
+from unseen.files.write import PART_ROWS
+from unseen.limits import Limits
+from unseen.parallel.cluster import map_tasks
+from unseen.parallel.threads import block_rows, task_rows
 from unseen.tables import Table
-from unseen.tables.pieces import Piece, Pieces
 
 _LEAST_PIECE_ROWS = 256
 # Output that comes back to the client waits there for its turn.

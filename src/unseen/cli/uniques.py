@@ -6,15 +6,14 @@ from typing import Any
 import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, show
-from unseen.cli.limits import budget_option, jobs_option, time_limit_option
 from unseen.cli.measuring import Names, label_option, read_rows
-from unseen.cli.options import column_options, reading_options
+from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
 from unseen.cli.output import Output, Record, output_options
+from unseen.limits import DEFAULT_BUDGET
 from unseen.measures.uniques import Uniques, uniques
 from unseen.report.terminal.uniques import caveats, view
-from unseen.report.text import counted
-from unseen.search import DEFAULT_BUDGET
-from unseen.tables.names import free_name, listed
+from unseen.tables.cells import free_name
+from unseen.text import counted, listed
 
 _FIELDS = ("unique", "copies", "size", "lower", "exact", "minimal", "columns")
 

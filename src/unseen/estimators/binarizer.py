@@ -12,15 +12,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, whole_number
-from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
+from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
 from unseen.rules.bits import Bits
-from unseen.rules.cutting import Cutter, missing_bits
-from unseen.rules.labels import check_not_among_columns
 from unseen.rules.rowsets import UNKNOWN
+from unseen.rules.support import CutFinder, missing_bits
 from unseen.tables import Coding
-from unseen.tables.coding import Names
 from unseen.tables.column_coding import Kind
-from unseen.tables.names import listed
+from unseen.tables.labels import check_not_among_columns
+from unseen.tables.options import Names
+from unseen.text import listed
 
 
 class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -86,7 +86,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
             check_not_among_columns(y, table, bits.coding)
             if len(classes) < 2:
                 raise InputError(f"Cuts from the labels need two classes, but y has one class, {classes[0]}.")
-            bits = Cutter(bits, table, labels, self.cuts or ()).support(separation)
+            bits = CutFinder(bits, table, labels, self.cuts or ()).support(separation)
             kept = set(bits.columns.tolist())
         if self.missing == "value":
             bits = bits.using([*bits.each, *missing_bits(bits, table, kept)])

@@ -10,21 +10,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, whole_number
-from unseen.estimators.inputs import TableInput, fit_labels, fit_table, new_table, record_columns, warn_of_mismatches
+from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table, record_columns, warn_of_mismatches
+from unseen.limits import Limits
 from unseen.rules.bits import Bits
-from unseen.rules.cutting import Cutter
 from unseen.rules.dnf import DNF
-from unseen.rules.fitting import TABLE_CONFLICTS
 from unseen.rules.induction import Induction
-from unseen.rules.labels import check_not_among_columns, position_of
 from unseen.rules.rule_list import RuleList
+from unseen.rules.sat import TABLE_CONFLICTS
+from unseen.rules.support import CutFinder
 from unseen.rules.tree_rules import tree_rules
 from unseen.rules.trees import check_tree
-from unseen.search.limits import Limits
 from unseen.tables import Coding
 from unseen.tables.cells import plain, to_json
-from unseen.tables.coding import Names
 from unseen.tables.column_coding import Kind
+from unseen.tables.labels import check_not_among_columns, position_of
+from unseen.tables.options import Names
 
 
 class DNFClassifier(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -91,8 +91,8 @@ class DNFClassifier(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore
         options = {name: getattr(self, name) for name in ("columns", "ignore", "identifier", "kinds", "cuts")}
         coding = Coding.learn(table, **options)
         check_not_among_columns(y, table, coding)
-        cutter = Cutter(Bits.of(coding), table, labels, self.cuts or ())
-        induction = Induction(cutter, classes, first, max_length)
+        finder = CutFinder(Bits.of(coding), table, labels, self.cuts or ())
+        induction = Induction(finder, classes, first, max_length)
         if self.consistent or self.minimal:
             return self._holding(*induction.consistent(minimal=self.minimal, conflicts=conflicts, limits=limits))
         return self._holding(induction.tolerant())

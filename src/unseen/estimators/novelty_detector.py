@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
 
-from unseen.estimators.inputs import TableInput, fit_table, new_table
-from unseen.estimators.selective.policy import check_share
-from unseen.estimators.selective.splits import seed_of
-from unseen.search import DEFAULT_BUDGET, Limits, RarePair, Reference, Scores, Witness
+from unseen.errors import check_share
+from unseen.estimators.base import TableInput, fit_table, new_table
+from unseen.estimators.splits import seed_of
+from unseen.limits import DEFAULT_BUDGET, Limits
+from unseen.search import RarePair, Reference, Scores, Witness
 from unseen.search.calibration import familiarity
-from unseen.search.index import Missing
-from unseen.search.rows import CodedRows
-from unseen.tables.coding import Names
+from unseen.search.scores import CodedRows
 from unseen.tables.column_coding import Kind
+from unseen.tables.options import Missing, Names
 
 _LEAST_SAMPLE = 2000
 _ALARMS_IN_SAMPLE = 50  # At a low rate the sample grows, so that the threshold rests on this many of its rows.

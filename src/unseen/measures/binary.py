@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
-from unseen.measures.coded import CodedTable
+from unseen.measures.levels import CodedTable
 from unseen.tables import Condition
-from unseen.tables.names import listed
+from unseen.text import listed
 
 MAX_BITS = 1 << 31
 

@@ -1,33 +1,39 @@
 """Coverage: the share of the combinations of values in t columns that a table holds."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations
+from heapq import nlargest
+from itertools import combinations, islice
+from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import value_counts
 from unseen.errors import InputError, whole_number
-from unseen.measures.allowance import MEASURE_BUDGET, Allowance
-from unseen.measures.coded import CodedTable, Values, code_table
-from unseen.measures.declarations import Declaration, declared_items
-from unseen.measures.filling import filling_rows
-from unseen.measures.impossible import Impossible
-from unseen.measures.ranges import tally_sets
-from unseen.measures.scan import Count, Scan, Tally, combinations_from
-from unseen.notebook import html_table
-from unseen.search.index import Missing
-from unseen.search.limits import Limits, Progress
-from unseen.search.witness import Witness
-from unseen.tables.names import listed
+from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
+from unseen.measures.covering import filling_rows
+from unseen.measures.impossible import Declaration, Impossible, declared_items
+from unseen.measures.levels import CodedTable, Values, code_table
+from unseen.measures.scan import Count, CoverageTotals, Scan, combinations_from, tally_sets
+from unseen.search.answers import Items
+from unseen.search.witness import Witness, WitnessCounts
+from unseen.tables.options import Missing
+from unseen.text import html_table, listed
 
 if TYPE_CHECKING:
     from distributed import Client
 
 MAX_COMBINATIONS = 1 << 62
+
+_MOST_SETS = 500
+_MOST_SCANNED = 100_000
+_MOST_PER_SET = 1_000
+_MOST_GAPS = 100_000
 
 
 class ColumnSet(NamedTuple):
@@ -48,7 +54,7 @@ class Coverage:
     """
 
     strength: int
-    tally: Tally
+    tally: CoverageTotals
     notes: tuple[str, ...]
     coded: CodedTable
     scan: Scan
@@ -175,8 +181,8 @@ class Coverage:
         against = self.scan.against
         return most if against is None else min(most, (self.sets - self.tally.sets) * len(against))
 
-    def _unlimited(self) -> Allowance:
-        return Allowance(Limits(n_jobs=self.n_jobs, budget=None))
+    def _unlimited(self) -> Budget:
+        return Budget(Limits(n_jobs=self.n_jobs, budget=None))
 
     def _named(self, count: Count) -> ColumnSet:
         return ColumnSet(tuple(self.names[c] for c in count.columns), count.present, count.possible, count.share)
@@ -218,7 +224,7 @@ def coverage(
     >>> coverage(["0000", "0110", "1001", "0111"], 2)
     <Coverage at strength 2: 19 of 24>
     """
-    allowance = Allowance(Limits(time_limit, n_jobs, budget))
+    allowance = Budget(Limits(time_limit, n_jobs, budget))
     coded = code_table(table, coding, values=values, missing=missing, against=against)
     strength = whole_number("strength", strength, least=1)
     if strength > len(coded.names):
@@ -238,7 +244,7 @@ def coverage(
 def coverage_of(
     coded: CodedTable,
     strength: int,
-    allowance: Allowance,
+    allowance: Budget,
     n_jobs: int | None,
     impossible: Iterable[Declaration] = (),
     progress: Progress | None = None,
@@ -266,3 +272,41 @@ def prepare_scan(coded: CodedTable, declarations: Iterable[Declaration] = ()) ->
     codes = possible_rows(coded.codes, coded.table.source)
     against = None if coded.against is None else possible_rows(coded.against, "the second table")
     return Scan(codes, coded.levels, impossible, against), tuple(notes)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A missing combination. `new_rows` is how many rows of the second table hold it, or 0 if there is none."""
+
+    narrowing: WitnessCounts
+    new_rows: int
+
+
+def main_gaps(result: Coverage, most: int) -> list[Gap]:
+    """Those that cover the most rows of a second table, and then those with the highest expected count.
+
+    If there are too many to go through, it takes them from the least covered column sets.
+    """
+    coded = result.coded
+    alone = [counts.tolist() for counts in value_counts(coded.codes, coded.levels)]
+    best = nlargest(most, _candidates(result), key=lambda gap: (gap[1], prod(alone[c][code] for c, code in gap[0])))
+    gaps = []
+    for items, new_rows in best:
+        rows, left = coded.codes, []
+        for column, code in items:
+            rows = rows[rows[:, column] == code]
+            left.append(len(rows))
+        counts = tuple(alone[column][code] for column, code in items)
+        gaps.append(Gap(WitnessCounts(coded.combination(items), len(coded.codes), counts, tuple(left)), new_rows))
+    return gaps
+
+
+def _candidates(result: Coverage) -> Iterator[tuple[Items, int]]:
+    scan, against = result.scan, result.coded.against
+    is_quick = result.tally.incomplete <= _MOST_SETS and result.possible - result.present <= _MOST_GAPS
+    is_quick &= result.tally.sets <= _MOST_SCANNED
+    for count in result.incomplete() if is_quick else result.tally.worst:
+        held = Counter(() if against is None else map(tuple, against[:, list(count.columns)].tolist()))
+        missing = (tuple(codes) for chunk in scan.missing(count.columns) for codes in chunk.tolist())
+        for codes in islice(missing, None if is_quick else _MOST_PER_SET):
+            yield tuple(zip(count.columns, codes, strict=True)), held[codes]

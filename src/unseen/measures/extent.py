@@ -4,28 +4,111 @@ A witness of one point is a witness of every point that holds it. So a SAT solve
 those found so far, until no point is left (**extent-search**). Neighbours of the rows would not be enough.
 """
 
+import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pysat.solvers import Minisat22
 
-from unseen.measures.allowance import MEASURE_BUDGET, Allowance
-from unseen.measures.coded import CodedTable, Values, code_table
+from unseen.arrays import distinct_rows, value_counts
+from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
+from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.measure import Measure
 from unseen.measures.pervasiveness import greedy_missing, whole_point
-from unseen.measures.points import Points
-from unseen.measures.rows import distinct_rows, value_counts
-from unseen.measures.tree import tree_depth
 from unseen.search.index import Index
-from unseen.search.limits import Limits, Progress
+from unseen.search.solver import Stoppable
 from unseen.search.witness import Witness
+
+_STEPS_PER_LITERAL = 1_000
+_STEPS_PER_PROPAGATION = 2_000
+_STEPS_PER_SOLVE = 300_000
+
+_STEPS_PER_CELL = 15
+_STEPS_PER_NODE = 200_000
 
 _MOST_NEIGHBOURS = 32
 _STEPS_PER_SEARCH = 1_500_000
 
 Codes = NDArray[np.int32]
+
+
+class Points(Stoppable):
+    """A column of two values is one variable. Any other has a variable for each value, of which at least one is true.
+
+    Several may be: every other clause only rules values out, so any choice among them is a solution.
+    """
+
+    def __init__(self, levels: Sequence[int], allowance: Budget) -> None:
+        super().__init__(Minisat22())
+        self._allowance = allowance
+        self._propagations = 0
+        literals: list[int] = []
+        variables = 0
+        for count in levels:
+            own = list(range(variables + 1, variables + 1 + (1 if count == 2 else count)))
+            literals += [-own[0], own[0]] if count == 2 else own
+            self._solver.add_clause(literals[-count:])
+            variables += len(own)
+        self._literals = np.array(literals)
+        self._starts = np.cumsum([0, *levels[:-1]])
+        self._variables = variables
+
+    @staticmethod
+    def cost(literals: int) -> int:
+        """The steps that it takes to rule out combinations of this total size."""
+        return _STEPS_PER_LITERAL * literals
+
+    def rule_out(self, columns: NDArray[np.integer], codes: NDArray[np.int32], sizes: Iterable[int]) -> None:
+        """Rules out combinations, given one after another."""
+        literals = iter((-self._literals[self._starts[columns] + codes]).tolist())
+        for size in sizes:
+            self._solver.add_clause(list(islice(literals, size)))
+        self._allowance.spend(self.cost(len(codes)))
+
+    def prefer(self, point: NDArray[np.int32]) -> None:
+        """Makes the solver try this point's values first."""
+        phases = -np.arange(1, self._variables + 1)
+        chosen = self._literals[self._starts + point]
+        phases[np.abs(chosen) - 1] = chosen
+        self._solver.set_phases(phases.tolist())
+
+    def solve(self) -> bool | None:
+        """Whether a point is left, or None if the allowance runs out first."""
+        self._solver.prop_budget(min(self._allowance.left // _STEPS_PER_PROPAGATION + 1, 2**31 - 1))
+        answer = self._solve_until(lambda: self._allowance.exhausted)
+        before, self._propagations = self._propagations, self._solver.accum_stats()["propagations"]
+        self._allowance.spend(_STEPS_PER_SOLVE + _STEPS_PER_PROPAGATION * (self._propagations - before))
+        return answer
+
+    def point(self) -> NDArray[np.int32]:
+        """The codes of the point that `solve` found."""
+        true = np.flatnonzero(np.isin(self._literals, self._solver.get_model()))
+        return np.asarray(true[np.searchsorted(true, self._starts)] - self._starts, np.int32)
+
+
+def tree_depth(codes: NDArray[np.int32], levels: Sequence[int], allowance: Budget) -> int:
+    """A depth within which some decision tree tells all these distinct rows apart; -1 for no rows.
+
+    Every test sets at least one row aside, so a node of r rows needs at most r - 1 more. Only the node for which that
+    gives the greatest depth is split, by the column whose commonest value is rarest. So it can stop at any time.
+    """
+    starts = np.cumsum([0, *levels[:-1]], dtype=np.int32)
+    nodes, made = [(1 - len(codes), 0, 0, np.arange(len(codes)))], 1
+    while len(nodes[0][-1]) > 2 and not allowance.exhausted:
+        _, _, depth, rows = heapq.heappop(nodes)
+        cells = codes[rows]
+        counts = np.bincount((cells + starts).ravel(), minlength=sum(levels))
+        tested = cells[:, np.maximum.reduceat(counts, starts).argmin()]
+        order = np.argsort(tested, kind="stable")
+        for child in np.split(rows[order], np.flatnonzero(np.diff(tested[order])) + 1):
+            heapq.heappush(nodes, (-depth - len(child), made, depth + 1, child))
+            made += 1
+        allowance.spend(_STEPS_PER_NODE + _STEPS_PER_CELL * (cells.size + len(counts)))
+    return -nodes[0][0]
 
 
 def extent(
@@ -46,12 +129,12 @@ def extent(
     >>> extent(["110000", "001100", "000011"])
     <extent: 2>
     """
-    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, values=values)
     return extent_of(coded, allowance, coded.notes)
 
 
-def extent_of(coded: CodedTable, allowance: Allowance, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
+def extent_of(coded: CodedTable, allowance: Budget, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
     codes, levels = coded.codes[distinct_rows(coded.codes).first], coded.levels
     if len(codes) == math.prod(levels):
         return Measure(
@@ -68,7 +151,7 @@ def extent_of(coded: CodedTable, allowance: Allowance, notes: tuple[str, ...] = 
 class _Search:
     """Bounds on the extent, and the best point so far."""
 
-    def __init__(self, codes: Codes, levels: Sequence[int], allowance: Allowance) -> None:
+    def __init__(self, codes: Codes, levels: Sequence[int], allowance: Budget) -> None:
         self._codes, self._levels, self._allowance = codes, levels, allowance
         self.best = np.array([code for _, code in whole_point(greedy_missing(codes, levels), len(levels))], np.int32)
         self.lower = 0
@@ -101,7 +184,7 @@ class _Search:
         while len(batch) and not self._allowance.exhausted:
             limits = self._allowance.limits(self._allowance.left // (2 * len(batch)))
             found = self._index.search(batch, goal="count", limits=limits)
-            self._allowance.spend_on(found, self._index)
+            self._allowance.spend(self._index.cost(found))
             self._allowance.spend(_STEPS_PER_SEARCH)
             points.rule_out(found.witnesses.columns, found.witnesses.codes, found.witnesses.sizes.tolist())
             self._rule_out_rows(batch[found.seen], points)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from unseen.notebook import html_table
+from unseen.text import html_table
 
 Evidence = TypeVar("Evidence", covariant=True)
 

@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.measures.allowance import MEASURE_BUDGET, Allowance
-from unseen.measures.coded import CodedTable, Values, code_table
+from unseen.arrays import distinct_rows, value_counts
+from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.impossible import Impossible
+from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.measure import Measure
-from unseen.measures.rows import distinct_rows, value_counts
 from unseen.measures.scan import Scan
-from unseen.search.found import Items
-from unseen.search.index import Missing
-from unseen.search.limits import Limits, Progress
+from unseen.search.answers import Items
 from unseen.search.witness import Witness
-from unseen.tables.names import listed
+from unseen.tables.options import Missing
+from unseen.text import listed
 
 
 def pervasiveness(
@@ -45,12 +44,12 @@ def pervasiveness(
     >>> pervasiveness(["000", "011", "101", "110"])
     <pervasiveness: 2>
     """
-    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, values=values, missing=missing)
     return pervasiveness_of(coded, allowance, coded.notes)
 
 
-def pervasiveness_of(coded: CodedTable, allowance: Allowance, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
+def pervasiveness_of(coded: CodedTable, allowance: Budget, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
     lower, upper, items = covering_strength(coded.codes, coded.levels, allowance)
     if items and upper <= 1:
         notes += tuple(_trivial_causes(coded, items))
@@ -59,7 +58,7 @@ def pervasiveness_of(coded: CodedTable, allowance: Allowance, notes: tuple[str, 
 
 
 def covering_strength(
-    codes: NDArray[np.int32], levels: Sequence[int], allowance: Allowance
+    codes: NDArray[np.int32], levels: Sequence[int], allowance: Budget
 ) -> tuple[int, int, Items | None]:
     """Bounds on the strength, and the smallest missing combination found."""
     codes = codes[distinct_rows(codes).first]
@@ -105,7 +104,7 @@ def whole_point(items: Items, width: int) -> Items:
     return tuple((dict.fromkeys(range(width), 0) | dict(items)).items())
 
 
-def _first_missing(scan: Scan, strength: int, allowance: Allowance) -> tuple[Items, bool]:
+def _first_missing(scan: Scan, strength: int, allowance: Budget) -> tuple[Items, bool]:
     """The first missing combination of this size, if one is found, and whether the scan came to an end."""
     scanned = 0
     for block in scan.blocks(strength, range(scan.sets(strength)), allowance):

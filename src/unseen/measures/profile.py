@@ -7,21 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.measures.allowance import Allowance
+from unseen.limits import Budget, Limits, Progress
 from unseen.measures.binary import MAX_BITS, BinaryColumns, most_bits
 from unseen.measures.bounds import sauer_bound
-from unseen.measures.coded import CodedTable, Values, code_table
 from unseen.measures.coverage import Coverage, coverage_of
 from unseen.measures.extent import extent_of
+from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.measure import Measure
 from unseen.measures.pervasiveness import pervasiveness_of
 from unseen.measures.shattering import Shattering
 from unseen.measures.teaching import Lesson, Teacher, TeachingOrder
-from unseen.notebook import html_table
 from unseen.search.index import Index
-from unseen.search.limits import Limits, Progress
 from unseen.search.witness import Witness
-from unseen.tables.names import listed
+from unseen.text import html_table, listed
 
 PROFILE_BUDGET = 20_000_000_000
 MOST_VALUES = 256
@@ -136,7 +134,7 @@ def profile(
     A category of more than 256 values, such as free text, is left out. `values` and `coding` are as for
     `pervasiveness`, and `seed` chooses the sample and the shuffle.
     """
-    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, values=values)
     exact = code_table(coded.table, coding, cut=False) if any(c.is_cut for c in coded.coding.columns) else coded
     wordy = _too_many_values(coded)
@@ -190,7 +188,7 @@ def _too_many_values(coded: CodedTable) -> list[str]:
     return names
 
 
-def _growth_curve(shattering: Shattering, vc: Measure[BinaryColumns], allowance: Allowance) -> tuple[Growth, ...]:
+def _growth_curve(shattering: Shattering, vc: Measure[BinaryColumns], allowance: Budget) -> tuple[Growth, ...]:
     last = min(shattering.width, LONGEST_CURVE)
     curve: list[Growth] = []
     for m in range(last + 1):
@@ -201,12 +199,12 @@ def _growth_curve(shattering: Shattering, vc: Measure[BinaryColumns], allowance:
     return tuple(curve)
 
 
-def _tiers_beside_shuffled(coded: CodedTable, seed: int, allowance: Allowance) -> tuple[Tiers, Tiers]:
+def _tiers_beside_shuffled(coded: CodedTable, seed: int, allowance: Budget) -> tuple[Tiers, Tiers]:
     random = np.random.default_rng(seed)
     sample = random.permutation(len(coded.codes))[:SAMPLE_ROWS]
     steps = allowance.left // max(1, 2 * len(sample))  # The same for both, or the comparison would be unfair.
 
-    def tiers(codes: NDArray[np.int32], part: Allowance) -> Tiers:
+    def tiers(codes: NDArray[np.int32], part: Budget) -> Tiers:
         found = Index(codes, coded.levels).search(codes[sample], without=sample, limits=part.limits(steps))
         part.spend(found.work.sum())
         rows = Counter(found.similarity[~found.seen].tolist())

@@ -1,21 +1,27 @@
 """The combinations present in each column set, over any range of the sets in lexicographic order.
 
-A `Scan` can be pickled, and the `Tally` of one range adds to that of another, so ranges can go to different machines.
+A `Scan` can be pickled, and the totals of one range add to those of another, so ranges can go to different machines.
+Threads and a cluster go through the same ranges, so that a work budget stops them at the same set.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
+from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import InputError
-from unseen.measures.allowance import STEPS_PER_WORD, Allowance
+from unseen.limits import STEPS_PER_WORD, Budget, Limits, Progress
 from unseen.measures.impossible import Impossible
-from unseen.measures.rows import distinct_rows, row_sets
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 WORST_KEPT = 20
 MAX_BITS = 1 << 33
@@ -23,6 +29,9 @@ MAX_BITS = 1 << 33
 _MOST_SETS = 1 << 16
 _BLOCK_STEPS = 1 << 30
 _CHUNK = 1 << 14
+
+_RANGE_STEPS = 1 << 33
+_LEAST_RANGE_SETS, _MOST_RANGE_SETS = 64, 1 << 20
 
 
 class Count(NamedTuple):
@@ -50,7 +59,7 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tally:
+class CoverageTotals:
     """Sums over some column sets. `+` merges those of separate ranges, in any order.
 
     Attributes:
@@ -67,9 +76,9 @@ class Tally:
     worst: tuple[Count, ...] = ()
     missing_by_column: dict[int, int] = field(default_factory=dict)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "CoverageTotals") -> "CoverageTotals":
         mine, theirs = self.missing_by_column, other.missing_by_column
-        return Tally(
+        return CoverageTotals(
             self.sets + other.sets,
             self.incomplete + other.incomplete,
             self.present + other.present,
@@ -79,7 +88,7 @@ class Tally:
         )
 
     @classmethod
-    def of(cls, block: Block) -> "Tally":
+    def of(cls, block: Block) -> "CoverageTotals":
         short = np.flatnonzero(block.present < block.possible)
         present, possible = block.present[short], block.possible[short]
         shares = present / possible
@@ -124,11 +133,11 @@ class Scan:
         """The number of column sets."""
         return math.comb(len(self.levels), strength)
 
-    def tally(self, strength: int, ranks: range, allowance: Allowance) -> Tally:
+    def tally(self, strength: int, ranks: range, allowance: Budget) -> CoverageTotals:
         """The sums over these column sets, or over the first of them if the allowance runs out."""
-        return sum(map(Tally.of, self.blocks(strength, ranks, allowance)), Tally())
+        return sum(map(CoverageTotals.of, self.blocks(strength, ranks, allowance)), CoverageTotals())
 
-    def blocks(self, strength: int, ranks: range, allowance: Allowance) -> Iterator[Block]:
+    def blocks(self, strength: int, ranks: range, allowance: Budget) -> Iterator[Block]:
         """The counts of these column sets. Blocks start small, for a caller who needs only the first gap."""
         rank, size = ranks.start, 8
         while rank < ranks.stop and not allowance.exhausted:
@@ -150,7 +159,7 @@ class Scan:
             rank += done
             size = max(1, min(32 * size, _MOST_SETS, count * _BLOCK_STEPS // max(steps, 1)))
 
-    def incomplete(self, strength: int, ranks: range, allowance: Allowance) -> Iterator[Count]:
+    def incomplete(self, strength: int, ranks: range, allowance: Budget) -> Iterator[Count]:
         """Those of the column sets that lack a combination."""
         for block in self.blocks(strength, ranks, allowance):
             yield from block.counts(np.flatnonzero(block.present < block.possible))
@@ -223,3 +232,54 @@ def _value_sets(codes: NDArray[np.int32], levels: Sequence[int]) -> NDArray[np.u
             sets[:, start + values] = row_sets(cells == values[:, None]).T
         start += count
     return sets
+
+
+def tally_sets(
+    scan: Scan, strength: int, allowance: Budget, progress: Progress | None, client: "Client | None"
+) -> CoverageTotals:
+    """The sums over all the column sets, or over the first of them if the allowance runs out."""
+    parts = _here(scan, strength, allowance) if client is None else _on_cluster(client, scan, strength, allowance)
+    tally = CoverageTotals()
+    with closing(parts):
+        for part in parts:
+            tally += part
+            if progress is not None:
+                progress(tally.sets, scan.sets(strength))
+    return tally
+
+
+def _ranges(scan: Scan, strength: int) -> Iterator[range]:
+    """Runs of sets that would take a second or two if every combination had to be sought in every row."""
+    sets, rows = scan.sets(strength), len(scan.codes) + (0 if scan.against is None else 2 * len(scan.against))
+    combinations = min(combinations_from(scan.levels, strength) // max(sets, 1), rows)
+    steps = STEPS_PER_WORD * (combinations + 1) * (rows // 64 + 1)
+    size = max(_LEAST_RANGE_SETS, min(_MOST_RANGE_SETS, _RANGE_STEPS // steps))
+    return (range(start, min(start + size, sets)) for start in range(0, sets, size))
+
+
+def _here(scan: Scan, strength: int, allowance: Budget) -> Generator[CoverageTotals]:
+    for ranks in _ranges(scan, strength):
+        yield from map(CoverageTotals.of, scan.blocks(strength, ranks, allowance))
+        if allowance.exhausted:
+            return
+
+
+def _on_cluster(client: "Client", scan: Scan, strength: int, allowance: Budget) -> Generator[CoverageTotals]:
+    from unseen.parallel.cluster import map_tasks
+
+    work, limits = partial(_scan_range, strength), allowance.limits(allowance.left)
+    with closing(map_tasks(client, work, scan, _ranges(scan, strength), limits)) as results:
+        for ranks, (tally, steps) in zip(_ranges(scan, strength), results, strict=True):
+            if steps >= allowance.left:
+                # The worker could not know what earlier ranges would leave of the budget.
+                yield scan.tally(strength, ranks, allowance)
+                return
+            allowance.spend(steps)
+            yield tally
+            if tally.sets < len(ranks):  # The clock. The bounds rest on the scanned sets being the first ones.
+                return
+
+
+def _scan_range(strength: int, scan: Scan, ranks: range, limits: Limits) -> tuple[CoverageTotals, int]:
+    allowance = Budget(limits)
+    return scan.tally(strength, ranks, allowance), limits.steps - allowance.left

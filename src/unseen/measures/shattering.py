@@ -1,15 +1,102 @@
 """VC dimension, the growth function and the number of shattered sets. A row is a concept, and a column a point."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen import _core
+from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import whole_number
-from unseen.measures.allowance import MEASURE_BUDGET, Allowance
+from unseen.limits import MEASURE_BUDGET, STEPS_PER_WORD, Budget, Limits, Progress
 from unseen.measures.binary import BinaryColumns, binary_table
 from unseen.measures.bounds import floor_lg, pajor_bound, sauer_bound
-from unseen.measures.coded import CodedTable, code_table
+from unseen.measures.levels import CodedTable, code_table
 from unseen.measures.measure import Measure
-from unseen.measures.patterns import Patterns
-from unseen.search.limits import Limits, Progress
+
+_FIRST_BRANCH_WORDS = 1 << 20
+_WIDEST_WAVE = 64
+
+Search = Callable[[list[int], int], list[_core.Branch]]
+
+
+class Patterns:
+    """Distinct binary rows, with the columns that can add a pattern to others.
+
+    A constant column adds none, and nor does a copy or the complement of another column.
+    """
+
+    def __init__(self, bits: NDArray[np.bool_]) -> None:
+        self.width = bits.shape[1]
+        bits = bits[distinct_rows(bits).first]
+        self.rows = len(bits)
+        kinds = distinct_rows((bits ^ bits[:1]).T)
+        ones = bits.sum(axis=0)[kinds.first]
+        balance = np.minimum(ones, self.rows - ones)
+        order = np.argsort(-balance, kind="stable")[: np.count_nonzero(balance)]
+        self.columns: list[int] = kinds.first[order].tolist()
+        self._copies: list[int] = kinds.counts[order].tolist()
+        # Sorted rows put a cell in few words.
+        kept = bits[:, self.columns]
+        self._bits = row_sets(kept[distinct_rows(kept).in_order].T)
+
+    @property
+    def varying(self) -> int:
+        """The number of columns that are not constant."""
+        return sum(self._copies)
+
+    def most(self, size: int, floor: int, ceiling: int, allowance: Budget) -> tuple[int, list[int], bool]:
+        """The most patterns on up to `size` columns, those columns, and whether the search was completed.
+
+        It returns `floor` and no columns unless it finds more, and it stops on reaching `ceiling`.
+        """
+        best, columns, unfinished = floor, [], len(self.columns)
+
+        def search(branches: list[int], words: int) -> list[_core.Branch]:
+            return _core.most_patterns(self._bits, self.rows, branches, size, best, ceiling, words, allowance.core())
+
+        for _, branch in self._explore(search, size, allowance):
+            unfinished -= branch.finished
+            if branch.value > best:
+                best, columns = branch.value, sorted(self.columns[column] for column in branch.columns)
+            if best >= ceiling:
+                return best, columns, True
+        return best, columns, not unfinished
+
+    def count_shattered(self, allowance: Budget) -> tuple[int, bool]:
+        """The number of non-empty shattered sets found, and whether that is all of them."""
+        counts, unfinished = [0] * len(self.columns), len(self.columns)
+
+        def search(branches: list[int], words: int) -> list[_core.Branch]:
+            return _core.count_shattered(self._bits, self.rows, branches, self._copies, words, allowance.core())
+
+        for column, branch in self._explore(search, 1, allowance):
+            unfinished -= branch.finished
+            counts[column] = max(counts[column], branch.value)
+        return sum(counts), not unfinished
+
+    def _explore(self, search: Search, depth: int, allowance: Budget) -> Iterator[tuple[int, _core.Branch]]:
+        """Tries every branch briefly, then the unfinished ones for eight times as long, and so on.
+
+        So no barren branch takes the whole budget. They run in waves, which start small because the first descent
+        often succeeds, and each wave knows what those before it found.
+        """
+        branches = list(range(len(self.columns)))
+        words = max(_FIRST_BRANCH_WORDS, depth * len(branches) * self.rows)
+        width = 1
+        while branches:
+            unfinished = []
+            while branches:
+                if allowance.exhausted:
+                    return
+                wave, branches = branches[:width], branches[width:]
+                width = min(2 * width, _WIDEST_WAVE)
+                results = search(wave, min(words, allowance.left // STEPS_PER_WORD // len(wave)))
+                allowance.spend(STEPS_PER_WORD * sum(result.work for result in results))
+                yield from zip(wave, results, strict=True)
+                unfinished += [branch for branch, result in zip(wave, results, strict=True) if not result.finished]
+            branches, words = unfinished, 8 * words
 
 
 def vc_dimension(
@@ -29,7 +116,7 @@ def vc_dimension(
     >>> vc_dimension(["101", "010", "110", "000"])
     <VC dimension: 2>
     """
-    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
     return _shattering(table, coding).vc_dimension(allowance)
 
 
@@ -44,7 +131,7 @@ def growth_function(
     **coding: Any,
 ) -> Measure[BinaryColumns]:
     """The most patterns that the rows show on any `m` binary columns. The evidence is `m` that show `lower`."""
-    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
     shattering = _shattering(table, coding)
     m = whole_number("m", m, most=shattering.width)
     return shattering.growth(m, shattering.vc_dimension(allowance.part(0.25), enough=m), allowance)
@@ -60,7 +147,7 @@ def shattered_sets(
     **coding: Any,
 ) -> Measure[BinaryColumns]:
     """How many sets of binary columns are shattered, the empty one included. The evidence is the largest found."""
-    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
     shattering = _shattering(table, coding)
     return shattering.count(shattering.vc_dimension(allowance.part(0.25)), allowance)
 
@@ -80,7 +167,7 @@ class Shattering:
         self._patterns = Patterns(binary.bits)
         self.rows = self._patterns.rows
 
-    def vc_dimension(self, allowance: Allowance, enough: int | None = None) -> Measure[BinaryColumns]:
+    def vc_dimension(self, allowance: Budget, enough: int | None = None) -> Measure[BinaryColumns]:
         """With `enough`, it looks for no larger set than that."""
         patterns = self._patterns
         shattered = patterns.columns[:1]
@@ -106,7 +193,7 @@ class Shattering:
         self,
         m: int,
         vc: Measure[BinaryColumns],
-        allowance: Allowance,
+        allowance: Budget,
         before: Measure[BinaryColumns] | None = None,
     ) -> Measure[BinaryColumns]:
         """The growth function at m. `before` is its value at m - 1, if that is known."""
@@ -123,14 +210,14 @@ class Shattering:
         padded = list(dict.fromkeys([*columns, *range(m)]))[:m]
         return self._measure("growth function", lower, upper, padded)
 
-    def count(self, vc: Measure[BinaryColumns], allowance: Allowance) -> Measure[BinaryColumns]:
+    def count(self, vc: Measure[BinaryColumns], allowance: Budget) -> Measure[BinaryColumns]:
         """The number of shattered sets."""
         found, finished = self._patterns.count_shattered(allowance)
         lower = max(found + (self.rows > 0), pajor_bound(self.rows))
         upper = lower if finished else sauer_bound(self._patterns.varying, vc.upper)
         return Measure("shattered sets", lower, upper, vc.evidence, self._names, self._notes)
 
-    def _find_shattered(self, size: int, allowance: Allowance) -> tuple[list[int], bool]:
+    def _find_shattered(self, size: int, allowance: Budget) -> tuple[list[int], bool]:
         _, columns, finished = self._patterns.most(size, 2**size - 1, 2**size, allowance)
         return columns, finished
 

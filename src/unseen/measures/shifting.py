@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import distinct_rows, row_keys
 from unseen.errors import InputError
+from unseen.limits import Limits, Progress
 from unseen.measures.binary import BinaryColumns, binary_table
-from unseen.measures.coded import code_table
-from unseen.measures.rows import distinct_rows
-from unseen.search.keys import row_keys
-from unseen.search.limits import Limits, Progress
+from unseen.measures.levels import code_table
 from unseen.tables import Table
-from unseen.tables.coding import Names
-from unseen.tables.names import listed
+from unseen.tables.options import Names
+from unseen.text import listed
 
 
 class Step(NamedTuple):

@@ -1,17 +1,81 @@
 """Teaching dimension and its recursive form. The table is a set: a repeated row counts once."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from unseen.measures.allowance import MEASURE_BUDGET, Allowance
+from unseen.arrays import distinct_rows, value_counts
+from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.bounds import floor_lg
-from unseen.measures.coded import CodedTable, code_table
+from unseen.measures.levels import CodedTable, code_table
 from unseen.measures.measure import Measure
-from unseen.measures.rows import distinct_rows
-from unseen.measures.specifying import Specifier
-from unseen.search.limits import Limits, Progress
+from unseen.search.index import Index
+
+_FIRST_STEPS = 200_000
+_BLOCK_ROWS = 1024
+_STEPS_PER_CELL = 30  # To build the index, or to count values.
+
+
+class SpecificationBounds:
+    """For each row, bounds on the size of a smallest witness against the others, and a witness of size `upper`.
+
+    Attributes:
+        rows: Which of the rows given are still among them. `lower` and `upper` follow these.
+        witnesses: The columns of a witness for each of the rows given.
+    """
+
+    def __init__(self, codes: NDArray[np.int32], levels: Sequence[int]) -> None:
+        self._codes, self._levels = codes, levels
+        self.rows = np.arange(len(codes))
+        # All the columns tell distinct rows apart.
+        self.upper = np.full(len(codes), len(levels))
+        self.witnesses: list[Sequence[int]] = [range(len(levels))] * len(codes)
+        self._restart()
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        """Drops the other rows. Witnesses stay witnesses, but there may now be smaller ones."""
+        self.rows, self.upper = self.rows[kept], self.upper[kept]
+        self._restart()
+
+    def tighten(self, wanted: Callable[[], NDArray[np.bool_]], allowance: Budget) -> None:
+        """Searches the inexact rows that are `wanted`, with eight times the steps each round, until none is."""
+        codes = self._codes[self.rows]
+        index, steps = None, _FIRST_STEPS
+        if not allowance.exhausted:
+            self._settle_lone_values(codes)
+            allowance.spend(_STEPS_PER_CELL * codes.size)
+        while len(open_rows := np.flatnonzero(wanted() & (self.lower < self.upper))):
+            for block in np.array_split(open_rows, -(-len(open_rows) // _BLOCK_ROWS)):
+                if allowance.exhausted:
+                    return
+                if index is None:
+                    index = Index(codes, self._levels)
+                    allowance.spend(_STEPS_PER_CELL * codes.size)
+                limits = allowance.limits(min(steps, allowance.left // len(block)))
+                found = index.search(codes[block], without=block, limits=limits)
+                allowance.spend(index.cost(found))
+                self.lower[block] = np.maximum(self.lower[block], found.lower)
+                for i in np.flatnonzero(found.upper < self.upper[block]).tolist():
+                    self.upper[block[i]] = found.upper[i]
+                    self.witnesses[self.rows[block[i]]] = [column for column, _ in found.witness(i)]
+            steps *= 8
+
+    def _settle_lone_values(self, codes: NDArray[np.int32]) -> None:
+        """A value that one row alone holds is a witness. Among measurements that spares most rows the search."""
+        for column, counts in enumerate(value_counts(codes, self._levels)):
+            if 1 in counts:
+                lone, witness = np.flatnonzero((counts[codes[:, column]] == 1) & (self.upper > 1)), (column,)
+                self.upper[lone] = 1
+                for row in self.rows[lone].tolist():
+                    self.witnesses[row] = witness
+
+    def _restart(self) -> None:
+        self.lower = np.full(len(self.rows), min(1, len(self.rows) - 1))
+        if len(self.rows) == 1:
+            self.upper[0], self.witnesses[self.rows[0]] = 0, ()
 
 
 class Lesson(NamedTuple):
@@ -49,7 +113,7 @@ def teaching_dimension(
 
     Every distinct value is a category, unless `coding`, which holds options of `Coding.learn`, asks for cuts.
     """
-    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, cut=False)
     return Teacher(coded, coded.notes).dimension(allowance)
 
@@ -67,7 +131,7 @@ def recursive_teaching_dimension(
 
     The evidence is such an order. Columns are coded as for `teaching_dimension`.
     """
-    allowance = Allowance(Limits(time_limit, n_jobs, budget, progress))
+    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, cut=False)
     return Teacher(coded, coded.notes).recursive_dimension(allowance)
 
@@ -79,7 +143,7 @@ class Teacher:
         self._coded, self._notes = coded, notes
         self._first = distinct_rows(coded.codes).first
 
-    def dimension(self, allowance: Allowance) -> Measure[Lesson | None]:
+    def dimension(self, allowance: Budget) -> Measure[Lesson | None]:
         if not len(self._first):
             return Measure("teaching dimension", 0, 0, None, self._coded.names, self._notes)
         sizes = self._specifier()
@@ -96,7 +160,7 @@ class Teacher:
             self._notes,
         )
 
-    def recursive_dimension(self, allowance: Allowance) -> Measure[TeachingOrder]:
+    def recursive_dimension(self, allowance: Budget) -> Measure[TeachingOrder]:
         """Setting a row aside never makes another harder. So a stage may take every row that needs no more columns
         than some earlier one did, which gives the same maximum as taking only the easiest, in far fewer stages.
         """
@@ -122,9 +186,9 @@ class Teacher:
         order = TeachingOrder(tuple(stages), hardest)
         return Measure("recursive teaching dimension", lower, min(upper, needed), order, self._coded.names, self._notes)
 
-    def _specifier(self) -> Specifier:
-        return Specifier(self._coded.codes[self._first], self._coded.levels)
+    def _specifier(self) -> SpecificationBounds:
+        return SpecificationBounds(self._coded.codes[self._first], self._coded.levels)
 
-    def _lesson(self, sizes: Specifier, row: int) -> Lesson:
+    def _lesson(self, sizes: SpecificationBounds, row: int) -> Lesson:
         columns, names = sizes.witnesses[row], self._coded.names
         return Lesson(int(self._first[row]), names if len(columns) == len(names) else tuple(names[c] for c in columns))

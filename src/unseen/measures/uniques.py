@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import distinct_rows
 from unseen.errors import whole_number
-from unseen.measures.allowance import MEASURE_BUDGET, Allowance
-from unseen.measures.coded import CodedTable, code_table
-from unseen.measures.rows import distinct_rows
-from unseen.notebook import html_table
-from unseen.search.found import Found
+from unseen.limits import DEFAULT_BUDGET, MEASURE_BUDGET, Budget, Limits, Progress
+from unseen.measures.levels import CodedTable, code_table
+from unseen.search.answers import Answers
 from unseen.search.index import Index
-from unseen.search.limits import DEFAULT_BUDGET, Limits, Progress
 from unseen.search.witness import Witness
+from unseen.text import html_table
 
 _BLOCK_STEPS = 500_000_000
 _STEPS_PER_COMBINATION = 1_000  # To hand one back from the core and count it.
@@ -158,7 +157,7 @@ def uniques(
     width = len(search.coded.names)
     wanted = width if max_size is None else min(whole_number("max_size", max_size, least=1), width)
     numbers = search.numbers(limits)
-    allowance = Allowance(replace(limits, budget=None if budget is None else budget * MEASURE_BUDGET // DEFAULT_BUDGET))
+    allowance = Budget(replace(limits, budget=None if budget is None else budget * MEASURE_BUDGET // DEFAULT_BUDGET))
     size, counts = wanted, search.count_minimal(wanted, allowance)
     if counts is None:
         size, counts = 0, (np.zeros(len(numbers), np.int64), dict.fromkeys(search.coded.names, 0))
@@ -177,7 +176,7 @@ class _Search:
         self._order = sorted(range(len(coded.names)), key=lambda c: (coded.codes[:, c].tobytes(), coded.names[c]))
         self._codes = coded.codes[np.ix_(self._distinct.first, np.array(self._order, np.intp))]
         self._index = Index(self._codes, np.array(coded.levels)[self._order])
-        self._found: Found
+        self._found: Answers
 
     def numbers(self, limits: Limits) -> SpecificationNumbers:
         rows, width = self._codes.shape
@@ -194,7 +193,7 @@ class _Search:
         items = self._found.witness(int(self._distinct.kind[row]))
         return sorted([self._order[column] for column, _ in items] or (self._order if len(self._codes) > 1 else []))
 
-    def count_minimal(self, max_size: int, allowance: Allowance) -> tuple[NDArray[np.int64], dict[str, int]] | None:
+    def count_minimal(self, max_size: int, allowance: Budget) -> tuple[NDArray[np.int64], dict[str, int]] | None:
         """The minimal unique combinations by row and by column, or None as soon as they prove too much work."""
         rows = np.flatnonzero(self._distinct.counts == 1)
         # Shuffled, the first rows tell the cost of all.

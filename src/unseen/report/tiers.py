@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from unseen.measures.profile import Profile, Tiers
-from unseen.search.discretion import DISCLOSED, Count, Discretion
+from unseen.privacy import DISCLOSED, Count, Privacy
 from unseen.search.scores import Scores
 from unseen.search.summary import Tier, Totals, tiers_of
 
 if TYPE_CHECKING:
-    from unseen.estimators.jobs.predictions import Predictions
+    from unseen.workflows.prediction import Predictions
 
 Tiered: TypeAlias = "Scores | Totals | Profile | Predictions"
 
@@ -24,18 +24,18 @@ class Series:
     total: Count
 
 
-def tier_counts(result: Tiered, discretion: Discretion) -> tuple[list[str], list[Series]]:
+def tier_counts(result: Tiered, privacy: Privacy) -> tuple[list[str], list[Series]]:
     """The tiers' names, and the series to compare. New rows are counted exactly, and reference rows with discretion."""
-    tables: list[tuple[str, Counter[Tier], Discretion]]
+    tables: list[tuple[str, Counter[Tier], Privacy]]
     if isinstance(result, Profile):
-        tables = [("This table", _counter(result.left_out), discretion)]
-        tables += [("Columns shuffled", _counter(result.shuffled), discretion)]
+        tables = [("This table", _counter(result.left_out), privacy)]
+        tables += [("Columns shuffled", _counter(result.shuffled), privacy)]
     elif isinstance(result, Scores):
         tables = [("New rows", tiers_of(result.found), DISCLOSED)]
-        tables += [("Reference rows", tiers_of(result.calibration().found), discretion)]
+        tables += [("Reference rows", tiers_of(result.calibration().found), privacy)]
     else:
         tables = [("New rows", result.tiers, DISCLOSED)]
-        tables += [("Reference rows", result.own_tiers, discretion)] if isinstance(result, Totals) else []
+        tables += [("Reference rows", result.own_tiers, privacy)] if isinstance(result, Totals) else []
     tiers = sorted({tier for _, counts, _ in tables for tier in +counts}, key=lambda tier: (tier is None, tier))
     series = [
         Series(name, telling.parts([counts[tier] for tier in tiers]), telling.count(counts.total()))

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
-from unseen.rules.labels import position_of
-from unseen.rules.syntax import read_formula
-from unseen.rules.terms import Term, absorb, conjoin, is_satisfiable, merge, normal
+from unseen.rules.terms import Term, absorb, conjoin, is_satisfiable, merge, normal, read_formula
 from unseen.rules.trees import check_tree, leaves, splits
+from unseen.tables.labels import position_of
 
 MAX_TERMS = 10_000
 

@@ -13,16 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
-from unseen.rules.beam import TermSearch
+from unseen.limits import Limits
+from unseen.rules.beam import READABLE, Learner, TermSearch
 from unseen.rules.bits import Bits
-from unseen.rules.cutting import Cutter
-from unseen.rules.fitting import any_fit, fewest
-from unseen.rules.learning import READABLE, Learner
 from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells, LiteralRows, pack, size
 from unseen.rules.rule_list import RuleList, count_classes, first_holding
 from unseen.rules.sample import Sample, distinct_rows
+from unseen.rules.sat import any_fit, fewest
+from unseen.rules.support import CutFinder
 from unseen.rules.terms import Term
-from unseen.search.limits import Limits
 
 _Stages = list[tuple[int, Sequence[Term]]]  # Each class but the last, with its terms.
 
@@ -31,17 +30,17 @@ _Stages = list[tuple[int, Sequence[Term]]]  # Each class but the last, with its 
 class Induction:
     """One labelled table. `first` is the class whose rules must come first, if any."""
 
-    cutter: Cutter
+    finder: CutFinder
     classes: NDArray[Any]
     first: int | None
     max_length: int | None
 
     def tolerant(self) -> RuleList:
         """Rules with a short description, which may get some rows wrong."""
-        bits = self.cutter.for_rules()
+        bits = self.finder.for_rules()
         # With each class in a run of its own, a count for that class reads only its own words.
-        order = np.argsort(self.cutter.labels, kind="stable")
-        labels, rows = self.cutter.labels[order], LiteralRows(bits.blocks(self.cutter.table.take(order)))
+        order = np.argsort(self.finder.labels, kind="stable")
+        labels, rows = self.finder.labels[order], LiteralRows(bits.blocks(self.finder.table.take(order)))
         search = TermSearch(rows, bits.columns, self.max_length)
         results = []
         for classes in self._orders():
@@ -58,7 +57,7 @@ class Induction:
     def consistent(self, *, minimal: bool, conflicts: int, limits: Limits) -> tuple[RuleList, bool]:
         """Rules that get every row right, and whether each class is proved to have the fewest possible."""
         bits, cells = self._separating_bits()
-        labels, length = self.cutter.labels, self.max_length or len(bits)
+        labels, length = self.finder.labels, self.max_length or len(bits)
         order, _ = distinct_rows(np.column_stack([labels.astype(np.int32).view(np.int8).reshape(-1, 4), cells]))
 
         def sample(classes: Sequence[int]) -> Sample:
@@ -94,17 +93,17 @@ class Induction:
         return self._listed(bits, LiteralRows([cells]), labels, stages), proved
 
     def _orders(self) -> list[list[int]]:
-        rarest = np.argsort(np.bincount(self.cutter.labels), kind="stable").tolist()
+        rarest = np.argsort(np.bincount(self.finder.labels), kind="stable").tolist()
         if self.first is not None:
             return [[self.first, *(label for label in rarest if label != self.first)]]
         return [list(order) for order in permutations(rarest)] if len(rarest) == 2 else [rarest]
 
     def _separating_bits(self) -> tuple[Bits, Cells]:
         """Bits on which rows of different classes always differ, and the rows' cells."""
-        table, bits = self.cutter.table, self.cutter.for_rules()
+        table, bits = self.finder.table, self.finder.for_rules()
         cells = bits.read(table)
         if (mixed := self._mixed(cells)).any():
-            bits = bits.using([*bits.each, *self.cutter.support(rows=mixed).each])
+            bits = bits.using([*bits.each, *self.finder.support(rows=mixed).each])
             cells = bits.read(table)
             if (mixed := self._mixed(cells)).any():
                 raise self._conflict(np.flatnonzero(mixed), cells)
@@ -114,15 +113,15 @@ class Induction:
     def _mixed(self, cells: Cells) -> NDArray[np.bool_]:
         """The rows that have the same bits as a row of another class."""
         firsts, groups = distinct_rows(cells)
-        return np.isin(groups, groups[self.cutter.labels != self.cutter.labels[firsts][groups]])
+        return np.isin(groups, groups[self.finder.labels != self.finder.labels[firsts][groups]])
 
     def _conflict(self, rows: NDArray[np.intp], cells: Cells) -> InputError:
-        table, (firsts, groups) = self.cutter.table, distinct_rows(cells[rows])
+        table, (firsts, groups) = self.finder.table, distinct_rows(cells[rows])
         named = [
-            ", ".join(f"{table.lines[row]} ({self.classes[self.cutter.labels[row]]})" for row in self._examples(group))
+            ", ".join(f"{table.lines[row]} ({self.classes[self.finder.labels[row]]})" for row in self._examples(group))
             for group in (rows[groups == number] for number in np.argsort(firsts)[:5])
         ]
-        alike = "the same values or intervals" if self.cutter.cut else "equal values"
+        alike = "the same values or intervals" if self.finder.cut else "equal values"
         more = f"; and {len(firsts) - 5:,} more such groups" if len(firsts) > 5 else ""
         return InputError(
             f"No rules can fit {table.source} exactly, since it has rows with {alike} and different labels: "
@@ -131,7 +130,7 @@ class Induction:
 
     def _examples(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """The first of these rows in each class."""
-        return rows[np.sort(np.unique(self.cutter.labels[rows], return_index=True)[1])]
+        return rows[np.sort(np.unique(self.finder.labels[rows], return_index=True)[1])]
 
     def _listed(self, bits: Bits, rows: LiteralRows, labels: NDArray[np.intp], stages: _Stages) -> RuleList:
         """The rules in order, the widest of each class first, without those that the rows left to them outvote."""

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.limits import Limits
 from unseen.rules.dnf import DNF
 from unseen.rules.rowsets import UNKNOWN, Cells, LiteralRows, unpack
 from unseen.rules.sample import Sample
 from unseen.rules.terms import Term, normal
 from unseen.search.index import Index
-from unseen.search.limits import Limits
 
 Proved = NDArray[np.bool_]  # Rows by the labels 0 and 1.
 _POSITIVES_AT_ONCE = 64  # One row may have very many minimal witnesses.

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.rules.beam import TermSearch
-from unseen.rules.learning import Learner
+from unseen.arrays import row_keys
+from unseen.rules.beam import Learner, TermSearch
 from unseen.rules.rowsets import BOTH, UNKNOWN, Cells, LiteralRows, pack
-from unseen.search.keys import row_keys
 
 
 @dataclass(frozen=True)

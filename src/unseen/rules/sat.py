@@ -1,15 +1,21 @@
-"""The SAT encoding of "a k-term l-DNF fits these rows" (**exact-certificate**)."""
+"""Deciding whether a k-term l-DNF fits a sample, and how few terms will do, by SAT (**exact-certificate**)."""
 
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
 
 import numpy as np
 from pysat.solvers import Minicard
 
-from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells
+from unseen.limits import Limits
+from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells, pack, unpack
 from unseen.rules.sample import Sample
 from unseen.rules.terms import Term, is_satisfiable, normal
-from unseen.search.limits import Limits
 from unseen.search.solver import Stoppable
+
+ROW_CONFLICTS = 20_000  # The SAT solver's budget for a question about one row.
+TABLE_CONFLICTS = 10 * ROW_CONFLICTS  # And for one about the whole table.
+_MAX_LITERALS = 4_000_000  # Of one SAT instance. It bounds the memory, as conflicts bound the time.
 
 
 class Encoding(Stoppable):
@@ -99,3 +105,114 @@ class Encoding(Stoppable):
                 self._solver.add_clause([-assigned, self._begun[term - 1]])
         self._begun = begun
         return covers
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Whether a formula fits (None: not decided within the budget), and its terms if one does."""
+
+    exists: bool | None
+    terms: Sequence[Term] = ()
+
+
+@dataclass(frozen=True)
+class Fewest:
+    """No formula with under `lower` terms fits, and `terms` do, if any were found. `lower` is None if none can."""
+
+    lower: int | None
+    terms: Sequence[Term] | None
+
+
+def fit(sample: Sample, terms: int, length: int, conflicts: int, limits: Limits, near: Sequence[Term] = ()) -> Fit:
+    """Looks for a formula that fits: greedily, keeping what it can of the formula `near`, and then by SAT."""
+    terms = min(terms, int(sample.positive.sum()))  # One term for each positive row is always enough.
+    found = _greedy(sample, terms, length, limits, near)
+    return _solve(sample, terms, length, conflicts, limits) if found is None else Fit(True, found)
+
+
+def any_fit(sample: Sample, length: int, conflicts: int, limits: Limits) -> Fit:
+    """Looks for a formula with any number of terms up to this length."""
+    learner = sample.learner(length)
+    found: list[Term] = []
+    while True:
+        for term in learner.pure_terms(found):
+            if limits.expired:
+                return Fit(None)
+            found.append(term)
+        left = np.flatnonzero(unpack(learner.wanted & ~sample.worst_case.where_any(found), len(sample.cells)))
+        if not len(left):
+            return Fit(True, learner.tidy(found, limits))
+        # The greedy search missed this row. Either some term covers it and no negative row, or no formula fits.
+        one = _solve(sample.take(np.append(left[0], np.flatnonzero(~sample.positive))), 1, length, conflicts, limits)
+        if not one.exists:
+            return one
+        covered = sample.worst_case.where(one.terms[0])
+        if (covered & learner.unwanted).any() or not unpack(covered, len(sample.cells))[left[0]]:
+            # The term counts on a filling of missing cells, which the other terms must share.
+            joint = _solve(sample, len(found) + len(left), length, conflicts, limits)
+            return joint if joint.exists else Fit(None)
+        found += one.terms
+
+
+def fewest(sample: Sample, length: int, conflicts: int, limits: Limits, known: Fit) -> Fewest:
+    """Bounds on the fewest terms of this length that fit, starting from what `any_fit` found."""
+    if known.exists is False:
+        return Fewest(None, None)
+    best = known.terms if known.exists else None
+    lower, most = 0, int(sample.positive.sum())
+    # Counts far from the truth are quick to settle, so work inward from both ends until the budget fails.
+    while lower < (most + 1 if best is None else len(best)):
+        found = _solve(sample, lower, length, conflicts, limits)
+        if found.exists is None:
+            break
+        if found.exists:
+            best = found.terms
+        else:
+            lower += 1
+    while best is not None and len(best) > lower + 1:
+        found = _solve(sample, len(best) - 1, length, conflicts, limits)
+        if found.exists is None:
+            break
+        lower, best = (lower, found.terms) if found.exists else (len(best), best)
+    return Fewest(None if lower > most else lower, best)
+
+
+def _greedy(sample: Sample, terms: int, length: int, limits: Limits, near: Sequence[Term]) -> list[Term] | None:
+    learner = sample.learner(length)
+    found = [t for t in near if len(t) <= length and not (sample.worst_case.where(t) & learner.unwanted).any()]
+    # Tidying often drops terms, so a cover with some too many is still worth finishing.
+    for term in islice(learner.pure_terms(found), max(0, 2 * terms - len(found))):
+        if limits.expired:
+            return None
+        found.append(term)
+    if (learner.wanted & ~sample.worst_case.where_any(found)).any():
+        return None
+    if len(found) > terms:
+        found = learner.tidy(found, limits)
+    return found if len(found) <= terms else None
+
+
+def _solve(sample: Sample, terms: int, length: int, conflicts: int, limits: Limits) -> Fit:
+    """Gives the solver only the rows that its formulas get wrong. A few dozen often settle the matter."""
+    rows = len(sample.cells)
+    room = _MAX_LITERALS // max(1, terms * sample.width)
+    if limits.expired or not room:
+        return Fit(None)
+    wanted, added = pack(sample.positive), np.zeros(rows, dtype=bool)
+    found: list[Term] = []
+    with Encoding(sample, terms, length) as encoding:
+        while len(wrong := np.flatnonzero(unpack(sample.worst_case.where_any(found) ^ wanted, rows) & ~added)):
+            # Neighbouring rows teach the same lesson, so spread the choice.
+            batch = min(len(wrong), 4 + int(added.sum()) // 8)
+            for row in wrong[np.arange(batch) * len(wrong) // batch]:
+                if limits.expired or (room := room - 1) < 0:
+                    return Fit(None)
+                encoding.add(row)
+                added[row] = True
+            if encoding.conflicts >= conflicts:
+                return Fit(None)
+            exists = encoding.solve(conflicts - encoding.conflicts, limits)
+            if not exists:
+                return Fit(exists)
+            found = encoding.terms()
+    return Fit(True, found)

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError
 from unseen.rules.bits import Bit, Bits, holds_bits
-from unseen.rules.cutting import missing_bits
 from unseen.rules.rowsets import LiteralRows
 from unseen.rules.rule_list import RuleList, count_classes, first_holding
+from unseen.rules.support import missing_bits
 from unseen.rules.trees import leaves, splits
 from unseen.tables import Coding, Table
 from unseen.tables.cells import plain

@@ -1,10 +1,9 @@
 """Similarity and witnesses: the Python face of the core."""
 
-from .found import NO_WITNESS, Found
-from .index import Index
-from .limits import DEFAULT_BUDGET, Limits
-from .reference import Reference
-from .scores import Scores
-from .witness import RarePair, Witness
+from unseen.search.answers import NO_WITNESS, Answers
+from unseen.search.index import Index
+from unseen.search.reference import Reference
+from unseen.search.scores import Scores
+from unseen.search.witness import RarePair, Witness
 
-__all__ = ["DEFAULT_BUDGET", "NO_WITNESS", "Found", "Index", "Limits", "RarePair", "Reference", "Scores", "Witness"]
+__all__ = ["NO_WITNESS", "Answers", "Index", "RarePair", "Reference", "Scores", "Witness"]

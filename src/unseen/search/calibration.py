@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.search.found import Found
-from unseen.search.limits import DEFAULT_BUDGET, Limits
+from unseen.limits import DEFAULT_BUDGET, Limits
+from unseen.search.answers import Answers
 
 MOST_ROWS = 20_000
 _FIRST_ROWS = 100
@@ -39,27 +39,29 @@ class Calibration:
         complete: False if the clock ended the work early.
     """
 
-    found: Found
+    found: Answers
     complete: bool
 
     @classmethod
-    def sample(cls, rows: int, seed: int, search: Callable[[NDArray[np.intp], Limits], Found], limits: Limits) -> Self:
+    def sample(
+        cls, rows: int, seed: int, search: Callable[[NDArray[np.intp], Limits], Answers], limits: Limits
+    ) -> Self:
         """Searches up to MOST_ROWS rows. On a hard table it takes fewer, as many as a fixed amount of work allows."""
         order = _shuffled(rows, seed)[:MOST_ROWS]
-        parts: list[Found] = []
+        parts: list[Answers] = []
         done, work, affordable = 0, 0, _FIRST_ROWS
         while done < min(affordable, len(order)) and not (parts and limits.expired):
             parts.append(search(order[done : min(affordable, max(4 * done, _FIRST_ROWS))], limits))
             done += len(parts[-1])
             work += int(parts[-1].work.sum())
             affordable = done * _MOST_WORK // max(work, 1) * 9 // 10
-        found = Found.concat(parts)
+        found = Answers.concat(parts)
         return cls(found.take(np.flatnonzero(found.searched)), complete=not limits.expired)
 
     def __len__(self) -> int:
         return len(self.found)
 
-    def p_values(self, new: Found) -> NDArray[np.float64]:
+    def p_values(self, new: Answers) -> NDArray[np.float64]:
         """The share of the sample, and the new row itself, that is at least as unfamiliar as each new row.
 
         Where a search was cut short, the new row is taken at its most familiar and the sample at its least, so that

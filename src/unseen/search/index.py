@@ -10,15 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from unseen import _core
 from unseen.errors import InputError, whole_number
-from unseen.search.found import Found, Items, RarePairs
-from unseen.search.limits import Limits, kernel
+from unseen.limits import Limits, kernel
+from unseen.search.answers import Answers, Items, RarePairs
 from unseen.tables import MISSING, UNSEEN, Codes
+from unseen.tables.options import Missing
 
-Missing = Literal["value", "unknown"]
-Goal = Literal["size", "best", "count"]
+SearchGoal = Literal["size", "best", "count"]
 
 _BLOCK_CELLS = 1 << 20
 _FIRST_ROUND_STEPS = 20_000
+_STEPS_PER_ROW = 10_000
+_CELLS_PER_STEP = 16
 
 
 def _blocks(codes: Codes) -> Iterator[tuple[int, NDArray[np.int32]]]:
@@ -72,11 +74,11 @@ class Index:
         self,
         codes: Codes,
         *,
-        goal: Goal = "size",
+        goal: SearchGoal = "size",
         without: ArrayLike | None = None,
         columns: Sequence[int] | None = None,
         limits: Limits | None = None,
-    ) -> Found:
+    ) -> Answers:
         """A smallest witness for each row, or bounds on its size where the limits cut the search short.
 
         Args:
@@ -111,7 +113,7 @@ class Index:
         without: ArrayLike | None = None,
         columns: Sequence[int] | None = None,
         limits: Limits | None = None,
-    ) -> Found:
+    ) -> Answers:
         """Each row's witnesses of up to `max_size` items from which no item can be dropped, smallest first.
 
         They are in `.witnesses`, and `.finished` says whether a row's list is complete. Sizes are not bounded.
@@ -162,6 +164,10 @@ class Index:
         rows = _core.Rows(self._for_core(row, choosing=False), None, self._mask(columns), None)
         return int(self._core.count(rows, kernel())[0])
 
+    def cost(self, found: Answers) -> int:
+        """The steps that a search took. On a tall table, fetching each row's bitsets costs more than its tree."""
+        return int(found.work.sum() + len(found) * (_STEPS_PER_ROW + self.codes.size // _CELLS_PER_STEP))
+
     @cached_property
     def _pairs(self) -> _core.RarePairs:
         return _core.RarePairs(self._core)
@@ -174,14 +180,14 @@ class Index:
         without: ArrayLike | None,
         columns: Sequence[int] | None,
         limits: Limits,
-    ) -> Found:
+    ) -> Answers:
         width = len(self.levels) if columns is None else len(set(columns))
         parts = []
         for rows, run in self._batches(codes, without, columns, limits, choosing=self.missing == "unknown"):
             arrays = self._core.witnesses(rows, _core.Goal[goal], self.min_count, max_size, limits.steps, run)
             arrays["codes"] = self._restore(arrays["columns"], arrays["codes"])
-            parts.append(Found.from_core(arrays, width))
-        return Found.concat(parts)
+            parts.append(Answers.from_core(arrays, width))
+        return Answers.concat(parts)
 
     def _batches(
         self, codes: Codes, without: ArrayLike | None, columns: Sequence[int] | None, limits: Limits, *, choosing: bool

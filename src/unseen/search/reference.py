@@ -1,6 +1,8 @@
 """The reference: the table that rows are compared with."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,24 +13,78 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError, whole_number
+from unseen.limits import DEFAULT_BUDGET, Limits, Progress
+from unseen.parallel.pickled import Pickled
+from unseen.parallel.threads import block_rows, task_rows
+from unseen.search.answers import Answers, RarePairs
 from unseen.search.calibration import Calibration
-from unseen.search.extremes import Extremes
-from unseen.search.found import Found, RarePairs
-from unseen.search.index import Index, Missing
-from unseen.search.limits import DEFAULT_BUDGET, Limits, Progress
-from unseen.search.partitions import is_dask_frame, score_partitions
-from unseen.search.remote import search_on
-from unseen.search.rows import CodedRows
-from unseen.search.scores import Scores
+from unseen.search.index import Index
+from unseen.search.scores import FIELD_TYPES, CodedRows, Scores
 from unseen.search.witness import Witness
 from unseen.tables import UNSEEN, Codes, Coding, as_table
-from unseen.tables.names import listed, name_key
+from unseen.tables.cells import name_key
+from unseen.tables.ends import ColumnEnds
+from unseen.tables.options import Missing
+from unseen.text import listed
 
 if TYPE_CHECKING:
     from distributed import Client
 
 Name = str | int
 Columns = tuple[int, ...] | None
+
+
+def search_on(client: "Client", index: Index, codes: Codes, columns: Sequence[int] | None, limits: Limits) -> Answers:
+    """What `index.search` finds for the goal "best", with blocks of rows as tasks."""
+    from unseen.parallel.cluster import map_tasks
+
+    rows, width = codes.shape
+    step = task_rows(rows, block_rows(width))
+    starts = range(0, max(rows, 1), step)
+    blocks = (codes[start : start + step] for start in starts)
+    parts = []
+    with closing(map_tasks(client, partial(_search, columns), index, blocks, limits, len(starts))) as results:
+        for start, found in zip(starts, results, strict=True):
+            parts.append(found)
+            if limits.progress is not None:
+                limits.progress(start + len(found), rows)
+    return Answers.concat(parts)
+
+
+def _search(columns: Sequence[int] | None, index: Index, codes: Codes, limits: Limits) -> Answers:
+    return index.search(codes, goal="best", columns=columns, limits=limits)
+
+
+def is_dask_frame(data: object) -> bool:
+    """Whoever holds such a frame has imported Dask, so this need not."""
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(data, module.DataFrame)
+
+
+def score_partitions(reference: "Reference", frame: Any, columns: "Columns", limits: Limits) -> Any:
+    """A lazy frame of what `Scores.to_frame` gives, with the partitions and the index of `frame`."""
+    from dask.delayed import delayed
+
+    no_rows = frame._meta
+    reference.coding.encode(no_rows)  # A missing column shows now, and not once for each partition.
+    reference.calibration(limits, columns)  # It travels with the reference.
+    # As a key of its own in the graph, the reference moves to a worker once, and is restored if it is lost.
+    pickled = delayed(Pickled(reference), pure=False, traverse=False)
+    meta = _score(reference, no_rows, columns, limits.budget)
+    return frame.map_partitions(_score_partition, pickled, columns, limits.budget, meta=meta)
+
+
+def _score_partition(partition: Any, pickled: "Pickled[Reference]", columns: "Columns", budget: int | None) -> Any:
+    return _score(pickled.open(), partition, columns, budget)
+
+
+def _score(reference: "Reference", partition: Any, columns: "Columns", budget: int | None) -> Any:
+    # Dask runs a partition on each of its threads already.
+    limits, rows = Limits(n_jobs=1, budget=budget), CodedRows.encode(reference.coding, partition)
+    found = reference.index.search(rows.codes, goal="best", columns=columns, limits=limits)
+    scores = reference.scores(rows, found, limits, columns).to_frame().set_axis(partition.index)
+    # Without rows, pandas cannot tell that a column holds text.
+    return scores.astype({name: "string" for name in scores.columns if FIELD_TYPES.get(name, str) is str})
 
 
 @dataclass(frozen=True)
@@ -99,7 +155,7 @@ class Reference:
         coding = Coding.learn(
             table, label=label, columns=columns, ignore=ignore, identifier=identifier, kinds=kinds, cuts=cuts, bins=bins
         )
-        extremes = Extremes({}).extended(coding, table, 0)  # Before the codes exist, for a lower peak of memory.
+        extremes = ColumnEnds({}).extended(coding, table, 0)  # Before the codes exist, for a lower peak of memory.
         index = Index(coding.encode(table), coding.levels, missing=missing, min_count=min_count)
         self._hold(coding, index, extremes, seed, table.notes)
 
@@ -112,15 +168,15 @@ class Reference:
         missing: Missing = "value",
         min_count: int = 1,
         seed: int = 0,
-        extremes: Extremes | None = None,
+        extremes: ColumnEnds | None = None,
     ) -> Self:
         """A reference of rows that are coded already. Without `extremes`, p-values overlook far-off values."""
         reference = cls.__new__(cls)
         index = Index(codes, coding.levels, missing=missing, min_count=min_count)
-        reference._hold(coding, index, extremes or Extremes({}), seed)
+        reference._hold(coding, index, extremes or ColumnEnds({}), seed)
         return reference
 
-    def _hold(self, coding: Coding, index: Index, extremes: Extremes, seed: int, notes: tuple[str, ...] = ()) -> None:
+    def _hold(self, coding: Coding, index: Index, extremes: ColumnEnds, seed: int, notes: tuple[str, ...] = ()) -> None:
         self.coding, self.index, self.seed = coding, index, whole_number("seed", seed, 0)
         self.notes = tuple(dict.fromkeys(notes + coding.notes))
         self.extremes = extremes
@@ -194,7 +250,7 @@ class Reference:
     def scores(
         self,
         rows: CodedRows,
-        found: Found,
+        found: Answers,
         limits: Limits,
         columns: Columns = None,
         without: NDArray[np.intp] | None = None,
@@ -212,7 +268,7 @@ class Reference:
         if (known := self._calibrations.get((columns, limits.budget))) is not None:
             return known
 
-        def search(sample: NDArray[np.intp], limits: Limits) -> Found:
+        def search(sample: NDArray[np.intp], limits: Limits) -> Answers:
             codes = self._left_out(sample).codes
             return self.index.search(codes, goal="best", without=sample, columns=columns, limits=limits)
 

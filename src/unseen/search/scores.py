@@ -1,21 +1,23 @@
 """The result of scoring rows against a reference."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.notebook import html_table
+from unseen.records import rounded
+from unseen.search.answers import Answers, Items, RarePairs
 from unseen.search.calibration import Calibration, familiarity
-from unseen.search.found import Found, RarePairs
-from unseen.search.rows import CodedRows
-from unseen.search.witness import RarePair, Witness, rounded, show_count
+from unseen.search.witness import RarePair, Witness, show_count
+from unseen.tables import MISSING, UNSEEN, Codes, Coding, Condition, Table, as_table
+from unseen.tables.cells import free_name
+from unseen.text import html_table
 
-HIDDEN_SHORTFALL = 10.0
+SELDOM_SHORTFALL = 10.0
 FIELD_TYPES: dict[str, type] = {
     "similarity": int,
     "upper": int,
@@ -30,12 +32,63 @@ FIELDS = tuple(FIELD_TYPES)
 _ROWS_SHOWN = 10
 
 
+@dataclass(frozen=True, eq=False)
+class CodedRows:
+    """Some rows under a reference's coding.
+
+    Attributes:
+        unseen_condition: By row and column, the condition for a value that has no level.
+        table: The rows as they were given, unless they are the reference's own.
+    """
+
+    coding: Coding
+    codes: Codes
+    unseen_condition: Callable[[int, int], Condition]
+    table: Table | None = None
+    _conditions: dict[tuple[int, int], Condition] = field(default_factory=dict)
+
+    @classmethod
+    def encode(cls, coding: Coding, rows: Any) -> Self:
+        table = as_table(rows)
+        return cls(coding, coding.encode(table), partial(coding.unseen_condition, table), table)
+
+    def conditions(self, row: int, items: Items) -> tuple[Condition, ...]:
+        """What some of a row's items stand for."""
+        return tuple([self._conditions.get(item) or self._condition(row, *item) for item in items])
+
+    def witness(self, row: int, items: Items, expected: float) -> Witness:
+        guessed = self._has_gap[row] and [c for c, code in items if code >= 0 and self.codes[row, c] == MISSING]
+        assumed = tuple(self.coding.names[column] for column in guessed) if guessed else ()
+        return Witness(self.conditions(row, items), expected, assumed)
+
+    def identifiers(self, taken: Collection[str] = ()) -> dict[str, Any]:
+        """The identifier columns that the rows have, as written, under names that are not `taken`."""
+        if self.table is None:
+            return {}
+        columns: dict[str, Any] = {}
+        for name in self.coding.identifiers:
+            if self.table.locate(name) is not None:
+                columns[free_name(name, (*taken, *columns))] = self.table.text(name).tolist()
+        return columns
+
+    @cached_property
+    def _has_gap(self) -> list[bool]:
+        """Whether each row has a missing cell. Reading one cell of an array is slow, above all if it is sparse."""
+        return list(map(bool, (self.codes == MISSING).sum(axis=1).tolist()))
+
+    def _condition(self, row: int, column: int, code: int) -> Condition:
+        if code == UNSEEN:
+            return self.unseen_condition(row, column)
+        self._conditions[column, code] = self.coding.columns[column].condition(code)
+        return self._conditions[column, code]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
     """Each row's similarity and witness, from `Reference.score`. The arrays are in the order of the rows."""
 
     rows: CodedRows
-    found: Found
+    found: Answers
     calibration: Callable[[], Calibration]
     find_rare_pairs: Callable[[float, int], RarePairs]
     _rare_pairs: dict[tuple[float, int], RarePairs] = field(default_factory=dict)
@@ -108,14 +161,14 @@ class Scores:
             self._rare_pairs[shortfall, min_seen] = self.find_rare_pairs(shortfall, min_seen)
         return self._rare_pairs[shortfall, min_seen]
 
-    def hidden_pair(self, row: int) -> RarePair | None:
+    def seldom_pair(self, row: int) -> RarePair | None:
         """The rare pair that is written beside the witness: one that was seen, but ten times too seldom."""
-        return self.rare_pair(row, shortfall=HIDDEN_SHORTFALL, min_seen=1)
+        return self.rare_pair(row, shortfall=SELDOM_SHORTFALL, min_seen=1)
 
-    def hidden_pairs(self) -> Iterator[RarePair | None]:
-        """The `hidden_pair` of each row in turn."""
-        shortfalls = self.rare_pairs(shortfall=HIDDEN_SHORTFALL, min_seen=1).shortfall.tolist()
-        return (self.hidden_pair(row) if shortfall else None for row, shortfall in enumerate(shortfalls))
+    def seldom_pairs(self) -> Iterator[RarePair | None]:
+        """The `seldom_pair` of each row in turn."""
+        shortfalls = self.rare_pairs(shortfall=SELDOM_SHORTFALL, min_seen=1).shortfall.tolist()
+        return (self.seldom_pair(row) if shortfall else None for row, shortfall in enumerate(shortfalls))
 
     def records(self) -> Iterator[dict[str, Any]]:
         """For each row, its identifiers and FIELDS. An identifier that is named like a field gets a prefix."""
@@ -127,7 +180,7 @@ class Scores:
             "expected": [None if np.isnan(count) else rounded(count) for count in self.expected.tolist()],
             "p_value": list(map(rounded, self.p_value.tolist())),
             "witness": self._witnesses(),
-            "rare_pair": self.hidden_pairs(),
+            "rare_pair": self.seldom_pairs(),
         }
         return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
 
@@ -138,7 +191,7 @@ class Scores:
         columns: dict[str, Any] = self.rows.identifiers(taken=FIELDS)
         columns |= {name: getattr(self, name) for name in FIELDS[:-2]}
         columns["witness"] = list(map(str, self._witnesses()))
-        columns["rare_pair"] = [str(pair or "") for pair in self.hidden_pairs()]
+        columns["rare_pair"] = [str(pair or "") for pair in self.seldom_pairs()]
         return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
 
     def _witnesses(self) -> Iterator[Witness]:

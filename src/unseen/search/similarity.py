@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.limits import Limits
 from unseen.search.index import Index
-from unseen.search.limits import Limits
 from unseen.tables import UNSEEN, Coding, as_table
 
 _MOST_LEVELS = 1024

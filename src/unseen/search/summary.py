@@ -2,16 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from unseen.search.combinations import Combinations
-from unseen.search.found import Found, Items
+from unseen.search.answers import Answers, Items
 from unseen.search.reference import Reference
 from unseen.search.scores import Scores
 from unseen.search.witness import RarePair, Witness
+
+_MOST_KEPT = 20_000
 
 UNUSUAL = 0.05
 """A row is called unusual when its p-value is at most this, and ordinary otherwise."""
@@ -22,7 +25,57 @@ Tier = int | None
 """A similarity, or None for the seen rows."""
 
 
-def tiers_of(found: Found) -> Counter[Tier]:
+@dataclass
+class Combination:
+    """A witness, and how many new rows have it. All or none are unusual: that rests on the witness alone."""
+
+    witness: Witness
+    items: Items
+    unusual: bool
+    rows: int
+
+
+@dataclass
+class Combinations:
+    """Combinations by their witness.
+
+    Attributes:
+        complete: False once some were dropped to save memory. A count of rows is then a lower bound.
+    """
+
+    kept: dict[Witness, Combination] = field(default_factory=dict)
+    complete: bool = True
+
+    @classmethod
+    def of(cls, scores: Scores, unusual: NDArray[np.bool_]) -> Self:
+        combinations = cls()
+        combinations._add(
+            Combination(scores.witness(row), scores.found.witness(row), bool(unusual[row]), 1)
+            for row in np.flatnonzero(scores.found.witnesses.per_row).tolist()
+        )
+        return combinations
+
+    def merge(self, later: "Combinations") -> None:
+        self.complete &= later.complete
+        self._add(later.kept.values())
+
+    def ranked(self) -> list[Combination]:
+        """The unusual ones first; then by the rows that they cover, and by how little chance explains them."""
+        return sorted(
+            self.kept.values(),
+            key=lambda each: (not each.unusual, -each.rows, len(each.witness), -each.witness.expected),
+        )
+
+    def _add(self, combinations: Iterable[Combination]) -> None:
+        for each in combinations:
+            if (known := self.kept.setdefault(each.witness, each)) is not each:
+                known.rows += each.rows
+        if len(self.kept) > _MOST_KEPT:
+            self.kept = {each.witness: each for each in self.ranked()[: _MOST_KEPT // 2]}
+            self.complete = False
+
+
+def tiers_of(found: Answers) -> Counter[Tier]:
     """How many rows are in each tier, going by the lower bound."""
     tiers: Counter[Tier] = Counter(dict(enumerate(np.bincount(found.similarity[~found.seen]).tolist())))
     return tiers + Counter({None: int(found.seen.sum())})
@@ -67,7 +120,7 @@ class Totals:
     own_tiers: Counter[Tier] = field(default_factory=Counter)
     least_familiar: list[ScoredRow] = field(default_factory=list)
     named: Counter[int] = field(default_factory=Counter)
-    hidden_pairs: Counter[RarePair] = field(default_factory=Counter)
+    seldom_pairs: Counter[RarePair] = field(default_factory=Counter)
     combinations: Combinations | None = None
 
     def add(self, scores: Scores) -> None:
@@ -80,7 +133,7 @@ class Totals:
             own_tiers=self.own_tiers or tiers_of(scores.calibration().found),
             least_familiar=list(_least_familiar(scores, self.keep)),
             named=Counter(scores.found.witnesses.columns.tolist()),
-            hidden_pairs=Counter(filter(None, scores.hidden_pairs())),
+            seldom_pairs=Counter(filter(None, scores.seldom_pairs())),
             combinations=self.combinations and Combinations.of(scores, scores.p_value <= UNUSUAL),
         )
         self.merge(block)
@@ -96,7 +149,7 @@ class Totals:
         self.own_tiers = self.own_tiers or later.own_tiers
         self.tiers.update(later.tiers)
         self.named.update(later.named)
-        self.hidden_pairs.update(later.hidden_pairs)
+        self.seldom_pairs.update(later.seldom_pairs)
         if self.combinations and later.combinations:
             self.combinations.merge(later.combinations)
 

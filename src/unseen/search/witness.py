@@ -1,20 +1,18 @@
-"""Combinations of values in the user's own terms: witnesses and rare pairs."""
+"""Combinations of values in the user's own terms: witnesses, the counts behind them, and rare pairs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any, Self, overload
 
+from unseen.records import rounded
+from unseen.search.answers import Items
+from unseen.search.index import Index
 from unseen.tables import Condition
 
 
 def show_count(expected: float) -> str:
     """An expected count with as many digits as matter."""
     return f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
-
-
-def rounded(number: float) -> float:
-    """A figure for a file: six digits."""
-    return float(f"{number:.6g}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +78,25 @@ class RarePair:
         """The pair as JSON data."""
         conditions = [each.to_dict() for each in self.conditions]
         return {"conditions": conditions, "seen": self.seen, "expected": rounded(self.expected)}
+
+
+@dataclass(frozen=True)
+class WitnessCounts:
+    """The counts behind a witness.
+
+    Attributes:
+        rows: How many the reference has.
+        alone: For each condition, the reference rows that pass it.
+        left: For each condition, those that pass it and all the conditions before it.
+    """
+
+    witness: Witness
+    rows: int
+    alone: tuple[int, ...]
+    left: tuple[int, ...]
+
+    @classmethod
+    def of(cls, witness: Witness, items: Items, index: Index) -> Self:
+        alone = tuple(index.count((item,)) for item in items)
+        left = alone[:1] + tuple(index.count(items[:size]) for size in range(2, len(items) + 1))
+        return cls(witness, len(index), alone, left)

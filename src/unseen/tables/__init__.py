@@ -1,11 +1,11 @@
-"""Files and frames to columns, codes and conditions."""
+"""What cells mean: columns, codes and conditions."""
 
-from .coding import Codes, Coding
-from .column_coding import MISSING, UNSEEN, ColumnCoding
-from .conditions import Condition
-from .frames import as_table
-from .reading import read_blocks, read_table
-from .table import Table, concat
+from unseen.tables.coding import Codes, Coding
+from unseen.tables.column_coding import MISSING, UNSEEN, ColumnCoding
+from unseen.tables.conditions import Condition
+from unseen.tables.frames import TableLike, as_table
+from unseen.tables.options import ColumnOptions
+from unseen.tables.table import Table, concat
 
 __all__ = [
     "MISSING",
@@ -13,10 +13,10 @@ __all__ = [
     "Codes",
     "Coding",
     "ColumnCoding",
+    "ColumnOptions",
     "Condition",
     "Table",
+    "TableLike",
     "as_table",
     "concat",
-    "read_blocks",
-    "read_table",
 ]

@@ -1,14 +1,19 @@
-"""Single cells as text: tidying them, and the differences of spelling that do not count."""
+"""Cells and column names as text: tidying them, and the differences of spelling that do not count."""
 
+import difflib
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .numbers import AMBIGUOUS_NUMBER, parse_number
+from unseen.errors import InputError
+from unseen.tables.numbers import AMBIGUOUS_NUMBER, parse_number
+from unseen.text import listed
 
 Value: TypeAlias = str | bool | int | float | date
 
@@ -100,3 +105,37 @@ def cell_text(value: Any) -> str:
         text = show(plain(float(str(value)) if isinstance(value, np.floating) else value))
     # A value that came as a number must not be taken for one with a thousands point.
     return text + "0" if text[-4:-3] == "." and AMBIGUOUS_NUMBER.fullmatch(text) else text
+
+
+def numbered_names(width: int) -> tuple[str, ...]:
+    """The names of columns that have none: x1, x2 and so on."""
+    return tuple(f"x{position}" for position in range(1, width + 1))
+
+
+def header_names(cells: Iterable[object], source: str) -> tuple[str, ...]:
+    """Tidy names for a header's cells. A repeated name is refused."""
+    names = tuple(tidy(str(cell)) or f"unnamed {position}" for position, cell in enumerate(cells, 1))
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise InputError(f"{source}: the column name {name!r} is repeated. Give each column a name of its own.")
+    return names
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name of an input column in the output, where it must differ from those taken."""
+    while name in taken:
+        name = f"input_{name}"
+    return name
+
+
+def name_key(name: str) -> str:
+    """What is left of a name without letter case, spaces and underscores."""
+    return "".join(tidy(name).casefold().replace("_", " ").split())
+
+
+def no_such_column(name: str, names: Sequence[str], source: str) -> InputError:
+    """The error for an unknown name, with the nearest known ones."""
+    near = [other for other in names if name_key(other) == name_key(name)] or difflib.get_close_matches(name, names)
+    if near:
+        return InputError(f"{source} has no column {name!r}. Did you mean {' or '.join(map(repr, near))}?")
+    return InputError(f"{source} has no column {name!r}. Its columns are {listed(names)}.")

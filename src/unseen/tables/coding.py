@@ -9,21 +9,112 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
-
-from .column_coding import UNSEEN, ColumnCoding, Kind
-from .conditions import Condition
-from .encoding import encode_bits, encode_columns, encode_sparse
-from .frames import as_table
-from .learning import KINDS, learn_bits, learn_column
-from .matching import match_columns, mismatch
-from .matrix import Matrix
-from .names import listed
-from .table import Table
+from unseen.tables.cells import no_such_column
+from unseen.tables.column import Matrix
+from unseen.tables.column_coding import UNSEEN, ColumnCoding, Kind
+from unseen.tables.conditions import Condition
+from unseen.tables.dates import is_ambiguous_date
+from unseen.tables.frames import as_table
+from unseen.tables.guessing import KINDS, learn_bits, learn_column
+from unseen.tables.options import ColumnOptions, Cuts, Kinds, Name, Names
+from unseen.tables.parsing import FEW_VALUES
+from unseen.tables.table import Table
+from unseen.text import listed
 
 # A C-contiguous int32 array, rows by columns; for a sparse table, a SciPy csr_array whose implicit cells are code 0.
 Codes: TypeAlias = Any
-Name: TypeAlias = str | int
-Names: TypeAlias = Name | Iterable[Name]
+
+
+def encode_columns(table: Table, positions: Sequence[int], codings: Sequence[ColumnCoding]) -> NDArray[np.int32]:
+    """Dense codes, a column at a time."""
+    codes = np.empty((len(table), len(codings)), np.int32)
+    for j, (position, coding) in enumerate(zip(positions, codings, strict=True)):
+        with table.locating(position):
+            codes[:, j] = coding.encode(table.column(position))
+    return codes
+
+
+def encode_sparse(table: Table, positions: Sequence[int], codings: Sequence[ColumnCoding]) -> Any:
+    """Sparse codes. A column is stored in full only where zero is not its first level."""
+    from scipy import sparse
+
+    rows, codes = [], []
+    for position, coding in zip(positions, codings, strict=True):
+        with table.locating(position):
+            column = coding.encode(table.column(position))
+        rows.append(np.flatnonzero(column).astype(np.int32))
+        codes.append(column[rows[-1]])
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csc_array((np.concatenate(codes), np.concatenate(rows), starts), (len(table), len(codings))).tocsr()
+
+
+def encode_bits(matrix: Matrix, bit_codes: NDArray[np.int32]) -> Any:
+    """The codes of a matrix of bits, all columns at once, from each column's code for 0 and for 1."""
+    zero, one = bit_codes
+    if not matrix.is_sparse:
+        return np.ascontiguousarray(np.where(matrix.array, one, zero))
+    from scipy import sparse
+
+    array = matrix.array
+    codes = sparse.csr_array(((one - zero)[array.indices], array.indices, array.indptr), array.shape, copy=True)
+    if zero.any():
+        codes = codes + sparse.csr_array(np.ones((array.shape[0], 1), np.int32)) @ sparse.csr_array(zero[None])
+    codes.eliminate_zeros()
+    codes.sort_indices()
+    return codes
+
+
+def match_columns(
+    table: Table, used: Sequence[str], header: Sequence[str], *, named: bool, label: str | None
+) -> list[int]:
+    """The position in `table` of each column in use. `header`, `named` and `label` describe the reference."""
+    found = [table.locate(name) for name in used]
+    if not table.named or (not named and None in found):
+        # By position, the table may have all the reference's columns, all but the label, or only those in use.
+        for layout in (header, [name for name in header if name != label], used):
+            if len(layout) == len(table.names):
+                places = {name: position for position, name in enumerate(layout)}
+                return [places[name] for name in used]
+        if not named or None in found:
+            raise InputError(
+                f"{table.source} has {len(table.names):,} columns, but the reference has {len(header):,}. "
+                "Without a header on both, columns are matched by position."
+            )
+    known = set(header)
+    positions: dict[int, str] = {}
+    for name, position in zip(used, found, strict=True):
+        # A loose match must not take a column that belongs to another of the reference's names.
+        if (
+            position is None
+            or position in positions
+            or (table.names[position] != name and table.names[position] in known)
+        ):
+            error = no_such_column(name, table.names, table.source)
+            if set(found) == {None}:
+                raise InputError(f"{error} It shares no name with the reference. If it has no header, add one.")
+            raise InputError(f"{error} To do without it, leave it out of the reference or model with --ignore.")
+        positions[position] = name
+    return list(positions)
+
+
+def mismatch(table: Table, position: int, coding: ColumnCoding) -> str | None:
+    """A warning if a column of few values shares none with the reference, or leans on it for the order of its dates."""
+    column, subject = table.column(position), f"Column {coding.name!r} of {table.source}"
+    order = coding.spelling.date_order
+    borrows_order = coding.reading == "date" and order and column.is_text and not column.spelling.date_order
+    if borrows_order and any(map(is_ambiguous_date, column.texts())):
+        return f"{subject} does not show whether day or month comes first. It is read as {order}, like the reference."
+    if coding.is_cut or not 0 < coding.levels <= 2 * FEW_VALUES:
+        return None
+    with table.locating(position):
+        codes = coding.cell_codes(coding.read(column))
+    if (codes >= 0).any() or not (codes == UNSEEN).any():
+        return None
+    theirs = sorted({text for text, code in zip(column.texts(), codes, strict=True) if code == UNSEEN})
+    return (
+        f"{subject} shares no value with the reference: "
+        f"it has {listed(theirs, 5)}, and the reference has {listed(coding.values, 5)}."
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,8 +145,8 @@ class Coding:
         columns: Names | None = None,
         ignore: Names | None = (),
         identifier: Names | None = "auto",
-        kinds: Mapping[Any, Kind] | None = None,
-        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        kinds: Kinds | None = None,
+        cuts: Cuts | None = None,
         bins: int = 4,
     ) -> Self:
         """Learns from the reference alone.
@@ -69,9 +160,14 @@ class Coding:
             cuts: By column, its cut points.
             bins: How many intervals the other number and date columns get.
         """
-        table = as_table(table)
-        label = None if label is None else table.find(label)
-        kinds, cuts = _by_column(table, "kinds", kinds), _by_column(table, "cuts", cuts)
+        return cls.of(as_table(table), ColumnOptions.among(locals()))
+
+    @classmethod
+    def of(cls, table: Table, options: ColumnOptions) -> Self:
+        """As `learn`, with the options gathered."""
+        columns, ignore, identifier, bins = options.columns, options.ignore, options.identifier, options.bins
+        label = None if options.label is None else table.find(options.label)
+        kinds, cuts = _by_column(table, "kinds", options.kinds), _by_column(table, "cuts", options.cuts)
         _check_options(kinds, cuts, bins)
         guessing = isinstance(identifier, str) and identifier == "auto"
         identifiers = set() if guessing else _find(table, identifier)

@@ -1,17 +1,18 @@
-"""One column's cells, kept as they came so that a reference can decide what they mean."""
+"""The cells of a column or of a whole matrix, kept as they came so that a reference can decide what they mean."""
 
 import mmap
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import MISSING_MARKERS, category_text, cell_text, tidy
-from .spelling import Spelling
+from unseen.tables.cells import MISSING_MARKERS, category_text, cell_text, tidy
+from unseen.tables.locale import Locale
 
 Reading = Literal["text", "boolean", "number", "date"]
 
@@ -31,7 +32,7 @@ class Column:
 
     cells: NDArray[Any]
     index: NDArray[Any] | None = None  # None: one cell per row. -1: missing.
-    spelling: Spelling = field(default_factory=Spelling)
+    spelling: Locale = field(default_factory=Locale)
     reading: Reading | None = None  # The guess, once made. Rows taken from the column keep it.
 
     def __len__(self) -> int:
@@ -74,7 +75,7 @@ class Column:
         return replace(self, cells=self.cells[used], index=_narrow(index, len(used)))
 
 
-def text_column(cells: Sequence[str], spelling: Spelling, markers: Collection[str] = MISSING_MARKERS) -> Column:
+def text_column(cells: Sequence[str], spelling: Locale, markers: Collection[str] = MISSING_MARKERS) -> Column:
     """A column from one text per row."""
     # Measurements do not repeat, and looking for repeats among them would be half the cost of reading.
     texts, index = (cells, None) if len(set(cells[:_PROBE])) == _PROBE else factorize(cells)
@@ -89,7 +90,7 @@ def text_column(cells: Sequence[str], spelling: Spelling, markers: Collection[st
     stored = np.array(texts, "S" if packs and max(map(len, texts)) <= _LONGEST_PACKED else object)
     if index is not None and 2 * len(texts) > len(index):
         stored, index = stored[index], None
-    return Column(stored, index, spelling.told_by(lines))
+    return Column(stored, index, spelling.inferred(lines))
 
 
 def factorize(cells: Sequence[Any]) -> tuple[list[Any], NDArray[Any]]:
@@ -111,7 +112,7 @@ def stack(parts: Sequence[Column]) -> Column:
         arrays = [_packed(cells) for cells in arrays]
     if len({cells.dtype.kind if cells.dtype.kind == "S" else cells.dtype for cells in arrays}) > 1:
         arrays = [np.array(part.texts(), object) for part in parts]
-        spelling = spelling.told_by("\n".join(np.concatenate(arrays)))
+        spelling = spelling.inferred("\n".join(np.concatenate(arrays)))
     if all(part.index is None for part in parts):
         return Column(_joined(arrays), None, spelling)
     if arrays[0].dtype.kind == "S" and any(part.index is None for part in parts):
@@ -146,3 +147,67 @@ def _packed(cells: NDArray[Any]) -> NDArray[Any]:
 
 def _narrow(index: NDArray[Any], cells: int) -> NDArray[Any]:
     return index.astype(np.min_scalar_type(-max(cells, 1)), copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """A two-dimensional NumPy array or a SciPy `csr_array`."""
+
+    array: Any
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.array, np.ndarray)
+
+    @cached_property
+    def holds_bits(self) -> bool:
+        """Whether every cell is 0 or 1."""
+        cells = self.array.data if self.is_sparse else self.array
+        return bool(np.all((cells == 0) | (cells == 1)))
+
+    def stored(self, position: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The rows and cells that a sparse column stores."""
+        start, stop = self._by_column.indptr[position : position + 2]
+        return self._by_column.indices[start:stop], self._by_column.data[start:stop]
+
+    def column(self, position: int) -> Column:
+        if not self.is_sparse:
+            return Column(np.ascontiguousarray(self.array[:, position]))
+        rows, cells = self.stored(position)
+        if len(rows) == self.array.shape[0]:
+            return Column(cells)
+        index = np.full(self.array.shape[0], len(rows), np.int32)
+        index[rows] = np.arange(len(rows))
+        return Column(np.append(cells, cells.dtype.type(0)), index)
+
+    def bit_counts(self) -> NDArray[np.int64]:
+        """How many cells of each column are not zero."""
+        if self.is_sparse:
+            return np.bincount(self.array.indices, minlength=self.array.shape[1])
+        return np.asarray(np.count_nonzero(self.array, axis=0))
+
+    def take(self, rows: NDArray[np.intp]) -> "Matrix":
+        return Matrix(self.array[rows])
+
+    def select(self, positions: Sequence[int]) -> "Matrix":
+        if list(positions) == list(range(self.array.shape[1])):
+            return self
+        array = self.array[:, list(positions)]
+        return Matrix(array.sorted_indices() if self.is_sparse else array)
+
+    @staticmethod
+    def can_stack(parts: Sequence["Matrix"]) -> bool:
+        """Whether one array holds them all without rounding or expanding any."""
+        return len({part.array.dtype for part in parts}) == 1 or any(part.is_sparse for part in parts)
+
+    @staticmethod
+    def stack(parts: Sequence["Matrix"]) -> "Matrix":
+        if not any(part.is_sparse for part in parts):
+            return Matrix(np.concatenate([part.array for part in parts]))
+        from scipy import sparse
+
+        return Matrix(sparse.vstack([sparse.csr_array(part.array) for part in parts], format="csr"))
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.array.tocsc()

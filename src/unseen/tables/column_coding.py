@@ -10,14 +10,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import Value, exact_key, loose_key, plain, to_json
-from .column import Column, Reading
-from .conditions import Bound, Condition, comparable
-from .cuts import fences, roundest
-from .dates import moment_of
-from .numbers import Number, exceeds
-from .spelling import Spelling
-from .values import Values, one_spelling, read, refuse_strays
+from unseen.tables.cells import Value, exact_key, loose_key, plain, to_json
+from unseen.tables.column import Column, Reading
+from unseen.tables.conditions import Bound, Condition, comparable
+from unseen.tables.cuts import fences, roundest
+from unseen.tables.dates import moment_of
+from unseen.tables.locale import Locale
+from unseen.tables.numbers import Number, exceeds
+from unseen.tables.parsing import Values, one_spelling, read, refuse_strays
 
 Kind = Literal["category", "number", "date"]
 
@@ -44,7 +44,7 @@ class ColumnCoding:
     cuts: tuple[Bound, ...] | None = None
     span: tuple[Bound, Bound] | None = None
     infinities: tuple[float, ...] = ()
-    spelling: Spelling = field(default_factory=Spelling)
+    spelling: Locale = field(default_factory=Locale)
 
     @property
     def is_cut(self) -> bool:
@@ -141,7 +141,7 @@ class ColumnCoding:
                 return plain(datetime.fromisoformat(value))
             return float(value) if data["reading"] == "number" and isinstance(value, str) else value
 
-        fields: dict[str, Any] = data | {"spelling": Spelling(**data["spelling"])}
+        fields: dict[str, Any] = data | {"spelling": Locale(**data["spelling"])}
         for key in ("values", "cuts", "span", "infinities"):
             fields[key] = None if data[key] is None else tuple(map(restored, data[key]))
         return cls(**fields)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import Value, exact_key, loose_key, show, to_json
-from .column import Reading
-from .dates import microseconds
-from .frames import as_table
-from .numbers import Number, exceeds
-from .spelling import Spelling
-from .values import Values, guess, read
+from unseen.tables.cells import Value, exact_key, loose_key, show, to_json
+from unseen.tables.column import Reading
+from unseen.tables.dates import microseconds
+from unseen.tables.frames import as_table
+from unseen.tables.locale import Locale
+from unseen.tables.numbers import Number, exceeds
+from unseen.tables.parsing import Values, guess, read
 
 Bound = Number | date
 
@@ -33,7 +33,7 @@ class Condition:
     missing: bool = False
     # How the reference read the column, so that `holds` reads other tables the same way.
     reading: Reading | None = field(default=None, compare=False, repr=False)
-    spelling: Spelling | None = field(default=None, compare=False, repr=False)
+    spelling: Locale | None = field(default=None, compare=False, repr=False)
     any_case: bool = field(default=False, compare=False, repr=False)
 
     def __str__(self) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import plain
-from .dates import DAY, SECOND
-from .numbers import Number, exceeds
-from .values import FEW_VALUES
+from unseen.tables.cells import plain
+from unseen.tables.dates import DAY, SECOND
+from unseen.tables.numbers import Number, exceeds
+from unseen.tables.parsing import FEW_VALUES
 
 # A value further than this share of the reference's range beyond it is unseen.
 RANGE_MARGIN = Fraction(1, 4)

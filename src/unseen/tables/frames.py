@@ -3,25 +3,29 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
+from unseen.tables.cells import MISSING_MARKERS, cell_text, header_names, numbered_names
+from unseen.tables.column import Column, Matrix, text_column
+from unseen.tables.locale import Locale
+from unseen.tables.numbers import parse_number
+from unseen.tables.table import Table
 
-from .cells import MISSING_MARKERS, cell_text
-from .column import Column, text_column
-from .matrix import Matrix
-from .names import header_names, numbered_names
-from .numbers import parse_number
-from .spelling import Spelling
-from .table import Table
+if TYPE_CHECKING:
+    from narwhals.typing import IntoFrame
+    from scipy.sparse import sparray
 
 BIT_STRING = re.compile(r"[01?]+")
 
+TableLike: TypeAlias = Union[Table, "IntoFrame", NDArray[Any], "sparray", Mapping[Any, Any], Iterable[Any]]
+"""Whatever `as_table` takes."""
+
 _SOURCE = "the table"
-_UNTOLD = Spelling()
+_UNTOLD = Locale()
 
 
 def as_table(data: Any) -> Table:
@@ -47,7 +51,7 @@ def as_table(data: Any) -> Table:
     raise InputError(f"Expected a table, but got {type(data).__name__}. Pass an array, a data frame or a list of rows.")
 
 
-def from_frame(data: Any, spelling: Spelling = _UNTOLD, markers: Collection[str] = MISSING_MARKERS) -> Table:
+def from_frame(data: Any, spelling: Locale = _UNTOLD, markers: Collection[str] = MISSING_MARKERS) -> Table:
     """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on is unnamed, and in that order."""
     import narwhals
 
@@ -77,7 +81,7 @@ def _from_dict(columns: Mapping[Any, Any]) -> Table:
     return _from_columns(columns.keys(), [_column(values) for values in columns.values()])
 
 
-def _series_column(series: Any, spelling: Spelling, markers: Collection[str]) -> Column:
+def _series_column(series: Any, spelling: Locale, markers: Collection[str]) -> Column:
     import narwhals
 
     dtype = series.dtype
@@ -100,7 +104,7 @@ def _series_column(series: Any, spelling: Spelling, markers: Collection[str]) ->
     return column
 
 
-def _object_column(values: Sequence[Any], spelling: Spelling, markers: Collection[str]) -> Column:
+def _object_column(values: Sequence[Any], spelling: Locale, markers: Collection[str]) -> Column:
     types = set(map(type, values))
     if types in ({int}, {float}, {bool}) and (types != {int} or max(map(abs, values)) < 2**63):
         return Column(np.array(values))

@@ -1,66 +1,40 @@
-"""The options that override the guesses made in reading a file."""
+"""The options that say which columns are compared, and how."""
 
-import codecs
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, TypedDict, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, TypeAlias
 
-from unseen.errors import InputError
+from unseen.tables.cells import Value
+from unseen.tables.column_coding import Kind
 
-from .cells import MISSING_MARKERS
-from .dates import DateOrder
-from .names import listed
+Name: TypeAlias = str | int
+"""A column's name, or its position from 0."""
 
-Format = Literal["csv", "xlsx", "arff", "parquet", "jsonl", "bits"]
-
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
-
-class ReadingOptions(TypedDict, total=False):
-    """The keyword arguments of `read_table`."""
-
-    format: Format | None
-    separator: str | None
-    encoding: str | None
-    header: bool | None
-    skip: int | None
-    sheet: str | int | None
-    missing_markers: Sequence[str] | None
-    decimal: str | None
-    date_order: DateOrder | None
+Names: TypeAlias = Name | Iterable[Name]
+Kinds: TypeAlias = Mapping[Any, Kind]
+Cuts: TypeAlias = Mapping[Any, Sequence[Value]]
+Missing = Literal["value", "unknown"]
 
 
-@dataclass
-class Options:
-    """The same, checked. None leaves the choice to the reader."""
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions:
+    """A public call names each of these in its signature, gathers them here, and passes this on.
 
-    format: Format | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    skip: int | None = None
-    sheet: str | int | None = None
-    missing_markers: Sequence[str] | None = None
-    decimal: str | None = None
-    date_order: DateOrder | None = None
+    `Coding.learn` says what each means.
+    """
 
-    def __post_init__(self) -> None:
-        choices = {"format": get_args(Format), "decimal": (".", ","), "date_order": get_args(DateOrder)}
-        for name, allowed in choices.items():
-            if getattr(self, name) not in (None, *allowed):
-                raise InputError(f"{name} must be one of {listed(allowed)}, but is {getattr(self, name)!r}.")
-        if self.separator is not None:
-            self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
-            if len(self.separator) != 1 or self.separator in '"\r\n':
-                raise InputError(f"The separator must be one character, 'tab' or 'space', but is {self.separator!r}.")
-        if self.encoding is not None:
-            try:
-                "".encode(codecs.lookup(self.encoding).name)
-            except LookupError:
-                raise InputError(f"Unknown encoding {self.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+    label: Name | None = None
+    columns: Names | None = None
+    ignore: Names | None = None
+    identifier: Names | None = "auto"
+    kinds: Kinds | None = None
+    cuts: Cuts | None = None
+    bins: int = 4
 
-    @property
-    def markers(self) -> frozenset[str]:
-        """The cells that are missing, besides empty ones."""
-        given = MISSING_MARKERS if self.missing_markers is None else self.missing_markers
-        return frozenset(str(marker).strip() for marker in ([given] if isinstance(given, str) else given)) - {""}
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """The column options among a call's `locals()` or an estimator's `vars()`. None for `bins` is the default."""
+        given = {each.name: arguments[each.name] for each in fields(cls) if each.name in arguments}
+        if given.get("bins") is None:
+            given.pop("bins", None)
+        return cls(**given)

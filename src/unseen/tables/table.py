@@ -10,12 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
-
-from .cells import category_text, plain
-from .column import Column, stack
-from .matrix import Matrix
-from .names import listed, name_key, no_such_column
-from .values import CellError, guess, one_spelling, read, refuse_strays
+from unseen.tables.cells import category_text, name_key, no_such_column, plain
+from unseen.tables.column import Column, Matrix, stack
+from unseen.tables.parsing import CellError, guess, one_spelling, read, refuse_strays
+from unseen.text import listed
 
 if TYPE_CHECKING:
     import pandas

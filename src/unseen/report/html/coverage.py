@@ -2,22 +2,21 @@
 
 from functools import partial
 
-from unseen.measures.coverage import Coverage
-from unseen.measures.gaps import Gap, main_gaps
+from unseen.measures.coverage import Coverage, Gap, main_gaps
+from unseen.privacy import Privacy
 from unseen.report.html.blocks import Block, Figure, Page, Section, Table
 from unseen.report.html.values import LONGEST_VALUE, Values
 from unseen.report.html.witnesses import Witnesses
 from unseen.report.plots.measures import MOST_COLUMNS, pair_coverage
 from unseen.report.terminal.coverage import finding
-from unseen.report.text import clipped, percent
-from unseen.search.discretion import Discretion
+from unseen.text import clipped, percent
 
 _CAVEAT = "A missing combination may be impossible, or merely rare. The higher its expected count, the more it means."
 _MOST_GAPS = 15
 
 
-def page(result: Coverage, discretion: Discretion) -> Page:
-    values = Values.of(result.coded.coding, result.coded.codes, discretion)
+def page(result: Coverage, privacy: Privacy) -> Page:
+    values = Values.of(result.coded.coding, result.coded.codes, privacy)
     sentences, sections = list(finding(result)), []
     if gaps := main_gaps(result, _MOST_GAPS):
         sentences.append(f"For one, no row has {values.joined(gaps[0].narrowing.witness)}.")

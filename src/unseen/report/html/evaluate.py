@@ -8,43 +8,43 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.estimators.jobs.evaluation import BASELINES, Evaluation, TestedRow
-from unseen.estimators.selective.assessment import show_confidence
-from unseen.estimators.selective.tally import Tally, told
+from unseen.estimators.assessment import show_confidence
+from unseen.estimators.error_counts import ErrorCount, told
+from unseen.estimators.evaluation import BASELINES, Evaluation, TestedRow
+from unseen.privacy import FEWEST, Privacy
 from unseen.report.html.blocks import Block, Figure, Page, Row, Rows, Section, Table
 from unseen.report.html.values import LONGEST_VALUE, Values
 from unseen.report.html.witnesses import Witnesses, identifier
 from unseen.report.html.words import NO_PROBABILITY
 from unseen.report.plots.errors import error_by_share, error_by_tier
-from unseen.report.text import clipped, percent
-from unseen.search.discretion import FEWEST, Discretion
+from unseen.text import clipped, percent
 
 WORDS = ("Reference", "Witness", "Similarity", "Seen", "Margin", "Confidence", "AUROC", "Not exact")
 _SHARES = (0.5, 0.75, 0.9)
 _MOST_GROUPS = 200
 
 
-def page(evaluation: Evaluation, discretion: Discretion) -> Page:
+def page(evaluation: Evaluation, privacy: Privacy) -> Page:
     def codes(position: int) -> NDArray[Any]:
         column, table = evaluation.coding.columns[position], evaluation.reference
         assert table is not None
         return column.encode(table.column(table.position(column.name)))
 
-    values = Values(evaluation.coding, codes, discretion)
-    parts = [*sections(evaluation, discretion), Section("The rows", list(_rows(evaluation, values))), values.section()]
-    finding = list(evaluation.findings(evaluation.discretion(discretion.disclose), by_class=False))
+    values = Values(evaluation.coding, codes, privacy)
+    parts = [*sections(evaluation, privacy), Section("The rows", list(_rows(evaluation, values))), values.section()]
+    finding = list(evaluation.findings(evaluation.privacy(privacy.disclose), by_class=False))
     return Page("When can this model be trusted?", finding, NO_PROBABILITY, parts, WORDS, evaluation.notes)
 
 
-def sections(evaluation: Evaluation, discretion: Discretion) -> Iterator[Section]:
+def sections(evaluation: Evaluation, privacy: Privacy) -> Iterator[Section]:
     """The error by tier, by the share answered and by class."""
-    disclose = discretion.disclose
-    discretion = evaluation.discretion(disclose)
+    disclose = privacy.disclose
+    privacy = evaluation.privacy(disclose)
     for by, tiers, about in (
         ("similarity", evaluation.similarity_tiers, "If similarity helps, the error falls from left to right."),
         ("margin", evaluation.margin_tiers, "Below 0, a row is more like another class than the predicted one."),
     ):
-        table = _errors(by.capitalize(), {tier.name: tier.errors.overall for tier in tiers}, discretion)
+        table = _errors(by.capitalize(), {tier.name: tier.errors.overall for tier in tiers}, privacy)
         draw = partial(error_by_tier, evaluation, by=by, disclose=disclose)  # type: ignore[arg-type]
         yield Section(f"Error by {by}", [about, Figure(f"Error at each {by}", draw, table)])
     about = (
@@ -52,15 +52,15 @@ def sections(evaluation: Evaluation, discretion: Discretion) -> Iterator[Section
         "Each line ranks the rows by one score, and lower is better. The broken lines are simpler baselines."
     )
     draw = partial(error_by_share, evaluation, disclose=disclose)
-    figure = Figure("Error against the share of rows answered", draw, _rankings(evaluation, discretion), (4.8, 3.8))
+    figure = Figure("Error against the share of rows answered", draw, _rankings(evaluation, privacy), (4.8, 3.8))
     yield Section("Error against share answered", [about, figure])
-    by_class = _errors("Predicted", evaluation.errors.by_class, discretion)
+    by_class = _errors("Predicted", evaluation.errors.by_class, privacy)
     yield Section("Error by class", ["A low error overall can hide a high one in one predicted class.", by_class])
 
 
-def _errors(header: str, tallies: dict[Any, Tally], discretion: Discretion) -> Table:
+def _errors(header: str, tallies: dict[Any, ErrorCount], privacy: Privacy) -> Table:
     rows = []
-    for name, tally in zip(tallies, told(list(tallies.values()), discretion), strict=True):
+    for name, tally in zip(tallies, told(list(tallies.values()), privacy), strict=True):
         known = tally.rows.high and not tally.rows.small
         interval = " to ".join(map(percent, tally.interval)) if known else "–"
         errors = (tally.errors, tally.errors.share(tally.rows)) if known else ("–", "–")
@@ -68,10 +68,10 @@ def _errors(header: str, tallies: dict[Any, Tally], discretion: Discretion) -> T
     return Table((header, "Rows", "Errors", "Error", "95% interval"), rows[:_MOST_GROUPS])
 
 
-def _rankings(evaluation: Evaluation, discretion: Discretion) -> Table:
+def _rankings(evaluation: Evaluation, privacy: Privacy) -> Table:
     def error(error: float, share: float) -> str:
         answered = share * len(evaluation.outcomes.wrong)
-        if discretion.disclose or not error:
+        if privacy.disclose or not error:
             return percent(error)
         if error * answered < FEWEST:
             return f"under {percent(min(FEWEST / answered, 1))}"
@@ -89,7 +89,7 @@ def _rankings(evaluation: Evaluation, discretion: Discretion) -> Table:
 
 
 def _rows(evaluation: Evaluation, values: Values) -> Iterator[Block]:
-    if evaluation.own_rows and not values.discretion.disclose:
+    if evaluation.own_rows and not values.privacy.disclose:
         yield "The rows that were tested are the reference's own, so they are not listed."
         return
     outcomes, witnesses = evaluation.outcomes, Witnesses(values, 0)

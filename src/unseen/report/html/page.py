@@ -11,11 +11,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from unseen.privacy import FEWEST
 from unseen.report.html.blocks import Conditions, Page, Rows
 from unseen.report.html.svg import svg
 from unseen.report.html.words import MEANINGS
-from unseen.report.text import clipped
-from unseen.search.discretion import FEWEST
+from unseen.text import clipped
 
 # All else on a page is bounded by counts, and by the length of one text.
 _ROW_BYTES = 3_000_000

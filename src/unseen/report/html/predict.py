@@ -3,38 +3,38 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from unseen.estimators.jobs.predictions import Certified, PredictedRow, Predictions
-from unseen.estimators.selective.assessment import show_confidence
+from unseen.estimators.assessment import show_confidence
+from unseen.privacy import Privacy
 from unseen.report.html.blocks import Block, Conditions, Page, Row, Rows, Section, Table
 from unseen.report.html.tiers import tier_figure
 from unseen.report.html.values import LONGEST_VALUE, Values
 from unseen.report.html.witnesses import Witnesses, identifier
 from unseen.report.html.words import NO_PROBABILITY, SEEN
 from unseen.report.terminal.predict import finding, promise_lines
-from unseen.report.text import clipped, counted, percent
-from unseen.rules.outcomes import Outcome
+from unseen.rules.certificates import Outcome
 from unseen.rules.rule_list import Rule
 from unseen.search import Reference
-from unseen.search.discretion import Discretion
-from unseen.search.narrowing import Narrowing
 from unseen.search.summary import UNUSUAL
+from unseen.search.witness import WitnessCounts
+from unseen.text import clipped, counted, percent
+from unseen.workflows.prediction import Certified, PredictedRow, Predictions
 
 _WORDS = ("Reference", "Witness", "Similarity", "Seen", "Margin", "Confidence", "p-value", "Not exact")
 _MOST_RULES = 100
 _MOST_CLASSES = 4
 
 
-def page(result: Predictions, reference: Reference, discretion: Discretion) -> Page:
+def page(result: Predictions, reference: Reference, privacy: Privacy) -> Page:
     """`reference` holds the model's training rows."""
-    values = Values.of(reference.coding, reference.codes, discretion)
+    values = Values.of(reference.coding, reference.codes, privacy)
     sections = [
-        Section("Answers", [_labels(result)]),
+        Section("Answered", [_labels(result)]),
         Section("The rows", list(_rows(result, reference, Witnesses(values, len(reference.calibration()))))),
         Section("The rules", list(_rules(result, values))),
-        Section("Rows per tier", [tier_figure(result, discretion)]),
+        Section("Rows per tier", [tier_figure(result, privacy)]),
         values.section(),
     ]
-    sentences, caveat, words = list(finding(result, discretion)), NO_PROBABILITY, list(_WORDS)
+    sentences, caveat, words = list(finding(result, privacy)), NO_PROBABILITY, list(_WORDS)
     if strangers := 0 if result.inexact else result.tiers[0]:
         sentences.append(f"{counted(strangers, 'row has', 'rows have')} a value unlike any in the training rows.")
     if result.certified is not None:
@@ -79,7 +79,7 @@ def _when(rule: Rule, values: Values) -> Conditions | str:
 
 def _rules(result: Predictions, values: Values) -> Iterator[Block]:
     rules = result.rules
-    tallies = values.discretion.errors([rule.support for rule in rules], [r.support - r.correct for r in rules])
+    tallies = values.privacy.errors([rule.support for rule in rules], [r.support - r.correct for r in rules])
     yield "The first rule that holds gives the label. Its support is the training rows that it decided."
     rows = []
     for number, (rule, (support, wrong)) in enumerate(zip(rules[:_MOST_RULES], tallies, strict=False)):
@@ -102,7 +102,7 @@ def _rows(result: Predictions, reference: Reference, witnesses: Witnesses) -> It
             keys={"Row": each.row, "Confidence": each.confidence, "Similarity": each.similarity, "Margin": each.margin},
             tags=[*tags, *(["certain"] * (each.certain_label is not None))],
             flagged=not each.answered,
-            steps=witnesses.steps(Narrowing.of(each.witness, each.items, reference.index)),
+            steps=witnesses.steps(WitnessCounts.of(each.witness, each.items, reference.index)),
             lines=list(_reasons(each, witnesses)),
         )
 
@@ -130,7 +130,7 @@ def _reasons(row: PredictedRow, witnesses: Witnesses) -> Iterator[str]:
     rule = f"if {_when(row.rule, values)}" if row.rule.conditions else "if no other rule holds"
     yield f"The rule: {rule}, then {clipped(row.label, LONGEST_VALUE)}."
     # A seen row's values are also those of a reference row.
-    if row.witness or values.discretion.disclose:
+    if row.witness or values.privacy.disclose:
         closest = sorted(row.class_witnesses.items(), key=lambda pair: (pair[0] != row.label, -len(pair[1])))
         for label, witness in closest[:_MOST_CLASSES]:
             if witness:

@@ -6,14 +6,14 @@ from typing import Any
 
 from unseen.measures.measure import Measure
 from unseen.measures.profile import Profile
+from unseen.privacy import Privacy
 from unseen.report.html.blocks import Figure, Page, Section, Table
 from unseen.report.html.coverage import map_section
 from unseen.report.html.tiers import tier_figure
 from unseen.report.html.values import Values
 from unseen.report.plots.measures import growth
 from unseen.report.terminal.profile import evidence_text, finding, measure_notes
-from unseen.report.text import clipped, counted
-from unseen.search.discretion import Discretion
+from unseen.text import clipped, counted
 
 _CAVEAT = "These measures describe the combinations in the table, not how well a model will do on it."
 _WORDS = (
@@ -30,20 +30,20 @@ _WORDS = (
 _LONGEST_EVIDENCE = 300
 
 
-def page(result: Profile, discretion: Discretion) -> Page:
-    values = Values.of(result.coded.coding, result.coded.codes, discretion)
+def page(result: Profile, privacy: Privacy) -> Page:
+    values = Values.of(result.coded.coding, result.coded.codes, privacy)
     measures = [
         (each.name[0].upper() + each.name[1:], _value(each), _evidence(each, values)) for each in result.measures
     ]
     table = Table(("Measure", "Value", "Evidence"), measures, ("Measure", "Value", "Evidence"))
     sections = [
-        Section("Measures", [table, *_notes(result, discretion)]),
+        Section("Measures", [table, *_notes(result, privacy)]),
         *([] if result.pairs is None else [map_section(result.pairs)]),
         _growth(result),
-        Section("Rows per tier", [*_about_tiers(result, discretion), tier_figure(result, discretion)]),
+        Section("Rows per tier", [*_about_tiers(result, privacy), tier_figure(result, privacy)]),
         values.section(),
     ]
-    sentences = [*finding(result, discretion), *_in_plain_words(result, values)]
+    sentences = [*finding(result, privacy), *_in_plain_words(result, values)]
     return Page("How varied is this table?", sentences, _CAVEAT, sections, _WORDS, result.notes)
 
 
@@ -56,8 +56,8 @@ def _in_plain_words(result: Profile, values: Values) -> Iterator[str]:
         yield f"Each distinct row can be told from all the others by at most {counted(teaching.upper, 'column')}."
 
 
-def _notes(result: Profile, discretion: Discretion) -> Iterator[str]:
-    if discretion.disclose:  # The measures' own notes may quote rare values.
+def _notes(result: Profile, privacy: Privacy) -> Iterator[str]:
+    if privacy.disclose:  # The measures' own notes may quote rare values.
         yield from measure_notes(result)
         return
     yield f"VC dimension, shattered sets and growth were measured on {counted(result.bits, 'bit')}."
@@ -70,7 +70,7 @@ def _value(measure: Measure[Any]) -> str:
 
 def _evidence(measure: Measure[Any], values: Values) -> str:
     text = evidence_text(measure)
-    if measure.evidence and not values.discretion.disclose:
+    if measure.evidence and not values.privacy.disclose:
         match measure.name:
             case "pervasiveness":
                 text = f"no row has {values.joined(measure.evidence)}"
@@ -92,11 +92,11 @@ def _growth(result: Profile) -> Section:
     return Section("Growth", [about, figure])
 
 
-def _about_tiers(result: Profile, discretion: Discretion) -> Iterator[str]:
+def _about_tiers(result: Profile, privacy: Privacy) -> Iterator[str]:
     sample = result.left_out.sample
     yield (
-        f"Each of {'' if sample == result.rows else 'a sample of '}{discretion.count(sample).of('row')} is compared "
+        f"Each of {'' if sample == result.rows else 'a sample of '}{privacy.count(sample).of('row')} is compared "
         "with all the others. Shuffling makes the columns unrelated, so the bars differ as far as they are related."
     )
     if inexact := result.left_out.inexact + result.shuffled.inexact:
-        yield f"Not exact: {discretion.count(inexact)} of the searches were cut short, and count at their lower bound."
+        yield f"Not exact: {privacy.count(inexact)} of the searches were cut short, and count at their lower bound."

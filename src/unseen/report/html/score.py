@@ -3,24 +3,23 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from unseen.privacy import Privacy
 from unseen.report.html.blocks import Block, Conditions, Page, Row, Rows, Section, Table
 from unseen.report.html.tiers import tier_figure
 from unseen.report.html.values import BEYOND, Values
 from unseen.report.html.witnesses import Witnesses, identifier
 from unseen.report.html.words import NO_PROBABILITY, SEEN
 from unseen.report.terminal.score import finding, rarest_pairs
-from unseen.report.text import counted
-from unseen.search.discretion import Discretion
-from unseen.search.narrowing import Narrowing
 from unseen.search.summary import ScoredRow, Summary
-from unseen.search.witness import show_count
+from unseen.search.witness import WitnessCounts, show_count
+from unseen.text import counted
 
 WORDS = ("Reference", "Witness", "Similarity", "Seen", "Expected", "p-value", "Not exact")
 _MOST_COMBINATIONS = 10
 
 
-def page(summary: Summary, discretion: Discretion) -> Page:
-    view = ScoreView(summary, discretion)
+def page(summary: Summary, privacy: Privacy) -> Page:
+    view = ScoreView(summary, privacy)
     sections = [*view.sections(), view.values.section()]
     notes = summary.reference.notes
     return Page("What is new in these rows?", list(view.finding()), NO_PROBABILITY, sections, WORDS, notes)
@@ -29,14 +28,14 @@ def page(summary: Summary, discretion: Discretion) -> Page:
 class ScoreView:
     """The parts of the report."""
 
-    def __init__(self, summary: Summary, discretion: Discretion) -> None:
-        self.summary, self.discretion = summary, discretion
-        self.values = Values.of(summary.reference.coding, summary.reference.codes, discretion)
+    def __init__(self, summary: Summary, privacy: Privacy) -> None:
+        self.summary, self.privacy = summary, privacy
+        self.values = Values.of(summary.reference.coding, summary.reference.codes, privacy)
         self.witnesses = Witnesses(self.values, summary.sample)
 
     def finding(self) -> Iterator[str]:
         summary = self.summary
-        yield from finding(summary, self.discretion)
+        yield from finding(summary, self.privacy)
         if summary.unusual and summary.least_familiar:
             first = summary.least_familiar[0]
             name = "".join(f" ({cell})" for cell in identifier(first.identifiers).values() if cell)
@@ -51,14 +50,14 @@ class ScoreView:
         sampled = summary.sample < len(summary.reference)
         own = f"a sample of {summary.sample:,} reference rows" if sampled else "the reference's own rows"
         about = f"The new rows stand beside {own}, each compared with the others. Similar tables give similar bars."
-        yield Section("Rows per tier", [about, tier_figure(summary, self.discretion)])
+        yield Section("Rows per tier", [about, tier_figure(summary, self.privacy)])
         if summary.least_familiar:
             yield Section("The rows", list(self._rows()))
         if blocks := [*self._combinations(), *self._rare_pairs()]:
             yield Section("What to collect next", blocks)
 
-    def _narrowing(self, row: ScoredRow) -> Narrowing:
-        return Narrowing.of(row.witness, row.items, self.summary.reference.index)
+    def _narrowing(self, row: ScoredRow) -> WitnessCounts:
+        return WitnessCounts.of(row.witness, row.items, self.summary.reference.index)
 
     def _absence(self, row: ScoredRow) -> str:
         if self.witnesses.text(row.witness)[0].endswith(BEYOND):
@@ -113,7 +112,7 @@ class ScoreView:
             return
         telling = (each for each in combinations.ranked() if each.unusual or each.rows > 1)
         for each in islice(telling, _MOST_COMBINATIONS):
-            expected = self.witnesses.expected(Narrowing.of(each.witness, each.items, self.summary.reference.index))
+            expected = self.witnesses.expected(WitnessCounts.of(each.witness, each.items, self.summary.reference.index))
             covered = f"{each.rows:,}" if combinations.complete else f"at least {each.rows:,}"
             verdict = self._verdict(each.unusual, not self.summary.inexact)
             rows.append((self.witnesses.text(each.witness), verdict, covered, expected[1]))
@@ -129,11 +128,11 @@ class ScoreView:
         rows = [
             (
                 Conditions(map(self.values.of_new_row, pair.conditions)),
-                f"{summary.hidden_pairs[pair]:,}",
-                self.discretion.count(pair.seen),
+                f"{summary.seldom_pairs[pair]:,}",
+                self.privacy.count(pair.seen),
                 show_count(pair.expected),
             )
-            for pair in rarest_pairs(summary, _MOST_COMBINATIONS, self.discretion)
+            for pair in rarest_pairs(summary, _MOST_COMBINATIONS, self.privacy)
         ]
         if rows:
             yield "The reference holds these pairs, but far too seldom. They may be errors in both tables."

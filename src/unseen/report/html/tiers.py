@@ -2,17 +2,17 @@
 
 from functools import partial
 
+from unseen.privacy import Privacy
 from unseen.report.html.blocks import Figure, Table
 from unseen.report.plots.tiers import rows_per_tier
 from unseen.report.tiers import Series, Tiered, tier_counts
-from unseen.search.discretion import Discretion
 
 
-def tier_figure(result: Tiered, discretion: Discretion) -> Figure:
-    names, series = tier_counts(result, discretion)
+def tier_figure(result: Tiered, privacy: Privacy) -> Figure:
+    names, series = tier_counts(result, privacy)
     rows = list(zip(names, *map(_cells, series), strict=True))
     table = Table(["Similarity", *(each.name for each in series)], rows)
-    return Figure("Rows at each similarity", partial(rows_per_tier, result, disclose=discretion.disclose), table)
+    return Figure("Rows at each similarity", partial(rows_per_tier, result, disclose=privacy.disclose), table)
 
 
 def _cells(series: Series) -> list[str]:

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.privacy import FEWEST, Privacy
 from unseen.report.html.blocks import Conditions, Section, Table
-from unseen.report.text import clipped, counted
-from unseen.search.discretion import FEWEST, Discretion
 from unseen.tables import Codes, Coding, ColumnCoding, Condition
 from unseen.tables.cells import show
+from unseen.text import clipped, counted
 
 LONGEST_VALUE = 60
 BEYOND = "the reference's range"
@@ -31,15 +31,15 @@ class Values:
         codes: Gives the reference's codes in a column, by position.
     """
 
-    def __init__(self, coding: Coding, codes: Callable[[int], NDArray[Any]], discretion: Discretion) -> None:
-        self.coding, self.discretion, self._codes = coding, discretion, codes
+    def __init__(self, coding: Coding, codes: Callable[[int], NDArray[Any]], privacy: Privacy) -> None:
+        self.coding, self.privacy, self._codes = coding, privacy, codes
         self._positions = {name: position for position, name in enumerate(coding.names)}
         self._rare = cache(self._rare_values)
 
     @classmethod
-    def of(cls, coding: Coding, codes: Codes, discretion: Discretion) -> Self:
+    def of(cls, coding: Coding, codes: Codes, privacy: Privacy) -> Self:
         dense = isinstance(codes, np.ndarray)
-        return cls(coding, lambda at: codes[:, at] if dense else codes[:, [at]].toarray().ravel(), discretion)
+        return cls(coding, lambda at: codes[:, at] if dense else codes[:, [at]].toarray().ravel(), privacy)
 
     def of_new_row(self, condition: Condition) -> str:
         """A condition that a new row meets, whose value is therefore that row's."""
@@ -48,7 +48,7 @@ class Values:
         if condition.equals is not None:
             return f"{name} = {clipped(show(condition.equals), LONGEST_VALUE)}"
         bounds = {condition.above, condition.at_most} - {None, *(column.cuts or ())}
-        if bounds and not self.discretion.disclose:
+        if bounds and not self.privacy.disclose:
             return f"{name} is far {'below' if condition.above is None else 'above'} {BEYOND}"
         return str(Condition(name, None, condition.above, condition.at_most, condition.missing))
 
@@ -94,14 +94,14 @@ class Values:
         text = counted(column.levels, "interval")
         # Between very few rows, cut points would be those rows' values.
         rows = np.count_nonzero(self._codes(self._positions[column.name]) >= 0)
-        if self.discretion.disclose or rows >= FEWEST * column.levels:
+        if self.privacy.disclose or rows >= FEWEST * column.levels:
             text += ", cut at " + ", ".join(map(show, column.cuts[:_MOST_VALUES]))
             text += "…" * (len(column.cuts) > _MOST_VALUES)
-        if self.discretion.disclose and column.span:
+        if self.privacy.disclose and column.span:
             text += "; the range is " + " to ".join(map(show, column.span))
         return column.kind, text
 
     def _rare_values(self, name: str) -> set[str]:
         column, codes = self.coding.columns[self._positions[name]], self._codes(self._positions[name])
         counts = np.bincount(codes[codes >= 0], minlength=len(column.values)).tolist()
-        return {show(value) for value, rows in zip(column.values, counts, strict=False) if self.discretion.hides(rows)}
+        return {show(value) for value, rows in zip(column.values, counts, strict=False) if self.privacy.hides(rows)}

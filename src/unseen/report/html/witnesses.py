@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from unseen.privacy import FEWEST
 from unseen.report.html.blocks import Conditions, Step
 from unseen.report.html.values import LONGEST_VALUE, Values
-from unseen.report.text import clipped, show_p_value
-from unseen.search.discretion import FEWEST
-from unseen.search.narrowing import Narrowing
-from unseen.search.witness import Witness, show_count
+from unseen.search.witness import Witness, WitnessCounts, show_count
+from unseen.text import clipped, show_p_value
 
 
 @dataclass(frozen=True)
@@ -22,18 +21,18 @@ class Witnesses:
     def text(self, witness: Witness) -> Conditions:
         return Conditions(self._conditions(witness))
 
-    def steps(self, narrowing: Narrowing) -> list[Step]:
+    def steps(self, narrowing: WitnessCounts) -> list[Step]:
         """The reference rows that are left, condition by condition."""
         if not narrowing.witness:
             return []
         words = enumerate(self._conditions(narrowing.witness))
         conditions = ["All reference rows", *(f"{'and' if place else 'where'} {text}" for place, text in words)]
-        counts = [self.values.discretion.count(rows) for rows in (narrowing.rows, *narrowing.left)]
+        counts = [self.values.privacy.count(rows) for rows in (narrowing.rows, *narrowing.left)]
         return [Step(text, str(n), n.high / counts[0].high) for text, n in zip(conditions, counts, strict=True)]
 
-    def expected(self, narrowing: Narrowing) -> tuple[float, str]:
+    def expected(self, narrowing: WitnessCounts) -> tuple[float, str]:
         """The expected count, and its text. It is a product of counts, so where one is small, only a bound is given."""
-        hides = self.values.discretion.hides
+        hides = self.values.privacy.hides
         if not any(map(hides, narrowing.alone)) or not all(narrowing.alone):
             return narrowing.witness.expected, show_count(narrowing.witness.expected)
         rows = max(narrowing.rows, FEWEST)
@@ -41,7 +40,7 @@ class Witnesses:
         return bound, f"under {show_count(bound)}"
 
     def p_value(self, p_value: float) -> tuple[float, str]:
-        shown, is_bound = self.values.discretion.p_value(p_value, self.sample)
+        shown, is_bound = self.values.privacy.p_value(p_value, self.sample)
         return shown, ("≤ " if is_bound and shown >= 0.001 else "") + show_p_value(shown)
 
     def _conditions(self, witness: Witness) -> Iterator[str]:

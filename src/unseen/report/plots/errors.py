@@ -8,11 +8,11 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
+from unseen.privacy import FEWEST
 from unseen.report.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, in_percent, legend, name_ticks, prepared
-from unseen.search.discretion import FEWEST
 
 if TYPE_CHECKING:
-    from unseen.estimators.jobs.evaluation import Evaluation
+    from unseen.estimators.evaluation import Evaluation
 
 _LINES = (
     {"color": BLUE, "linewidth": 2.6},
@@ -35,13 +35,13 @@ def error_by_tier(
     Args:
         disclose: If the tested rows are the reference's own, draw small counts of them all the same.
     """
-    from unseen.estimators.selective.tally import told
+    from unseen.estimators.error_counts import told
 
     if by not in ("similarity", "margin"):
         raise InputError(f'by must be "similarity" or "margin", not {by!r}.')
     ax = prepared(ax, by.capitalize(), "Error")
     tiers = evaluation.similarity_tiers if by == "similarity" else evaluation.margin_tiers
-    tallies = told([tier.errors.overall for tier in tiers], evaluation.discretion(disclose))
+    tallies = told([tier.errors.overall for tier in tiers], evaluation.privacy(disclose))
     drawn = {place: tally for place, tally in enumerate(tallies) if not tally.rows.small}
     lows, highs = np.array([tally.interval for tally in drawn.values()]).reshape(-1, 2).T
     ax.vlines(list(drawn), lows, highs, color=BLUE, linewidth=7, alpha=0.3, label="95% interval")
@@ -65,10 +65,10 @@ def error_by_share(evaluation: "Evaluation", ax: Axes | None = None, *, disclose
     Args:
         disclose: If the tested rows are the reference's own, draw the curves exactly, and not in steps of 5 errors.
     """
-    from unseen.estimators.jobs.ranking import SHARES
+    from unseen.estimators.evaluation import SHARES
 
     ax = prepared(ax, "Share of rows answered, safest first", "Error among those rows")
-    hiding, answered = not evaluation.discretion(disclose).disclose, SHARES * len(evaluation.outcomes.wrong)
+    hiding, answered = not evaluation.privacy(disclose).disclose, SHARES * len(evaluation.outcomes.wrong)
     for (name, ranking), style in zip(evaluation.rankings.items(), _LINES, strict=False):
         shares, curve = _in_steps(SHARES, ranking.errors, answered) if hiding else (SHARES, ranking.errors)
         label = name[0].upper() + name[1:]

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
 
-from unseen.report.text import clipped
+from unseen.text import clipped
 
 # From Okabe and Ito's palette for colour-blind readers.
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"

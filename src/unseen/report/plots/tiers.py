@@ -3,9 +3,9 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
 
+from unseen.privacy import FEWEST, Privacy
 from unseen.report.plots.style import BLUE, GREY, in_percent, legend, name_ticks, prepared
 from unseen.report.tiers import Tiered, tier_counts
-from unseen.search.discretion import FEWEST, Discretion
 
 _MOST_TICKS = 14
 
@@ -18,7 +18,7 @@ def rows_per_tier(result: Tiered, ax: Axes | None = None, *, disclose: bool = Fa
         disclose: Draw counts of fewer than 5 reference rows as they are, and not as a mark.
     """
     ax = prepared(ax, "Similarity (higher is more familiar)", "Share of rows")
-    names, series = tier_counts(result, Discretion(disclose))
+    names, series = tier_counts(result, Privacy(disclose))
     width, marked = 0.8 / len(series), []
     styles = ({"color": BLUE}, {"color": "white", "edgecolor": GREY, "hatch": "////"})
     for number, (each, style) in enumerate(zip(series, styles, strict=False)):

@@ -7,9 +7,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from unseen.measures.coverage import Coverage
-from unseen.report.text import add_row, counted, grid, percent, plain
+from unseen.report.terminal import add_row, grid, plain
 from unseen.search.witness import show_count
 from unseen.tables.cells import show
+from unseen.text import counted, percent
 
 _MOST_COLUMNS = 6
 _LOOKED_AT = 2_000

@@ -2,10 +2,9 @@
 
 from rich.console import Group, RenderableType
 
-from unseen.estimators.jobs.demonstration import Demonstration
-from unseen.report.terminal import score
+from unseen.report.terminal import plain, score
 from unseen.report.terminal.evaluate import tier_table
-from unseen.report.text import plain
+from unseen.workflows.demo import Demonstration
 
 
 def view(demo: Demonstration) -> RenderableType:

@@ -5,9 +5,10 @@ import math
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from unseen.estimators.jobs.evaluation import Evaluation, Tier
-from unseen.estimators.selective.tally import Tally
-from unseen.report.text import add_row, grid, percent, plain
+from unseen.estimators.error_counts import ErrorCount
+from unseen.estimators.evaluation import Evaluation, Tier
+from unseen.report.terminal import add_row, grid, plain
+from unseen.text import percent
 
 _SHARES = (0.25, 0.5, 0.75, 0.9, 1.0)
 _CLASSES_BESIDE = 4  # More do not fit beside the overall figures.
@@ -47,7 +48,7 @@ def _by_class(name: str, tiers: tuple[Tier, ...]) -> Table:
     return table
 
 
-def _error(tally: Tally) -> str:
+def _error(tally: ErrorCount) -> str:
     return f"{percent(tally.errors, tally.rows)} of {tally.rows:,}" if tally.rows else "–"
 
 

@@ -2,8 +2,9 @@
 
 from rich.console import Group, RenderableType
 
-from unseen.estimators.selective_classifier import SelectiveClassifier
-from unseen.report.text import counted, plain
+from unseen.estimators.selective import SelectiveClassifier
+from unseen.report.terminal import plain
+from unseen.text import counted
 
 
 def view(model: SelectiveClassifier) -> RenderableType:

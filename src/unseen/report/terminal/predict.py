@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from unseen.estimators.jobs.predictions import Certified, PredictedRow, Predictions
-from unseen.estimators.selective.assessment import show_confidence
-from unseen.report.text import add_row, counted, grid, percent, plain
-from unseen.rules.outcomes import Outcome
-from unseen.search.discretion import DISCLOSED, Discretion
+from unseen.estimators.assessment import show_confidence
+from unseen.privacy import DISCLOSED, Privacy
+from unseen.report.terminal import add_row, grid, plain
+from unseen.rules.certificates import Outcome
 from unseen.search.summary import UNUSUAL
+from unseen.text import counted, percent
+from unseen.workflows.prediction import Certified, PredictedRow, Predictions
 
 
-def finding(result: Predictions, discretion: Discretion = DISCLOSED) -> Iterator[str]:
+def finding(result: Predictions, privacy: Privacy = DISCLOSED) -> Iterator[str]:
     """The result in a few sentences."""
     answered, goal = result.answered.total(), result.policy.goal
-    opening, sentences = f"Answered {answered:,} of {counted(result.rows, 'row')}", result.policy.sentences(discretion)
+    opening, sentences = f"Answered {answered:,} of {counted(result.rows, 'row')}", result.policy.sentences(privacy)
     if goal.max_error is None and not goal.min_similarity:
         next(sentences)  # It says only that every row is answered.
         yield f"{opening}. This model never abstains, since it was fitted without --max-error."

@@ -8,8 +8,9 @@ from rich.table import Table
 
 from unseen.measures.measure import Measure
 from unseen.measures.profile import Profile, Tiers
-from unseen.report.text import add_row, counted, grid, percent, plain
-from unseen.search.discretion import DISCLOSED, Discretion
+from unseen.privacy import DISCLOSED, Privacy
+from unseen.report.terminal import add_row, grid, plain
+from unseen.text import counted, percent
 
 _LONGEST_EVIDENCE = 100
 
@@ -37,9 +38,9 @@ def evidence_text(measure: Measure[Any]) -> str:
     return ""
 
 
-def finding(result: Profile, discretion: Discretion = DISCLOSED) -> Iterator[str]:
+def finding(result: Profile, privacy: Privacy = DISCLOSED) -> Iterator[str]:
     """The result in a few sentences."""
-    rows, distinct = discretion.count(result.rows), discretion.count(result.distinct)
+    rows, distinct = privacy.count(result.rows), privacy.count(result.distinct)
     yield f"{rows.of('row').capitalize()} ({distinct} distinct) of {counted(len(result.names), 'column')}."
     if (pairs := result.pairs) is not None:
         share = percent(pairs.share) if pairs.exact else f"from {percent(pairs.share)} to {percent(pairs.upper)}"

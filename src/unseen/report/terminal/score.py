@@ -5,21 +5,22 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from unseen.report.text import add_row, counted, grid, percent, plain, show_p_value
-from unseen.search.discretion import DISCLOSED, Discretion
-from unseen.search.scores import HIDDEN_SHORTFALL
+from unseen.privacy import DISCLOSED, Privacy
+from unseen.report.terminal import add_row, grid, plain
+from unseen.search.scores import SELDOM_SHORTFALL
 from unseen.search.summary import UNUSUAL, ScoredRow, Summary
 from unseen.search.witness import RarePair, show_count
+from unseen.text import counted, percent, show_p_value
 
 _MOST_COLUMNS = 6
 _MOST_PAIRS = 3
 
 
-def finding(summary: Summary, discretion: Discretion = DISCLOSED) -> Iterator[str]:
+def finding(summary: Summary, privacy: Privacy = DISCLOSED) -> Iterator[str]:
     """The result in a few sentences."""
     reference = summary.reference
     yield (
-        f"Compared {counted(summary.rows, 'new row')} with {discretion.count(len(reference)).of('reference row')} "
+        f"Compared {counted(summary.rows, 'new row')} with {privacy.count(len(reference)).of('reference row')} "
         f"on {counted(len(reference.coding.names), 'column')}."
     )
     if not summary.can_flag:
@@ -39,11 +40,11 @@ def finding(summary: Summary, discretion: Discretion = DISCLOSED) -> Iterator[st
         )
 
 
-def rarest_pairs(summary: Summary, most: int, discretion: Discretion = DISCLOSED) -> list[RarePair]:
+def rarest_pairs(summary: Summary, most: int, privacy: Privacy = DISCLOSED) -> list[RarePair]:
     """The pairs that the reference holds too seldom, those that fall shortest first."""
     # A hidden count is taken at its most, or a pair's place in the list would give it away.
-    shortfalls = {pair: pair.expected / (discretion.count(pair.seen).high + 1) for pair in summary.hidden_pairs}
-    pairs = (pair for pair, shortfall in shortfalls.items() if shortfall >= HIDDEN_SHORTFALL)
+    shortfalls = {pair: pair.expected / (privacy.count(pair.seen).high + 1) for pair in summary.seldom_pairs}
+    pairs = (pair for pair, shortfall in shortfalls.items() if shortfall >= SELDOM_SHORTFALL)
     return sorted(pairs, key=lambda pair: -shortfalls[pair])[:most]
 
 
@@ -57,10 +58,10 @@ def view(summary: Summary, top: int) -> RenderableType:
         named = summary.mentions.most_common(_MOST_COLUMNS)
         parts += ["", plain("Columns that witnesses name most", "bold")]
         parts.append(plain(", ".join(f"{name} ({rows:,})" for name, rows in named)))
-    if summary.hidden_pairs:
+    if summary.seldom_pairs:
         parts += ["", plain("Pairs that the reference holds, but far too seldom", "bold")]
         pairs = rarest_pairs(summary, _MOST_PAIRS)
-        parts += [plain(f"{pair}: {counted(summary.hidden_pairs[pair], 'new row')}") for pair in pairs]
+        parts += [plain(f"{pair}: {counted(summary.seldom_pairs[pair], 'new row')}") for pair in pairs]
     return Group(*parts)
 
 

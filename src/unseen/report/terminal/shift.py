@@ -8,7 +8,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from unseen.measures.shifting import Shifted, bit_string
-from unseen.report.text import add_row, counted, grid, plain
+from unseen.report.terminal import add_row, grid, plain
+from unseen.text import counted
 
 _WIDEST = 32
 

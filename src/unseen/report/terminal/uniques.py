@@ -8,7 +8,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from unseen.measures.uniques import Uniques
-from unseen.report.text import add_row, counted, grid, percent, plain
+from unseen.report.terminal import add_row, grid, plain
+from unseen.text import counted, percent
 
 _MOST_COLUMNS = 15
 

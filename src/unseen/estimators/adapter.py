@@ -1,0 +1,249 @@
+"""The caller's classifier: the rows that it is given, raw or as numbers, and what it says of them."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import narwhals
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
+from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from unseen.errors import InputError
+from unseen.estimators.base import MismatchWarning, TableInput
+from unseen.tables import MISSING, Codes, Coding, Table
+from unseen.tables.column import Matrix
+from unseen.text import listed
+
+_MOST_LEVELS = 100  # Of one category. The rarer ones get no column, so that free text cannot fill the memory.
+_MICROSECONDS_A_DAY = 86_400e6
+_LARGEST = float(np.finfo(np.float32).max)  # Trees work in single precision.
+
+_RAW_READERS = ("sklearn.compose", "sklearn.feature_extraction", "sklearn.impute")
+_BY_COLUMN = ("categorical_features", "monotonic_cst", "interaction_cst")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some rows in both forms.
+
+    Attributes:
+        raw: The caller's own frame, array or list, for a model that expects it. Otherwise the table itself.
+    """
+
+    table: Table
+    raw: Any
+
+    @classmethod
+    def of(cls, table: Table, given: Any) -> Self:
+        if sparse.issparse(given):
+            return cls(table, given.tocsr())
+        return cls(table, given if isinstance(given, list | np.ndarray) or hasattr(given, "columns") else table)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: NDArray[np.intp]) -> "Rows":
+        """The rows at these rising positions."""
+        if len(rows) == len(self):
+            return self
+        table = self.table.take(rows)
+        return Rows(table, table if self.raw is self.table else _safe_indexing(self.raw, rows))
+
+
+@dataclass(frozen=True, eq=False)
+class NumericCoding:
+    """Numbers stay as they are, dates become days, and categories become one 0/1 column per value.
+
+    A missing number becomes its column's median. A complete table of numbers comes out as it went in.
+
+    Attributes:
+        fills: For each number or date column, in order, what stands in for a missing cell.
+        indicators: The (column, code) of each 0/1 column. They follow the numbers, and mark missing cells too.
+    """
+
+    coding: Coding
+    fills: NDArray[np.float64]
+    indicators: NDArray[np.int32]
+
+    @classmethod
+    def learn(cls, coding: Coding, table: Table, codes: Codes) -> Self:
+        """Learns from a table and its codes."""
+        numbers = _numbers(coding, table)
+        fills = np.zeros(numbers.shape[1])
+        if not sparse.issparse(numbers):
+            known = np.isfinite(numbers)
+            fills[:] = [np.median(n[k]) if k.any() else 0 for n, k in zip(numbers.T, known.T, strict=True)]
+        indicators = [(column, MISSING) for column in np.unique((codes == MISSING).nonzero()[1]).tolist()]
+        for column in (column for column, each in enumerate(coding.columns) if each.kind == "category"):
+            levels, counts = np.unique(_dense(codes[:, [column]]), return_counts=True)
+            commonest = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
+            indicators += [(column, level) for level in commonest.tolist() if level >= 0]
+        return cls(coding, fills, np.array(sorted(indicators), np.int32).reshape(-1, 2))
+
+    @property
+    def width(self) -> int:
+        return len(self.fills) + len(self.indicators)
+
+    def transform(self, table: Table, codes: Codes) -> Any:
+        """The matrix for a table and its codes. It is sparse if the table is."""
+        numbers = _numbers(self.coding, table)
+        cells, fills = (
+            (numbers.data, self.fills[numbers.indices]) if sparse.issparse(numbers) else (numbers, self.fills)
+        )
+        np.clip(np.where(np.isnan(cells), fills, cells), -_LARGEST, _LARGEST, out=cells)
+        columns, levels = self.indicators.T
+        if not sparse.issparse(codes):
+            return np.hstack([numbers, codes[:, columns] == levels])
+        # Row by row, a sparse comparison would store every zero.
+        marks = [sparse.csc_array(_dense(codes[:, [c]]) == level) for c, level in zip(columns, levels, strict=True)]
+        matrix = sparse.hstack([sparse.csr_array(numbers), *marks], format="csr", dtype=np.float64)
+        # Trees refuse 64-bit indices.
+        return sparse.csr_array((matrix.data, *sparse.safely_cast_index_arrays(matrix)), matrix.shape)
+
+
+def _numbers(coding: Coding, table: Table) -> Any:
+    """A new matrix of the number and date columns, with NaN for a missing cell."""
+    columns = [column for column, each in enumerate(coding.columns) if each.kind != "category"]
+    if isinstance(table.store, Matrix):
+        positions = coding.positions(table)
+        return table.store.select([positions[column] for column in columns]).array.astype(np.float64)
+    numbers = np.empty((len(table), len(columns)))
+    for place, column in enumerate(columns):
+        unit = _MICROSECONDS_A_DAY if coding.columns[column].kind == "date" else 1
+        numbers[:, place] = coding.numbers(table, column) / unit
+    return numbers
+
+
+def _dense(matrix: Any) -> NDArray[Any]:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def comes_fitted(estimator: Any) -> bool:
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True
+
+
+def wants_raw_rows(estimator: Any) -> bool:
+    """Whether a model is fitted already, has a step that prepares raw rows, or has a setting for certain columns."""
+    parts = [part for part in (estimator, *estimator.get_params(deep=True).values()) if hasattr(part, "fit")]
+    return comes_fitted(estimator) or any(_reads_raw_rows(part) or _picks_columns(part) for part in parts)
+
+
+def _picks_columns(part: Any) -> bool:
+    """Coding the rows as numbers drops and moves columns, so such a setting would fall on the wrong ones."""
+    return any(not isinstance(getattr(part, name, None), str | None) for name in _BY_COLUMN)
+
+
+def _reads_raw_rows(part: Any) -> bool:
+    module = type(part).__module__
+    if isinstance(part, TableInput | FunctionTransformer) or module.startswith(_RAW_READERS):
+        return True
+    if not hasattr(part, "transform") or hasattr(part, "predict"):
+        return False
+    # Of scikit-learn's other transformers, only the encoders take anything but numbers.
+    return not module.startswith("sklearn.") or bool(get_tags(part).input_tags.categorical)
+
+
+def prepared(estimator: Any, coding: Coding, seed: int) -> Any:
+    """An unfitted copy, with the seed and, for this package's models, the columns, where the caller has set none.
+
+    Its encoders let a new value pass, since any fold may lack a rare one.
+    """
+    copy = clone(estimator)
+    parts = copy.get_params(deep=True)
+    for part in parts.values():
+        if isinstance(part, OneHotEncoder) and part.handle_unknown == "error":
+            part.set_params(handle_unknown="ignore")
+        elif isinstance(part, OrdinalEncoder) and part.handle_unknown == "error":
+            part.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
+    unset = [name for name, value in parts.items() if value is None]
+    settings: dict[str, Any] = {name: seed for name in unset if name.split("__")[-1] == "random_state"}
+    if isinstance(copy, TableInput) and "columns" in unset:
+        settings["columns"] = coding.names
+    return copy.set_params(**settings)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A classifier. Its methods take the same rows twice: raw, and as a `matrix` of numbers.
+
+    Attributes:
+        raw: Whether it is given the raw rows.
+        classes: Every label that is known, whether or not the classifier meets it.
+    """
+
+    estimator: Any
+    raw: bool
+    classes: NDArray[Any]
+
+    def fitted(self, rows: Rows, matrix: Any, labels: NDArray[np.intp]) -> Self:
+        """A copy that has learned from these rows."""
+        if (labels == labels[0]).all() and not isinstance(self.estimator, TableInput):
+            # A fold can be left with one class, which many classifiers refuse.
+            return type(self)(DummyClassifier().fit(matrix, self.classes[labels]), False, self.classes)
+        estimator = clone(self.estimator)
+        estimator.fit(self._input(rows, matrix), self.classes[labels])
+        return type(self)(estimator, self.raw, self.classes)
+
+    def predict(self, rows: Rows, matrix: Any) -> NDArray[np.intp]:
+        """Each row's class, as a position among `classes`."""
+        return self._positions(self._ask("predict", rows, matrix) if len(rows) else [])
+
+    def probabilities(self, rows: Rows, matrix: Any) -> NDArray[np.float64]:
+        """Rows by `classes`: the model's own probabilities, and 0 for a class that it has not met."""
+        by_class = np.zeros((len(rows), len(self.classes)))
+        if len(rows):
+            by_class[:, self._positions(self.estimator.classes_)] = self._ask("predict_proba", rows, matrix)
+        return by_class
+
+    def probability(self, rows: Rows, matrix: Any, predicted: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The model's own probability of the predicted class; NaN if it has neither that nor a decision function."""
+        method = next((name for name in ("predict_proba", "decision_function") if hasattr(self.estimator, name)), None)
+        if method is None or not len(rows):
+            return np.full(len(rows), np.nan)
+        if method == "decision_function":
+            scores = np.asarray(self._ask(method, rows, matrix), np.float64)
+            best = np.sort(scores.reshape(len(rows), -1), axis=1)
+            own = expit(np.abs(best[:, 0]) if best.shape[1] == 1 else best[:, -1] - best[:, -2])
+        else:
+            own = self.probabilities(rows, matrix)[np.arange(len(rows)), predicted]
+        # The last bits of a matrix product can vary with the size of the batch.
+        return np.asarray(own.round(12))
+
+    def _ask(self, method: str, rows: Rows, matrix: Any) -> Any:
+        # The wrapper speaks for the caller's rows, and a small fold may well share no value with the others.
+        with warnings.catch_warnings(action="ignore", category=MismatchWarning):
+            return getattr(self.estimator, method)(self._input(rows, matrix))
+
+    def _input(self, rows: Rows, matrix: Any) -> Any:
+        if not self.raw:
+            return matrix
+        if isinstance(self.estimator, TableInput):
+            return rows.table
+        raw = rows.raw
+        if isinstance(raw, Table):
+            raw = raw.to_pandas() if raw.named else np.asarray(raw)
+        # Columns are matched by name everywhere else, and scikit-learn insists on their order too.
+        names = list(getattr(self.estimator, "feature_names_in_", ()))
+        frame = narwhals.from_native(raw, eager_only=True, pass_through=True)
+        if names and isinstance(frame, narwhals.DataFrame) and set(names) <= set(frame.columns):
+            return frame.select(names).to_native()
+        return raw
+
+    def _positions(self, labels: Any) -> NDArray[np.intp]:
+        places = {label: place for place, label in enumerate(self.classes.tolist())}
+        given = np.ravel(labels).tolist()
+        if strangers := [label for label in dict.fromkeys(given) if label not in places]:
+            raise InputError(f"The model predicts {listed(strangers)}, but the classes are {listed(list(places))}.")
+        return np.array([places[label] for label in given], np.intp)

@@ -1,0 +1,77 @@
+"""From the X and y of a scikit-learn call to a table and labels, with the messages that its users expect."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from unseen.errors import InputError
+from unseen.tables import Coding, Table, as_table
+from unseen.tables.labels import read_labels
+
+
+class MismatchWarning(UserWarning):
+    """A column of new rows may not mean what the fitted one did, such as M/F against male/female."""
+
+
+class TableInput:
+    """Tells scikit-learn that an estimator takes raw tables. It comes first among the base classes."""
+
+    n_features_in_: int
+    feature_names_in_: NDArray[Any]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+def fit_table(estimator: TableInput, X: Any) -> Table:
+    """The table to fit on. Records its width and names on the estimator."""
+    table = as_table(X)
+    if not len(table):
+        raise InputError(f"Found {table.source} with 0 sample(s) (shape={table.shape}). Fitting needs rows.")
+    if not table.names:
+        raise InputError(f"Found 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
+    # A pipeline compares these with the frame's own names, so they keep any spaces that the table strips.
+    names = list(getattr(X, "columns", ()))
+    record_columns(estimator, names if names and all(isinstance(n, str) for n in names) else table.names, table.named)
+    return table
+
+
+def record_columns(estimator: TableInput, names: Any, named: bool) -> None:
+    """Sets `n_features_in_`, and `feature_names_in_` if the names are the data's own."""
+    estimator.n_features_in_ = len(names)
+    vars(estimator).pop("feature_names_in_", None)
+    if named:
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+
+
+def new_table(estimator: TableInput, X: Any) -> Table:
+    """The table to predict on. Where both it and the fitted one have names, its order and extra columns are free."""
+    check_is_fitted(estimator)
+    table = as_table(X)
+    by_name = table.named and hasattr(estimator, "feature_names_in_")
+    if not by_name and len(table.names) != estimator.n_features_in_ and (table.names or len(table)):
+        raise InputError(
+            f"X has {len(table.names)} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+    return table
+
+
+def warn_of_mismatches(coding: Coding, table: Table) -> None:
+    """For the methods that return a bare array, which has no place for a note."""
+    for message in coding.mismatches(table):
+        warnings.warn(message, MismatchWarning, stacklevel=3)
+
+
+def fit_labels(estimator: TableInput, y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes as given, and each row's position among them."""
+    if y is None:
+        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    shape = np.asarray(y).shape
+    return read_labels(column_or_1d(y, warn=True) if shape == (rows, 1) else y, rows)

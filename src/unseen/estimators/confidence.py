@@ -1,0 +1,226 @@
+"""The confidence: the signals that speak for a prediction, and the weights that turn them into a chance."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from unseen.estimators.adapter import Model, NumericCoding, Rows
+from unseen.estimators.forest import Forest
+from unseen.limits import Limits
+from unseen.search import Answers, Index, Reference
+from unseen.search.scores import CodedRows
+from unseen.tables import Codes
+
+# Steps for one row and class: about a millisecond, or for a large class, this many passes over one bit per cell.
+# Counting every smallest witness is far more work than finding one, and a count that is cut short still tells.
+_LEAST_BUDGET = 5_000_000
+_PASSES = 100
+
+SIGNALS = ("intercept", "probability", "second opinion", "margin", "witness count", "expected count", "Hamming trust")
+
+_SPREAD = 0.2  # How far a weight is expected to lie from its prior. It takes dozens of errors to move one further.
+_SMOOTHING = 0.01  # Keeps the log-odds of a probability of 1 finite.
+_WIDEST_MARGIN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Closeness:
+    """How close some rows are to each class. The matrices are rows by classes.
+
+    Attributes:
+        found: For each class, the rows' smallest witnesses against it, counted.
+        distance: The Hamming distance to the nearest row of the class; the number of columns if it has none.
+    """
+
+    found: tuple[Answers, ...]
+    distance: NDArray[np.int32]
+
+    def matrix(self, name: str) -> NDArray[Any]:
+        """One attribute of `Answers`, such as "similarity", for all the classes."""
+        return np.column_stack([getattr(each, name) for each in self.found])
+
+    def margin(self, predicted: NDArray[np.intp]) -> NDArray[np.int64]:
+        """The similarity to the predicted class minus that to the best other class."""
+        return lead(self.matrix("similarity"), predicted).astype(np.int64)
+
+    def hamming_trust(self, predicted: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The logarithm of the distance to the nearest other class over that to the predicted one, each plus 1."""
+        return lead(-np.log1p(self.distance), predicted)
+
+
+def lead(scores: NDArray[Any], predicted: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Each row's score for the predicted class minus its highest score for another."""
+    others, rows = scores.astype(np.float64), np.arange(len(predicted))
+    own = others[rows, predicted]
+    others[rows, predicted] = -np.inf
+    return np.asarray(own - others.max(axis=1))
+
+
+class ClassReference:
+    """A reference, and an index of each of its classes. A class may have no rows.
+
+    Args:
+        labels: Each reference row's class, from 0 to `classes` - 1.
+    """
+
+    def __init__(self, reference: Reference, labels: NDArray[np.intp], classes: int) -> None:
+        self.whole, self.labels = reference, labels
+        codes, levels = reference.codes, reference.coding.levels
+        self.indexes = tuple(Index(codes[np.flatnonzero(labels == each)], levels) for each in range(classes))
+
+    def closeness(self, codes: Codes, limits: Limits) -> Closeness:
+        """Searches every class. All get the same budget, so that a search cut short favours none."""
+        width = codes.shape[1]
+        limits = replace(limits, budget=max(_LEAST_BUDGET, _PASSES * len(self.whole) * width // 64))
+        found = tuple(index.search(codes, goal="count", limits=limits) for index in self.indexes)
+        distance = np.column_stack([index.nearest(codes, limits=limits)[1] for index in self.indexes])
+        return Closeness(found, np.where(distance < 0, width, distance))
+
+    def familiar(self, codes: Codes, min_similarity: int, limits: Limits) -> NDArray[np.bool_]:
+        """Whether each row's similarity to the whole reference is proven to reach `min_similarity`."""
+        if not min_similarity:
+            return np.ones(codes.shape[0], bool)
+        return self.whole.index.search(codes, limits=limits).similarity >= min_similarity
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What is known of some predictions before their truth is.
+
+    Attributes:
+        predicted: Each row's class, as a position.
+        probability: The model's own for that class; NaN if it gives none.
+        second_opinion: The share of the forest's trees that vote for that class; NaN without a forest.
+    """
+
+    rows: CodedRows
+    predicted: NDArray[np.intp]
+    probability: NDArray[np.float64]
+    second_opinion: NDArray[np.float64]
+    closeness: Closeness
+
+
+@dataclass(frozen=True, eq=False)
+class ConfidenceModel:
+    """A fitted model, and the two that judge it: its labelled reference, and a forest."""
+
+    model: Model
+    reference: ClassReference
+    numeric: NumericCoding
+    forest: Forest | None
+
+    def matrix(self, rows: Rows) -> Any:
+        """The rows as numbers, or None if the model takes them raw."""
+        return None if self.model.raw else self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table))
+
+    def examine(self, rows: Rows, limits: Limits) -> Evidence:
+        coded = CodedRows.encode(self.numeric.coding, rows.table)
+        matrix = self.numeric.transform(rows.table, coded.codes)
+        predicted = self.model.predict(rows, matrix)
+        return Evidence(
+            coded,
+            predicted,
+            self.model.probability(rows, matrix, predicted),
+            self.forest.support(matrix, predicted) if self.forest else np.full(len(rows), np.nan),
+            self.reference.closeness(coded.codes, limits),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How to learn a panel, so that each fold's is made just as the final one is.
+
+    Attributes:
+        refit: False for a model that came fitted.
+        columns: Keyword arguments for `Reference`.
+    """
+
+    model: Model
+    refit: bool
+    columns: Mapping[str, Any]
+    second_opinion: bool
+    seed: int
+
+    def learn(self, rows: Rows, labels: NDArray[np.intp]) -> ConfidenceModel:
+        reference = Reference(rows.table, seed=self.seed, **self.columns)
+        numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
+        matrix = numeric.transform(rows.table, reference.codes)
+        return ConfidenceModel(
+            self.model.fitted(rows, matrix, labels) if self.refit else self.model,
+            ClassReference(reference, labels, len(self.model.classes)),
+            numeric,
+            Forest.grow(matrix, labels, self.seed) if self.second_opinion else None,
+        )
+
+
+def signals(evidence: Evidence) -> NDArray[np.float64]:
+    """Rows by SIGNALS. Each is higher where the prediction is safer."""
+    closeness, predicted = evidence.closeness, evidence.predicted
+    rows = np.arange(len(predicted))
+    seen, sizes = closeness.matrix("seen"), closeness.matrix("lower").astype(np.float64)
+    # A class that has the row is closer than any that has not, but the size of its witness is infinite.
+    sizes = np.where(seen, np.where(seen, 0, sizes).max(axis=1, keepdims=True) + 2, sizes)
+    # Few smallest witnesses, with low expected counts, are weak evidence against a class.
+    counts = np.log1p(closeness.matrix("count"))
+    expected = np.log1p(np.nan_to_num(closeness.matrix("expected")))
+    nearness = sizes - counts / (1 + counts)
+    nearness[rows, predicted] = -np.inf
+    own, rival = (rows, predicted), (rows, nearness.argmax(axis=1))
+    return np.column_stack(
+        [
+            np.ones(len(rows)),
+            _log_odds(evidence.probability),
+            _log_odds(evidence.second_opinion),
+            np.clip(sizes[own] - sizes[rival], -_WIDEST_MARGIN, _WIDEST_MARGIN),
+            counts[rival] - counts[own],
+            expected[rival] - expected[own],
+            closeness.hamming_trust(predicted),
+        ]
+    )
+
+
+def _log_odds(probability: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.nan_to_num(np.log((probability + _SMOOTHING) / (1 - probability + _SMOOTHING)))
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """One weight for each of SIGNALS."""
+
+    weights: NDArray[np.float64]
+
+    @classmethod
+    def prior(cls, *, second_opinion: bool) -> Self:
+        """Before any evidence: the model's own probability, averaged in log-odds with the second opinion if any."""
+        weights = np.zeros(len(SIGNALS))
+        weights[1:3] = (0.5, 0.5) if second_opinion else (1, 0)
+        return cls(weights)
+
+    def updated(self, signals: NDArray[np.float64], wrong: NDArray[np.bool_]) -> Self:
+        """The likeliest weights given these predictions, with the present ones as the prior.
+
+        No signal may count against a prediction that it speaks for: with few errors, that would only fit noise.
+        """
+
+        def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            odds, moved = _weighted(signals, weights), (weights - self.weights) / _SPREAD
+            misfit = np.logaddexp(0, np.where(wrong, odds, -odds)).sum()
+            slope = ((expit(odds) - ~wrong)[:, None] * signals).sum(axis=0)
+            return misfit + (moved**2).sum() / 2, slope + moved / _SPREAD
+
+        bounds = [(None, None)] + [(0, None)] * (len(SIGNALS) - 1)
+        return type(self)(minimize(loss, self.weights, jac=True, method="L-BFGS-B", bounds=bounds).x)
+
+    def confidence(self, signals: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The estimated chance that each prediction is right."""
+        return np.asarray(expit(_weighted(signals, self.weights)))
+
+
+def _weighted(signals: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A matrix product would round a row's sum differently in another batch."""
+    return np.asarray(sum(signal * weight for signal, weight in zip(signals.T, weights, strict=True)))

@@ -1,0 +1,269 @@
+"""The result of `unseen evaluate`: error by tier, and against the share of rows answered."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
+from unseen.estimators.assessment import Assessment
+from unseen.estimators.bound import ErrorCurve
+from unseen.estimators.error_counts import Errors, told
+from unseen.privacy import DISCLOSED, Privacy
+from unseen.records import rounded
+from unseen.search.witness import WitnessCounts
+from unseen.tables import Coding, Table
+from unseen.text import html_table, listed
+
+_Z = 1.96
+
+SHARES = np.arange(1, 101) / 100
+"""The shares of rows answered at which a ranking gives its error."""
+
+FIELDS = ("row", "truth", "label", "wrong", "confidence", "similarity", "margin", "exact", "seen")
+BASELINES = ("Hamming distance", "model's probability")
+
+_LEAST_END_TIER = 20  # Rows. The outermost margins are pooled until their tier has this many.
+_LEAST_ERRORS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One score as a way to choose the rows to answer.
+
+    Attributes:
+        auroc: The chance that a right prediction scores above a wrong one, a tie counting half. NaN without both.
+        interval: Its 95% interval, by DeLong's method.
+        errors: For each of SHARES, the error among the highest-scoring rows. Ties count as broken at random.
+    """
+
+    name: str
+    auroc: float
+    interval: tuple[float, float]
+    errors: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, name: str, scores: NDArray[Any], wrong: NDArray[np.bool_]) -> Self:
+        _, rows, errors = ErrorCurve(scores.astype(np.float64), wrong).curve()
+        answered = SHARES * len(wrong)
+        curve = np.interp(answered, [0, *rows], [0, *errors]) / answered
+        if wrong.all() or not wrong.any():
+            return cls(name, math.nan, (math.nan, math.nan), curve)
+        wins, losses = _share_below(scores[~wrong], scores[wrong]), _share_below(scores[wrong], scores[~wrong])
+        auroc, spread = float(wins.mean()), _Z * math.sqrt(wins.var() / len(wins) + losses.var() / len(losses))
+        return cls(name, auroc, (max(auroc - spread, 0.0), min(auroc + spread, 1.0)), curve)
+
+    @property
+    def helps(self) -> bool:
+        """Whether it does clearly better than chance."""
+        return self.interval[0] > 0.5
+
+    def error_at(self, share: float) -> float:
+        """The error if this share of the rows is answered."""
+        return float(np.interp(share, SHARES, self.errors))
+
+
+def _share_below(scores: NDArray[Any], others: NDArray[Any]) -> NDArray[np.float64]:
+    """For each score, the share of the others that lie below it, with half of those that equal it."""
+    others = np.sort(others)
+    return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """One entry for each row tested.
+
+    Attributes:
+        row: Its position in the file.
+        predicted: Its predicted class, as a position.
+        probability: The model's own; NaN if it gives none.
+        hamming: The logarithm of its distance to the nearest other class over that to the predicted one.
+    """
+
+    row: NDArray[np.intp]
+    predicted: NDArray[np.intp]
+    wrong: NDArray[np.bool_]
+    confidence: NDArray[np.float64]
+    similarity: NDArray[np.int64]
+    margin: NDArray[np.int64]
+    exact: NDArray[np.bool_]
+    seen: NDArray[np.bool_]
+    probability: NDArray[np.float64]
+    hamming: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, assessed: Assessment, row: NDArray[np.intp], truth: NDArray[Any], classes: NDArray[Any]) -> Self:
+        """`truth` holds positions among `classes`, which the model may order otherwise, or know only in part."""
+        evidence, known = assessed.evidence, classes.tolist()
+        predicted = np.array([known.index(label) for label in assessed.classes.tolist()])[evidence.predicted]
+        tiers = assessed.similarity, assessed.margin, assessed.exact, assessed.scores.seen
+        baselines = evidence.probability, evidence.closeness.hamming_trust(evidence.predicted)
+        return cls(row, predicted, predicted != truth, assessed.confidence, *tiers, *baselines)
+
+    @classmethod
+    def merged(cls, parts: list[Self]) -> Self:
+        """The rows of all the parts, in the file's order."""
+        order = np.argsort(np.concatenate([part.row for part in parts]))
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts])[order] for each in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Tier:
+    """The rows of one similarity or margin. `name` is such as "2", "≤ -1" or "seen"."""
+
+    name: str
+    errors: Errors
+
+
+@dataclass(frozen=True)
+class TestedRow:
+    """A row that has a witness. `row` is its position in the tested file."""
+
+    row: int
+    narrowing: WitnessCounts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """How a model did on rows that it had not seen.
+
+    Attributes:
+        model, method: In words, such as "a decision tree" and "by 5-fold cross-validation".
+        coding: How the whole training table is read. Each fold learned cut points of its own.
+        truth, identifiers: By position in the tested file, the cells as written.
+        reference: The training rows, if they are at hand.
+        own_rows: Whether the tested rows are those, as in cross-validation.
+        least_familiar: As many of the rows as were asked for.
+    """
+
+    model: str
+    method: str
+    classes: NDArray[Any]
+    coding: Coding
+    outcomes: Outcomes
+    truth: NDArray[Any]
+    identifiers: dict[str, Any]
+    notes: tuple[str, ...]
+    reference: Table | None = None
+    own_rows: bool = False
+    least_familiar: tuple[TestedRow, ...] = ()
+
+    @classmethod
+    def of(cls, assessed: Assessment, truth: Any) -> Self:
+        """Compares the result of `SelectiveClassifier.assess` on rows that are new to it with their true labels."""
+        truth, positions = np.asarray(truth), {label: at for at, label in enumerate(assessed.classes.tolist())}
+        if truth.shape != (len(assessed),):
+            raise InputError(f"There are {len(assessed):,} rows, but the true labels have the shape {truth.shape}.")
+        codes = np.array([positions.get(label, -1) for label in truth.tolist()])
+        if not (codes >= 0).any():
+            raise InputError(f"None of the true labels is one of the model's classes: {listed(list(positions))}.")
+        outcomes = Outcomes.of(assessed, np.arange(len(truth)), codes, assessed.classes)
+        method = f"on {len(truth):,} rows"
+        return cls("the model", method, assessed.classes, assessed.scores.rows.coding, outcomes, truth, {}, ())
+
+    @cached_property
+    def errors(self) -> Errors:
+        return self._errors(slice(None))
+
+    @cached_property
+    def seen(self) -> Errors:
+        """The errors on rows that match a training row, which flatter any model."""
+        return self._errors(self.outcomes.seen)
+
+    @cached_property
+    def unseen(self) -> Errors:
+        return self._errors(~self.outcomes.seen)
+
+    @cached_property
+    def similarity_tiers(self) -> tuple[Tier, ...]:
+        return self._tiers(self.outcomes.similarity)
+
+    @cached_property
+    def margin_tiers(self) -> tuple[Tier, ...]:
+        margins = np.sort(self.outcomes.margin[~self.outcomes.seen])
+        lowest = min(margins[:_LEAST_END_TIER].max(initial=np.iinfo(np.int64).min), -1)
+        highest = max(margins[-_LEAST_END_TIER:].min(initial=np.iinfo(np.int64).max), 1)
+        return self._tiers(self.outcomes.margin, lowest, highest)
+
+    @cached_property
+    def rankings(self) -> dict[str, Ranking]:
+        """By name: "confidence", "margin", "similarity" and the BASELINES that there are."""
+        outcomes = self.outcomes
+        scores: dict[str, Any] = {name: getattr(outcomes, name) for name in ("confidence", "margin", "similarity")}
+        scores |= dict(zip(BASELINES, (outcomes.hamming, outcomes.probability), strict=True))
+        return {name: Ranking.of(name, s, outcomes.wrong) for name, s in scores.items() if not np.isnan(s).any()}
+
+    def privacy(self, disclose: bool) -> Privacy:
+        """How to tell counts of the tested rows, which need hiding only if they are the reference's own."""
+        return Privacy(disclose or not self.own_rows)
+
+    def findings(self, privacy: Privacy = DISCLOSED, *, by_class: bool = True) -> Iterator[str]:
+        """The result in a few sentences."""
+        yield f"Tested {self.model} {self.method}. The error is {self.errors.text(privacy, by_class=by_class)}."
+        if privacy.hides(self.seen.overall.rows):
+            yield f"Of the rows, {privacy.count(self.seen.overall.rows)} match a training row."
+        elif self.seen.overall.rows:
+            unseen, seen = told([self.unseen.overall, self.seen.overall], privacy)
+            yield f"On seen rows, which match a training row, it is {seen}; on unseen rows, {unseen}."
+        yield from self.verdict()
+        if inexact := int((~self.outcomes.exact).sum()):
+            rows = privacy.count(inexact)
+            yield f"A search was cut short on {rows} of the rows, whose tiers rest on proven lower bounds."
+
+    def verdict(self) -> Iterator[str]:
+        """Whether similarity helps to spot errors on this table."""
+        tally = self.errors.overall
+        if min(tally.errors, tally.rows - tally.errors) < _LEAST_ERRORS:
+            yield "There are too few right or wrong predictions to tell whether similarity helps on this table."
+            return
+        plain, margin = self.rankings["similarity"], self.rankings["margin"]
+        figures = f"AUROC {plain.auroc:.2f} for plain similarity and {margin.auroc:.2f} for the margin; chance is 0.5"
+        if not plain.helps and not margin.helps:
+            yield f"Similarity does not help on this table: it spots errors no better than chance ({figures})."
+            return
+        if plain.helps and margin.helps:
+            yield f"Both plain similarity and the margin spot errors better than chance ({figures})."
+        elif margin.helps:
+            yield f"Plain similarity does not help on this table, but the margin does ({figures})."
+        else:
+            yield f"The margin does not help on this table, but plain similarity does ({figures})."
+        rival = max((self.rankings[name] for name in BASELINES if name in self.rankings), key=lambda each: each.auroc)
+        if max(plain.interval[0], margin.interval[0]) > rival.auroc:
+            yield f"That is better than the best baseline, the {rival.name} ({rival.auroc:.2f})."
+        else:
+            yield f"Similarity does not clearly beat the {rival.name} ({rival.auroc:.2f}), which is simpler."
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """For each row tested, its number from 1, its identifiers and the other FIELDS."""
+        outcomes, rows = self.outcomes, self.outcomes.row.tolist()
+        columns = {"row": [row + 1 for row in rows]}
+        columns |= {name: [cells[row] for row in rows] for name, cells in self.identifiers.items()}
+        columns |= {"truth": self.truth[rows].tolist(), "label": self.classes[outcomes.predicted].tolist()}
+        columns |= {name: getattr(outcomes, name).tolist() for name in FIELDS[3:]}
+        columns["confidence"] = list(map(rounded, columns["confidence"]))
+        return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings())
+
+    def _repr_html_(self) -> str:
+        rows = ((tier.name, tier.errors.overall) for tier in self.margin_tiers)
+        return html_table(self.findings(), ("margin", "error"), rows)
+
+    def _errors(self, rows: NDArray[np.bool_] | slice) -> Errors:
+        return Errors.of(self.outcomes.wrong[rows], self.outcomes.predicted[rows], self.classes)
+
+    def _tiers(
+        self, values: NDArray[np.int64], lowest: int | None = None, highest: int | None = None
+    ) -> tuple[Tier, ...]:
+        unseen, pooled = ~self.outcomes.seen, np.clip(values, lowest, highest)
+        tiers = []
+        for value in np.unique(pooled[unseen]).tolist():
+            rows = unseen & (pooled == value)
+            sign = "≤ " if (values[rows] < value).any() else "≥ " if (values[rows] > value).any() else ""
+            tiers.append(Tier(f"{sign}{value}", self._errors(rows)))
+        return (*tiers, Tier("seen", self.seen)) if self.seen.overall.rows else tuple(tiers)

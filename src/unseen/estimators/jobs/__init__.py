@@ -1,1 +1,0 @@
-"""What the commands `evaluate`, `fit`, `predict` and `demo` compute, as plain result objects."""

@@ -1,0 +1,65 @@
+"""The options that override the guesses made in reading a file."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypedDict, get_args
+
+from unseen.errors import InputError
+from unseen.tables.cells import MISSING_MARKERS
+from unseen.tables.dates import DateOrder
+from unseen.text import listed
+
+Format = Literal["csv", "xlsx", "arff", "parquet", "jsonl", "bits"]
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The keyword arguments of `read_table`."""
+
+    format: Format | None
+    separator: str | None
+    encoding: str | None
+    header: bool | None
+    skip: int | None
+    sheet: str | int | None
+    missing_markers: Sequence[str] | None
+    decimal: str | None
+    date_order: DateOrder | None
+
+
+@dataclass
+class Options:
+    """The same, checked. None leaves the choice to the reader."""
+
+    format: Format | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip: int | None = None
+    sheet: str | int | None = None
+    missing_markers: Sequence[str] | None = None
+    decimal: str | None = None
+    date_order: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        choices = {"format": get_args(Format), "decimal": (".", ","), "date_order": get_args(DateOrder)}
+        for name, allowed in choices.items():
+            if getattr(self, name) not in (None, *allowed):
+                raise InputError(f"{name} must be one of {listed(allowed)}, but is {getattr(self, name)!r}.")
+        if self.separator is not None:
+            self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
+            if len(self.separator) != 1 or self.separator in '"\r\n':
+                raise InputError(f"The separator must be one character, 'tab' or 'space', but is {self.separator!r}.")
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise InputError(f"Unknown encoding {self.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+
+    @property
+    def markers(self) -> frozenset[str]:
+        """The cells that are missing, besides empty ones."""
+        given = MISSING_MARKERS if self.missing_markers is None else self.missing_markers
+        return frozenset(str(marker).strip() for marker in ([given] if isinstance(given, str) else given)) - {""}

@@ -1,0 +1,58 @@
+"""Parquet in pieces that separate machines can read, each as `read_blocks` would read those rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self, Unpack
+
+from unseen.errors import InputError
+from unseen.files.options import Options, ReadingOptions
+from unseen.files.parquet import Dataset
+from unseen.files.parquet import Piece as Piece
+from unseen.files.read import spelled_alone, whole_spellings
+from unseen.files.source import Source
+from unseen.tables.locale import Locale
+from unseen.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """A Parquet file or folder on a file system that the machines share."""
+
+    dataset: Dataset
+
+    @classmethod
+    def open(cls, path: str, **options: Unpack[ReadingOptions]) -> Self | None:
+        """Reads the footers alone. Gives None for any other format, and for a stream."""
+        source, checked = Source(path, Path(path)), Options(**options)
+        if path == "-" or not (source.path.is_file() or source.path.is_dir()):
+            return None
+        if (checked.format or source.format(checked.encoding)) != "parquet":
+            return None
+        pieces = cls(Dataset.open(source, checked))
+        if not pieces.rows:
+            raise InputError(f"{path} has no rows.")
+        return pieces
+
+    @property
+    def rows(self) -> int:
+        return sum(map(len, self.dataset.files))
+
+    def split(self, rows: int) -> Iterator[Piece]:
+        """Pieces of at most this many rows, in order."""
+        for file in self.dataset.files:
+            for start in range(0, len(file), rows):
+                yield replace(file, start=start, stop=min(start + rows, len(file)), before=file.before + start)
+
+    def blocks(self, piece: Piece, rows: int) -> Iterator[Table]:
+        """The piece in tables of at most `rows` rows."""
+        if not piece.path.is_file():
+            raise InputError(f"A worker cannot see {piece.path}. It must be on a shared file system.")
+        for block in self.dataset.blocks_of(piece, rows):
+            yield spelled_alone(block, lambda: self._spellings)
+
+    @cached_property
+    def _spellings(self) -> list[Locale]:
+        """Those of the whole table, for text such as 03/04/2024 that other rows may settle."""
+        return whole_spellings(self.dataset.blocks(None))

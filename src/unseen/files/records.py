@@ -1,0 +1,59 @@
+"""From rows of text, whatever format they came in, to blocks of columns."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from unseen.files import limits
+from unseen.files.options import Options
+from unseen.tables.column import text_column
+from unseen.tables.locale import Locale, doubted_marks
+from unseen.tables.table import Table
+
+# A row's first line in the file, and its cells.
+Record = tuple[int, list[str]]
+
+_BLOCK_CELLS = 500_000
+_LEAST_BLOCK_ROWS = 32
+
+
+@dataclass
+class Layout:
+    """What is known of a table before its rows are read."""
+
+    source: str
+    names: tuple[str, ...]
+    named: bool = True
+    notes: list[str] = field(default_factory=list)
+    separator: str = ","  # For a format without one, the separator whose habits its numbers share.
+    unit: str = "line"
+
+
+def block_rows(rows: int | None, width: int) -> int:
+    """The rows in a block: as asked, or else enough to spread the cost of each column."""
+    return rows or max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // max(width, 1))
+
+
+def to_blocks(records: Iterable[Record], layout: Layout, options: Options, rows: int | None) -> Iterator[Table]:
+    """Tables from records that each have one cell per name."""
+    limits.check_shape(0, len(layout.names), layout.source)
+    records, size = iter(records), block_rows(rows, len(layout.names))
+    spelling, markers = Locale(options.decimal, options.date_order, doubted_marks(layout.separator)), options.markers
+    while batch := list(islice(records, size)):
+        lines, cells = zip(*batch, strict=True)
+        columns = tuple(text_column(column, spelling, markers) for column in zip(*cells, strict=True))
+        del batch, cells
+        yield Table(
+            layout.names, columns, np.array(lines), layout.source, layout.named, tuple(layout.notes), layout.unit
+        )
+
+
+def short_enough(records: Iterable[Record], layout: Layout) -> Iterator[Record]:
+    """Holds formats other than CSV to the same limit on a cell."""
+    for line, cells in records:
+        if (longest := max(map(len, cells), default=0)) > limits.MAX_CELL_CHARACTERS:
+            where = f"{layout.source}, {layout.unit} {line}"
+            limits.check(longest, limits.MAX_CELL_CHARACTERS, "characters in a cell", where)
+        yield line, cells

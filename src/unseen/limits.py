@@ -1,0 +1,135 @@
+"""What a call may spend: `Limits` for each row, and a `Budget` that the many searches of one call share."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Self
+
+from unseen import _core
+from unseen.errors import InputError, whole_number
+
+DEFAULT_BUDGET = 200_000_000
+"""Steps of work for one row: roughly a tenth of a second of one core."""
+
+_GRACE_SECONDS = 0.4
+
+Progress = Callable[[int, int], object]
+"""Called now and then with the work done so far and the total, on the caller's thread."""
+
+MEASURE_BUDGET = 50_000_000_000
+"""Steps of work for one measure: roughly ten seconds of one core."""
+
+STEPS_PER_WORD = 5
+"""The coverage and shattering searches count the words that they read, and each costs this many steps."""
+
+
+def kernel() -> str:
+    """The kernel in use: the fastest that this processor has, unless UNSEEN_KERNEL names another."""
+    available = _core.kernels()
+    chosen = os.environ.get("UNSEEN_KERNEL") or available[-1]
+    if chosen not in available:
+        raise InputError(f"UNSEEN_KERNEL is {chosen!r}, but this processor has only: {', '.join(available)}.")
+    return chosen
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The clock, threads and work budget of one call. The clock starts when this is made.
+
+    Attributes:
+        time_limit: Seconds for the whole call; None for no clock.
+        n_jobs: Threads. None or -1 is one per processor, -2 is one fewer, and so on.
+        budget: Steps of work for each row; None for no limit.
+        progress: Told how far the work has come.
+    """
+
+    time_limit: float | None = None
+    n_jobs: int | None = None
+    budget: int | None = DEFAULT_BUDGET
+    progress: Progress | None = None
+    started: float = field(default_factory=time.monotonic, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.time_limit is not None and not self.time_limit >= 0:
+            raise InputError(f"time_limit must be a number of seconds, not {self.time_limit!r}.")
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
+            raise InputError(f"n_jobs must be a number of threads, or -1 for all processors, not {self.n_jobs!r}.")
+        if self.budget is not None:
+            whole_number("budget", self.budget, 0)
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.time_limit is None else self.time_limit - (time.monotonic() - self.started)
+
+    @property
+    def expired(self) -> bool:
+        return self.seconds_left <= 0
+
+    def after(self, done: int) -> Self:
+        """The same limits, with progress that counts on from earlier work."""
+        progress = self.progress
+        return replace(self, progress=progress and (lambda more, total: progress(done + more, done + total)))
+
+    def with_grace(self) -> Self:
+        """For cheap work that a result is of little use without: it may run a moment past the time limit."""
+        return self if self.time_limit is None else replace(self, time_limit=self.time_limit + _GRACE_SECONDS)
+
+    @property
+    def threads(self) -> int:
+        if self.n_jobs is not None and self.n_jobs > 0:
+            return min(int(self.n_jobs), 1024)
+        processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return max(1, processors + 1 + int(self.n_jobs or -1))
+
+    @property
+    def steps(self) -> int:
+        """The budget as the core takes it, with room for its sums."""
+        return 2**61 if self.budget is None else min(int(self.budget), 2**61)
+
+    def core(self, total: int, done: int = 0) -> _core.Run:
+        """One call into the core, whose tasks count from `done` towards `total` in the progress."""
+        progress = self.progress
+        report = None if progress is None else lambda tasks: progress(done + tasks, total)
+        return _core.Run(kernel(), self.threads, self.seconds_left, report)
+
+
+class Budget:
+    """Counts the steps that searches report. Nothing but the clock can make two runs stop at different places.
+
+    Here the budget of `limits` is for the whole call, and its progress is the percentage of it that is spent.
+    """
+
+    def __init__(self, limits: Limits, parent: "Budget | None" = None) -> None:
+        self._limits, self._parent = limits, parent
+        self._spent = 0
+
+    @property
+    def left(self) -> int:
+        return max(0, self._limits.steps - self._spent)
+
+    @property
+    def exhausted(self) -> bool:
+        return not self.left or self._limits.expired
+
+    def spend(self, steps: int) -> None:
+        self._spent += int(steps)
+        if self._parent is not None:
+            self._parent.spend(steps)
+        elif self._limits.progress is not None:
+            self._limits.progress(100 - 100 * self.left // max(1, self._limits.steps), 100)
+
+    def part(self, share: float) -> "Budget":
+        """This share of the steps and the time that are left. What it spends is spent here too."""
+        seconds = None if self._limits.time_limit is None else max(0.0, self._limits.seconds_left) * share
+        return Budget(Limits(seconds, self._limits.n_jobs, int(self.left * share)), self)
+
+    def limits(self, steps_per_row: int) -> Limits:
+        """Limits for a search of the `Index`, on this clock."""
+        return replace(self._limits, budget=steps_per_row, progress=None)
+
+    def core(self) -> _core.Run:
+        """One call into the core, on this clock."""
+        return self.limits(0).core(0)

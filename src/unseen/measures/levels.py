@@ -1,0 +1,234 @@
+"""A table as the measures see it: every column has a fixed set of values, and every cell is one of them."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.arrays import value_counts
+from unseen.errors import InputError
+from unseen.search.answers import Items
+from unseen.search.witness import Witness
+from unseen.tables import MISSING, UNSEEN, Coding, ColumnCoding, Condition, Table, as_table, concat
+from unseen.tables.options import Missing
+from unseen.text import listed
+
+MAX_SPARSE_CELLS = 1 << 28
+
+Values = Mapping[Any, Iterable[Any]]
+
+
+class Extra(NamedTuple):
+    """A level that the column's coding lacks, and a value that falls in it."""
+
+    condition: Condition
+    value: Any
+
+
+@dataclass(frozen=True, eq=False)
+class CodedTable:
+    """Dense codes. The only negative one is MISSING, and only where missing cells count as unknown.
+
+    Attributes:
+        extras: For each column, the levels that follow its coding's own: that of missing cells, and those of a
+            second table's numbers that are far out of range.
+        against: The codes of that second table.
+    """
+
+    table: Table
+    coding: Coding
+    codes: NDArray[np.int32]
+    extras: list[list[Extra]]
+    against: NDArray[np.int32] | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.coding.names
+
+    @cached_property
+    def levels(self) -> list[int]:
+        return [column.levels + len(extras) for column, extras in zip(self.coding.columns, self.extras, strict=True)]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The guesses that bear on a result."""
+        cut = [column.name for column in self.coding.columns if column.is_cut]
+        holed = [extra.condition.column for extras in self.extras for extra in extras if extra.condition.missing]
+        notes = [f"Cut into intervals, each of which counts as one value: {listed(cut)}."] if cut else []
+        notes += [f"A missing cell counts as a value of its own in: {listed(holed)}."] if holed else []
+        return (*self.coding.notes, *notes)
+
+    def without(self, names: Sequence[str]) -> "CodedTable":
+        """The same with these columns left out. It must have no second table."""
+        if not names:
+            return self
+        kept = [column for column, name in enumerate(self.names) if name not in names]
+        coding = replace(self.coding, columns=tuple(self.coding.columns[column] for column in kept))
+        return CodedTable(self.table, coding, self.codes[:, kept], [self.extras[column] for column in kept])
+
+    def condition(self, column: int, code: int) -> Condition:
+        if (column, code) not in self._conditions:
+            own, extra = self.coding.columns[column], code - self.coding.columns[column].levels
+            self._conditions[column, code] = own.condition(code) if extra < 0 else self.extras[column][extra].condition
+        return self._conditions[column, code]
+
+    def combination(self, items: Items) -> Witness:
+        """The items as conditions, with their expected count."""
+        expected = math.prod((self._shares[column][code] for column, code in items), start=float(len(self.codes)))
+        return Witness(tuple(self.condition(column, code) for column, code in items), expected)
+
+    def examples(self, column: int) -> list[Any]:
+        """A value for each level of a column. For an interval it is the middle one of those in the table."""
+        coding, extras = self.coding.columns[column], [extra.value for extra in self.extras[column]]
+        if coding.cuts is None:
+            return [*coding.values, *extras]
+        data = _data(self.table, coding)
+        inside = (np.sort(data[self.codes[:, column] == code]) for code in range(coding.levels))
+        middles = [coding.value_of(cells[len(cells) // 2]) if len(cells) else None for cells in inside]
+        # Only cuts that the user gave can leave an interval empty.
+        ends = [*coding.cuts, _past(coding.cuts[-1])]
+        return [*(end if middle is None else middle for middle, end in zip(middles, ends, strict=True)), *extras]
+
+    @cached_property
+    def _conditions(self) -> dict[tuple[int, int], Condition]:
+        return {}
+
+    @cached_property
+    def _shares(self) -> list[list[float]]:
+        return [(counts / max(1, len(self.codes))).tolist() for counts in value_counts(self.codes, self.levels)]
+
+
+def code_table(
+    data: Any,
+    options: Mapping[str, Any],
+    *,
+    values: Values | None = None,
+    missing: Missing = "value",
+    against: Any = None,
+    cut: bool = True,
+) -> CodedTable:
+    """Codes a table by the column rules.
+
+    Args:
+        options: For `Coding.learn`.
+        values: By column, all the values that it may take.
+        against: A second table, whose values become levels too.
+        cut: If False, numbers and dates are cut only where the options ask for it.
+    """
+    if missing not in ("value", "unknown"):
+        raise InputError(f'missing must be "value" or "unknown", not {missing!r}.')
+    table = as_table(data)
+    declared = {table.find(name): allowed for name, allowed in (values or {}).items()}
+    coding = _learn(table, dict(options), declared, cut)
+    codes = _encode(coding, table)
+    extras: list[list[Extra]] = [[] for _ in coding.columns]
+    other_codes = None
+    if against is not None:
+        other = as_table(against)
+        coding = _with_values_of(coding, other)
+        other_codes = _encode(coding, other)
+        _level_the_far(coding, other, other_codes, extras)
+    if missing == "value":
+        _level_the_missing(coding, [codes] if other_codes is None else [codes, other_codes], extras)
+    coded = CodedTable(table, coding, codes, extras, other_codes)
+    if 0 in coded.levels:
+        name = coded.names[coded.levels.index(0)]
+        raise InputError(f"Column {name!r} of {table.source} holds no value. Ignore it, or declare its values.")
+    return coded
+
+
+def _learn(table: Table, options: dict[str, Any], declared: Mapping[str, Iterable[Any]], cut: bool) -> Coding:
+    if not table.names:
+        return Coding((), ())
+    kinds = {table.find(name): kind for name, kind in (options.get("kinds") or {}).items()}
+    options["kinds"] = kinds | dict.fromkeys(declared, "category")
+    coding = Coding.learn(table, **options)
+    asked = {*kinds, *map(table.find, options.get("cuts") or ())}
+    # A table of bits stands for points of the cube, where a constant column still has two values.
+    cube = all(_holds_bits(column) for column in coding.columns if column.name not in declared)
+
+    def settle(column: ColumnCoding) -> ColumnCoding:
+        if column.name in declared:
+            return _declared(table, column.name, declared[column.name])
+        if column.reading == "boolean":
+            return replace(column, values=(False, True))
+        if cube:
+            return replace(column, reading="number", values=(0, 1))
+        if column.is_cut and not (cut or "bins" in options or column.name in asked):
+            return _uncut(table, column)
+        return column
+
+    return replace(coding, columns=tuple(map(settle, coding.columns)))
+
+
+def _holds_bits(column: ColumnCoding) -> bool:
+    return not column.is_cut and all(value in (0, 1) for value in column.values)
+
+
+def _uncut(table: Table, column: ColumnCoding) -> ColumnCoding:
+    return replace(column, cuts=None, span=None, infinities=()).extended(table.column(table.position(column.name)))
+
+
+def _declared(table: Table, name: str, allowed: Iterable[Any]) -> ColumnCoding:
+    if isinstance(allowed, str) or not isinstance(allowed, Iterable):
+        raise InputError(f"The values of column {name!r} must be a list, not {allowed!r}.")
+    given = as_table({name: list(allowed)})
+    coding = Coding.exact(concat([given, table.select([name])]))
+    listed_codes = set(coding.encode(given).ravel().tolist())
+    strays = [value for code, value in enumerate(coding.columns[0].values) if code not in listed_codes]
+    if strays:
+        raise InputError(f"Column {name!r} of {table.source} holds {listed(strays)}, which its declared values lack.")
+    return coding.columns[0]
+
+
+def _encode(coding: Coding, table: Table) -> NDArray[np.int32]:
+    if table.is_sparse and len(table) * len(coding.columns) > MAX_SPARSE_CELLS:
+        raise InputError(
+            f"The measures expand a sparse table, and take at most {MAX_SPARSE_CELLS:,} cells of one. "
+            f"{table.source} has {len(table):,} rows of {len(coding.columns):,} columns. Choose fewer."
+        )
+    codes = coding.encode(table)
+    return np.asarray(codes if isinstance(codes, np.ndarray) else codes.toarray(), np.int32)
+
+
+def _with_values_of(coding: Coding, other: Table) -> Coding:
+    """Cut columns keep their range, so that a number far beyond it cannot hide in an end interval."""
+    pairs = zip(coding.columns, coding.extended(other).columns, strict=True)
+    columns = tuple(old if old.is_cut else new for old, new in pairs)
+    return replace(coding, columns=columns, notes=(*coding.mismatches(other), *coding.notes))
+
+
+def _level_the_far(coding: Coding, other: Table, codes: NDArray[np.int32], extras: Sequence[list[Extra]]) -> None:
+    positions = coding.positions(other)
+    for column in np.flatnonzero((codes == UNSEEN).any(axis=0)).tolist():
+        own, cells = coding.columns[column], other.column(positions[column])
+        rows = np.flatnonzero(codes[:, column] == UNSEEN)
+        data, first, kind = np.unique(cells.spread(own.read(cells).data, 0)[rows], True, True)
+        conditions = [own.unseen_condition(cells.take(rows[[row]])) for row in first]
+        examples = dict(zip(conditions, map(own.value_of, data), strict=True))
+        extras[column] += [Extra(*pair) for pair in examples.items()]
+        code_of = {extra.condition: own.levels + i for i, extra in enumerate(extras[column])}
+        codes[rows, column] = np.array([code_of[condition] for condition in conditions])[kind]
+
+
+def _level_the_missing(coding: Coding, tables: list[NDArray[np.int32]], extras: Sequence[list[Extra]]) -> None:
+    holed = np.any([codes.min(axis=0, initial=0) == MISSING for codes in tables], axis=0)
+    for column in np.flatnonzero(holed).tolist():
+        own = coding.columns[column]
+        for codes in tables:
+            codes[codes[:, column] == MISSING, column] = own.levels + len(extras[column])
+        extras[column].append(Extra(own.condition(MISSING), None))
+
+
+def _data(table: Table, coding: ColumnCoding) -> NDArray[Any]:
+    cells = table.column(table.position(coding.name))
+    return cells.spread(coding.read(cells).data, 0)
+
+
+def _past(bound: Any) -> Any:
+    return bound + (timedelta(days=1) if isinstance(bound, date) else 1)

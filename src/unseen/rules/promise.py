@@ -1,0 +1,174 @@
+"""The bits that a promise is about, and help in choosing one: for each length, the fewest terms that fit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError, whole_number
+from unseen.limits import Limits
+from unseen.rules.bits import Bit, Bits
+from unseen.rules.dnf import DNF
+from unseen.rules.rowsets import NEITHER, Cells
+from unseen.rules.sample import Sample, distinct_rows
+from unseen.rules.sat import TABLE_CONFLICTS, any_fit, fewest
+from unseen.tables import UNSEEN, Codes, Coding, Table, as_table
+from unseen.tables.labels import NO_LABEL, check_not_among_columns, position_of, read_labels
+from unseen.text import listed
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The coded reference rows that have a label, and their bits.
+
+    `classes` holds the label on which the formula is false, and then that on which it is true. The first is None
+    where the reference has only the second.
+    """
+
+    bits: Bits
+    codes: Codes
+    positive: NDArray[np.bool_]
+    classes: tuple[Any, Any]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def from_table(cls, table: Table, labels: Any, positive: Any, options: dict[str, Any]) -> Self:
+        """From a raw table. `labels` holds one label for each row, or names the column that does."""
+        label = labels if isinstance(labels, str) else None
+        coding = Coding.learn(table, label=label, **options)
+        check_not_among_columns(labels, table, coding)
+        return cls.from_codes(coding, coding.encode(table), table[label] if label else labels, positive)
+
+    @classmethod
+    def from_codes(cls, coding: Coding, codes: Codes, labels: Any, positive: Any) -> Self:
+        """From coded rows, with one label for each."""
+        classes, positions = read_labels(labels, codes.shape[0], allow_missing=True)
+        pair = _false_and_true(classes, positive)
+        kept = np.flatnonzero(positions != NO_LABEL)
+        is_true = np.array([label == pair[1] for label in classes.tolist()], dtype=bool)
+        notes = coding.notes
+        if len(kept) < len(positions):
+            notes += (f"Reference rows with no label are left out: {len(positions) - len(kept):,}.",)
+        if cut := [column.name for column in coding.columns if column.is_cut]:
+            notes += (f"The promise holds only if the truth changes nowhere but at the cut points of {listed(cut)}.",)
+        bits = Bits.of(coding)
+        # The truth may turn on a column that the reference never fills in, so that needs a bit too.
+        empty = (Bit(j, "equals", UNSEEN) for j, column in enumerate(coding.columns) if not column.levels)
+        return cls(bits.using([*bits.each, *empty]), codes[kept], is_true[positions[kept]], pair, notes)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The distinct rows, as bits."""
+        cells = self.bits.from_codes(self.codes)
+        return Sample(cells, self.positive, self.bits.columns, self.bits.ordered).distinct()
+
+    def groups(self, table: Table) -> Iterator[tuple[NDArray[np.intp], Cells, Sample]]:
+        """New rows by the columns in which they have an unseen value: their numbers, their bits and the reference's.
+
+        The truth may single out such a value, and coding it as all zeros would overstate the row's similarity
+        (**categorical**). So its column gets a bit for it. Each row's bits thus depend on that row alone.
+        """
+        coding = self.bits.coding
+        by_value = np.flatnonzero([column.levels and not column.is_cut for column in coding.columns])
+        unseen = coding.encode(table)[:, by_value] == UNSEEN
+        unseen = unseen if isinstance(unseen, np.ndarray) else unseen.toarray()
+        firsts, numbers = distinct_rows(unseen)
+        for number, first in enumerate(firsts):
+            members = np.flatnonzero(numbers == number)
+            widened = self._widened(by_value[unseen[first]].tolist())
+            cells = widened.bits.read(table.take(members))
+            cells[cells == NEITHER] = 0
+            yield members, cells, widened.sample
+
+    def _widened(self, columns: list[int]) -> Self:
+        """With a bit for every value of these columns and for the unseen one. The old bits keep their places."""
+        if not columns:
+            return self
+        levels = self.bits.coding.levels
+        full = (Bit(j, "equals", level) for j in columns for level in (*range(levels[j]), UNSEEN))
+        return replace(self, bits=replace(self.bits, each=tuple(dict.fromkeys([*self.bits.each, *full]))))
+
+
+def _false_and_true(classes: NDArray[Any], positive: Any) -> tuple[Any, Any]:
+    known = classes.tolist()
+    if len(known) > 2:
+        raise InputError(
+            f"A promise is about two classes, but the labels have {len(known):,}: {listed(known)}. "
+            "Set one class against the rest, with labels that are true for it and false for all others."
+        )
+    if len(known) < 2 and set(known) <= {0, 1} and positive in (None, 0, 1):
+        known = [False, True] if classes.dtype == bool else [0, 1]
+    if len(known) == 2:
+        if isinstance(known[0], str):  # By code point, "Yes" would come before "no".
+            known.sort(key=str.casefold)
+        true = 1 if positive is None else position_of(positive, np.array(known, dtype=object))
+        return known[1 - true], known[true]
+    if positive is None:
+        raise InputError(f"The labels have one class, {known[0]!r}. Pass positive= the label that the DNF is true on.")
+    return next((label for label in known if label != positive), None), positive
+
+
+@dataclass(frozen=True, repr=False)
+class FewestTerms:
+    """Bounds on the fewest terms of one length that fit a reference.
+
+    Attributes:
+        lower: A promise of fewer terms is refuted. None if every promise of this length is.
+        formula: The fit with the fewest terms that was found, or None.
+    """
+
+    length: int
+    lower: int | None
+    formula: DNF | None
+
+    @property
+    def upper(self) -> int | None:
+        """A number of terms that fits, if one is known."""
+        return None if self.formula is None else self.formula.k
+
+    @property
+    def exact(self) -> bool:
+        """Whether the question is settled."""
+        return self.lower == self.upper
+
+    def __repr__(self) -> str:
+        if self.lower is None:
+            return f"length {self.length}: no formula fits"
+        if self.upper is None:
+            return f"length {self.length}: at least {self.lower} terms, and no fit found within the budget"
+        count = str(self.upper) if self.exact else f"{self.lower} to {self.upper}"
+        return f"length {self.length}: {count} term{'' if count == '1' else 's'}"
+
+
+def fewest_terms(
+    reference: Any,
+    labels: Any,
+    *,
+    lengths: Iterable[int] = (1, 2, 3, 4),
+    positive: Any = None,
+    conflicts: int = TABLE_CONFLICTS,
+    time_limit: float | None = None,
+    **columns: Any,
+) -> list[FewestTerms]:
+    """For each length, the fewest terms with which a DNF fits the reference. Arguments are as for `certify`.
+
+    These are the boldest promises that the data does not refute. The truth may well need more terms.
+
+    >>> fewest_terms(["00", "01", "10", "11"], [0, 1, 1, 0], lengths=[1, 2])
+    [length 1: no formula fits, length 2: 2 terms]
+    """
+    limits = Limits(time_limit)
+    lengths = [whole_number("Each length", length, 0) for length in lengths]
+    conflicts = whole_number("conflicts", conflicts, 0)
+    labelled = Labelled.from_table(as_table(reference), labels, positive, columns)
+    results = []
+    for done, length in enumerate(lengths):
+        # Each length gets its share of the time that is left.
+        share = Limits(None if time_limit is None else max(0, limits.seconds_left) / (len(lengths) - done))
+        found = fewest(labelled.sample, length, conflicts, share, any_fit(labelled.sample, length, conflicts, share))
+        formula = None if found.terms is None else labelled.bits.formula(found.terms)
+        results.append(FewestTerms(length, found.lower, formula))
+    return results

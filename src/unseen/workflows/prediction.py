@@ -1,0 +1,238 @@
+"""Applying a saved model to blocks of new rows, and the bounded summary that their results are merged into."""
+
+from collections import Counter
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unseen.estimators.assessment import Assessment
+from unseen.estimators.base import new_table
+from unseen.estimators.policy import Policy
+from unseen.estimators.selective import SelectiveClassifier
+from unseen.limits import Limits
+from unseen.records import rounded
+from unseen.rules.certificates import Certificates, Promise, certify_coded
+from unseen.rules.rule_list import Rule
+from unseen.search import Witness
+from unseen.search.answers import Items
+from unseen.search.summary import Tier, tiers_of
+from unseen.tables import Table
+
+FIELDS = (
+    *("row", "label", "answered", "confidence", "similarity", "margin", "exact", "seen", "p_value", "rule"),
+    *("witness", "reason", "certificate", "certain_label", "test"),
+)
+
+
+@dataclass(frozen=True)
+class PredictedRow:
+    """One row's result.
+
+    Attributes:
+        row: Counted from 1.
+        label: The rules' prediction, answered or not.
+        rule: The rule that fired.
+        items: The witness in codes.
+        verdict: The first sentence of the reason.
+        certificate, certain_label: Under a promise, the outcome and the label that was proved, if any.
+        class_witnesses: By label; empty for a class that has the row.
+    """
+
+    row: int
+    identifiers: dict[str, str]
+    label: Any
+    answered: bool
+    confidence: float
+    similarity: int
+    margin: int
+    exact: bool
+    p_value: float
+    rule: Rule
+    witness: Witness
+    class_witnesses: dict[Any, Witness]
+    reason: str
+    items: Items
+    verdict: str
+    certificate: str | None
+    certain_label: Any
+
+
+@dataclass
+class Certified:
+    """The certificates of some rows.
+
+    Attributes:
+        consistent: Whether some formula of the promised size fits the reference; None if that was not decided.
+        outcomes, tests: How many rows had each outcome, and were proved by each test.
+        against_rules: How many rows have a certain label that is not the rules' prediction.
+    """
+
+    promise: Promise
+    consistent: bool | None
+    outcomes: Counter[str]
+    tests: Counter[str]
+    against_rules: int
+
+
+@dataclass
+class Predictions:
+    """What a saved model says of some rows.
+
+    Attributes:
+        predicted, answered: By label, how many rows.
+        fired: By position in `rules`, how many rows each rule decided.
+        least_confident: At most `keep` rows: abstentions first, then by rising confidence.
+    """
+
+    rules: tuple[Rule, ...]
+    policy: Policy
+    rows: int
+    inexact: int
+    predicted: Counter[Any]
+    answered: Counter[Any]
+    fired: Counter[int]
+    tiers: Counter[Tier]
+    keep: int
+    least_confident: list[PredictedRow]
+    certified: Certified | None
+    notes: tuple[str, ...]
+
+    def merge(self, later: "Predictions") -> None:
+        """Takes in the rows that come next."""
+        kept = self.least_confident + [replace(each, row=self.rows + each.row) for each in later.least_confident]
+        self.least_confident = sorted(kept, key=lambda each: (each.answered, each.confidence))[: self.keep]
+        self.rows += later.rows
+        self.inexact += later.inexact
+        self.predicted += later.predicted
+        self.answered += later.answered
+        self.fired += later.fired
+        self.tiers += later.tiers
+        if self.certified and later.certified:
+            self.certified.outcomes += later.certified.outcomes
+            self.certified.tests += later.certified.tests
+            self.certified.against_rules += later.certified.against_rules
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A model around rules, and what is asked of it.
+
+    Attributes:
+        keep: How many of the least confident rows to keep.
+        promise: The terms and the length of a promise to certify labels under.
+        positive: The label on which the promised DNF is true.
+    """
+
+    model: SelectiveClassifier
+    keep: int = 10
+    promise: tuple[int, int] | None = None
+    positive: Any = None
+
+    @property
+    def width(self) -> int:
+        return int(self.model.n_features_in_)
+
+    @property
+    def types(self) -> dict[str, type]:
+        """The types of the fields that can be empty all through a block."""
+        label = type(self.model.classes_.tolist()[0])
+        return {"label": label, "certain_label": label}
+
+    def notes(self, block: Table) -> list[str]:
+        return [*self.model.reference_.coding.mismatches(new_table(self.model, self._named(block))), *block.notes]
+
+    def prepare(self, limits: Limits) -> None:
+        """Searches the sample behind the p-values, which the model then keeps."""
+        self.model.reference_.calibration(limits)
+
+    def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Predictions]:
+        """Each row's record without its number, made only when asked for, and the summary."""
+        block, rules = self._named(block), self.model.estimator_.rules_
+        assessed = copy(self.model).set_params(n_jobs=limits.n_jobs).assess(block, progress=limits.progress)
+        fired = self.model.estimator_.apply(block).tolist()
+        certificates = self._certify(block, limits)
+        least_confident = np.lexsort([assessed.confidence, assessed.accept])[: self.keep].tolist()
+        summary = Predictions(
+            rules=rules,
+            policy=assessed.policy,
+            rows=len(block),
+            inexact=int((~assessed.exact).sum()),
+            predicted=Counter(assessed.label.tolist()),
+            answered=Counter(assessed.label[assessed.accept].tolist()),
+            fired=Counter(fired),
+            tiers=tiers_of(assessed.scores.found),
+            keep=self.keep,
+            least_confident=list(_rows(assessed, {row: rules[fired[row]] for row in least_confident}, certificates)),
+            certified=None if certificates is None else _certified(certificates, assessed),
+            notes=tuple(n for n in certificates.notes if n not in assessed.scores.notes) if certificates else (),
+        )
+        return _records(assessed, list(map(str, rules)), fired, certificates), summary
+
+    def _named(self, block: Table) -> Table:
+        """A file without a header may hold the label, which the model never had. Then x1, x2... serve as names."""
+        return replace(block, named=True) if len(block.names) == self.width + 1 else block
+
+    def _certify(self, block: Table, limits: Limits) -> Certificates | None:
+        if self.promise is None:
+            return None
+        reference, labels = self.model.reference_, self.model.classes_[self.model.panel_.reference.labels]
+        promise: dict[str, Any] = {"terms": self.promise[0], "length": self.promise[1], "positive": self.positive}
+        return certify_coded(block, reference.coding, reference.codes, labels, **promise, limits=limits)
+
+
+def _certified(certificates: Certificates, assessed: Assessment) -> Certified:
+    certain = certificates.certain
+    against = int((certificates.label[certain] != assessed.label[certain].astype(object)).sum())
+    outcomes, tests = Counter(map(str, certificates.outcome)), Counter(certificates.test[certain])
+    return Certified(certificates.promise, certificates.consistent, outcomes, tests, against)
+
+
+def _rows(assessed: Assessment, fired: dict[int, Rule], certificates: Certificates | None) -> Iterator[PredictedRow]:
+    identifiers, classes = assessed.scores.rows.identifiers(), assessed.classes.tolist()
+    for row, rule in fired.items():
+        yield PredictedRow(
+            row=row + 1,
+            identifiers={name: cells[row] for name, cells in identifiers.items()},
+            label=rule.label,
+            answered=bool(assessed.accept[row]),
+            confidence=float(assessed.confidence[row]),
+            similarity=int(assessed.similarity[row]),
+            margin=int(assessed.margin[row]),
+            exact=bool(assessed.exact[row]),
+            p_value=float(assessed.scores.p_value[row]),
+            rule=rule,
+            witness=assessed.witness(row),
+            class_witnesses={label: assessed.class_witness(row, label) for label in classes},
+            reason=assessed.reason(row),
+            items=assessed.scores.found.witness(row),
+            verdict=assessed.verdict(row),
+            certificate=None if certificates is None else str(certificates.outcome[row]),
+            certain_label=None if certificates is None else certificates.label[row],
+        )
+
+
+def _records(
+    assessed: Assessment, rules: list[str], fired: list[int], certificates: Certificates | None
+) -> Iterator[dict[str, Any]]:
+    rows, scores = range(len(assessed)), assessed.scores
+    columns: dict[str, Any] = scores.rows.identifiers(taken=FIELDS) | {
+        # No label is empty, so an abstention cannot be taken for one.
+        "label": np.where(assessed.accept, assessed.label.astype(object), np.array(None)).tolist(),
+        "answered": assessed.accept.tolist(),
+        "confidence": map(rounded, assessed.confidence.tolist()),
+        "similarity": assessed.similarity.tolist(),
+        "margin": assessed.margin.tolist(),
+        "exact": assessed.exact.tolist(),
+        "seen": scores.seen.tolist(),
+        "p_value": map(rounded, scores.p_value.tolist()),
+        "rule": (rules[rule] for rule in fired),
+        "witness": map(assessed.witness, rows),
+        "reason": map(assessed.reason, rows),
+    }
+    if certificates is not None:
+        columns["certificate"] = map(str, certificates.outcome)
+        columns |= {"certain_label": certificates.label, "test": certificates.test}
+    yield from (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
