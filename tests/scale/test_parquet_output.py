@@ -6,8 +6,9 @@ import pytest
 from click.testing import CliRunner
 from pyarrow import parquet
 
-from unseen.cli import blocks, main, output
+from unseen.cli import blocks, main
 from unseen.errors import InputError
+from unseen.files import output
 from unseen.files import write as folder
 
 

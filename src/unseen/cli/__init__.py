@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from unseen.errors import InputError
+from unseen.errors import InputError, on_command_line
 
 COMMANDS = ("demo", "score", "evaluate", "fit", "predict", "profile", "coverage", "uniques", "shift")
 
@@ -29,10 +29,12 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        token = on_command_line.set(True)
         try:
             try:
                 return super().invoke(ctx)
             finally:
+                on_command_line.reset(token)
                 sys.stdout.flush()
         except BrokenPipeError:
             # The reader has all that it wants. Python would complain when it flushes the stream again at exit.

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from unseen.cli.console import note
-from unseen.cli.output import Sink
 from unseen.files.chunks import Record
+from unseen.files.output import Sink
 from unseen.files.read import read_blocks, read_table
 from unseen.limits import Limits
 from unseen.parallel.threads import block_rows, map_blocks

@@ -9,10 +9,12 @@ import click
 from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.measuring import Names, label_option, read_rows, values_option
 from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
-from unseen.cli.output import Output, Record, output_options
+from unseen.cli.output import output_options
 from unseen.cli.report import Report, report_options
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
+from unseen.files.chunks import Record
+from unseen.files.output import Output
 from unseen.limits import MEASURE_BUDGET, Limits
 from unseen.measures.coverage import Coverage, coverage
 from unseen.measures.scan import WORST_KEPT

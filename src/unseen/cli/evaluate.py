@@ -7,9 +7,10 @@ import click
 from unseen.cli.console import note, progress_bar, show
 from unseen.cli.labelled import group_option, label_option, no_group_option, seed_option, warnings_as_notes
 from unseen.cli.options import column_options, jobs_option, reading_options
-from unseen.cli.output import Output, output_options
+from unseen.cli.output import output_options
 from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.errors import InputError
+from unseen.files.output import Output
 from unseen.files.read import read_table
 
 

@@ -1,105 +1,15 @@
-"""--format and -o: every row of a result, as CSV, JSON Lines or Parquet."""
+"""--format and -o."""
 
-import io
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from functools import wraps
 from importlib.util import find_spec
-from itertools import islice
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 
 from unseen.errors import InputError
-from unseen.files.chunks import Chunk, Encoder, Text
-from unseen.files.chunks import Record as Record
-from unseen.files.write import Parts, check_folder, check_output, holds_only_parts, replacing, replacing_folder
-
-Write = Callable[[Iterable[Record]], None]
-
-_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
-_NOT_WRITTEN = (".xlsx", ".xls", ".tsv", ".gz", ".zip", ".html")
-_CHUNK_ROWS = 2048
-
-
-@dataclass(frozen=True)
-class Sink:
-    """An open output: `put` takes the chunks of `encoder` in order. `parts` is there if the output is a folder."""
-
-    encoder: Encoder
-    put: Callable[[Chunk], None]
-    parts: Parts | None = None
-
-
-@dataclass(frozen=True)
-class Output:
-    """Where a command's rows go, if anywhere.
-
-    Attributes:
-        may_be_folder: Whether the path is new, and would do as well for a folder of Parquet files.
-    """
-
-    format: str | None
-    path: str | None
-    is_folder: bool = False
-    may_be_folder: bool = False
-
-    @property
-    def wants_rows(self) -> bool:
-        return self.format is not None
-
-    @property
-    def wants_view(self) -> bool:
-        """Whether standard output is free for the readable summary."""
-        return self.format is None or self.path is not None
-
-    def check(self, inputs: Iterable[str | None] = ()) -> None:
-        """Refuses a path that cannot be written, or that is an input."""
-        if self.path is not None:
-            (check_folder if self.is_folder else check_output)(self.path, inputs)
-
-    def following(self, source: str) -> "Output":
-        """Rows from a folder go to a folder, as in Dask and Spark, unless the user has asked for a file."""
-        return Output("parquet", self.path, is_folder=True) if self.may_be_folder and Path(source).is_dir() else self
-
-    @contextmanager
-    def open(self, inputs: Iterable[str | None], types: Mapping[str, type] | None = None) -> Iterator[Sink]:
-        """A file or folder appears whole or not at all. Enter it before long work: a bad path then shows at once."""
-        encoder = Encoder(self.format, types=types or {})
-        with ExitStack() as stack:
-            if self.format is None:
-                yield Sink(encoder, lambda chunk: None)
-            elif self.path is not None and self.is_folder:
-                parts = stack.enter_context(replacing_folder(self.path, inputs))
-                yield Sink(encoder, parts.write, parts)
-            elif self.path is not None and self.format == "parquet":
-                from unseen.files.parquet_writer import parquet_file
-
-                yield Sink(encoder, stack.enter_context(parquet_file(self.path, inputs)).write)
-            else:
-                file = stack.enter_context(replacing(self.path, inputs=inputs)) if self.path else _standard_output()
-                yield Sink(replace(encoder, terminal=file.isatty()), _TextFile(file).write)
-
-    @contextmanager
-    def rows(self, inputs: Iterable[str | None], fields: Sequence[str] = ()) -> Iterator[Write]:
-        """As `open`, but gives a function that writes records. `fields` names the columns if there is no record."""
-        empty = True
-
-        def write(records: Iterable[Record]) -> None:
-            nonlocal empty
-            records = iter(records)
-            while self.wants_rows and (some := list(islice(records, _CHUNK_ROWS))):
-                sink.put(sink.encoder.chunk(some))
-                empty = False
-
-        with self.open(inputs) as sink:
-            yield write
-            if empty:
-                sink.put(sink.encoder.chunk((), fields))
+from unseen.files.output import Output
 
 
 def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -115,42 +25,12 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
     )
     @wraps(command)
     def gathered(*args: Any, format_: str | None, path: str | None, **kwargs: Any) -> Any:
-        output = _output(format_, path)
+        if format_ is not None and path is not None and path.endswith(("/", os.sep)):
+            raise InputError(f"{path} names a folder, which gets Parquet files. Name a file, or drop --format.")
+        output = Output.of(path, format_)
         output.check()
         if output.format == "parquet" and not find_spec("pyarrow"):
             raise InputError(f"Writing {path} needs pyarrow: pip install pyarrow.")
         return command(*args, output=output, **kwargs)
 
     return gathered
-
-
-def _output(format_: str | None, path: str | None) -> Output:
-    if path is None or path == "-":
-        return Output(format_ or (path and "csv"), None)
-    if format_ is not None:
-        if path.endswith(("/", os.sep)):
-            raise InputError(f"{path} names a folder, which gets Parquet files. Name a file, or drop --format.")
-        return Output(format_, path)
-    if path.endswith(("/", os.sep)) or holds_only_parts(Path(path)):
-        return Output("parquet", path, is_folder=True)
-    if (suffix := Path(path).suffix.lower()) in _NOT_WRITTEN:
-        raise InputError(f"Cannot write {suffix} files: name a .csv, .jsonl or .parquet file.")
-    return Output(
-        _SUFFIXES.get(suffix, "csv"), path, may_be_folder=suffix in ("", ".parquet") and not Path(path).exists()
-    )
-
-
-def _standard_output() -> IO[str]:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-    return sys.stdout
-
-
-class _TextFile:
-    def __init__(self, file: IO[str]) -> None:
-        self._file, self._started = file, False
-
-    def write(self, text: Text) -> None:
-        self._file.write(text.lines if self._started else text.header + text.lines)
-        self._file.flush()
-        self._started = True

@@ -8,10 +8,11 @@ import click
 from unseen.cli.blocks import run_blocks
 from unseen.cli.console import note, progress_bar, show
 from unseen.cli.options import jobs_option, reading_options
-from unseen.cli.output import Output, output_options
+from unseen.cli.output import output_options
 from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
+from unseen.files.output import Output
 from unseen.limits import Limits
 from unseen.tables.cells import show as spelled
 from unseen.text import listed

@@ -8,8 +8,10 @@ import click
 from unseen.cli.console import note, progress_bar, show
 from unseen.cli.measuring import label_option, read_rows, values_option
 from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
-from unseen.cli.output import Output, Record, output_options
+from unseen.cli.output import output_options
 from unseen.cli.report import Report, report_options
+from unseen.files.chunks import Record
+from unseen.files.output import Output
 from unseen.measures.measure import Measure
 from unseen.measures.profile import PROFILE_BUDGET, Profile, profile
 from unseen.measures.teaching import Lesson, TeachingOrder

@@ -7,10 +7,11 @@ import click
 from unseen.cli.blocks import run_blocks
 from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
-from unseen.cli.output import Output, output_options
+from unseen.cli.output import output_options
 from unseen.cli.report import Report, report_options, rows_to_keep
 from unseen.cli.scheduler import connected, scheduler_option
 from unseen.errors import InputError
+from unseen.files.output import Output
 from unseen.files.read import read_table
 from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.report.terminal.score import view

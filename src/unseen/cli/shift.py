@@ -7,7 +7,8 @@ import click
 from unseen.cli.console import note, progress_bar, show
 from unseen.cli.measuring import label_option, read_rows
 from unseen.cli.options import column_options, comma_separated, reading_options, time_limit_option
-from unseen.cli.output import Output, output_options
+from unseen.cli.output import output_options
+from unseen.files.output import Output
 from unseen.measures.shifting import shift
 from unseen.report.terminal.shift import finding, view
 

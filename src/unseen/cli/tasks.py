@@ -14,9 +14,9 @@ from distributed import Client
 
 from unseen.cli.blocks import Job, Summary, merged, numbered, started
 from unseen.cli.console import note
-from unseen.cli.output import Sink
 from unseen.errors import InputError
 from unseen.files.chunks import Chunk, Encoder
+from unseen.files.output import Sink
 from unseen.files.parquet_writer import parquet_file
 from unseen.files.pieces import Piece, Pieces
 from unseen.files.write import PART_ROWS

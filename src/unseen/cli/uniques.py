@@ -8,7 +8,9 @@ import click
 from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.measuring import Names, label_option, read_rows
 from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
-from unseen.cli.output import Output, Record, output_options
+from unseen.cli.output import output_options
+from unseen.files.chunks import Record
+from unseen.files.output import Output
 from unseen.limits import DEFAULT_BUDGET
 from unseen.measures.uniques import Uniques, uniques
 from unseen.report.terminal.uniques import caveats, view
