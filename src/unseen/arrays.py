@@ -1,10 +1,15 @@
-"""Array helpers: distinct rows, counts of values, and sets of rows as the core takes them."""
+"""Array helpers: distinct rows, sets of rows as bits, dense blocks of a sparse matrix, and counts of values."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+DenseOrSparse: TypeAlias = Union[NDArray[Any], "csr_array"]
 
 
 def row_keys(rows: NDArray[Any]) -> NDArray[np.void]:
@@ -21,31 +26,60 @@ class Distinct(NamedTuple):
         counts: How often each appears.
         kind: For each row of the array, the number of its distinct row.
         in_order: `first`, sorted so that rows that begin alike are together.
+        rank: For each row of the array, the place of its distinct row in `in_order`.
     """
 
     first: NDArray[np.intp]
     counts: NDArray[np.intp]
     kind: NDArray[np.intp]
     in_order: NDArray[np.intp]
+    rank: NDArray[np.intp]
 
 
 def distinct_rows(array: NDArray[Any]) -> Distinct:
-    """Of bits, or of codes from -1 up."""
+    """Of bits, or of whole numbers from -128 up."""
     if array.dtype == bool:
         cells = np.packbits(array, axis=1)
     else:
         cells = array.astype(np.min_scalar_type(-1 - int(array.max(initial=0))))
-    _, first, kind, counts = np.unique(row_keys(cells), return_index=True, return_inverse=True, return_counts=True)
+    _, first, rank, counts = np.unique(row_keys(cells), return_index=True, return_inverse=True, return_counts=True)
     order = np.argsort(first)
-    return Distinct(first[order], counts[order], np.argsort(order)[kind], first)
+    return Distinct(first[order], counts[order], np.argsort(order)[rank], first, rank)
 
 
 def row_sets(members: NDArray[np.bool_]) -> NDArray[np.uint64]:
-    """Each line of `members` as whole words of bits."""
-    sets, rows = members.shape
-    packed = np.zeros((sets, (rows + 63) // 64 * 8), np.uint8)
-    packed[:, : (rows + 7) // 8] = np.packbits(members, axis=1, bitorder="little")
+    """Packs the last axis, which runs over rows, into whole words of bits. Row 0 is the lowest bit of word 0."""
+    *sets, rows = members.shape
+    packed = np.zeros((*sets, (rows + 63) // 64 * 8), np.uint8)
+    packed[..., : (rows + 7) // 8] = np.packbits(members, axis=-1, bitorder="little")
     return packed.view(np.uint64)
+
+
+def members_of(row_set: NDArray[np.uint64], rows: int) -> NDArray[np.bool_]:
+    """The inverse of `row_sets` for one set: whether each of the first `rows` rows is in it."""
+    return np.unpackbits(row_set.view(np.uint8), count=rows, bitorder="little").view(bool)
+
+
+def dense(matrix: DenseOrSparse) -> NDArray[Any]:
+    """The matrix as a NumPy array."""
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+
+
+def block_slices(height: int, width: int, cells: int, multiple: int = 1) -> Iterator[slice]:
+    """Consecutive rows of about `cells` cells in all. No rows give one empty block.
+
+    Each block but the last has a multiple of `multiple` rows.
+    """
+    step = max(1, cells // max(width, 1) // multiple) * multiple
+    for first in range(0, max(height, 1), step):
+        yield slice(first, min(first + step, height))
+
+
+def dense_blocks(matrix: DenseOrSparse, cells: int, multiple: int = 1) -> Iterator[tuple[slice, NDArray[Any]]]:
+    """Each of `block_slices` with its rows as a NumPy array, so that a sparse matrix is never expanded whole."""
+    height, width = matrix.shape
+    for rows in block_slices(height, width, cells, multiple):
+        yield rows, dense(matrix[rows])
 
 
 def value_counts(codes: NDArray[np.int32], levels: Sequence[int]) -> list[NDArray[np.intp]]:

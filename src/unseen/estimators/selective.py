@@ -17,11 +17,12 @@ from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table,
 from unseen.estimators.confidence import SIGNALS, Evidence, Recipe, Weights, signals
 from unseen.estimators.cross_fitting import Labelled, OutOfFold
 from unseen.estimators.policy import ErrorTarget, Policy
-from unseen.estimators.splits import Positions, groups_of, hold_out, seed_of
+from unseen.estimators.splits import Positions, hold_out, seed_of
 from unseen.limits import Limits, Progress
 from unseen.search import Reference
 from unseen.tables import Coding
 from unseen.tables.column_coding import Kind
+from unseen.tables.groups import groups_of
 from unseen.tables.labels import check_not_among_columns
 from unseen.tables.options import Names
 from unseen.text import listed
