@@ -224,7 +224,7 @@ def coverage(
     >>> coverage(["0000", "0110", "1001", "0111"], 2)
     <Coverage at strength 2: 19 of 24>
     """
-    allowance = Budget(Limits(time_limit, n_jobs, budget))
+    work = Budget(Limits(time_limit, n_jobs, budget))
     coded = code_table(table, coding, values=values, missing=missing, against=against)
     strength = whole_number("strength", strength, least=1)
     if strength > len(coded.names):
@@ -238,20 +238,20 @@ def coverage(
         raise InputError(
             f"At strength {strength} there are over 2^62 combinations, too many to count. Choose a lower one."
         )
-    return coverage_of(coded, strength, allowance, n_jobs, impossible, progress, client)
+    return coverage_of(coded, strength, work, n_jobs, impossible, progress, client)
 
 
 def coverage_of(
     coded: CodedTable,
     strength: int,
-    allowance: Budget,
+    budget: Budget,
     n_jobs: int | None,
     impossible: Iterable[Declaration] = (),
     progress: Progress | None = None,
     client: "Client | None" = None,
 ) -> Coverage:
     scan, notes = prepare_scan(coded, impossible)
-    tally = tally_sets(scan, strength, allowance, progress, client)
+    tally = tally_sets(scan, strength, budget, progress, client)
     return Coverage(strength, tally, coded.notes + notes, coded, scan, n_jobs)
 
 

@@ -17,9 +17,9 @@ _GAPS_AT_ONCE = 1 << 17
 Cells = NDArray[np.int64]
 
 
-def filling_rows(scan: Scan, strength: int, ranks: range, allowance: Budget) -> Iterator[list[int]]:
+def filling_rows(scan: Scan, strength: int, ranks: range, budget: Budget) -> Iterator[list[int]]:
     """Coded rows, none impossible, that together hold every missing combination of these column sets."""
-    while gaps := _some_gaps(scan, strength, ranks, allowance):
+    while gaps := _some_gaps(scan, strength, ranks, budget):
         # The set with the most gaps needs a row for each, so rows start from those.
         gaps.sort(key=lambda gap: -len(gap[1]))
         columns = np.vstack([np.broadcast_to(columns, codes.shape) for columns, codes in gaps])
@@ -31,9 +31,9 @@ def filling_rows(scan: Scan, strength: int, ranks: range, allowance: Budget) -> 
         scan = Scan(np.vstack([scan.codes, np.array(rows, np.int32)]), scan.levels, scan.impossible, scan.against)
 
 
-def _some_gaps(scan: Scan, strength: int, ranks: range, allowance: Budget) -> list[tuple[tuple[int, ...], Cells]]:
+def _some_gaps(scan: Scan, strength: int, ranks: range, budget: Budget) -> list[tuple[tuple[int, ...], Cells]]:
     gaps, held = [], 0
-    for count in scan.incomplete(strength, ranks, allowance):
+    for count in scan.incomplete(strength, ranks, budget):
         for codes in scan.missing(count.columns):
             gaps.append((count.columns, codes))
             held += len(codes)

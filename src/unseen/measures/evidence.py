@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from unseen.errors import InputError
-from unseen.measures.measure import Measure
+from unseen.measures.measure import Measure, MeasureKind
 from unseen.tables import Condition, Table, as_table
 
 
@@ -23,28 +23,27 @@ def verify(measure: Measure[Any], table: Any) -> bool:
     if not isinstance(measure, Measure):
         raise InputError(f"verify checks a Measure, such as vc_dimension gives, not a {type(measure).__name__}.")
     table, evidence = as_table(table), measure.evidence
-    match measure.name:
-        case "pervasiveness" if evidence is None:
+    match measure.kind:
+        case MeasureKind.PERVASIVENESS if evidence is None:
             return measure.upper == len(measure.columns)
-        case "pervasiveness":
+        case MeasureKind.PERVASIVENESS:
             return is_missing(table, evidence) and max(0, len(evidence) - 1) == measure.upper
-        case "extent" if evidence is None:
+        case MeasureKind.EXTENT if evidence is None:
             return not measure.defined
-        case "extent":
+        case MeasureKind.EXTENT:
             holders = [_rows(condition.holds(table)) for condition in evidence]
             proven = not measure.lower or not _some_exclude(holders, (1 << len(table)) - 1, measure.lower)
             return len(evidence) == len(measure.columns) and is_missing(table, evidence) and proven
-        case "VC dimension":
+        case MeasureKind.VC_DIMENSION:
             return count_patterns(table, evidence) == int(2**measure.lower) and len(evidence) >= measure.lower
-        case "growth function":
+        case MeasureKind.GROWTH_FUNCTION:
             return count_patterns(table, evidence) >= measure.lower
-        case "shattered sets":
+        case MeasureKind.SHATTERED_SETS:
             return is_shattered(table, evidence) == (measure.lower > 0)
-        case "teaching dimension":
+        case MeasureKind.TEACHING_DIMENSION:
             return measure.lower == 0 if evidence is None else _verify_lesson(measure, table)
-        case "recursive teaching dimension":
+        case MeasureKind.RECURSIVE_TEACHING_DIMENSION:
             return _verify_order(measure, table)
-    raise InputError(f"{measure!r} is no measure of a table.")
 
 
 def is_missing(table: Any, conditions: Iterable[Condition]) -> bool:

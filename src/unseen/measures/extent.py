@@ -17,7 +17,7 @@ from pysat.solvers import Minisat22
 from unseen.arrays import distinct_rows, value_counts
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.levels import CodedTable, Values, code_table
-from unseen.measures.measure import Measure
+from unseen.measures.measure import Measure, MeasureKind
 from unseen.measures.pervasiveness import greedy_missing, whole_point
 from unseen.search.index import Index
 from unseen.search.solver import Stoppable
@@ -42,9 +42,9 @@ class Points(Stoppable):
     Several may be: every other clause only rules values out, so any choice among them is a solution.
     """
 
-    def __init__(self, levels: Sequence[int], allowance: Budget) -> None:
+    def __init__(self, levels: Sequence[int], budget: Budget) -> None:
         super().__init__(Minisat22())
-        self._allowance = allowance
+        self._budget = budget
         self._propagations = 0
         literals: list[int] = []
         variables = 0
@@ -67,7 +67,7 @@ class Points(Stoppable):
         literals = iter((-self._literals[self._starts[columns] + codes]).tolist())
         for size in sizes:
             self._solver.add_clause(list(islice(literals, size)))
-        self._allowance.spend(self.cost(len(codes)))
+        self._budget.spend(self.cost(len(codes)))
 
     def prefer(self, point: NDArray[np.int32]) -> None:
         """Makes the solver try this point's values first."""
@@ -77,11 +77,11 @@ class Points(Stoppable):
         self._solver.set_phases(phases.tolist())
 
     def solve(self) -> bool | None:
-        """Whether a point is left, or None if the allowance runs out first."""
-        self._solver.prop_budget(min(self._allowance.left // _STEPS_PER_PROPAGATION + 1, 2**31 - 1))
-        answer = self._solve_until(lambda: self._allowance.exhausted)
+        """Whether a point is left, or None if the budget runs out first."""
+        self._solver.prop_budget(min(self._budget.left // _STEPS_PER_PROPAGATION + 1, 2**31 - 1))
+        answer = self._solve_until(lambda: self._budget.exhausted)
         before, self._propagations = self._propagations, self._solver.accum_stats()["propagations"]
-        self._allowance.spend(_STEPS_PER_SOLVE + _STEPS_PER_PROPAGATION * (self._propagations - before))
+        self._budget.spend(_STEPS_PER_SOLVE + _STEPS_PER_PROPAGATION * (self._propagations - before))
         return answer
 
     def point(self) -> NDArray[np.int32]:
@@ -90,7 +90,7 @@ class Points(Stoppable):
         return np.asarray(true[np.searchsorted(true, self._starts)] - self._starts, np.int32)
 
 
-def tree_depth(codes: NDArray[np.int32], levels: Sequence[int], allowance: Budget) -> int:
+def tree_depth(codes: NDArray[np.int32], levels: Sequence[int], budget: Budget) -> int:
     """A depth within which some decision tree tells all these distinct rows apart; -1 for no rows.
 
     Every test sets at least one row aside, so a node of r rows needs at most r - 1 more. Only the node for which that
@@ -98,7 +98,7 @@ def tree_depth(codes: NDArray[np.int32], levels: Sequence[int], allowance: Budge
     """
     starts = np.cumsum([0, *levels[:-1]], dtype=np.int32)
     nodes, made = [(1 - len(codes), 0, 0, np.arange(len(codes)))], 1
-    while len(nodes[0][-1]) > 2 and not allowance.exhausted:
+    while len(nodes[0][-1]) > 2 and not budget.exhausted:
         _, _, depth, rows = heapq.heappop(nodes)
         cells = codes[rows]
         counts = np.bincount((cells + starts).ravel(), minlength=sum(levels))
@@ -107,7 +107,7 @@ def tree_depth(codes: NDArray[np.int32], levels: Sequence[int], allowance: Budge
         for child in np.split(rows[order], np.flatnonzero(np.diff(tested[order])) + 1):
             heapq.heappush(nodes, (-depth - len(child), made, depth + 1, child))
             made += 1
-        allowance.spend(_STEPS_PER_NODE + _STEPS_PER_CELL * (cells.size + len(counts)))
+        budget.spend(_STEPS_PER_NODE + _STEPS_PER_CELL * (cells.size + len(counts)))
     return -nodes[0][0]
 
 
@@ -129,33 +129,33 @@ def extent(
     >>> extent(["110000", "001100", "000011"])
     <extent: 2>
     """
-    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, values=values)
-    return extent_of(coded, allowance, coded.notes)
+    return extent_of(coded, work, coded.notes)
 
 
-def extent_of(coded: CodedTable, allowance: Budget, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
+def extent_of(coded: CodedTable, budget: Budget, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
     codes, levels = coded.codes[distinct_rows(coded.codes).first], coded.levels
     if len(codes) == math.prod(levels):
         return Measure(
-            "extent", 0, 0, None, coded.names, (*notes, "The table holds every possible row."), defined=False
+            MeasureKind.EXTENT, 0, 0, None, coded.names, (*notes, "The table holds every possible row."), defined=False
         )
-    search = _Search(codes, levels, allowance)
+    search = _Search(codes, levels, budget)
     if search.lower < search.upper:
-        with Points(levels, allowance) as points:
+        with Points(levels, budget) as points:
             search.run(points)
     point = coded.combination(tuple(enumerate(search.best.tolist())))
-    return Measure("extent", search.lower, search.upper, point, coded.names, notes)
+    return Measure(MeasureKind.EXTENT, search.lower, search.upper, point, coded.names, notes)
 
 
 class _Search:
     """Bounds on the extent, and the best point so far."""
 
-    def __init__(self, codes: Codes, levels: Sequence[int], allowance: Budget) -> None:
-        self._codes, self._levels, self._allowance = codes, levels, allowance
+    def __init__(self, codes: Codes, levels: Sequence[int], budget: Budget) -> None:
+        self._codes, self._levels, self._budget = codes, levels, budget
         self.best = np.array([code for _, code in whole_point(greedy_missing(codes, levels), len(levels))], np.int32)
         self.lower = 0
-        self.upper = max(0, min(len(levels) - 1, tree_depth(codes, levels, allowance.part(0.2))))
+        self.upper = max(0, min(len(levels) - 1, tree_depth(codes, levels, budget.part(0.2))))
         self._ruled_out = 0  # No point that a witness has ruled out is more similar than this.
         self._index = Index(codes, levels)
         self._random = np.random.default_rng(0)
@@ -164,9 +164,9 @@ class _Search:
         point = np.array([counts.argmax() for counts in value_counts(self._codes, self._levels)], np.int32)
         points.prefer(point)
         # The solver is told of the rows as it meets them, unless they are few enough to tell it all at once.
-        if points.cost(self._codes.size) < self._allowance.left // 4:
+        if points.cost(self._codes.size) < self._budget.left // 4:
             self._rule_out_rows(self._codes, points)
-        while not self._allowance.exhausted:
+        while not self._budget.exhausted:
             self._climb(point, points)
             if self.lower == self.upper or (left := points.solve()) is None:
                 return
@@ -181,24 +181,24 @@ class _Search:
         A neighbour that holds the point's witness is no more similar, so only that witness's columns are changed.
         """
         batch, height = point[None], (-2, 0)
-        while len(batch) and not self._allowance.exhausted:
-            limits = self._allowance.limits(self._allowance.left // (2 * len(batch)))
-            found = self._index.search(batch, goal="count", limits=limits)
-            self._allowance.spend(self._index.cost(found))
-            self._allowance.spend(_STEPS_PER_SEARCH)
-            points.rule_out(found.witnesses.columns, found.witnesses.codes, found.witnesses.sizes.tolist())
-            self._rule_out_rows(batch[found.seen], points)
-            self._ruled_out = max(self._ruled_out, int(found.witnesses.sizes.max(initial=0)) - 1)
+        while len(batch) and not self._budget.exhausted:
+            limits = self._budget.limits(self._budget.left // (2 * len(batch)))
+            answers = self._index.search(batch, goal="count", limits=limits)
+            self._budget.spend(self._index.cost(answers))
+            self._budget.spend(_STEPS_PER_SEARCH)
+            points.rule_out(answers.witnesses.columns, answers.witnesses.codes, answers.witnesses.sizes.tolist())
+            self._rule_out_rows(batch[answers.seen], points)
+            self._ruled_out = max(self._ruled_out, int(answers.witnesses.sizes.max(initial=0)) - 1)
 
-            similarity = np.where(found.seen, -1, found.similarity)
-            top = int(np.lexsort((found.count, -similarity))[0])
+            similarity = np.where(answers.seen, -1, answers.similarity)
+            top = int(np.lexsort((answers.count, -similarity))[0])
             if similarity[top] > self.lower:
                 self.lower, self.best = int(similarity[top]), batch[top]
                 points.prefer(self.best)
-            if (similarity[top], -found.count[top]) <= height:
+            if (similarity[top], -answers.count[top]) <= height:
                 return
-            height = (similarity[top], -found.count[top])
-            batch = self._neighbours(batch[top], [column for column, _ in found.witness(top)] or range(len(point)))
+            height = (similarity[top], -answers.count[top])
+            batch = self._neighbours(batch[top], [column for column, _ in answers.witness(top)] or range(len(point)))
 
     def _neighbours(self, point: Codes, columns: Sequence[int]) -> Codes:
         changes = np.array([(c, code) for c in columns for code in range(self._levels[c]) if code != point[c]], int)

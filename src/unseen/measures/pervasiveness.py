@@ -12,7 +12,7 @@ from unseen.arrays import distinct_rows, value_counts
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.impossible import Impossible
 from unseen.measures.levels import CodedTable, Values, code_table
-from unseen.measures.measure import Measure
+from unseen.measures.measure import Measure, MeasureKind
 from unseen.measures.scan import Scan
 from unseen.search.answers import Items
 from unseen.search.witness import Witness
@@ -44,22 +44,20 @@ def pervasiveness(
     >>> pervasiveness(["000", "011", "101", "110"])
     <pervasiveness: 2>
     """
-    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, values=values, missing=missing)
-    return pervasiveness_of(coded, allowance, coded.notes)
+    return pervasiveness_of(coded, work, coded.notes)
 
 
-def pervasiveness_of(coded: CodedTable, allowance: Budget, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
-    lower, upper, items = covering_strength(coded.codes, coded.levels, allowance)
+def pervasiveness_of(coded: CodedTable, budget: Budget, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
+    lower, upper, items = covering_strength(coded.codes, coded.levels, budget)
     if items and upper <= 1:
         notes += tuple(_trivial_causes(coded, items))
     evidence = None if items is None else coded.combination(items)
-    return Measure("pervasiveness", lower, upper, evidence, coded.names, notes)
+    return Measure(MeasureKind.PERVASIVENESS, lower, upper, evidence, coded.names, notes)
 
 
-def covering_strength(
-    codes: NDArray[np.int32], levels: Sequence[int], allowance: Budget
-) -> tuple[int, int, Items | None]:
+def covering_strength(codes: NDArray[np.int32], levels: Sequence[int], budget: Budget) -> tuple[int, int, Items | None]:
     """Bounds on the strength, and the smallest missing combination found."""
     codes = codes[distinct_rows(codes).first]
     if not len(codes):
@@ -75,7 +73,7 @@ def covering_strength(
     # Gaps are quickly found and slowly ruled out, so coming from above takes only one full scan. If that one is
     # too long, the shorter scans from below give a lower bound.
     scan, lower = Scan(codes, levels, Impossible([], levels)), 1
-    for from_above, part in ((True, allowance.part(0.75)), (False, allowance)):
+    for from_above, part in ((True, budget.part(0.75)), (False, budget)):
         while lower < len(items) - 1 and not part.exhausted:
             strength = len(items) - 1 if from_above else lower + 1
             gap, finished = _first_missing(scan, strength, part)
@@ -104,10 +102,10 @@ def whole_point(items: Items, width: int) -> Items:
     return tuple((dict.fromkeys(range(width), 0) | dict(items)).items())
 
 
-def _first_missing(scan: Scan, strength: int, allowance: Budget) -> tuple[Items, bool]:
+def _first_missing(scan: Scan, strength: int, budget: Budget) -> tuple[Items, bool]:
     """The first missing combination of this size, if one is found, and whether the scan came to an end."""
     scanned = 0
-    for block in scan.blocks(strength, range(scan.sets(strength)), allowance):
+    for block in scan.blocks(strength, range(scan.sets(strength)), budget):
         for count in block.counts(np.flatnonzero(block.present < block.possible)[:1]):
             return tuple(zip(count.columns, next(scan.missing(count.columns))[0].tolist(), strict=True)), True
         scanned += len(block.present)

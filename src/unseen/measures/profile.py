@@ -134,7 +134,7 @@ def profile(
     A category of more than 256 values, such as free text, is left out. `values` and `coding` are as for
     `pervasiveness`, and `seed` chooses the sample and the shuffle.
     """
-    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, values=values)
     exact = code_table(coded.table, coding, cut=False) if any(c.is_cut for c in coded.coding.columns) else coded
     wordy = _too_many_values(coded)
@@ -147,16 +147,16 @@ def profile(
     )
 
     # Each takes a share of what is left, so that the steps which an easy measure spares go to later ones.
-    pairs = coverage_of(coded, 2, allowance.part(0.1), n_jobs) if len(coded.names) > 1 else None
-    pervasive = pervasiveness_of(coded, allowance.part(0.2))
-    left_out, shuffled = _tiers_beside_shuffled(coded, seed, allowance.part(0.2))
+    pairs = coverage_of(coded, 2, work.part(0.1), n_jobs) if len(coded.names) > 1 else None
+    pervasive = pervasiveness_of(coded, work.part(0.2))
+    left_out, shuffled = _tiers_beside_shuffled(coded, seed, work.part(0.2))
     teacher = Teacher(exact, uncut)
-    teaching = teacher.dimension(allowance.part(0.25))
-    recursive = teacher.recursive_dimension(allowance.part(0.25))
+    teaching = teacher.dimension(work.part(0.25))
+    recursive = teacher.recursive_dimension(work.part(0.25))
     shattering = Shattering(coded)
-    vc = shattering.vc_dimension(allowance.part(0.3))
-    farthest = extent_of(coded, allowance.part(0.6))
-    growth = _growth_curve(shattering, vc, allowance.part(0.7))
+    vc = shattering.vc_dimension(work.part(0.3))
+    farthest = extent_of(coded, work.part(0.6))
+    growth = _growth_curve(shattering, vc, work.part(0.7))
     return Profile(
         source=coded.table.source,
         rows=len(coded.codes),
@@ -167,7 +167,7 @@ def profile(
         pairs=pairs,
         extent=farthest,
         vc_dimension=vc,
-        shattered_sets=shattering.count(vc, allowance),
+        shattered_sets=shattering.count(vc, work),
         growth=growth,
         teaching_dimension=teaching,
         recursive_teaching_dimension=recursive,
@@ -188,26 +188,26 @@ def _too_many_values(coded: CodedTable) -> list[str]:
     return names
 
 
-def _growth_curve(shattering: Shattering, vc: Measure[BinaryColumns], allowance: Budget) -> tuple[Growth, ...]:
+def _growth_curve(shattering: Shattering, vc: Measure[BinaryColumns], budget: Budget) -> tuple[Growth, ...]:
     last = min(shattering.width, LONGEST_CURVE)
     curve: list[Growth] = []
     for m in range(last + 1):
-        patterns = shattering.growth(m, vc, allowance.part(1 / (last + 1 - m)), curve[-1].patterns if curve else None)
+        patterns = shattering.growth(m, vc, budget.part(1 / (last + 1 - m)), curve[-1].patterns if curve else None)
         curve.append(Growth(m, patterns, sauer_bound(m, vc.upper)))
         if patterns.lower == shattering.rows:
             break
     return tuple(curve)
 
 
-def _tiers_beside_shuffled(coded: CodedTable, seed: int, allowance: Budget) -> tuple[Tiers, Tiers]:
+def _tiers_beside_shuffled(coded: CodedTable, seed: int, budget: Budget) -> tuple[Tiers, Tiers]:
     random = np.random.default_rng(seed)
     sample = random.permutation(len(coded.codes))[:SAMPLE_ROWS]
-    steps = allowance.left // max(1, 2 * len(sample))  # The same for both, or the comparison would be unfair.
+    steps = budget.left // max(1, 2 * len(sample))  # The same for both, or the comparison would be unfair.
 
     def tiers(codes: NDArray[np.int32], part: Budget) -> Tiers:
-        found = Index(codes, coded.levels).search(codes[sample], without=sample, limits=part.limits(steps))
-        part.spend(found.work.sum())
-        rows = Counter(found.similarity[~found.seen].tolist())
-        return Tiers(dict(sorted(rows.items())), int(found.seen.sum()), int((~found.exact).sum()))
+        answers = Index(codes, coded.levels).search(codes[sample], without=sample, limits=part.limits(steps))
+        part.spend(answers.work.sum())
+        rows = Counter(answers.similarity[~answers.seen].tolist())
+        return Tiers(dict(sorted(rows.items())), int(answers.seen.sum()), int((~answers.exact).sum()))
 
-    return tiers(coded.codes, allowance.part(0.5)), tiers(random.permuted(coded.codes, axis=0), allowance)
+    return tiers(coded.codes, budget.part(0.5)), tiers(random.permuted(coded.codes, axis=0), budget)

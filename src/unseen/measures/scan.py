@@ -133,21 +133,19 @@ class Scan:
         """The number of column sets."""
         return math.comb(len(self.levels), strength)
 
-    def tally(self, strength: int, ranks: range, allowance: Budget) -> CoverageTotals:
-        """The sums over these column sets, or over the first of them if the allowance runs out."""
-        return sum(map(CoverageTotals.of, self.blocks(strength, ranks, allowance)), CoverageTotals())
+    def tally(self, strength: int, ranks: range, budget: Budget) -> CoverageTotals:
+        """The sums over these column sets, or over the first of them if the budget runs out."""
+        return sum(map(CoverageTotals.of, self.blocks(strength, ranks, budget)), CoverageTotals())
 
-    def blocks(self, strength: int, ranks: range, allowance: Budget) -> Iterator[Block]:
+    def blocks(self, strength: int, ranks: range, budget: Budget) -> Iterator[Block]:
         """The counts of these column sets. Blocks start small, for a caller who needs only the first gap."""
         rank, size = ranks.start, 8
-        while rank < ranks.stop and not allowance.exhausted:
+        while rank < ranks.stop and not budget.exhausted:
             first = column_set(len(self.levels), strength, rank)
             count = min(size, ranks.stop - rank)
-            scans = [
-                _core.scan_coverage(*table, self._starts, first, count, allowance.core()) for table in self._tables
-            ]
+            scans = [_core.scan_coverage(*table, self._starts, first, count, budget.core()) for table in self._tables]
             steps = STEPS_PER_WORD * sum(work for _, _, work in scans)
-            allowance.spend(steps)
+            budget.spend(steps)
             done = min(len(present) for _, present, _ in scans)
             columns = scans[0][0].reshape(-1, strength)[:done]
             present = [present[:done] for _, present, _ in scans]
@@ -159,9 +157,9 @@ class Scan:
             rank += done
             size = max(1, min(32 * size, _MOST_SETS, count * _BLOCK_STEPS // max(steps, 1)))
 
-    def incomplete(self, strength: int, ranks: range, allowance: Budget) -> Iterator[Count]:
+    def incomplete(self, strength: int, ranks: range, budget: Budget) -> Iterator[Count]:
         """Those of the column sets that lack a combination."""
-        for block in self.blocks(strength, ranks, allowance):
+        for block in self.blocks(strength, ranks, budget):
             yield from block.counts(np.flatnonzero(block.present < block.possible))
 
     def missing(self, columns: Sequence[int]) -> Iterator[NDArray[np.int64]]:
@@ -235,10 +233,10 @@ def _value_sets(codes: NDArray[np.int32], levels: Sequence[int]) -> NDArray[np.u
 
 
 def tally_sets(
-    scan: Scan, strength: int, allowance: Budget, progress: Progress | None, client: "Client | None"
+    scan: Scan, strength: int, budget: Budget, progress: Progress | None, client: "Client | None"
 ) -> CoverageTotals:
-    """The sums over all the column sets, or over the first of them if the allowance runs out."""
-    parts = _here(scan, strength, allowance) if client is None else _on_cluster(client, scan, strength, allowance)
+    """The sums over all the column sets, or over the first of them if the budget runs out."""
+    parts = _here(scan, strength, budget) if client is None else _on_cluster(client, scan, strength, budget)
     tally = CoverageTotals()
     with closing(parts):
         for part in parts:
@@ -257,29 +255,29 @@ def _ranges(scan: Scan, strength: int) -> Iterator[range]:
     return (range(start, min(start + size, sets)) for start in range(0, sets, size))
 
 
-def _here(scan: Scan, strength: int, allowance: Budget) -> Generator[CoverageTotals]:
+def _here(scan: Scan, strength: int, budget: Budget) -> Generator[CoverageTotals]:
     for ranks in _ranges(scan, strength):
-        yield from map(CoverageTotals.of, scan.blocks(strength, ranks, allowance))
-        if allowance.exhausted:
+        yield from map(CoverageTotals.of, scan.blocks(strength, ranks, budget))
+        if budget.exhausted:
             return
 
 
-def _on_cluster(client: "Client", scan: Scan, strength: int, allowance: Budget) -> Generator[CoverageTotals]:
+def _on_cluster(client: "Client", scan: Scan, strength: int, budget: Budget) -> Generator[CoverageTotals]:
     from unseen.parallel.cluster import map_tasks
 
-    work, limits = partial(_scan_range, strength), allowance.limits(allowance.left)
+    work, limits = partial(_scan_range, strength), budget.limits(budget.left)
     with closing(map_tasks(client, work, scan, _ranges(scan, strength), limits)) as results:
         for ranks, (tally, steps) in zip(_ranges(scan, strength), results, strict=True):
-            if steps >= allowance.left:
+            if steps >= budget.left:
                 # The worker could not know what earlier ranges would leave of the budget.
-                yield scan.tally(strength, ranks, allowance)
+                yield scan.tally(strength, ranks, budget)
                 return
-            allowance.spend(steps)
+            budget.spend(steps)
             yield tally
             if tally.sets < len(ranks):  # The clock. The bounds rest on the scanned sets being the first ones.
                 return
 
 
 def _scan_range(strength: int, scan: Scan, ranks: range, limits: Limits) -> tuple[CoverageTotals, int]:
-    allowance = Budget(limits)
-    return scan.tally(strength, ranks, allowance), limits.steps - allowance.left
+    budget = Budget(limits)
+    return scan.tally(strength, ranks, budget), limits.steps - budget.left

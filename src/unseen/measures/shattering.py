@@ -13,7 +13,7 @@ from unseen.limits import MEASURE_BUDGET, STEPS_PER_WORD, Budget, Limits, Progre
 from unseen.measures.binary import BinaryColumns, binary_table
 from unseen.measures.bounds import floor_lg, pajor_bound, sauer_bound
 from unseen.measures.levels import CodedTable, code_table
-from unseen.measures.measure import Measure
+from unseen.measures.measure import Measure, MeasureKind
 
 _FIRST_BRANCH_WORDS = 1 << 20
 _WIDEST_WAVE = 64
@@ -46,7 +46,7 @@ class Patterns:
         """The number of columns that are not constant."""
         return sum(self._copies)
 
-    def most(self, size: int, floor: int, ceiling: int, allowance: Budget) -> tuple[int, list[int], bool]:
+    def most(self, size: int, floor: int, ceiling: int, budget: Budget) -> tuple[int, list[int], bool]:
         """The most patterns on up to `size` columns, those columns, and whether the search was completed.
 
         It returns `floor` and no columns unless it finds more, and it stops on reaching `ceiling`.
@@ -54,9 +54,9 @@ class Patterns:
         best, columns, unfinished = floor, [], len(self.columns)
 
         def search(branches: list[int], words: int) -> list[_core.Branch]:
-            return _core.most_patterns(self._bits, self.rows, branches, size, best, ceiling, words, allowance.core())
+            return _core.most_patterns(self._bits, self.rows, branches, size, best, ceiling, words, budget.core())
 
-        for _, branch in self._explore(search, size, allowance):
+        for _, branch in self._explore(search, size, budget):
             unfinished -= branch.finished
             if branch.value > best:
                 best, columns = branch.value, sorted(self.columns[column] for column in branch.columns)
@@ -64,19 +64,19 @@ class Patterns:
                 return best, columns, True
         return best, columns, not unfinished
 
-    def count_shattered(self, allowance: Budget) -> tuple[int, bool]:
+    def count_shattered(self, budget: Budget) -> tuple[int, bool]:
         """The number of non-empty shattered sets found, and whether that is all of them."""
         counts, unfinished = [0] * len(self.columns), len(self.columns)
 
         def search(branches: list[int], words: int) -> list[_core.Branch]:
-            return _core.count_shattered(self._bits, self.rows, branches, self._copies, words, allowance.core())
+            return _core.count_shattered(self._bits, self.rows, branches, self._copies, words, budget.core())
 
-        for column, branch in self._explore(search, 1, allowance):
+        for column, branch in self._explore(search, 1, budget):
             unfinished -= branch.finished
             counts[column] = max(counts[column], branch.value)
         return sum(counts), not unfinished
 
-    def _explore(self, search: Search, depth: int, allowance: Budget) -> Iterator[tuple[int, _core.Branch]]:
+    def _explore(self, search: Search, depth: int, budget: Budget) -> Iterator[tuple[int, _core.Branch]]:
         """Tries every branch briefly, then the unfinished ones for eight times as long, and so on.
 
         So no barren branch takes the whole budget. They run in waves, which start small because the first descent
@@ -88,12 +88,12 @@ class Patterns:
         while branches:
             unfinished = []
             while branches:
-                if allowance.exhausted:
+                if budget.exhausted:
                     return
                 wave, branches = branches[:width], branches[width:]
                 width = min(2 * width, _WIDEST_WAVE)
-                results = search(wave, min(words, allowance.left // STEPS_PER_WORD // len(wave)))
-                allowance.spend(STEPS_PER_WORD * sum(result.work for result in results))
+                results = search(wave, min(words, budget.left // STEPS_PER_WORD // len(wave)))
+                budget.spend(STEPS_PER_WORD * sum(result.work for result in results))
                 yield from zip(wave, results, strict=True)
                 unfinished += [branch for branch, result in zip(wave, results, strict=True) if not result.finished]
             branches, words = unfinished, 8 * words
@@ -116,8 +116,8 @@ def vc_dimension(
     >>> vc_dimension(["101", "010", "110", "000"])
     <VC dimension: 2>
     """
-    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
-    return _shattering(table, coding).vc_dimension(allowance)
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
+    return _shattering(table, coding).vc_dimension(work)
 
 
 def growth_function(
@@ -131,10 +131,10 @@ def growth_function(
     **coding: Any,
 ) -> Measure[BinaryColumns]:
     """The most patterns that the rows show on any `m` binary columns. The evidence is `m` that show `lower`."""
-    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
     shattering = _shattering(table, coding)
     m = whole_number("m", m, most=shattering.width)
-    return shattering.growth(m, shattering.vc_dimension(allowance.part(0.25), enough=m), allowance)
+    return shattering.growth(m, shattering.vc_dimension(work.part(0.25), enough=m), work)
 
 
 def shattered_sets(
@@ -147,9 +147,9 @@ def shattered_sets(
     **coding: Any,
 ) -> Measure[BinaryColumns]:
     """How many sets of binary columns are shattered, the empty one included. The evidence is the largest found."""
-    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
     shattering = _shattering(table, coding)
-    return shattering.count(shattering.vc_dimension(allowance.part(0.25)), allowance)
+    return shattering.count(shattering.vc_dimension(work.part(0.25)), work)
 
 
 def _shattering(table: Any, coding: dict[str, Any]) -> "Shattering":
@@ -167,12 +167,12 @@ class Shattering:
         self._patterns = Patterns(binary.bits)
         self.rows = self._patterns.rows
 
-    def vc_dimension(self, allowance: Budget, enough: int | None = None) -> Measure[BinaryColumns]:
+    def vc_dimension(self, budget: Budget, enough: int | None = None) -> Measure[BinaryColumns]:
         """With `enough`, it looks for no larger set than that."""
         patterns = self._patterns
         shattered = patterns.columns[:1]
         upper = min(floor_lg(self.rows), len(patterns.columns))
-        rising = allowance.part(0.75)
+        rising = budget.part(0.75)
         while len(shattered) < (upper if enough is None else min(upper, enough)):
             columns, finished = self._find_shattered(len(shattered) + 1, rising)
             if columns:
@@ -183,17 +183,17 @@ class Shattering:
                 break
         # The larger the size, the easier it is to rule out. So the steps kept back bring the upper bound down.
         while len(shattered) < (upper if enough is None else min(upper, enough)):
-            columns, finished = self._find_shattered(upper, allowance)
+            columns, finished = self._find_shattered(upper, budget)
             if not finished:
                 break
             shattered, upper = (columns, upper) if columns else (shattered, upper - 1)
-        return self._measure("VC dimension", min(len(shattered), upper), upper, shattered)
+        return self._measure(MeasureKind.VC_DIMENSION, min(len(shattered), upper), upper, shattered)
 
     def growth(
         self,
         m: int,
         vc: Measure[BinaryColumns],
-        allowance: Budget,
+        budget: Budget,
         before: Measure[BinaryColumns] | None = None,
     ) -> Measure[BinaryColumns]:
         """The growth function at m. `before` is its value at m - 1, if that is known."""
@@ -205,24 +205,24 @@ class Shattering:
             if before.lower > lower:
                 lower, columns = before.lower, self._numbers(before.evidence)
         if lower < upper:
-            lower, better, finished = self._patterns.most(useful, lower, upper, allowance)
+            lower, better, finished = self._patterns.most(useful, lower, upper, budget)
             columns, upper = better or columns, lower if finished else upper
         padded = list(dict.fromkeys([*columns, *range(m)]))[:m]
-        return self._measure("growth function", lower, upper, padded)
+        return self._measure(MeasureKind.GROWTH_FUNCTION, lower, upper, padded)
 
-    def count(self, vc: Measure[BinaryColumns], allowance: Budget) -> Measure[BinaryColumns]:
+    def count(self, vc: Measure[BinaryColumns], budget: Budget) -> Measure[BinaryColumns]:
         """The number of shattered sets."""
-        found, finished = self._patterns.count_shattered(allowance)
+        found, finished = self._patterns.count_shattered(budget)
         lower = max(found + (self.rows > 0), pajor_bound(self.rows))
         upper = lower if finished else sauer_bound(self._patterns.varying, vc.upper)
-        return Measure("shattered sets", lower, upper, vc.evidence, self._names, self._notes)
+        return Measure(MeasureKind.SHATTERED_SETS, lower, upper, vc.evidence, self._names, self._notes)
 
-    def _find_shattered(self, size: int, allowance: Budget) -> tuple[list[int], bool]:
-        _, columns, finished = self._patterns.most(size, 2**size - 1, 2**size, allowance)
+    def _find_shattered(self, size: int, budget: Budget) -> tuple[list[int], bool]:
+        _, columns, finished = self._patterns.most(size, 2**size - 1, 2**size, budget)
         return columns, finished
 
     def _numbers(self, columns: BinaryColumns) -> list[int]:
         return [self._columns.conditions.index(condition) for condition in columns]
 
-    def _measure(self, name: str, lower: int, upper: int, columns: list[int]) -> Measure[BinaryColumns]:
-        return Measure(name, lower, upper, self._columns.take(sorted(columns)), self._names, self._notes)
+    def _measure(self, kind: MeasureKind, lower: int, upper: int, columns: list[int]) -> Measure[BinaryColumns]:
+        return Measure(kind, lower, upper, self._columns.take(sorted(columns)), self._names, self._notes)

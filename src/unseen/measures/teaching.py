@@ -11,7 +11,7 @@ from unseen.arrays import distinct_rows, value_counts
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.bounds import floor_lg
 from unseen.measures.levels import CodedTable, code_table
-from unseen.measures.measure import Measure
+from unseen.measures.measure import Measure, MeasureKind
 from unseen.search.index import Index
 
 _FIRST_STEPS = 200_000
@@ -40,27 +40,27 @@ class SpecificationBounds:
         self.rows, self.upper = self.rows[kept], self.upper[kept]
         self._restart()
 
-    def tighten(self, wanted: Callable[[], NDArray[np.bool_]], allowance: Budget) -> None:
+    def tighten(self, wanted: Callable[[], NDArray[np.bool_]], budget: Budget) -> None:
         """Searches the inexact rows that are `wanted`, with eight times the steps each round, until none is."""
         codes = self._codes[self.rows]
         index, steps = None, _FIRST_STEPS
-        if not allowance.exhausted:
+        if not budget.exhausted:
             self._settle_lone_values(codes)
-            allowance.spend(_STEPS_PER_CELL * codes.size)
+            budget.spend(_STEPS_PER_CELL * codes.size)
         while len(open_rows := np.flatnonzero(wanted() & (self.lower < self.upper))):
             for block in np.array_split(open_rows, -(-len(open_rows) // _BLOCK_ROWS)):
-                if allowance.exhausted:
+                if budget.exhausted:
                     return
                 if index is None:
                     index = Index(codes, self._levels)
-                    allowance.spend(_STEPS_PER_CELL * codes.size)
-                limits = allowance.limits(min(steps, allowance.left // len(block)))
-                found = index.search(codes[block], without=block, limits=limits)
-                allowance.spend(index.cost(found))
-                self.lower[block] = np.maximum(self.lower[block], found.lower)
-                for i in np.flatnonzero(found.upper < self.upper[block]).tolist():
-                    self.upper[block[i]] = found.upper[i]
-                    self.witnesses[self.rows[block[i]]] = [column for column, _ in found.witness(i)]
+                    budget.spend(_STEPS_PER_CELL * codes.size)
+                limits = budget.limits(min(steps, budget.left // len(block)))
+                answers = index.search(codes[block], without=block, limits=limits)
+                budget.spend(index.cost(answers))
+                self.lower[block] = np.maximum(self.lower[block], answers.lower)
+                for i in np.flatnonzero(answers.upper < self.upper[block]).tolist():
+                    self.upper[block[i]] = answers.upper[i]
+                    self.witnesses[self.rows[block[i]]] = [column for column, _ in answers.witness(i)]
             steps *= 8
 
     def _settle_lone_values(self, codes: NDArray[np.int32]) -> None:
@@ -113,9 +113,9 @@ def teaching_dimension(
 
     Every distinct value is a category, unless `coding`, which holds options of `Coding.learn`, asks for cuts.
     """
-    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, cut=False)
-    return Teacher(coded, coded.notes).dimension(allowance)
+    return Teacher(coded, coded.notes).dimension(work)
 
 
 def recursive_teaching_dimension(
@@ -131,9 +131,9 @@ def recursive_teaching_dimension(
 
     The evidence is such an order. Columns are coded as for `teaching_dimension`.
     """
-    allowance = Budget(Limits(time_limit, n_jobs, budget, progress))
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
     coded = code_table(table, coding, cut=False)
-    return Teacher(coded, coded.notes).recursive_dimension(allowance)
+    return Teacher(coded, coded.notes).recursive_dimension(work)
 
 
 class Teacher:
@@ -143,16 +143,16 @@ class Teacher:
         self._coded, self._notes = coded, notes
         self._first = distinct_rows(coded.codes).first
 
-    def dimension(self, allowance: Budget) -> Measure[Lesson | None]:
+    def dimension(self, budget: Budget) -> Measure[Lesson | None]:
         if not len(self._first):
-            return Measure("teaching dimension", 0, 0, None, self._coded.names, self._notes)
+            return Measure(MeasureKind.TEACHING_DIMENSION, 0, 0, None, self._coded.names, self._notes)
         sizes = self._specifier()
         # Only a row that might need more columns than any so far matters.
-        sizes.tighten(lambda: sizes.upper > sizes.lower.max(), allowance)
+        sizes.tighten(lambda: sizes.upper > sizes.lower.max(), budget)
         hardest = int(np.lexsort((sizes.upper, -sizes.lower))[0])
         upper = min(int(sizes.upper.max()), len(self._first) - 1)
         return Measure(
-            "teaching dimension",
+            MeasureKind.TEACHING_DIMENSION,
             int(sizes.lower.max()),
             upper,
             self._lesson(sizes, hardest),
@@ -160,7 +160,7 @@ class Teacher:
             self._notes,
         )
 
-    def recursive_dimension(self, allowance: Budget) -> Measure[TeachingOrder]:
+    def recursive_dimension(self, budget: Budget) -> Measure[TeachingOrder]:
         """Setting a row aside never makes another harder. So a stage may take every row that needs no more columns
         than some earlier one did, which gives the same maximum as taking only the easiest, in far fewer stages.
         """
@@ -176,15 +176,17 @@ class Teacher:
         while len(sizes.rows):
             # Fixing the rarer side of a column at least halves the rows, so some row needs no more than lg of them.
             upper = min(upper, max(needed, floor_lg(len(sizes.rows))))
-            sizes.tighten(undecided, allowance)
+            sizes.tighten(undecided, budget)
             if sizes.lower.min() > lower:
                 lower, hardest = int(sizes.lower.min()), len(stages)
-            needed = max(needed, int(sizes.upper.max() if allowance.exhausted else sizes.upper.min()))
+            needed = max(needed, int(sizes.upper.max() if budget.exhausted else sizes.upper.min()))
             taught = sizes.upper <= needed
             stages.append(tuple(self._lesson(sizes, row) for row in sizes.rows[taught].tolist()))
             sizes.keep(~taught)
         order = TeachingOrder(tuple(stages), hardest)
-        return Measure("recursive teaching dimension", lower, min(upper, needed), order, self._coded.names, self._notes)
+        return Measure(
+            MeasureKind.RECURSIVE_TEACHING_DIMENSION, lower, min(upper, needed), order, self._coded.names, self._notes
+        )
 
     def _specifier(self) -> SpecificationBounds:
         return SpecificationBounds(self._coded.codes[self._first], self._coded.levels)

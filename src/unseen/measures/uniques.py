@@ -157,11 +157,11 @@ def uniques(
     width = len(search.coded.names)
     wanted = width if max_size is None else min(whole_number("max_size", max_size, least=1), width)
     numbers = search.numbers(limits)
-    allowance = Budget(replace(limits, budget=None if budget is None else budget * MEASURE_BUDGET // DEFAULT_BUDGET))
-    size, counts = wanted, search.count_minimal(wanted, allowance)
+    work = Budget(replace(limits, budget=None if budget is None else budget * MEASURE_BUDGET // DEFAULT_BUDGET))
+    size, counts = wanted, search.count_minimal(wanted, work)
     if counts is None:
         size, counts = 0, (np.zeros(len(numbers), np.int64), dict.fromkeys(search.coded.names, 0))
-        while size + 1 < wanted and (larger := search.count_minimal(size + 1, allowance)):
+        while size + 1 < wanted and (larger := search.count_minimal(size + 1, work)):
             size, counts = size + 1, larger
     return Uniques(numbers, size, *counts)
 
@@ -176,24 +176,24 @@ class _Search:
         self._order = sorted(range(len(coded.names)), key=lambda c: (coded.codes[:, c].tobytes(), coded.names[c]))
         self._codes = coded.codes[np.ix_(self._distinct.first, np.array(self._order, np.intp))]
         self._index = Index(self._codes, np.array(coded.levels)[self._order])
-        self._found: Answers
+        self._answers: Answers
 
     def numbers(self, limits: Limits) -> SpecificationNumbers:
         rows, width = self._codes.shape
-        self._found = found = self._index.search(self._codes, without=np.arange(rows), limits=limits)
+        self._answers = answers = self._index.search(self._codes, without=np.arange(rows), limits=limits)
         # Even a row that there was no time for is told from the others by all the columns.
         most = width if rows > 1 else 0
-        lower, upper = np.clip(found.lower, min(1, most), most), np.minimum(found.upper, most)
+        lower, upper = np.clip(answers.lower, min(1, most), most), np.minimum(answers.upper, most)
         kind = self._distinct.kind
         bounds = lower[kind].astype(np.int64), upper[kind].astype(np.int64)
         return SpecificationNumbers(*bounds, self._distinct.counts[kind], self.coded.notes, self.coded, self)
 
     def columns(self, row: int) -> list[int]:
         """The columns of the witness that `numbers` found for a row of the table."""
-        items = self._found.witness(int(self._distinct.kind[row]))
+        items = self._answers.witness(int(self._distinct.kind[row]))
         return sorted([self._order[column] for column, _ in items] or (self._order if len(self._codes) > 1 else []))
 
-    def count_minimal(self, max_size: int, allowance: Budget) -> tuple[NDArray[np.int64], dict[str, int]] | None:
+    def count_minimal(self, max_size: int, budget: Budget) -> tuple[NDArray[np.int64], dict[str, int]] | None:
         """The minimal unique combinations by row and by column, or None as soon as they prove too much work."""
         rows = np.flatnonzero(self._distinct.counts == 1)
         # Shuffled, the first rows tell the cost of all.
@@ -201,16 +201,16 @@ class _Search:
         by_row, by_column = np.zeros(len(self._codes), np.int64), np.zeros(len(self._order), np.int64)
         done, steps, size = 0, 0, 16
         # A limit for each row keeps its combinations within memory.
-        limits = allowance.limits(allowance.left // min(max(len(rows), 1), 500))
+        limits = budget.limits(budget.left // min(max(len(rows), 1), 500))
         while done < len(rows):
             block = rows[done : done + size]
-            found = self._index.minimal_witnesses(self._codes[block], max_size, without=block, limits=limits)
-            cost = 1 + int(found.work.sum()) + _STEPS_PER_COMBINATION * len(found.witnesses.sizes)
-            allowance.spend(cost)
+            answers = self._index.minimal_witnesses(self._codes[block], max_size, without=block, limits=limits)
+            cost = 1 + int(answers.work.sum()) + _STEPS_PER_COMBINATION * len(answers.witnesses.sizes)
+            budget.spend(cost)
             done, steps = done + len(block), steps + cost
-            if not found.finished.all() or steps * (len(rows) - done) > allowance.left * done:
+            if not answers.finished.all() or steps * (len(rows) - done) > budget.left * done:
                 return None
-            by_row[block] = found.witnesses.per_row
-            by_column[self._order] += np.bincount(found.witnesses.columns, minlength=len(self._order))
+            by_row[block] = answers.witnesses.per_row
+            by_column[self._order] += np.bincount(answers.witnesses.columns, minlength=len(self._order))
             size = max(16, _BLOCK_STEPS * done // steps)
         return by_row[self._distinct.kind], dict(zip(self.coded.names, by_column.tolist(), strict=True))
