@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import unseen
 from tests.report.pages import TRAIN, report, run, write_csv
 from unseen import plots
-from unseen.estimators.error_counts import ErrorCount, told
+from unseen.estimators.error_counts import ErrorCount, shown_errors
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.workflows.training import Training
 from unseen.workflows.validation import cross_validate
@@ -153,6 +153,6 @@ def test_the_total_does_not_give_a_small_count_away(others):
     ids=["few errors", "few right", "few rows"],
 )
 def test_no_figure_of_a_tally_tells_small_counts_apart(tallies):
-    assert len({tuple(told(tallies(few), PRIVATE)) for few in (1, 2, 3, 4)}) == 1
-    for tally, shown in zip(tallies(3), told(tallies(3), PRIVATE), strict=True):
+    assert len({tuple(shown_errors(tallies(few), PRIVATE)) for few in (1, 2, 3, 4)}) == 1
+    for tally, shown in zip(tallies(3), shown_errors(tallies(3), PRIVATE), strict=True):
         assert shown.interval[0] <= tally.interval[0] < tally.interval[1] <= shown.interval[1]

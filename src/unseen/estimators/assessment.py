@@ -83,7 +83,7 @@ class Assessment:
     def verdict(self, row: int) -> str:
         """The first sentence of the reason."""
         label, confidence = self.label[[row]].tolist()[0], float(self.confidence[row])
-        threshold, least = self.policy.thresholds[label], self.policy.goal.min_similarity
+        threshold, least = self.policy.thresholds[label], self.policy.target.min_similarity
         if self.accept[row]:
             return f"Answered {label}, with confidence {show_confidence(confidence)}."
         if self.similarity[row] < least:

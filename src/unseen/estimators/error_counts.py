@@ -30,22 +30,22 @@ class ErrorCount:
     @property
     def interval(self) -> tuple[float, float]:
         """The exact 95% interval for the error (Clopper and Pearson), if the rows are independent."""
-        return told([self], DISCLOSED)[0].interval
+        return shown_errors([self], DISCLOSED)[0].interval
 
     def __str__(self) -> str:
-        return str(told([self], DISCLOSED)[0])
+        return str(shown_errors([self], DISCLOSED)[0])
 
 
 @dataclass(frozen=True)
 class ShownErrors:
-    """All that a reader is told of a tally."""
+    """All that a reader is shown of an `ErrorCount`."""
 
     rows: Count
     errors: Count
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 95% interval, widened to hold that of every tally that this could be."""
+        """The 95% interval, widened to hold that of every count that this could be."""
         least, most = self.errors.low, self.errors.high
         low = betaincinv(least, self.rows.high - least + 1, 0.025) if least else 0.0
         return float(low), float(betaincinv(most + 1, self.rows.low - most, 0.975) if most < self.rows.low else 1.0)
@@ -58,15 +58,15 @@ class ShownErrors:
         return f"{self.errors.share(self.rows)} ({self.errors} of {self.rows})"
 
 
-def told(tallies: Sequence[ErrorCount], privacy: Privacy) -> list[ShownErrors]:
-    """The tallies of groups whose totals the reader knows."""
-    counts = privacy.errors([each.rows for each in tallies], [each.errors for each in tallies])
-    return [ShownErrors(*pair) for pair in counts]
+def shown_errors(counts: Sequence[ErrorCount], privacy: Privacy) -> list[ShownErrors]:
+    """What may be shown of the counts of some groups, whose totals the reader knows."""
+    shown = privacy.errors([each.rows for each in counts], [each.errors for each in counts])
+    return [ShownErrors(*pair) for pair in shown]
 
 
 @dataclass(frozen=True)
 class Errors:
-    """A tally of some predictions, with one for each predicted class: a low overall error can hide a high one.
+    """The errors of some predictions, overall and by predicted class: a low overall error can hide a high one.
 
     Attributes:
         by_class: By predicted label.
@@ -81,8 +81,9 @@ class Errors:
         return cls(ErrorCount.of(wrong), by_class)
 
     def text(self, privacy: Privacy, *, by_class: bool = True) -> str:
-        overall, each = told([self.overall], privacy)[0], told(list(self.by_class.values()), privacy)
-        classes = ", ".join(f"{label}: {tally}" for label, tally in zip(self.by_class, each, strict=True))
+        overall = shown_errors([self.overall], privacy)[0]
+        shown = shown_errors(list(self.by_class.values()), privacy)
+        classes = ", ".join(f"{label}: {count}" for label, count in zip(self.by_class, shown, strict=True))
         return f"{overall}; by predicted class, {classes}" if by_class else str(overall)
 
     def __str__(self) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from unseen.errors import InputError
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.bound import ErrorCurve
-from unseen.estimators.error_counts import Errors, told
+from unseen.estimators.error_counts import Errors, shown_errors
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.records import rounded
 from unseen.search.witness import WitnessCounts
@@ -25,10 +26,24 @@ SHARES = np.arange(1, 101) / 100
 """The shares of rows answered at which a ranking gives its error."""
 
 FIELDS = ("row", "truth", "label", "wrong", "confidence", "similarity", "margin", "exact", "seen")
-BASELINES = ("Hamming distance", "model's probability")
 
 _LEAST_END_TIER = 20  # Rows. The outermost margins are pooled until their tier has this many.
 _LEAST_ERRORS = 10
+
+
+class RankedBy(StrEnum):
+    """A score by which predictions can be ranked. Its value is its name in a table or a sentence."""
+
+    CONFIDENCE = "confidence"
+    MARGIN = "margin"
+    SIMILARITY = "similarity"
+    HAMMING = "Hamming distance"
+    PROBABILITY = "model's probability"
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether it is one of the simpler scores that similarity has to beat."""
+        return self in (RankedBy.HAMMING, RankedBy.PROBABILITY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,21 +56,21 @@ class Ranking:
         errors: For each of SHARES, the error among the highest-scoring rows. Ties count as broken at random.
     """
 
-    name: str
+    by: RankedBy
     auroc: float
     interval: tuple[float, float]
     errors: NDArray[np.float64]
 
     @classmethod
-    def of(cls, name: str, scores: NDArray[Any], wrong: NDArray[np.bool_]) -> Self:
+    def of(cls, by: RankedBy, scores: NDArray[Any], wrong: NDArray[np.bool_]) -> Self:
         _, rows, errors = ErrorCurve(scores.astype(np.float64), wrong).curve()
         answered = SHARES * len(wrong)
         curve = np.interp(answered, [0, *rows], [0, *errors]) / answered
         if wrong.all() or not wrong.any():
-            return cls(name, math.nan, (math.nan, math.nan), curve)
+            return cls(by, math.nan, (math.nan, math.nan), curve)
         wins, losses = _share_below(scores[~wrong], scores[wrong]), _share_below(scores[wrong], scores[~wrong])
         auroc, spread = float(wins.mean()), _Z * math.sqrt(wins.var() / len(wins) + losses.var() / len(losses))
-        return cls(name, auroc, (max(auroc - spread, 0.0), min(auroc + spread, 1.0)), curve)
+        return cls(by, auroc, (max(auroc - spread, 0.0), min(auroc + spread, 1.0)), curve)
 
     @property
     def helps(self) -> bool:
@@ -127,6 +142,28 @@ class TestedRow:
     narrowing: WitnessCounts
 
 
+@dataclass(frozen=True)
+class Findings:
+    """An evaluation in sentences, each None where it has nothing to say. Iterating gives the others in order.
+
+    Attributes:
+        error: What was tested, and its error.
+        seen: The error on the rows that match a training row.
+        similarity: Whether similarity and the margin spot errors.
+        baseline: Whether they beat the best of the simpler scores.
+        cut_short: How many searches were cut short.
+    """
+
+    error: str
+    seen: str | None
+    similarity: str
+    baseline: str | None
+    cut_short: str | None
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(None, (self.error, self.seen, self.similarity, self.baseline, self.cut_short))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """How a model did on rows that it had not seen.
@@ -190,52 +227,35 @@ class Evaluation:
         return self._tiers(self.outcomes.margin, lowest, highest)
 
     @cached_property
-    def rankings(self) -> dict[str, Ranking]:
-        """By name: "confidence", "margin", "similarity" and the BASELINES that there are."""
+    def rankings(self) -> dict[RankedBy, Ranking]:
+        """How well each score spots the errors. The model's probability is left out if it gives none."""
         outcomes = self.outcomes
-        scores: dict[str, Any] = {name: getattr(outcomes, name) for name in ("confidence", "margin", "similarity")}
-        scores |= dict(zip(BASELINES, (outcomes.hamming, outcomes.probability), strict=True))
-        return {name: Ranking.of(name, s, outcomes.wrong) for name, s in scores.items() if not np.isnan(s).any()}
+        scores: dict[RankedBy, NDArray[Any]] = {
+            RankedBy.CONFIDENCE: outcomes.confidence,
+            RankedBy.MARGIN: outcomes.margin,
+            RankedBy.SIMILARITY: outcomes.similarity,
+            RankedBy.HAMMING: outcomes.hamming,
+            RankedBy.PROBABILITY: outcomes.probability,
+        }
+        return {by: Ranking.of(by, each, outcomes.wrong) for by, each in scores.items() if not np.isnan(each).any()}
 
     def privacy(self, disclose: bool) -> Privacy:
         """How to tell counts of the tested rows, which need hiding only if they are the reference's own."""
         return Privacy(disclose or not self.own_rows)
 
-    def findings(self, privacy: Privacy = DISCLOSED, *, by_class: bool = True) -> Iterator[str]:
-        """The result in a few sentences."""
-        yield f"Tested {self.model} {self.method}. The error is {self.errors.text(privacy, by_class=by_class)}."
-        if privacy.hides(self.seen.overall.rows):
-            yield f"Of the rows, {privacy.count(self.seen.overall.rows)} match a training row."
-        elif self.seen.overall.rows:
-            unseen, seen = told([self.unseen.overall, self.seen.overall], privacy)
-            yield f"On seen rows, which match a training row, it is {seen}; on unseen rows, {unseen}."
-        yield from self.verdict()
-        if inexact := int((~self.outcomes.exact).sum()):
-            rows = privacy.count(inexact)
-            yield f"A search was cut short on {rows} of the rows, whose tiers rest on proven lower bounds."
+    def findings(self, privacy: Privacy = DISCLOSED, *, by_class: bool = True) -> Findings:
+        """The result in a few sentences.
 
-    def verdict(self) -> Iterator[str]:
-        """Whether similarity helps to spot errors on this table."""
-        tally = self.errors.overall
-        if min(tally.errors, tally.rows - tally.errors) < _LEAST_ERRORS:
-            yield "There are too few right or wrong predictions to tell whether similarity helps on this table."
-            return
-        plain, margin = self.rankings["similarity"], self.rankings["margin"]
-        figures = f"AUROC {plain.auroc:.2f} for plain similarity and {margin.auroc:.2f} for the margin; chance is 0.5"
-        if not plain.helps and not margin.helps:
-            yield f"Similarity does not help on this table: it spots errors no better than chance ({figures})."
-            return
-        if plain.helps and margin.helps:
-            yield f"Both plain similarity and the margin spot errors better than chance ({figures})."
-        elif margin.helps:
-            yield f"Plain similarity does not help on this table, but the margin does ({figures})."
-        else:
-            yield f"The margin does not help on this table, but plain similarity does ({figures})."
-        rival = max((self.rankings[name] for name in BASELINES if name in self.rankings), key=lambda each: each.auroc)
-        if max(plain.interval[0], margin.interval[0]) > rival.auroc:
-            yield f"That is better than the best baseline, the {rival.name} ({rival.auroc:.2f})."
-        else:
-            yield f"Similarity does not clearly beat the {rival.name} ({rival.auroc:.2f}), which is simpler."
+        Args:
+            privacy: Whether small counts are hidden.
+            by_class: Give the error by predicted class too.
+
+        Returns:
+            The sentences, by name.
+        """
+        error = f"Tested {self.model} {self.method}. The error is {self.errors.text(privacy, by_class=by_class)}."
+        similarity, baseline = self._on_similarity()
+        return Findings(error, self._on_seen_rows(privacy), similarity, baseline, self._on_cut_searches(privacy))
 
     def records(self) -> Iterator[dict[str, Any]]:
         """For each row tested, its number from 1, its identifiers and the other FIELDS."""
@@ -253,6 +273,42 @@ class Evaluation:
     def _repr_html_(self) -> str:
         rows = ((tier.name, tier.errors.overall) for tier in self.margin_tiers)
         return html_table(self.findings(), ("margin", "error"), rows)
+
+    def _on_seen_rows(self, privacy: Privacy) -> str | None:
+        rows = self.seen.overall.rows
+        if not rows:
+            return None
+        if privacy.hides(rows):
+            return f"Of the rows, {privacy.count(rows)} match a training row."
+        unseen, seen = shown_errors([self.unseen.overall, self.seen.overall], privacy)
+        return f"On seen rows, which match a training row, it is {seen}; on unseen rows, {unseen}."
+
+    def _on_similarity(self) -> tuple[str, str | None]:
+        """Whether similarity helps to spot errors on this table and, if so, whether it beats the baselines."""
+        count = self.errors.overall
+        if min(count.errors, count.rows - count.errors) < _LEAST_ERRORS:
+            return "There are too few right or wrong predictions to tell whether similarity helps on this table.", None
+        plain, margin = self.rankings[RankedBy.SIMILARITY], self.rankings[RankedBy.MARGIN]
+        figures = f"AUROC {plain.auroc:.2f} for plain similarity and {margin.auroc:.2f} for the margin; chance is 0.5"
+        if not plain.helps and not margin.helps:
+            return f"Similarity does not help on this table: it spots errors no better than chance ({figures}).", None
+        if plain.helps and margin.helps:
+            helps = f"Both plain similarity and the margin spot errors better than chance ({figures})."
+        elif margin.helps:
+            helps = f"Plain similarity does not help on this table, but the margin does ({figures})."
+        else:
+            helps = f"The margin does not help on this table, but plain similarity does ({figures})."
+        rival = max((each for each in self.rankings.values() if each.by.is_baseline), key=lambda each: each.auroc)
+        if max(plain.interval[0], margin.interval[0]) > rival.auroc:
+            return helps, f"That is better than the best baseline, the {rival.by} ({rival.auroc:.2f})."
+        return helps, f"Similarity does not clearly beat the {rival.by} ({rival.auroc:.2f}), which is simpler."
+
+    def _on_cut_searches(self, privacy: Privacy) -> str | None:
+        inexact = int((~self.outcomes.exact).sum())
+        if not inexact:
+            return None
+        rows = privacy.count(inexact)
+        return f"A search was cut short on {rows} of the rows, whose tiers rest on proven lower bounds."
 
     def _errors(self, rows: NDArray[np.bool_] | slice) -> Errors:
         return Errors.of(self.outcomes.wrong[rows], self.outcomes.predicted[rows], self.classes)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import check_share, whole_number
+from unseen.errors import check_share, option, whole_number
 from unseen.estimators.bound import NEVER, ErrorCurve, estimated_threshold, plan, proven_threshold, rows_needed
 from unseen.estimators.confidence import Weights
 from unseen.estimators.cross_fitting import OutOfFold
@@ -100,7 +100,7 @@ class Policy:
         estimate: The cross-validated results of the thresholds that cross-validation would choose. It is no bound.
     """
 
-    goal: ErrorTarget
+    target: ErrorTarget
     thresholds: dict[Any, float]
     rows: int
     groups: int
@@ -110,7 +110,7 @@ class Policy:
     @classmethod
     def settle(
         cls,
-        goal: ErrorTarget,
+        target: ErrorTarget,
         classes: NDArray[Any],
         rows: int,
         groups: int,
@@ -124,18 +124,18 @@ class Policy:
         `cross_validated` is the rehearsed rows' confidence under stacks that were not fitted on them. The tests are
         planned under the final `stack` instead, since its scale is the one that the held-out rows will be on.
         """
-        count, max_error = len(classes), goal.max_error
+        count, max_error = len(classes), target.max_error
         estimated, proven = np.full(count, -math.inf), np.full(count, NEVER)
-        for part in np.array_split(np.arange(count), goal.tests(count)):
+        for part in np.array_split(np.arange(count), target.tests(count)):
             if max_error is not None:
                 estimated[part] = estimated_threshold(_trial(rehearsal, cross_validated, part), max_error)
             if max_error is not None and held_out is not None:
                 planned, tested = (_trial(each, stack.confidence(each.signals), part) for each in (rehearsal, held_out))
                 sequence = plan(planned, len(held_out) * len(planned.wrong) / max(len(rehearsal), 1), max_error)
-                proven[part] = proven_threshold(tested, sequence, max_error, goal.risk(count))
-        thresholds = proven if goal.rows_needed(count) else estimated
+                proven[part] = proven_threshold(tested, sequence, max_error, target.risk(count))
+        thresholds = proven if target.rows_needed(count) else estimated
         return cls(
-            goal,
+            target,
             dict(zip(classes.tolist(), thresholds.tolist(), strict=True)),
             rows,
             groups,
@@ -146,7 +146,7 @@ class Policy:
     @property
     def rows_needed(self) -> int:
         """The fewest held-out rows, all answered and all right, that prove one bound; 0 if none is asked for."""
-        return self.goal.rows_needed(len(self.thresholds))
+        return self.target.rows_needed(len(self.thresholds))
 
     @property
     def refused(self) -> list[Any]:
@@ -161,20 +161,33 @@ class Policy:
     def confident(self, confidence: Confidence, predicted: NDArray[np.intp]) -> NDArray[np.bool_]:
         return confidence >= np.array(list(self.thresholds.values()))[predicted]
 
+    @property
+    def answers_every_row(self) -> bool:
+        """Whether no abstention was asked for."""
+        return self.target.max_error is None and not self.target.min_similarity
+
     def sentences(self, privacy: Privacy = DISCLOSED) -> Iterator[str]:
-        goal = self.goal
-        if goal.min_similarity:
-            yield f"Rows with a similarity under {goal.min_similarity} are not answered."
-        if goal.max_error is not None:
-            yield from self._on_the_error(goal.max_error)
-        elif not goal.min_similarity:
+        """The `terms`, and then the `evidence`."""
+        yield from self.terms()
+        yield from self.evidence(privacy)
+
+    def terms(self) -> Iterator[str]:
+        """Sentences on which rows are answered, and on what is promised of their error."""
+        if self.answers_every_row:
             yield "Every row is answered."
+        if self.target.min_similarity:
+            yield f"Rows with a similarity under {self.target.min_similarity} are not answered."
+        if self.target.max_error is not None:
+            yield from self._on_the_error(self.target.max_error)
+
+    def evidence(self, privacy: Privacy = DISCLOSED) -> Iterator[str]:
+        """Sentences on the errors that were counted, on held-out rows or by cross-validation."""
         if self.held_out is not None and self.proven:
             yield f"On the held-out rows, {self.held_out.text(privacy)}."
         if self.estimate is not None and (self.refused or not self.proven):
             yield f"Cross-validated estimate, which is no guarantee: {self.estimate.text(privacy)}."
             if self.rows_needed and self.estimate.share:
-                yield "To answer by that estimate, fit with guarantee=False (--no-guarantee)."
+                yield f"To answer by that estimate, fit with {option('guarantee', False)}."
 
     def __str__(self) -> str:
         return "\n".join(self.sentences())
@@ -182,18 +195,18 @@ class Policy:
     __repr__ = __str__
 
     def _on_the_error(self, max_error: float) -> Iterator[str]:
-        goal = self.goal
-        bound = f"at most {100 * max_error:g}%" + (" in each predicted class" if goal.per_class else "")
-        level = f"{100 * goal.confidence_level:g}% confidence"
-        needs = f"at least {self.rows_needed:,} held-out rows answered without error" + goal.per_class * " in a class"
-        if not goal.guarantee:
+        target = self.target
+        bound = f"at most {100 * max_error:g}%" + (" in each predicted class" if target.per_class else "")
+        level = f"{100 * target.confidence_level:g}% confidence"
+        needs = f"at least {self.rows_needed:,} held-out rows answered without error" + target.per_class * " in a class"
+        if not target.guarantee:
             yield f"The error among answered rows is estimated, not proven, to be {bound}."
         elif self.proven:
             yield f"With {level}, the error among answered rows is {bound}, if new rows are drawn as these were."
             if self.groups < self.rows:
                 yield "That is for new groups, each counting alike: one row of each held-out group was tested."
         elif self.held_out is None:
-            table = math.ceil(self.rows_needed * goal.tests(len(self.thresholds)) / (goal.holdout or 0.5))
+            table = math.ceil(self.rows_needed * target.tests(len(self.thresholds)) / (target.holdout or 0.5))
             yield (
                 f"Too few rows to promise an error of {bound} with {level}. That takes {needs}, and so at least "
                 f"{table:,} {'groups' if self.groups < self.rows else 'rows'} in all; there are {self.groups:,}."
@@ -207,7 +220,7 @@ class Policy:
             yield "No row is answered."
         elif self.refused:
             yield f"Predictions of {', '.join(map(str, self.refused))} are never answered" + (
-                f": a bound takes {needs}, and more for each error." if goal.guarantee else "."
+                f": a bound takes {needs}, and more for each error." if target.guarantee else "."
             )
 
 

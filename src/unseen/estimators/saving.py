@@ -79,7 +79,7 @@ def _model(data: dict[str, Any]) -> SelectiveClassifier:
     _require(np.isfinite(weights).all(), "weights")
 
     columns: dict[str, Any] = {"columns": coding.names, "identifier": coding.identifiers}
-    model = SelectiveClassifier(clone(rules), **asdict(policy.goal), **settings, **columns)
+    model = SelectiveClassifier(clone(rules), **asdict(policy.target), **settings, **columns)
     record_columns(model, coding.header, coding.named)
     model.panel_ = ConfidenceModel(Model(rules, True, classes), reference, numeric, forest)
     model.stack_, model.policy_, model.notes_ = Weights(weights), policy, tuple(map(str, data["notes"]))
@@ -160,7 +160,7 @@ def _policy_data(policy: Policy) -> dict[str, Any]:
         return {"rows": given.rows, "by_class": list(map(asdict, given.errors.by_class.values()))}
 
     return {
-        "goal": {name: plain(value) for name, value in asdict(policy.goal).items()},
+        "goal": {name: plain(value) for name, value in asdict(policy.target).items()},
         "thresholds": list(map(to_json, policy.thresholds.values())),
         "rows": policy.rows,
         "groups": policy.groups,
@@ -178,8 +178,8 @@ def _policy(data: dict[str, Any], classes: list[Any]) -> Policy:
         _require(given["rows"] >= max(overall.rows, 1) and all(0 <= t.errors <= t.rows for t in tallies), "counts")
         return Answered(int(given["rows"]), Errors(overall, dict(zip(classes, tallies, strict=True))))
 
-    goal = ErrorTarget(**{each.name: data["goal"][each.name] for each in fields(ErrorTarget)})
+    target = ErrorTarget(**{each.name: data["goal"][each.name] for each in fields(ErrorTarget)})
     thresholds = dict(zip(classes, map(float, data["thresholds"]), strict=True))
     return Policy(
-        goal, thresholds, int(data["rows"]), int(data["groups"]), *map(answers, (data["held_out"], data["estimate"]))
+        target, thresholds, int(data["rows"]), int(data["groups"]), *map(answers, (data["held_out"], data["estimate"]))
     )

@@ -126,7 +126,7 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
             trained_on: With an estimator that came fitted, true for each row that it has seen. Those rows and their
                 groups join the reference, but test nothing.
         """
-        goal = ErrorTarget(**{each.name: getattr(self, each.name) for each in fields(ErrorTarget)})
+        target = ErrorTarget(**{each.name: getattr(self, each.name) for each in fields(ErrorTarget)})
         cv = whole_number("cv", self.cv, 2)
         seed = seed_of(self.random_state)
         random = np.random.default_rng(seed)
@@ -139,22 +139,22 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
         options |= {"columns": coding.names, "identifier": coding.identifiers}
         recipe = self._recipe(coding, classes, options, seed)
-        data = Labelled(Rows.of(table, X), labels, groups, goal.min_similarity, Limits(n_jobs=self.n_jobs))
+        data = Labelled(Rows.of(table, X), labels, groups, target.min_similarity, Limits(n_jobs=self.n_jobs))
 
         fresh = _fresh(groups, trained_on, recipe)
         independent = len(np.unique(groups[fresh]))
-        kept, tested = hold_out(groups[fresh], goal.held_out(independent, len(classes)), random)
+        kept, tested = hold_out(groups[fresh], target.held_out(independent, len(classes)), random)
         learned = np.setdiff1d(np.arange(len(table)), np.delete(fresh, kept))
         panel, prior = data.learn(recipe, learned), Weights.prior(second_opinion=self.second_opinion)
         rehearsal = data.rehearse(recipe, learned, fresh[kept], cv, random)
         if not recipe.refit and trained_on is None:
-            _check_not_memorized(rehearsal, refuse=bool(goal.rows_needed(len(classes))))
+            _check_not_memorized(rehearsal, refuse=bool(target.rows_needed(len(classes))))
         stack = prior.updated(rehearsal.signals, rehearsal.wrong)
         held_out = data.examine(panel, fresh[tested]) if len(tested) else None
         estimated = rehearsal.cross_validated(prior, cv, random)
 
         self.panel_, self.stack_, self.notes_ = panel, stack, (*coding.notes, *group_notes)
-        self.policy_ = Policy.settle(goal, classes, len(fresh), independent, stack, rehearsal, estimated, held_out)
+        self.policy_ = Policy.settle(target, classes, len(fresh), independent, stack, rehearsal, estimated, held_out)
         if self.policy_.refused:
             warnings.warn(str(self.policy_), stacklevel=2)
         return self
@@ -194,7 +194,7 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
         return evidence, self.stack_.confidence(signals(evidence))
 
     def _accept(self, evidence: Evidence, confidence: NDArray[np.float64]) -> NDArray[np.bool_]:
-        least, limits = self.policy_.goal.min_similarity, Limits(n_jobs=self.n_jobs)
+        least, limits = self.policy_.target.min_similarity, Limits(n_jobs=self.n_jobs)
         familiar = self.panel_.reference.familiar(evidence.rows.codes, least, limits)
         return familiar & self.policy_.confident(confidence, evidence.predicted)
 

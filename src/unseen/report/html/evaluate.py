@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.estimators.assessment import show_confidence
-from unseen.estimators.error_counts import ErrorCount, told
-from unseen.estimators.evaluation import BASELINES, Evaluation, TestedRow
+from unseen.estimators.error_counts import ErrorCount, shown_errors
+from unseen.estimators.evaluation import Evaluation, TestedRow
 from unseen.privacy import FEWEST, Privacy
 from unseen.report.html.blocks import Block, Figure, Page, Row, Rows, Section, Table
 from unseen.report.html.values import LONGEST_VALUE, Values
@@ -60,7 +60,7 @@ def sections(evaluation: Evaluation, privacy: Privacy) -> Iterator[Section]:
 
 def _errors(header: str, tallies: dict[Any, ErrorCount], privacy: Privacy) -> Table:
     rows = []
-    for name, tally in zip(tallies, told(list(tallies.values()), privacy), strict=True):
+    for name, tally in zip(tallies, shown_errors(list(tallies.values()), privacy), strict=True):
         known = tally.rows.high and not tally.rows.small
         interval = " to ".join(map(percent, tally.interval)) if known else "–"
         errors = (tally.errors, tally.errors.share(tally.rows)) if known else ("–", "–")
@@ -79,7 +79,7 @@ def _rankings(evaluation: Evaluation, privacy: Privacy) -> Table:
 
     rows = [
         (
-            name + " (baseline)" * (name in BASELINES),
+            name + " (baseline)" * name.is_baseline,
             *(error(ranking.error_at(share), share) for share in _SHARES),
             "–" if math.isnan(ranking.auroc) else f"{ranking.auroc:.2f}",
         )

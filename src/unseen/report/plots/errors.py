@@ -35,13 +35,13 @@ def error_by_tier(
     Args:
         disclose: If the tested rows are the reference's own, draw small counts of them all the same.
     """
-    from unseen.estimators.error_counts import told
+    from unseen.estimators.error_counts import shown_errors
 
     if by not in ("similarity", "margin"):
         raise InputError(f'by must be "similarity" or "margin", not {by!r}.')
     ax = prepared(ax, by.capitalize(), "Error")
     tiers = evaluation.similarity_tiers if by == "similarity" else evaluation.margin_tiers
-    tallies = told([tier.errors.overall for tier in tiers], evaluation.privacy(disclose))
+    tallies = shown_errors([tier.errors.overall for tier in tiers], evaluation.privacy(disclose))
     drawn = {place: tally for place, tally in enumerate(tallies) if not tally.rows.small}
     lows, highs = np.array([tally.interval for tally in drawn.values()]).reshape(-1, 2).T
     ax.vlines(list(drawn), lows, highs, color=BLUE, linewidth=7, alpha=0.3, label="95% interval")

@@ -16,7 +16,7 @@ from unseen.workflows.prediction import Certified, PredictedRow, Predictions
 
 def finding(result: Predictions, privacy: Privacy = DISCLOSED) -> Iterator[str]:
     """The result in a few sentences."""
-    answered, goal = result.answered.total(), result.policy.goal
+    answered, goal = result.answered.total(), result.policy.target
     opening, sentences = f"Answered {answered:,} of {counted(result.rows, 'row')}", result.policy.sentences(privacy)
     if goal.max_error is None and not goal.min_similarity:
         next(sentences)  # It says only that every row is answered.
