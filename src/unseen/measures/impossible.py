@@ -5,7 +5,6 @@ every row has a sex. No row could ever cover it, so it must not count as missing
 """
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
@@ -19,7 +18,7 @@ from unseen.errors import InputError
 from unseen.measures.levels import CodedTable
 from unseen.search.answers import Items
 from unseen.tables import MISSING, UNSEEN, Coding, Condition, as_table
-from unseen.tables.conditions import comparable
+from unseen.tables.conditions import comparable, parse_conditions
 from unseen.tables.parsing import read
 from unseen.text import listed
 
@@ -50,7 +49,7 @@ def declared_items(coded: CodedTable, declarations: Iterable[Declaration]) -> It
 def _alternatives(coded: CodedTable, declaration: Declaration) -> Iterator[list[Condition]]:
     """Lists of conditions on one column. A row is impossible if it passes one condition of each list."""
     if isinstance(declaration, str):
-        yield from ([condition] for condition in _parse(declaration, coded.table.names))
+        yield from ([condition] for condition in parse_conditions(declaration, coded.table.names))
     elif isinstance(declaration, Mapping):
         for name, given in declaration.items():
             values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
@@ -62,23 +61,6 @@ def _alternatives(coded: CodedTable, declaration: Declaration) -> Iterator[list[
             if not isinstance(condition, Condition):
                 raise InputError(f'Declare a combination as "a = 1 and b = 2" or as a dict, not as {declaration!r}.')
             yield [condition]
-
-
-def _parse(text: str, names: Iterable[str]) -> Iterator[Condition]:
-    """Conditions as they are printed. An "and" within a value stays there, since no condition follows it."""
-    name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    start = rf"(?:(?P<above>[-+.:\w ]+?)\s*<\s*)??(?P<name>{name})\s*(?P<test>==?|≤|<=|>(?!=)|\sis missing)"
-    for part in re.split(rf"\s+and\s+(?={re.sub(r'[(][?]P<[a-z]+>', '(?:', start)})", text.strip(), flags=re.I):
-        match = re.fullmatch(rf"{start}\s*(?P<value>.*)", part, flags=re.I)
-        test, value = (match["test"], match["value"]) if match else ("", "")
-        if not match or bool(value) == test[0].isspace() or (match["above"] and test not in ("≤", "<=")):
-            raise InputError(
-                f"Cannot read {part!r} as a condition. Write COLUMN = VALUE, COLUMN > X, COLUMN <= X, "
-                f"X < COLUMN <= Y or COLUMN is missing, joined by 'and'. The columns are {listed(list(names))}."
-            )
-        field = {"=": "equals", "==": "equals", ">": "above", "≤": "at_most", "<=": "at_most"}.get(test)
-        parts: dict[str, Any] = {"above": match["above"]} | ({field: value} if field else {"missing": True})
-        yield Condition(match["name"], **parts)
 
 
 def _column(coded: CodedTable, name: str) -> int:
@@ -94,6 +76,9 @@ def _codes(coded: CodedTable, column: int, condition: Condition) -> list[int]:
     levels = [coded.condition(column, code) for code in range(coded.levels[column])]
     if condition.missing:
         return [code for code, level in enumerate(levels) if level.missing]
+    if condition.differs is not None:
+        equal = _codes(coded, column, Condition(own.name, equals=condition.differs))
+        return [code for code, level in enumerate(levels) if not level.missing and code not in equal]
     if condition.equals is not None:
         if own.is_cut:
             raise InputError(

@@ -12,7 +12,6 @@ from unseen.rules.dnf import DNF
 from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells
 from unseen.rules.terms import Term
 from unseen.tables import MISSING, UNSEEN, Codes, Coding, ColumnCoding, Condition, Table
-from unseen.tables.cells import show
 from unseen.tables.conditions import comparable
 from unseen.tables.numbers import exceeds
 
@@ -81,18 +80,29 @@ class Bits:
         """The bits of the reference's own coded rows. Every threshold must be one of the coding's cut points."""
         return self._cells(codes, None)
 
-    def words(self, bit: Bit, value: int = 1) -> str:
-        """A literal as a condition: `age > 50`, or for the value 0 `age ≤ 50`."""
+    def condition(self, bit: Bit, value: int = 1) -> Condition:
+        """A literal as a condition: `age > 50`, or for the value 0 `age ≤ 50`.
+
+        No condition says "a new value". In a column that the reference never fills in, that is any value.
+        """
         column = self.coding.columns[bit.column]
-        if bit.test == "above":
-            return str(Condition(column.name, above=bit.point) if value else Condition(column.name, at_most=bit.point))
+        if bit.test == "equals" and column.levels:
+            if value or column.levels == 2:
+                return column.condition(bit.point if value else 1 - bit.point)
+            equal = column.condition(bit.point)
+            return replace(equal, equals=None, differs=equal.equals)
+        present = replace(column.condition(MISSING), missing=False)
+        if bit.test == "equals":
+            return replace(present, missing=not value)
         if bit.test == "missing":
-            return str(Condition(column.name, missing=bool(value)))
-        if bit.point == UNSEEN:
-            return f"{column.name} has {'a' if value else 'no'} new value"
-        if value or column.levels == 2:
-            return str(Condition(column.name, equals=column.values[bit.point if value else 1 - bit.point]))
-        return f"{column.name} ≠ {show(column.values[bit.point])}"
+            return replace(present, missing=bool(value))
+        return replace(present, above=bit.point) if value else replace(present, at_most=bit.point)
+
+    def words(self, bit: Bit, value: int = 1) -> str:
+        """A literal as text."""
+        if bit.test == "equals" and bit.point == UNSEEN:
+            return f"{self.coding.names[bit.column]} has {'a' if value else 'no'} new value"
+        return str(self.condition(bit, value))
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -17,7 +17,7 @@ from unseen.rules.promise import Labelled
 from unseen.rules.rowsets import Cells
 from unseen.rules.sample import Sample, distinct_rows
 from unseen.rules.sat import ROW_CONFLICTS, TABLE_CONFLICTS, Fit, fit
-from unseen.tables import Codes, Coding, Table, as_table
+from unseen.tables import Codes, Coding, Condition, Table, as_table
 from unseen.text import html_table, listed
 
 
@@ -40,6 +40,7 @@ class Promise:
     length: int
     positive: Any
     bits: tuple[str, ...]
+    tests: tuple[Condition, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return (
@@ -174,9 +175,8 @@ def _certify(
     conflicts: int,
     limits: Limits,
 ) -> Certificates:
-    promise = Promise(
-        whole_number("terms", terms, 0), whole_number("length", length, 0), reference.classes[1], reference.bits.names
-    )
+    terms, length, bits = whole_number("terms", terms, 0), whole_number("length", length, 0), reference.bits
+    promise = Promise(terms, length, reference.classes[1], bits.names, tuple(map(bits.condition, bits.each)))
     tests = frozenset([tests] if isinstance(tests, str) else tests)
     if not tests or not tests <= set(TESTS):
         raise InputError(f"tests must be some of {', '.join(TESTS)}, not {sorted(tests)}.")

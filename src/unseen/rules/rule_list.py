@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
@@ -18,17 +18,36 @@ from unseen.tables import Coding, ColumnCoding, Condition, Table
 from unseen.tables.cells import plain, to_json
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Rule:
-    """One rule in words. It fired on `support` training rows, and `correct` of those had its label."""
+    """One rule of a `DNFClassifier`.
 
-    conditions: tuple[str, ...]
+    Attributes:
+        tests: The conditions that a row must all pass. The last rule has none.
+        label: The label that it gives.
+        support: The training rows on which it fired.
+        correct: How many of those had its label.
+
+    >>> print(Rule((Condition("age", above=50),), "ill", support=40, correct=38))
+    if age > 50 then ill (38 of 40 rows)
+    """
+
+    tests: tuple[Condition, ...]
     label: Any
     support: int
     correct: int
 
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The tests as text."""
+        return tuple(map(str, self.tests))
+
+    def __repr__(self) -> str:
+        counts = f"support={self.support}, correct={self.correct}"
+        return f"Rule(conditions={self.conditions}, label={self.label!r}, {counts})"
+
     def __str__(self) -> str:
-        when = f"if {' and '.join(self.conditions)} then" if self.conditions else "otherwise"
+        when = f"if {' and '.join(self.conditions)} then" if self.tests else "otherwise"
         return f"{when} {self.label} ({self.correct:,} of {self.support:,} rows)"
 
 
@@ -113,16 +132,19 @@ class RuleList:
             raise ValueError("the rules do not end with one for all other rows, or lack a count for each class")
         return cls(bits, np.array(classes), terms, labels, counts)
 
-    def _conditions(self, term: Term) -> Iterator[str]:
-        """The term's literals in words, with a column's thresholds joined into one interval."""
+    def _conditions(self, term: Term) -> Iterator[Condition]:
+        """The term's literals, with a column's thresholds joined into one interval."""
         literals = [(self.bits.each[bit], value) for bit, value in term]
         for column in dict.fromkeys(bit.column for bit, _ in literals):
-            own = [(bit, value) for bit, value in literals if bit.column == column]
-            above, at_most = ([bit.point for bit, v in own if bit.test == "above" and v == side] for side in (1, 0))
-            if above or at_most:  # A term lists a column's thresholds from the lowest.
-                low, high = above[-1] if above else None, at_most[0] if at_most else None
-                yield str(Condition(self.bits.coding.names[column], above=low, at_most=high))
-            yield from (self.bits.words(bit, value) for bit, value in own if bit.test != "above")
+            own = [self.bits.condition(bit, value) for bit, value in literals if bit.column == column]
+            # A term lists a column's thresholds from the lowest.
+            above = [each for each in own if each.above is not None]
+            at_most = [each for each in own if each.at_most is not None]
+            if above and at_most:
+                yield replace(above[-1], at_most=at_most[0].at_most)
+            else:
+                yield from above[-1:] + at_most[:1]
+            yield from (each for each in own if each.above is None and each.at_most is None)
 
 
 def first_holding(rows: LiteralRows, terms: Sequence[Term]) -> NDArray[np.intp]:

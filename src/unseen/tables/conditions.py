@@ -1,5 +1,7 @@
 """A condition: one test on one column, in the user's own names and values."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -7,23 +9,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.errors import InputError
 from unseen.tables.cells import Value, exact_key, loose_key, show, to_json
 from unseen.tables.column import Reading
 from unseen.tables.dates import microseconds
-from unseen.tables.frames import as_table
+from unseen.tables.frames import TableLike, as_table
 from unseen.tables.locale import Locale
 from unseen.tables.numbers import Number, exceeds
 from unseen.tables.parsing import Values, guess, read
+from unseen.text import listed
 
 Bound = Number | date
 
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """The column equals a value, lies in an interval, or is missing.
+    """The column equals a value, differs from one, lies in an interval, or is missing.
+
+    A missing cell passes `missing` and nothing else. A condition that sets no test says that the column has a value.
+
+    Attributes:
+        column: The column's name.
+        equals: The value that the cell must have.
+        above: The number or date that the cell must exceed.
+        at_most: The number or date that the cell must not exceed.
+        missing: Whether the cell must be missing.
+        differs: The value that the cell must not have.
 
     >>> print(Condition("age", above=50, at_most=60))
     50 < age ≤ 60
+    >>> Condition("ward", differs="a").holds({"ward": ["a", "b", None]}).tolist()
+    [False, True, False]
     """
 
     column: str
@@ -31,6 +47,7 @@ class Condition:
     above: Bound | None = None
     at_most: Bound | None = None
     missing: bool = False
+    differs: Value | None = field(default=None, kw_only=True)
     # How the reference read the column, so that `holds` reads other tables the same way.
     reading: Reading | None = field(default=None, compare=False, repr=False)
     spelling: Locale | None = field(default=None, compare=False, repr=False)
@@ -41,6 +58,8 @@ class Condition:
             return f"{self.column} is missing"
         if self.equals is not None:
             return f"{self.column} = {show(self.equals)}"
+        if self.differs is not None:
+            return f"{self.column} ≠ {show(self.differs)}"
         if self.above is None:
             return f"{self.column} has a value" if self.at_most is None else f"{self.column} ≤ {show(self.at_most)}"
         if self.at_most is None:
@@ -51,37 +70,64 @@ class Condition:
         """The condition as JSON data. Dates are ISO 8601 text."""
         if self.missing:
             return {"column": self.column, "missing": True}
-        parts = {"equals": self.equals, "above": self.above, "at_most": self.at_most}
+        parts = {"equals": self.equals, "differs": self.differs, "above": self.above, "at_most": self.at_most}
         return {"column": self.column} | {key: to_json(value) for key, value in parts.items() if value is not None}
 
-    def holds(self, table: Any) -> NDArray[np.bool_]:
+    def holds(self, table: TableLike) -> NDArray[np.bool_]:
         """For each row of a table, whether it passes."""
         table = as_table(table)
         position = table.position(self.column)
         column = table.column(position)
         with table.locating(position):
             values = read(column, self.reading or self._implied_reading() or guess(column), self.spelling)
-        passes = values.missing if self.missing else values.valid & self._passes(values)
-        return np.asarray(column.spread(passes, self.missing), bool)
+        return np.asarray(column.spread(self._passes(values), self.missing), bool)
 
     def _implied_reading(self) -> Reading | None:
         readings: dict[type, Reading] = {str: "text", bool: "boolean", date: "date", int: "number", float: "number"}
-        values = (self.equals, self.above, self.at_most)
+        values = (self.equals, self.differs, self.above, self.at_most)
         return next((readings[kind] for value in values for kind in readings if isinstance(value, kind)), None)
 
     def _passes(self, values: Values) -> NDArray[np.bool_]:
-        if isinstance(self.equals, str):
-            key = loose_key if self.any_case else exact_key
-            wanted = key(self.equals)
-            return np.array([key(text) == wanted for text in values.data], bool)
+        if self.missing:
+            return values.missing
         if self.equals is not None:
-            return np.asarray(values.data.astype(object) == comparable(self.equals), bool)
-        passes = np.ones(len(values.data), bool)
+            return self._equal(values, self.equals)
+        if self.differs is not None:
+            return ~values.missing & ~self._equal(values, self.differs)
+        if self.above is None and self.at_most is None:
+            return ~values.missing
+        passes = values.valid
         if self.above is not None:
-            passes &= exceeds(values.data, comparable(self.above))
+            passes = passes & exceeds(values.data, comparable(self.above))
         if self.at_most is not None:
-            passes &= ~exceeds(values.data, comparable(self.at_most))
+            passes = passes & ~exceeds(values.data, comparable(self.at_most))
         return passes
+
+    def _equal(self, values: Values, value: Value) -> NDArray[np.bool_]:
+        if isinstance(value, str):
+            key = loose_key if self.any_case else exact_key
+            wanted = key(value)
+            equal = np.array([key(text) == wanted for text in values.data], bool)
+        else:
+            equal = values.data.astype(object) == comparable(value)
+        return np.asarray(values.valid & equal, bool)
+
+
+def parse_conditions(text: str, names: Sequence[str]) -> Iterator[Condition]:
+    """Conditions as a user types them. An "and" within a value stays there, since no condition follows it."""
+    name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    start = rf"(?:(?P<above>[-+.:\w ]+?)\s*<\s*)??(?P<name>{name})\s*(?P<test>==?|≤|<=|>(?!=)|\sis missing)"
+    for part in re.split(rf"\s+and\s+(?={re.sub(r'[(][?]P<[a-z]+>', '(?:', start)})", text.strip(), flags=re.I):
+        match = re.fullmatch(rf"{start}\s*(?P<value>.*)", part, flags=re.I)
+        test, value = (match["test"], match["value"]) if match else ("", "")
+        if not match or bool(value) == test[0].isspace() or (match["above"] and test not in ("≤", "<=")):
+            raise InputError(
+                f"Cannot read {part!r} as a condition. Write COLUMN = VALUE, COLUMN > X, COLUMN <= X, "
+                f"X < COLUMN <= Y or COLUMN is missing, joined by 'and'. The columns are {listed(names)}."
+            )
+        field = {"=": "equals", "==": "equals", ">": "above", "≤": "at_most", "<=": "at_most"}.get(test)
+        parts: dict[str, Any] = {"above": match["above"]} | ({field: value} if field else {"missing": True})
+        yield Condition(match["name"], **parts)
 
 
 def comparable(value: Value) -> Any:
