@@ -3,12 +3,17 @@
 import errno
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
 from rich.console import Console, RenderableType
 
+from unseen.errors import InputError
+from unseen.files.read import read_table
+from unseen.tables import Table
 from unseen.text import printable
 
 _QUIET_SECONDS = 0.5
@@ -35,6 +40,23 @@ def note(notes: str | Iterable[str]) -> None:
     """Tells the user of a guess or a warning, once each."""
     for text in dict.fromkeys([notes] if isinstance(notes, str) else notes):
         click.echo(printable(text), err=True)
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    """Shows the first line of each of a model's warnings once, however many folds raise it."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    note(str(warning.message).partition("\n")[0] for warning in caught)
+
+
+def read_rows(path: str, reading: dict[str, Any]) -> Table:
+    """Reads a table that must have rows, and tells the user of the guesses made."""
+    table = read_table(path, **reading)
+    if not len(table):
+        raise InputError(f"{table.source} has no rows to measure.")
+    note(table.notes)
+    return table
 
 
 def fail_gate(message: str) -> None:

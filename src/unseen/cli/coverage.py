@@ -6,13 +6,25 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import fail_gate, note, progress_bar, show
-from unseen.cli.measuring import Names, label_option, read_rows, values_option
-from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
-from unseen.cli.output import output_options
-from unseen.cli.report import Report, report_options
-from unseen.cli.scheduler import connected, scheduler_option
-from unseen.errors import InputError
+from unseen.cli.console import fail_gate, note, progress_bar, read_rows, show
+from unseen.cli.measuring import Names
+from unseen.cli.options import (
+    TABLE,
+    budget_option,
+    column_options,
+    jobs_option,
+    label_option,
+    missing_option,
+    output_options,
+    reading_options,
+    report_options,
+    scheduler_option,
+    time_limit_option,
+    top_option,
+    values_option,
+)
+from unseen.cli.report import Report
+from unseen.cli.scheduler import connected
 from unseen.files.chunks import Record
 from unseen.files.output import Output
 from unseen.limits import MEASURE_BUDGET, Limits
@@ -37,12 +49,14 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
 
 
 @click.command("coverage")
-@click.argument("table_path", metavar="TABLE")
+@click.argument("table_path", type=TABLE, metavar="TABLE")
 @click.option(
     "-t", "--strength", type=click.IntRange(min=1), default=2, show_default=True, help="Columns in a combination."
 )
-@label_option
-@click.option("--against", "against_path", metavar="TABLE", help="Count only the combinations that this table holds.")
+@label_option()
+@click.option(
+    "--against", "against_path", type=TABLE, metavar="TABLE", help="Count only the combinations that this table holds."
+)
 @click.option(
     "--impossible",
     multiple=True,
@@ -61,21 +75,8 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
     type=click.Choice(["missing", "sets", "rows"]),
     help="What to write: each missing combination (the default), each column set, or rows that fill the gaps.",
 )
-@click.option(
-    "--top",
-    type=click.IntRange(0, WORST_KEPT),
-    default=10,
-    show_default=True,
-    metavar="N",
-    help="Show the N least covered column sets.",
-)
-@click.option(
-    "--missing",
-    type=click.Choice(["value", "unknown"]),
-    default="value",
-    show_default=True,
-    help="A missing cell is a value of its own, or covers nothing.",
-)
+@top_option(10, "N least covered column sets", most=WORST_KEPT)
+@missing_option("covers nothing")
 @time_limit_option
 @budget_option(MEASURE_BUDGET)
 @jobs_option
@@ -100,8 +101,6 @@ def command(
 
     Gives the share of the combinations in every few columns that some row of TABLE holds.
     """
-    if table_path == against_path == "-":
-        raise InputError("Only one of the two tables can come from standard input.")
     if listing and not output.wants_rows:
         output = Output("csv", None)
     output.check((table_path, against_path))

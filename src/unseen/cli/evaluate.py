@@ -4,20 +4,29 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, show
-from unseen.cli.labelled import group_option, label_option, no_group_option, seed_option, warnings_as_notes
-from unseen.cli.options import column_options, jobs_option, reading_options
-from unseen.cli.output import output_options
-from unseen.cli.report import Report, report_options, rows_to_keep
+from unseen.cli.console import note, progress_bar, show, warnings_as_notes
+from unseen.cli.options import (
+    TABLE,
+    column_options,
+    group_option,
+    jobs_option,
+    no_group_option,
+    output_options,
+    reading_options,
+    report_options,
+    training_label_option,
+    training_seed_option,
+)
+from unseen.cli.report import Report, rows_to_keep
 from unseen.errors import InputError
 from unseen.files.output import Output
 from unseen.files.read import read_table
 
 
 @click.command("evaluate")
-@click.argument("train_path", metavar="TRAIN")
-@click.argument("test_path", metavar="[TEST]", required=False)
-@label_option
+@click.argument("train_path", type=TABLE, metavar="TRAIN")
+@click.argument("test_path", type=TABLE, metavar="[TEST]", required=False)
+@training_label_option
 @click.option(
     "--model", type=click.Choice(["rules", "tree", "forest", "logistic"]), help="The model to test.  [default: rules]"
 )
@@ -28,7 +37,7 @@ from unseen.files.read import read_table
 @no_group_option
 @output_options
 @report_options
-@seed_option
+@training_seed_option
 @jobs_option
 @column_options
 @reading_options
@@ -58,8 +67,6 @@ def command(
         raise click.UsageError("Pass --model or --predictions, not both.")
     if predictions is None and probability is not None:
         raise click.UsageError("--probability goes with --predictions.")
-    if train_path == test_path == "-":
-        raise InputError("Only one of the two tables can come from standard input.")
     from unseen.report.terminal.evaluate import view
     from unseen.workflows.training import OutsideModel, Training
     from unseen.workflows.validation import cross_validate, validate_on

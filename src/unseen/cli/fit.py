@@ -6,8 +6,16 @@ from typing import Any
 import click
 
 from unseen.cli.console import note, show
-from unseen.cli.labelled import group_option, label_option, no_group_option, seed_option
-from unseen.cli.options import column_options, jobs_option, reading_options
+from unseen.cli.options import (
+    TABLE,
+    column_options,
+    group_option,
+    jobs_option,
+    no_group_option,
+    reading_options,
+    training_label_option,
+    training_seed_option,
+)
 from unseen.files.read import read_table
 from unseen.files.write import check_output
 
@@ -15,8 +23,8 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 @click.command("fit")
-@click.argument("train_path", metavar="TRAIN")
-@label_option
+@click.argument("train_path", type=TABLE, metavar="TRAIN")
+@training_label_option
 @click.option("-o", "--output", "model_path", required=True, metavar="MODEL", help="The file to save the model in.")
 @click.option("--max-error", type=_SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05.")
 @click.option(
@@ -32,7 +40,7 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 @click.option("--max-length", type=click.IntRange(min=1), metavar="L", help="The most literals in a rule.")
 @group_option
 @no_group_option
-@seed_option
+@training_seed_option
 @jobs_option
 @column_options
 @reading_options

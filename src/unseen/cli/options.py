@@ -1,40 +1,112 @@
-"""The options that commands share."""
+"""Every option that commands share. A set of options that belong together reaches the command as one argument."""
 
 import csv
+import os
+import sys
 from collections.abc import Callable
+from dataclasses import fields
 from functools import wraps
 from typing import Any
 
 import click
 
-Command = Callable[..., Any]
+from unseen.cli.report import Report
+from unseen.errors import InputError
+from unseen.files.options import Options
+from unseen.files.output import Output
+from unseen.privacy import FEWEST
+from unseen.tables.options import ColumnOptions
 
-_READING = (
-    click.option(
-        "--input-format",
-        type=click.Choice(["csv", "xlsx", "arff", "parquet", "jsonl", "bits"]),
-        help="The format of the input files; csv is any separated text.",
-    ),
-    click.option("--separator", metavar="CHAR", help="The character between cells, or tab or space."),
-    click.option("--encoding", metavar="NAME", help="The text encoding, such as utf-8 or cp1250."),
-    click.option("--header/--no-header", default=None, help="Whether the first row holds column names."),
-    click.option("--skip", type=click.IntRange(min=0), metavar="N", help="Pass over N lines above the table."),
-    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
-    click.option(
-        "--missing-marker", multiple=True, metavar="TEXT", help="A cell that means missing, in place of ?. Repeatable."
-    ),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2024."),
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+Arguments = dict[str, Any]
+
+
+class _TablePath(click.types.StringParamType):
+    """The path of a table to read, which is - for standard input."""
+
+
+TABLE = _TablePath()
+
+
+def comma_separated(text: str) -> list[str]:
+    """The items between commas. One that holds a comma goes in double quotes, as in CSV."""
+    return [item for line in csv.reader(text.splitlines(keepends=True), skipinitialspace=True) for item in line]
+
+
+def _names(lists: tuple[str, ...]) -> list[str]:
+    return [name for names in lists for name in comma_separated(names) if name]
+
+
+def _check_settings(settings: tuple[str, ...], flag: str | None = None) -> None:
+    for setting in settings:
+        if "=" not in setting:
+            raise click.BadParameter(f"{setting!r} has no '=' after the column's name.", param_hint=flag)
+
+
+def _by_column(settings: tuple[str, ...], flag: str) -> dict[str, str]:
+    _check_settings(settings, flag)
+    pairs = (setting.rpartition("=") for setting in settings)
+    return {name: value.strip() for name, _, value in pairs}
+
+
+def _declared_values(context: click.Context, option: click.Parameter, settings: tuple[str, ...]) -> Arguments:
+    _check_settings(settings)
+    pairs = (setting.split("=", 1) for setting in settings)
+    return {name: comma_separated(values) for name, values in pairs}
+
+
+def label_option(help: str = "The column to predict, which is left out.", *, required: bool = False) -> Decorator:
+    return click.option("--label", required=required, metavar="COL", help=help)
+
+
+def top_option(default: int, shown: str, most: int | None = None) -> Decorator:
+    return _count_option("--top", default, f"Show the {shown}.", most)
+
+
+def seed_option(help: str, most: int | None = None) -> Decorator:
+    return _count_option("--seed", 0, help, most)
+
+
+def budget_option(default: int, scope: str = "in all") -> Decorator:
+    return _count_option("--budget", default, f"The work allowed {scope}.", metavar="STEPS")
+
+
+def _count_option(flag: str, default: int, help: str, most: int | None = None, metavar: str = "N") -> Decorator:
+    return click.option(
+        flag, type=click.IntRange(0, most), default=default, show_default=True, metavar=metavar, help=help
+    )
+
+
+def missing_option(if_unknown: str) -> Decorator:
+    return click.option(
+        "--missing",
+        type=click.Choice(["value", "unknown"]),
+        default="value",
+        show_default=True,
+        help=f"A missing cell is a value of its own, or {if_unknown}.",
+    )
+
+
+training_label_option = label_option("The column to predict.", required=True)
+
+training_seed_option = seed_option("The seed for the splits and the models.", most=2**32 - 1)
+
+group_option = click.option(
+    "--group",
+    metavar="COL",
+    help="Keep rows with one value here, such as one patient's, on one side of every split.  "
+    "[default: an identifier that repeats]",
 )
 
-_COLUMNS = (
-    click.option("--columns", multiple=True, metavar="A,B", help="Use only these columns."),
-    click.option("--ignore", multiple=True, metavar="A,B", help="Leave these columns out."),
-    click.option("--identifier", multiple=True, metavar="A,B", help="Leave these out, and carry them to the output."),
-    click.option("--no-identifier", is_flag=True, help="Take no column for an identifier."),
-    click.option("--kind", multiple=True, metavar="COL=KIND", help="category, number or date. Repeatable."),
-    click.option("--cuts", multiple=True, metavar="COL=X,Y", help="A column's cut points. Repeatable."),
-    click.option("--bins", type=click.IntRange(2, 1000), metavar="N", help="Intervals per cut column.  [default: 4]"),
+no_group_option = click.option("--no-group", is_flag=True, help="Split row by row, even if an identifier repeats.")
+
+values_option = click.option(
+    "--values",
+    multiple=True,
+    callback=_declared_values,
+    metavar="COL=A,B",
+    help="All the values that a column may take, whether or not they occur. Repeatable.",
 )
 
 time_limit_option = click.option(
@@ -48,66 +120,132 @@ jobs_option = click.option(
     "-j", "--jobs", "n_jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all processors]"
 )
 
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Search on the workers of this Dask scheduler, such as tcp://host:8786."
+)
 
-def reading_options(command: Command) -> Command:
-    """Adds the options for reading, and passes those given as `reading`: keyword arguments for `read_table`."""
+_READING = (
+    click.option(
+        "--input-format",
+        "format",
+        type=click.Choice(["csv", "xlsx", "arff", "parquet", "jsonl", "bits"]),
+        help="The format of the input files; csv is any separated text.",
+    ),
+    click.option("--separator", metavar="CHAR", help="The character between cells, or tab or space."),
+    click.option("--encoding", metavar="NAME", help="The text encoding, such as utf-8 or cp1250."),
+    click.option("--header/--no-header", default=None, help="Whether the first row holds column names."),
+    click.option("--skip", type=click.IntRange(min=0), metavar="N", help="Pass over N lines above the table."),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
+    click.option(
+        "--missing-marker",
+        "missing_markers",
+        multiple=True,
+        metavar="TEXT",
+        help="A cell that means missing, in place of ?. Repeatable.",
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2024."),
+)
 
-    @wraps(command)
-    def gathered(*args: Any, **kwargs: Any) -> Any:
-        names = ("separator", "encoding", "header", "skip", "sheet", "decimal", "date_order")
-        reading = {name: kwargs.pop(name) for name in names}
-        reading |= {"format": kwargs.pop("input_format"), "missing_markers": kwargs.pop("missing_marker") or None}
-        return command(*args, reading=_given(reading), **kwargs)
+_COLUMNS = (
+    click.option("--columns", multiple=True, metavar="A,B", help="Use only these columns."),
+    click.option("--ignore", multiple=True, metavar="A,B", help="Leave these columns out."),
+    click.option("--identifier", multiple=True, metavar="A,B", help="Leave these out, and carry them to the output."),
+    click.option("--no-identifier", is_flag=True, help="Take no column for an identifier."),
+    click.option("--kind", "kinds", multiple=True, metavar="COL=KIND", help="category, number or date. Repeatable."),
+    click.option("--cuts", multiple=True, metavar="COL=X,Y", help="A column's cut points. Repeatable."),
+    click.option("--bins", type=click.IntRange(2, 1000), metavar="N", help="Intervals per cut column.  [default: 4]"),
+)
 
-    return _with_options(gathered, _READING)
+_OUTPUT = (
+    click.option("--format", "format_", type=click.Choice(["csv", "jsonl"]), help="Write every row in this format."),
+    click.option(
+        "-o",
+        "--output",
+        "path",
+        metavar="FILE",
+        help="Write every row to this file: CSV, .jsonl or .parquet. FOLDER/ gets Parquet files.",
+    ),
+)
 
-
-def column_options(command: Command) -> Command:
-    """Adds the options for columns, and passes those given as `coding`: keyword arguments for `Coding.learn`."""
-
-    @wraps(command)
-    def gathered(*args: Any, **kwargs: Any) -> Any:
-        coding: dict[str, Any] = {
-            name: _names(kwargs.pop(name)) or None for name in ("columns", "ignore", "identifier")
-        }
-        cuts = {name: points.split(",") for name, points in _pairs(kwargs.pop("cuts"), "--cuts").items()}
-        coding |= {"kinds": _pairs(kwargs.pop("kind"), "--kind") or None, "cuts": cuts or None}
-        coding = _given(coding | {"bins": kwargs.pop("bins")})
-        if kwargs.pop("no_identifier"):
-            if "identifier" in coding:
-                raise click.UsageError("Pass --identifier or --no-identifier, not both.")
-            coding["identifier"] = None
-        return command(*args, coding=coding, **kwargs)
-
-    return _with_options(gathered, _COLUMNS)
-
-
-def _with_options(command: Command, options: tuple[Callable[[Command], Command], ...]) -> Command:
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def comma_separated(text: str) -> list[str]:
-    """The items between commas. One that holds a comma goes in double quotes, as in CSV."""
-    return [item for line in csv.reader(text.splitlines(keepends=True), skipinitialspace=True) for item in line]
-
-
-def _names(lists: tuple[str, ...]) -> list[str]:
-    return [name for names in lists for name in comma_separated(names) if name]
-
-
-def _pairs(settings: tuple[str, ...], option: str) -> dict[str, str]:
-    for setting in settings:
-        if "=" not in setting:
-            raise click.BadParameter(f"{setting!r} has no '=' after the column's name.", param_hint=option)
-    return {name: value.strip() for name, _, value in (setting.rpartition("=") for setting in settings)}
+_REPORT = (
+    click.option("--report", "report_path", metavar="FILE.html", help="Write the result as a page to read or share."),
+    click.option("--disclose", is_flag=True, help=f"Let that page show reference rows, and counts under {FEWEST}."),
+)
 
 
-def budget_option(default: int, scope: str = "in all") -> Callable[[Command], Command]:
-    steps, text = click.IntRange(min=0), f"The work allowed {scope}."
-    return click.option("--budget", type=steps, default=default, show_default=True, metavar="STEPS", help=text)
+def _take(arguments: Arguments, names: list[str]) -> Arguments:
+    """Removes these options from the arguments, and returns those that the user gave."""
+    taken = {name: arguments.pop(name) for name in names if name in arguments}
+    return {name: value for name, value in taken.items() if value not in (None, ())}
+
+
+def _reading(arguments: Arguments) -> Arguments:
+    """Keyword arguments for `read_table`."""
+    context = click.get_current_context()
+    tables = [context.params[str(each.name)] for each in context.command.params if each.type is TABLE]
+    if tables.count("-") > 1:
+        raise InputError("Only one of the two tables can come from standard input.")
+    if "-" in tables and sys.stdin is None:
+        raise InputError("Cannot read standard input: it is closed.")
+    return _take(arguments, [each.name for each in fields(Options)])
+
+
+def _coding(arguments: Arguments) -> Arguments:
+    """Keyword arguments named as in `ColumnOptions`. The label is apart, since commands differ in what it is for."""
+    given = _take(arguments, [each.name for each in fields(ColumnOptions) if each.name != "label"])
+    parsed = {name: _column_setting(name, value) for name, value in given.items()}
+    coding = {name: value for name, value in parsed.items() if value}
+    if arguments.pop("no_identifier"):
+        if "identifier" in coding:
+            raise click.UsageError("Pass --identifier or --no-identifier, not both.")
+        coding["identifier"] = None
+    return coding
+
+
+def _column_setting(name: str, typed: Any) -> object:
+    if name == "kinds":
+        return _by_column(typed, "--kind")
+    if name == "cuts":
+        return {column: points.split(",") for column, points in _by_column(typed, "--cuts").items()}
+    return _names(typed) if isinstance(typed, tuple) else typed
+
+
+def _output(arguments: Arguments) -> Output:
+    path = arguments.pop("path")
+    format_ = arguments.pop("format_")
+    if format_ is not None and path is not None and path.endswith(("/", os.sep)):
+        raise InputError(f"{path} names a folder, which gets Parquet files. Name a file, or drop --format.")
+    output = Output.of(path, format_)
+    output.check()
+    return output
+
+
+def _report(arguments: Arguments) -> Report | None:
+    path = arguments.pop("report_path")
+    disclose = arguments.pop("disclose")
+    if path is None and disclose:
+        raise click.UsageError("--disclose goes with --report.")
+    return None if path is None else Report.of(click.get_current_context(), path, disclose=disclose)
+
+
+def _gathered(name: str, options: tuple[Decorator, ...], gather: Callable[[Arguments], object]) -> Decorator:
+    """Adds the options to a command, which gets as `name` what `gather` takes out of its arguments."""
+
+    def add(command: Command) -> Command:
+        @wraps(command)
+        def call(**arguments: Any) -> Any:
+            gathered = gather(arguments)
+            return command(**arguments, **{name: gathered})
+
+        for option in reversed(options):
+            option(call)
+        return call
+
+    return add
+
+
+reading_options = _gathered("reading", _READING, _reading)
+column_options = _gathered("coding", _COLUMNS, _coding)
+output_options = _gathered("output", _OUTPUT, _output)
+report_options = _gathered("report", _REPORT, _report)

@@ -7,10 +7,17 @@ import click
 
 from unseen.cli.blocks import run_blocks
 from unseen.cli.console import note, progress_bar, show
-from unseen.cli.options import jobs_option, reading_options
-from unseen.cli.output import output_options
-from unseen.cli.report import Report, report_options, rows_to_keep
-from unseen.cli.scheduler import connected, scheduler_option
+from unseen.cli.options import (
+    TABLE,
+    jobs_option,
+    output_options,
+    reading_options,
+    report_options,
+    scheduler_option,
+    top_option,
+)
+from unseen.cli.report import Report, rows_to_keep
+from unseen.cli.scheduler import connected
 from unseen.errors import InputError
 from unseen.files.output import Output
 from unseen.limits import Limits
@@ -28,17 +35,10 @@ def _promise(context: click.Context, option: click.Parameter, text: str | None) 
 
 @click.command("predict")
 @click.argument("model_path", metavar="MODEL")
-@click.argument("new_path", metavar="NEW")
+@click.argument("new_path", type=TABLE, metavar="NEW")
 @output_options
 @report_options
-@click.option(
-    "--top",
-    type=click.IntRange(min=0),
-    default=5,
-    show_default=True,
-    metavar="N",
-    help="Show the N least confident rows.",
-)
+@top_option(5, "N least confident rows")
 @click.option(
     "--promise", callback=_promise, metavar="K,L", help="Certify labels, given that the truth is a K-term L-DNF."
 )

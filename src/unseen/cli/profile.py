@@ -5,11 +5,21 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, show
-from unseen.cli.measuring import label_option, read_rows, values_option
-from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
-from unseen.cli.output import output_options
-from unseen.cli.report import Report, report_options
+from unseen.cli.console import note, progress_bar, read_rows, show
+from unseen.cli.options import (
+    TABLE,
+    budget_option,
+    column_options,
+    jobs_option,
+    label_option,
+    output_options,
+    reading_options,
+    report_options,
+    seed_option,
+    time_limit_option,
+    values_option,
+)
+from unseen.cli.report import Report
 from unseen.files.chunks import Record
 from unseen.files.output import Output
 from unseen.measures.measure import Measure
@@ -19,19 +29,12 @@ from unseen.report.terminal.profile import evidence_text, view
 
 
 @click.command("profile")
-@click.argument("table_path", metavar="TABLE")
-@label_option
+@click.argument("table_path", type=TABLE, metavar="TABLE")
+@label_option()
 @values_option
 @output_options
 @report_options
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    show_default=True,
-    metavar="N",
-    help="Chooses the sample of rows, and the shuffle.",
-)
+@seed_option("Chooses the sample of rows, and the shuffle.")
 @time_limit_option
 @budget_option(PROFILE_BUDGET)
 @jobs_option

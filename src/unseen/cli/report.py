@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from unseen.cli.options import Command
 from unseen.errors import InputError
 from unseen.files.write import check_output, replacing
-from unseen.privacy import FEWEST, Privacy
+from unseen.privacy import Privacy
 
 if TYPE_CHECKING:
     from unseen.report.html.blocks import Page
@@ -32,6 +30,16 @@ class Report:
     privacy: Privacy
     settings: dict[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, context: click.Context, path: str, *, disclose: bool) -> "Report":
+        """The running command's report, if it is safe to write. The inputs are the parameters named `..._path`."""
+        given = context.params
+        inputs = [value for name, value in given.items() if name.endswith("_path") and name != "report_path"]
+        _check(path, inputs, given.get("path"))
+        files = [given[str(each.name)] for each in context.command.params if isinstance(each, click.Argument)]
+        command = " ".join(["unseen", str(context.command.name), *map(_file_name, filter(None, files))])
+        return cls(path, command, Privacy(disclose), dict(_settings(context)))
+
     def write(self, page: "Page") -> None:
         """The file appears whole or not at all."""
         from unseen.report.html.page import render
@@ -39,30 +47,6 @@ class Report:
         html = render(page, self.command, self.settings, disclose=self.privacy.disclose)
         with replacing(self.path) as file:
             file.write(html)
-
-
-def report_options(command: Command) -> Command:
-    """Adds --report and --disclose, and passes them as `report`: None, or one that is safe to write.
-
-    The command's inputs are its parameters named `..._path`.
-    """
-
-    @click.option("--report", "report_path", metavar="FILE.html", help="Write the result as a page to read or share.")
-    @click.option("--disclose", is_flag=True, help=f"Let that page show reference rows, and counts under {FEWEST}.")
-    @wraps(command)
-    def gathered(*args: Any, report_path: str | None, disclose: bool, **kwargs: Any) -> Any:
-        if report_path is None:
-            if disclose:
-                raise click.UsageError("--disclose goes with --report.")
-            return command(*args, report=None, **kwargs)
-        context = click.get_current_context()
-        given = {name: value for name, value in context.params.items() if name != "report_path"}
-        _check(report_path, [value for name, value in given.items() if name.endswith("_path")], given.get("path"))
-        files = [context.params[each.name] for each in context.command.params if isinstance(each, click.Argument)]
-        line = " ".join(["unseen", str(context.command.name), *map(_file_name, filter(None, files))])
-        return command(*args, report=Report(report_path, line, Privacy(disclose), dict(_settings(context))), **kwargs)
-
-    return gathered
 
 
 def rows_to_keep(report: Report | None, top: int = 0) -> int:

@@ -6,11 +6,22 @@ import click
 
 from unseen.cli.blocks import run_blocks
 from unseen.cli.console import fail_gate, note, progress_bar, show
-from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
-from unseen.cli.output import output_options
-from unseen.cli.report import Report, report_options, rows_to_keep
-from unseen.cli.scheduler import connected, scheduler_option
-from unseen.errors import InputError
+from unseen.cli.options import (
+    TABLE,
+    budget_option,
+    column_options,
+    jobs_option,
+    label_option,
+    missing_option,
+    output_options,
+    reading_options,
+    report_options,
+    scheduler_option,
+    time_limit_option,
+    top_option,
+)
+from unseen.cli.report import Report, rows_to_keep
+from unseen.cli.scheduler import connected
 from unseen.files.output import Output
 from unseen.files.read import read_table
 from unseen.limits import DEFAULT_BUDGET, Limits
@@ -24,29 +35,16 @@ from unseen.workflows.scoring import Scoring
 
 
 @click.command("score")
-@click.argument("reference_path", metavar="REFERENCE")
-@click.argument("new_path", metavar="NEW")
-@click.option("--label", metavar="COL", help="The column to predict, which is never part of a witness.")
+@click.argument("reference_path", type=TABLE, metavar="REFERENCE")
+@click.argument("new_path", type=TABLE, metavar="NEW")
+@label_option("The column to predict, which is never part of a witness.")
 @output_options
 @report_options
-@click.option(
-    "--top",
-    type=click.IntRange(min=0),
-    default=10,
-    show_default=True,
-    metavar="N",
-    help="Show the N least familiar rows.",
-)
+@top_option(10, "N least familiar rows")
 @click.option(
     "--fail-under", type=click.IntRange(min=0), metavar="S", help="Exit with 1 if any row's similarity is under S."
 )
-@click.option(
-    "--missing",
-    type=click.Choice(["value", "unknown"]),
-    default="value",
-    show_default=True,
-    help="A missing cell is a value of its own, or may be any value.",
-)
+@missing_option("may be any value")
 @click.option(
     "--min-count",
     type=click.IntRange(min=1),
@@ -83,8 +81,6 @@ def command(
     For each row of NEW, finds the fewest of its values that no row of REFERENCE has together. Either file may be -,
     for standard input.
     """
-    if reference_path == new_path == "-":
-        raise InputError("Only one of the two tables can come from standard input.")
     with (
         connected(scheduler) as client,
         output.following(new_path).open((reference_path, new_path), FIELD_TYPES) as sink,

@@ -4,24 +4,29 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, show
-from unseen.cli.measuring import label_option, read_rows
-from unseen.cli.options import column_options, comma_separated, reading_options, time_limit_option
-from unseen.cli.output import output_options
+from unseen.cli.console import note, progress_bar, read_rows, show
+from unseen.cli.options import (
+    TABLE,
+    column_options,
+    comma_separated,
+    label_option,
+    output_options,
+    reading_options,
+    time_limit_option,
+    top_option,
+)
 from unseen.files.output import Output
 from unseen.measures.shifting import shift
 from unseen.report.terminal.shift import finding, view
 
 
 @click.command("shift")
-@click.argument("table_path", metavar="TABLE")
+@click.argument("table_path", type=TABLE, metavar="TABLE")
 @click.option("--order", default="", metavar="A,B", help="The columns to shift first.  [default: left to right]")
 @click.option("--steps", is_flag=True, help="Show what each column's turn does.")
-@label_option
+@label_option()
 @output_options
-@click.option(
-    "--top", type=click.IntRange(min=0), default=32, show_default=True, metavar="N", help="Show the first N rows."
-)
+@top_option(32, "first N rows")
 @time_limit_option
 @column_options
 @reading_options

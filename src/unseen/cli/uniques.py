@@ -5,10 +5,19 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import fail_gate, note, progress_bar, show
-from unseen.cli.measuring import Names, label_option, read_rows
-from unseen.cli.options import budget_option, column_options, jobs_option, reading_options, time_limit_option
-from unseen.cli.output import output_options
+from unseen.cli.console import fail_gate, note, progress_bar, read_rows, show
+from unseen.cli.measuring import Names
+from unseen.cli.options import (
+    TABLE,
+    budget_option,
+    column_options,
+    jobs_option,
+    label_option,
+    output_options,
+    reading_options,
+    time_limit_option,
+    top_option,
+)
 from unseen.files.chunks import Record
 from unseen.files.output import Output
 from unseen.limits import DEFAULT_BUDGET
@@ -21,17 +30,10 @@ _FIELDS = ("unique", "copies", "size", "lower", "exact", "minimal", "columns")
 
 
 @click.command("uniques")
-@click.argument("table_path", metavar="TABLE")
-@label_option
+@click.argument("table_path", type=TABLE, metavar="TABLE")
+@label_option()
 @output_options
-@click.option(
-    "--top",
-    type=click.IntRange(min=0),
-    default=10,
-    show_default=True,
-    metavar="N",
-    help="Show the N most exposed rows.",
-)
+@top_option(10, "N most exposed rows")
 @click.option(
     "--max-size", type=click.IntRange(min=1), metavar="N", help="Count minimal combinations of up to N columns only."
 )
