@@ -100,7 +100,7 @@ def test_a_scan_cut_short_bounds_the_share(budget, against):
     cut, whole = unseen.coverage(table, 4, budget=budget, **options), unseen.coverage(table, 4, **options)
     assert cut.share <= whole.share <= cut.upper
     assert cut.exact or cut.share < cut.upper
-    assert list(cut.column_sets()) == list(islice(whole.column_sets(), cut.tally.sets))
+    assert list(cut.column_sets()) == list(islice(whole.column_sets(), cut.totals.sets))
 
 
 @given(st.lists(st.integers(0, 220), max_size=5))
@@ -108,7 +108,7 @@ def test_ranges_of_column_sets_merge_in_any_order(cuts):
     result = unseen.coverage(np.random.default_rng(0).integers(3, size=(50, 12)), 3, impossible=[{0: 0, 1: 1}])
     scan = pickle.loads(pickle.dumps(result.scan))
     parts = [scan.tally(3, range(a, b), Budget(Limits())) for a, b in pairwise([0, *sorted(cuts), 220])]
-    assert sum(reversed(parts), CoverageTotals()) == result.tally
+    assert sum(reversed(parts), CoverageTotals()) == result.totals
 
 
 def test_missing_combinations_stream():

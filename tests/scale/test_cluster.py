@@ -146,8 +146,8 @@ def test_coverage_stops_where_it_does_locally_though_a_worker_dies(cluster, monk
     local = coverage(bits(40, 14), 4, **options)
     cluster.doom_one_worker(calls=-1 if budget else 7)
     remote = coverage(bits(40, 14), 4, client=cluster.client, **options)
-    assert (remote.tally, remote.exact, len(cluster.alive())) == (local.tally, not budget, 2 if budget else 1)
-    assert remote.tally.sets > 128
+    assert (remote.totals, remote.exact, len(cluster.alive())) == (local.totals, not budget, 2 if budget else 1)
+    assert remote.totals.sets > 128
 
 
 def test_a_parquet_folder_goes_in_and_out_past_the_client_though_a_worker_dies(cluster, files, monkeypatch):

@@ -21,14 +21,34 @@ Vector = list[int]
 
 
 def thresholds(n: int) -> Concepts:
-    """The concepts "x >= a" on `n` points of a line. VC dimension 1; teaching dimension 2 from n = 2."""
+    """The concepts "x >= a" on `n` points of a line. VC dimension 1; teaching dimension 2 from n = 2.
+
+    Args:
+        n: The number of points.
+
+    Returns:
+        The n + 1 concepts, by rising a.
+
+    >>> thresholds(2).tolist()
+    [[1, 1], [0, 1], [0, 0]]
+    """
     n = whole_number("n", n)
     _refuse_if_huge(n + 1, n)
     return (np.arange(n) >= np.arange(n + 1)[:, None]).astype(np.uint8)
 
 
 def intervals(n: int) -> Concepts:
-    """The concepts "a <= x <= b" on `n` points of a line, and the empty one. VC dimension 2; teaching dimension n."""
+    """The concepts "a <= x <= b" on `n` points of a line, and the empty one. VC dimension 2; teaching dimension n.
+
+    Args:
+        n: The number of points.
+
+    Returns:
+        The n (n + 1) / 2 + 1 concepts, the empty one first.
+
+    >>> intervals(2).tolist()
+    [[0, 0], [1, 0], [1, 1], [0, 1]]
+    """
     n = whole_number("n", n)
     _refuse_if_huge(n * (n + 1) // 2 + 1, n)
     first, last = np.triu_indices(n)
@@ -38,9 +58,16 @@ def intervals(n: int) -> Concepts:
 
 
 def monomials(k: int) -> Concepts:
-    """The 3^k conjunctions of literals over `k` variables, on all 2^k points. VC dimension k.
+    """The conjunctions of literals over `k` variables, but for the one that is false everywhere. VC dimension k.
 
-    Column j is the point whose bits spell j. The conjunction that is false everywhere is not among them.
+    Args:
+        k: The number of variables, up to 10.
+
+    Returns:
+        The 3^k concepts on all 2^k points. Column j is the point whose bits spell j.
+
+    >>> monomials(1).tolist()
+    [[1, 1], [1, 0], [0, 1]]
     """
     k = whole_number("k", k, most=10)
     one_variable = np.array([[1, 1], [1, 0], [0, 1]], np.uint8)
@@ -51,13 +78,34 @@ def monomials(k: int) -> Concepts:
 
 
 def parities(k: int) -> Concepts:
-    """The 2^k sums modulo 2 of some of `k` variables, on all 2^k points. VC and teaching dimension k."""
+    """The sums modulo 2 of some of `k` variables. VC and teaching dimension k.
+
+    Args:
+        k: The number of variables, up to 13.
+
+    Returns:
+        The 2^k concepts on all 2^k points.
+
+    >>> parities(2).tolist()
+    [[0, 0, 0, 0], [0, 1, 0, 1], [0, 0, 1, 1], [0, 1, 1, 0]]
+    """
     points = np.arange(1 << whole_number("k", k, most=13), dtype=np.uint16)
     return np.asarray(np.bitwise_count(points[:, None] & points) & 1, np.uint8)
 
 
 def hamming_ball(n: int, radius: int) -> Concepts:
-    """The rows of `n` bits with at most `radius` ones. VC dimension `radius`, and it attains Sauer's bound."""
+    """The rows of `n` bits with at most `radius` ones. VC dimension `radius`, and it attains Sauer's bound.
+
+    Args:
+        n: The number of points.
+        radius: The most ones in a concept, up to n.
+
+    Returns:
+        The `sauer_bound(n, radius)` concepts, those with the fewest ones first.
+
+    >>> hamming_ball(2, 1).tolist()
+    [[0, 0], [1, 0], [0, 1]]
+    """
     n = whole_number("n", n)
     radius = whole_number("radius", radius, most=n)
     _refuse_if_huge(sauer_bound(n, min(radius, MAX_CELLS.bit_length())), n)
@@ -73,6 +121,15 @@ def halfspaces(points: ArrayLike) -> Concepts:
 
     Coordinates are taken as the decimals that they print as, and the arithmetic is exact. So points may repeat or
     lie on a line.
+
+    Args:
+        points: Finite coordinates, a row for each point. A flat list gives points on a line.
+
+    Returns:
+        A concept for each labelling.
+
+    >>> len(halfspaces([(0, 0), (0, 1), (1, 0), (1, 1)]))
+    14
     """
     try:
         coordinates = np.asarray(points, dtype=float)

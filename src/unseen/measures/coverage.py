@@ -1,39 +1,33 @@
 """Coverage: the share of the combinations of values in t columns that a table holds."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from heapq import nlargest
-from itertools import combinations, islice
-from math import prod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import value_counts
-from unseen.errors import InputError, whole_number
+from unseen.errors import InputError, check_choice, whole_number
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.covering import filling_rows
 from unseen.measures.impossible import Declaration, Impossible, declared_items
 from unseen.measures.levels import CodedTable, Values, code_table
+from unseen.measures.listing import ColumnNames, Listing
 from unseen.measures.scan import Count, CoverageTotals, Scan, combinations_from, tally_sets
-from unseen.search.answers import Items
-from unseen.search.witness import Witness, WitnessCounts
-from unseen.tables.options import Missing
+from unseen.records import Fields, Tabular
+from unseen.search.witness import Witness
+from unseen.tables import ColumnOptions, TableLike
+from unseen.tables.cells import Value
+from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
 from unseen.text import html_table, listed
 
 if TYPE_CHECKING:
     from distributed import Client
 
 MAX_COMBINATIONS = 1 << 62
-
-_MOST_SETS = 500
-_MOST_SCANNED = 100_000
-_MOST_PER_SET = 1_000
-_MOST_GAPS = 100_000
 
 
 class ColumnSet(NamedTuple):
@@ -46,15 +40,27 @@ class ColumnSet(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Coverage:
+class Coverage(Tabular):
     """The combinations that a table holds and lacks.
 
     The counts are sums over the column sets that were scanned: all of them if `exact`. The methods scan those again
     as they go, so that nothing long is held in memory.
+
+    Attributes:
+        strength: The number of columns in a combination.
+        totals: The sums over the column sets that were scanned.
+        notes: How the columns were coded, and which rows were left out as impossible.
+        coded, scan, n_jobs: The table as it was measured, and what the methods scan it with.
+
+    >>> result = coverage(["00", "01", "10"])
+    >>> result.to_frame()["missing"].tolist()
+    ['x1 = 1 and x2 = 1']
+    >>> list(result.listing("rows").records())
+    [{'x1': 1, 'x2': 1}]
     """
 
     strength: int
-    tally: CoverageTotals
+    totals: CoverageTotals
     notes: tuple[str, ...]
     coded: CodedTable
     scan: Scan
@@ -75,16 +81,16 @@ class Coverage:
 
     @property
     def exact(self) -> bool:
-        return self.tally.sets == self.sets
+        return self.totals.sets == self.sets
 
     @property
     def present(self) -> int:
-        return self.tally.present
+        return self.totals.present
 
     @property
     def possible(self) -> int:
         """The combinations that count: those not impossible, or those that the second table holds."""
-        return self.tally.possible
+        return self.totals.possible
 
     @property
     def share(self) -> float:
@@ -107,44 +113,77 @@ class Coverage:
     @property
     def worst(self) -> list[ColumnSet]:
         """Up to 20 incomplete column sets, those with the lowest shares."""
-        return [self._named(count) for count in self.tally.worst]
+        return [self._named(count) for count in self.totals.worst]
 
     @property
     def missing_by_column(self) -> dict[str, int]:
         """How many missing combinations name each column, most first."""
-        counts = sorted(self.tally.missing_by_column.items(), key=lambda pair: -pair[1])
+        counts = sorted(self.totals.missing_by_column.items(), key=lambda pair: -pair[1])
         return {self.names[column]: count for column, count in counts}
 
     def reaches(self, share: Fraction) -> bool:
         """Whether the share is proven to be at least this, with no rounding."""
         return self.present >= share * (self.possible + self._unscanned)
 
+    def gate_failure(self, share: Fraction) -> str | None:
+        """Why the coverage is not proven to reach this share, or None if it is."""
+        if self.reaches(share):
+            return None
+        verdict = "is under" if self.upper < share or self.exact else "was not shown to reach"
+        return f"Coverage {verdict} {float(share) * 100:.10g}%."
+
+    def fields(self) -> Fields:
+        """A record for each missing combination. `listing` gives the other lists."""
+        return self.listing().fields()
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """A dict for each missing combination, made as it is read."""
+        return self.listing().records()
+
+    def listing(
+        self, kind: Literal["missing", "sets", "rows"] = "missing", *, time_limit: float | None = None
+    ) -> Listing:
+        """One of the three lists, with `records()` and `to_frame()`.
+
+        Args:
+            kind: "missing" for the missing combinations, "sets" for the column sets, or "rows" for the rows to add.
+            time_limit: Seconds for reading the list, which can take far longer than the scan that counted it.
+        """
+        check_choice("kind", kind, ("missing", "sets", "rows"))
+        if kind == "rows":
+            return Listing(self.names, lambda: (row.values() for row in self.rows_to_add()), time_limit)
+        if kind == "sets":
+            return Listing(ColumnSet._fields, self.column_sets, time_limit, figure="share")
+        return Listing(
+            ("missing", "expected"), lambda: ((each, each.expected) for each in self.missing()), time_limit, "expected"
+        )
+
     def column_sets(self) -> Iterator[ColumnSet]:
         """The coverage of each column set, in order."""
-        for block in self.scan.blocks(self.strength, range(self.tally.sets), self._unlimited()):
+        for block in self.scan.blocks(self.strength, range(self.totals.sets), self._unlimited()):
             yield from map(self._named, block.counts(slice(None)))
 
     def incomplete(self) -> Iterator[Count]:
         """The column sets that lack a combination, by position."""
-        return self.scan.incomplete(self.strength, range(self.tally.sets), self._unlimited())
+        return self.scan.incomplete(self.strength, range(self.totals.sets), self._unlimited())
 
-    def missing(self, columns: Iterable[str | int] | None = None) -> Iterator[Witness]:
+    def missing(self, columns: Iterable[Name] | None = None) -> Iterator[Witness]:
         """The missing combinations in order, each with its expected count; or only those of one column set."""
         if columns is None:
             sets: Iterable[tuple[int, ...]] = (count.columns for count in self.incomplete())
         else:
             sets = [self._column_set(columns)]
         for chosen in sets:
-            for chunk in self.scan.missing(chosen):
-                yield from (self.coded.combination(tuple(zip(chosen, codes, strict=True))) for codes in chunk.tolist())
+            for block in self.scan.missing(chosen):
+                yield from (self.coded.combination(tuple(zip(chosen, codes, strict=True))) for codes in block.tolist())
 
-    def rows_to_add(self) -> Iterator[dict[str, Any]]:
+    def rows_to_add(self) -> Iterator[dict[str, Value | None]]:
         """Few rows, none impossible, that together hold all that is `missing`. The first ones tend to hold most."""
         examples = [self.coded.examples(column) for column in range(len(self.names))]
-        for row in filling_rows(self.scan, self.strength, range(self.tally.sets), self._unlimited()):
+        for row in filling_rows(self.scan, self.strength, range(self.totals.sets), self._unlimited()):
             yield {name: values[code] for name, values, code in zip(self.names, examples, row, strict=True)}
 
-    def pairs(self, columns: Iterable[str | int] | None = None) -> NDArray[np.float64]:
+    def pairs(self, columns: Iterable[Name] | None = None) -> NDArray[np.float64]:
         """The share of each pair of columns, whatever the strength, as a symmetric matrix with NaN on its diagonal.
 
         Args:
@@ -167,7 +206,7 @@ class Coverage:
 
     def _repr_html_(self) -> str:
         rows = ((", ".join(each.columns), f"{each.present:,} of {each.possible:,}") for each in self.worst)
-        return html_table([repr(self).strip("<>")], ("least covered columns", "present"), rows, self.tally.incomplete)
+        return html_table([repr(self).strip("<>")], ("least covered columns", "present"), rows, self.totals.incomplete)
 
     def __repr__(self) -> str:
         if not self.exact:
@@ -177,17 +216,18 @@ class Coverage:
     @cached_property
     def _unscanned(self) -> int:
         """At least as many combinations as count in the sets that were not scanned."""
-        most = combinations_from(self.scan.levels, self.strength, self.tally.sets)
+        most = combinations_from(self.scan.levels, self.strength, self.totals.sets)
         against = self.scan.against
-        return most if against is None else min(most, (self.sets - self.tally.sets) * len(against))
+        return most if against is None else min(most, (self.sets - self.totals.sets) * len(against))
 
     def _unlimited(self) -> Budget:
         return Budget(Limits(n_jobs=self.n_jobs, budget=None))
 
     def _named(self, count: Count) -> ColumnSet:
-        return ColumnSet(tuple(self.names[c] for c in count.columns), count.present, count.possible, count.share)
+        names = ColumnNames(self.names[column] for column in count.columns)
+        return ColumnSet(names, count.present, count.possible, count.share)
 
-    def _column_set(self, columns: Iterable[str | int]) -> tuple[int, ...]:
+    def _column_set(self, columns: Iterable[Name]) -> tuple[int, ...]:
         names = {self.coded.table.find(name) for name in columns}
         if len(names) != self.strength or not names.issubset(self.names):
             raise InputError(f"A column set is {self.strength} of the columns in use, not {sorted(names)}.")
@@ -195,10 +235,10 @@ class Coverage:
 
 
 def coverage(
-    table: Any,
+    table: TableLike,
     strength: int = 2,
     *,
-    against: Any = None,
+    against: TableLike | None = None,
     impossible: Iterable[Declaration] = (),
     values: Values | None = None,
     missing: Missing = "value",
@@ -207,25 +247,35 @@ def coverage(
     n_jobs: int | None = None,
     progress: Progress | None = None,
     client: "Client | None" = None,
-    **coding: Any,
+    label: Name | None = None,
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int = 4,
 ) -> Coverage:
     """The share of the combinations of values in `strength` columns that some row holds.
 
     Args:
+        table: A `Table`, a data frame, an array or a list of rows.
+        strength: The number of columns in a combination.
         against: A second table. Only the combinations that it holds count.
         impossible: Combinations that do not count, such as "sex = male and pregnant = yes" or
             {"sex": "male", "pregnant": "yes"}. Nor do those that they imply, and a row that holds one is left out.
-        values: By column, all the values that it may take. By default a column may take those that it holds, and
-            both 0 and 1 if the table holds nothing else.
-        missing: "value" makes a missing cell a value of its own. With "unknown" it covers nothing.
+        values, missing, time_limit, budget, n_jobs: As for `pervasiveness`.
+        progress: Called with the number of column sets scanned and their total.
         client: A `distributed.Client`, whose workers then scan the column sets, with the same result.
-        coding: Options of `Coding.learn`, such as `label`.
+        label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
+
+    Returns:
+        The counts, with proven bounds if the scan was cut short, and lists of what is missing.
 
     >>> coverage(["0000", "0110", "1001", "0111"], 2)
     <Coverage at strength 2: 19 of 24>
     """
     work = Budget(Limits(time_limit, n_jobs, budget))
-    coded = code_table(table, coding, values=values, missing=missing, against=against)
+    coded = code_table(table, ColumnOptions.among(locals()), values=values, missing=missing, against=against)
     strength = whole_number("strength", strength, least=1)
     if strength > len(coded.names):
         identifiers = coded.coding.identifiers
@@ -251,8 +301,8 @@ def coverage_of(
     client: "Client | None" = None,
 ) -> Coverage:
     scan, notes = prepare_scan(coded, impossible)
-    tally = tally_sets(scan, strength, budget, progress, client)
-    return Coverage(strength, tally, coded.notes + notes, coded, scan, n_jobs)
+    totals = tally_sets(scan, strength, budget, progress, client)
+    return Coverage(strength, totals, coded.notes + notes, coded, scan, n_jobs)
 
 
 def prepare_scan(coded: CodedTable, declarations: Iterable[Declaration] = ()) -> tuple[Scan, tuple[str, ...]]:
@@ -272,41 +322,3 @@ def prepare_scan(coded: CodedTable, declarations: Iterable[Declaration] = ()) ->
     codes = possible_rows(coded.codes, coded.table.source)
     against = None if coded.against is None else possible_rows(coded.against, "the second table")
     return Scan(codes, coded.levels, impossible, against), tuple(notes)
-
-
-@dataclass(frozen=True)
-class Gap:
-    """A missing combination. `new_rows` is how many rows of the second table hold it, or 0 if there is none."""
-
-    narrowing: WitnessCounts
-    new_rows: int
-
-
-def main_gaps(result: Coverage, most: int) -> list[Gap]:
-    """Those that cover the most rows of a second table, and then those with the highest expected count.
-
-    If there are too many to go through, it takes them from the least covered column sets.
-    """
-    coded = result.coded
-    alone = [counts.tolist() for counts in value_counts(coded.codes, coded.levels)]
-    best = nlargest(most, _candidates(result), key=lambda gap: (gap[1], prod(alone[c][code] for c, code in gap[0])))
-    gaps = []
-    for items, new_rows in best:
-        rows, left = coded.codes, []
-        for column, code in items:
-            rows = rows[rows[:, column] == code]
-            left.append(len(rows))
-        counts = tuple(alone[column][code] for column, code in items)
-        gaps.append(Gap(WitnessCounts(coded.combination(items), len(coded.codes), counts, tuple(left)), new_rows))
-    return gaps
-
-
-def _candidates(result: Coverage) -> Iterator[tuple[Items, int]]:
-    scan, against = result.scan, result.coded.against
-    is_quick = result.tally.incomplete <= _MOST_SETS and result.possible - result.present <= _MOST_GAPS
-    is_quick &= result.tally.sets <= _MOST_SCANNED
-    for count in result.incomplete() if is_quick else result.tally.worst:
-        held = Counter(() if against is None else map(tuple, against[:, list(count.columns)].tolist()))
-        missing = (tuple(codes) for chunk in scan.missing(count.columns) for codes in chunk.tolist())
-        for codes in islice(missing, None if is_quick else _MOST_PER_SET):
-            yield tuple(zip(count.columns, codes, strict=True)), held[codes]

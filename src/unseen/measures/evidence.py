@@ -7,18 +7,33 @@ from operator import and_
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unseen.errors import InputError
 from unseen.measures.measure import Measure, MeasureKind
-from unseen.tables import Condition, Table, as_table
+from unseen.measures.teaching import Lesson, TeachingOrder
+from unseen.tables import Condition, Table, TableLike, as_table
+from unseen.tables.options import Name
 
 
-def verify(measure: Measure[Any], table: Any) -> bool:
+def verify(measure: Measure[Any], table: TableLike) -> bool:
     """Whether a measure's evidence proves, on this table, the bound that it is given for.
 
     That is the upper bound of pervasiveness, both of the recursive teaching dimension, and the lower bound of the
     others; for the number of shattered sets, only that the evidence is one. Teaching measures are checked with every
     distinct value a category. It is a plain search, and can be slow on a wide table.
+
+    Args:
+        measure: What `vc_dimension` or a function like it gave.
+        table: The table that was measured.
+
+    Returns:
+        True if the evidence holds.
+
+    >>> import unseen
+    >>> rows = ["101", "010", "110", "000"]
+    >>> verify(unseen.vc_dimension(rows), rows)
+    True
     """
     if not isinstance(measure, Measure):
         raise InputError(f"verify checks a Measure, such as vc_dimension gives, not a {type(measure).__name__}.")
@@ -46,26 +61,37 @@ def verify(measure: Measure[Any], table: Any) -> bool:
             return _verify_order(measure, table)
 
 
-def is_missing(table: Any, conditions: Iterable[Condition]) -> bool:
+def is_shattered(table: TableLike, columns: Iterable[Condition | Name]) -> bool:
+    """Whether the rows show every pattern on some binary columns.
+
+    Args:
+        table: A `Table`, a data frame, an array or a list of rows.
+        columns: Names or positions of columns with at most two values, or conditions on any columns.
+
+    Returns:
+        True if the table shatters them.
+
+    >>> is_shattered(["101", "010", "110", "000"], ["x1", "x2"])
+    True
+    """
+    columns = list(columns)
+    return count_patterns(table, columns) == 1 << len(columns)
+
+
+def is_missing(table: TableLike, conditions: Iterable[Condition]) -> bool:
     """Whether no row passes all the conditions."""
     table = as_table(table)
     return not reduce(and_, (each.holds(table) for each in conditions), np.ones(len(table), bool)).any()
 
 
-def count_patterns(table: Any, columns: Iterable[Condition | str | int]) -> int:
+def count_patterns(table: TableLike, columns: Iterable[Condition | Name]) -> int:
     """How many patterns the rows show on some binary columns: names, positions or conditions."""
     table = as_table(table)
     bits = [each.holds(table).tolist() if isinstance(each, Condition) else _binary(table, each) for each in columns]
     return len(set(zip(*bits, strict=True))) if bits else min(1, len(table))
 
 
-def is_shattered(table: Any, columns: Iterable[Condition | str | int]) -> bool:
-    """Whether the rows show every pattern on some binary columns: names, positions or conditions."""
-    columns = list(columns)
-    return count_patterns(table, columns) == 1 << len(columns)
-
-
-def _binary(table: Table, column: str | int) -> list[Any]:
+def _binary(table: Table, column: Name) -> list[Any]:
     cells = _cells(table, table.find(column))
     if len(set(cells)) > 2:
         raise InputError(
@@ -78,7 +104,7 @@ def _cells(table: Table, name: str) -> list[Any]:
     return [cell if cell == cell else None for cell in table[name].tolist()]
 
 
-def _rows(chosen: Any) -> int:
+def _rows(chosen: NDArray[np.bool_] | list[bool]) -> int:
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
 
 
@@ -114,13 +140,13 @@ class _Rows:
         return not _some_exclude(self.agreeing(row), others, size - 1)
 
 
-def _verify_lesson(measure: Measure[Any], table: Table) -> bool:
+def _verify_lesson(measure: Measure[Lesson], table: Table) -> bool:
     rows, (row, names) = _Rows(table, measure.columns), measure.evidence
     others = _rows([values != rows.values[row] for values in rows.values])
     return rows.is_taught(row, names, others) and rows.needs(row, measure.lower, others)
 
 
-def _verify_order(measure: Measure[Any], table: Table) -> bool:
+def _verify_order(measure: Measure[TeachingOrder], table: Table) -> bool:
     rows, stages = _Rows(table, measure.columns), measure.evidence.stages
     listed = [row for stage in stages for row, _ in stage]
     if Counter(rows.values[row] for row in listed) != Counter(set(rows.values)):

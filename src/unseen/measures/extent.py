@@ -8,7 +8,6 @@ import heapq
 import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +21,8 @@ from unseen.measures.pervasiveness import greedy_missing, whole_point
 from unseen.search.index import Index
 from unseen.search.solver import Stoppable
 from unseen.search.witness import Witness
+from unseen.tables import ColumnOptions, TableLike
+from unseen.tables.options import Cuts, Kinds, Name, Names
 
 _STEPS_PER_LITERAL = 1_000
 _STEPS_PER_PROPAGATION = 2_000
@@ -36,9 +37,58 @@ _STEPS_PER_SEARCH = 1_500_000
 Codes = NDArray[np.int32]
 
 
-class Points(Stoppable):
-    """A column of two values is one variable. Any other has a variable for each value, of which at least one is true.
+def extent(
+    table: TableLike,
+    *,
+    values: Values | None = None,
+    time_limit: float | None = None,
+    budget: int | None = MEASURE_BUDGET,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    label: Name | None = None,
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int = 4,
+) -> Measure[Witness | None]:
+    """The greatest similarity of a possible row that the table lacks. It is undefined if the table lacks none.
 
+    Args:
+        table: A `Table`, a data frame, an array or a list of rows.
+        values: By column, all the values that it may take, as for `pervasiveness`.
+        time_limit, budget, n_jobs, progress: As for `pervasiveness`.
+        label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
+
+    Returns:
+        The measure. Its evidence is such a row, as a condition on every column, whose similarity is at least `lower`.
+
+    >>> extent(["110000", "001100", "000011"])
+    <extent: 2>
+    """
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
+    coded = code_table(table, ColumnOptions.among(locals()), values=values)
+    return extent_of(coded, work, coded.notes)
+
+
+def extent_of(coded: CodedTable, budget: Budget, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
+    codes, levels = coded.codes[distinct_rows(coded.codes).first], coded.levels
+    if len(codes) == math.prod(levels):
+        notes += ("The table holds every possible row.",)
+        return Measure(MeasureKind.EXTENT, 0, 0, None, coded.names, notes, defined=False)
+    search = _Search(codes, levels, budget)
+    if search.lower < search.upper:
+        with Points(levels, budget) as points:
+            search.run(points)
+    point = coded.combination(tuple(enumerate(search.best.tolist())))
+    return Measure(MeasureKind.EXTENT, search.lower, search.upper, point, coded.names, notes)
+
+
+class Points(Stoppable):
+    """The points that are not yet ruled out, as a SAT problem.
+
+    A column of two values is one variable. Any other has a variable for each value, of which at least one is true.
     Several may be: every other clause only rules values out, so any choice among them is a solution.
     """
 
@@ -62,14 +112,14 @@ class Points(Stoppable):
         """The steps that it takes to rule out combinations of this total size."""
         return _STEPS_PER_LITERAL * literals
 
-    def rule_out(self, columns: NDArray[np.integer], codes: NDArray[np.int32], sizes: Iterable[int]) -> None:
+    def rule_out(self, columns: NDArray[np.integer], codes: Codes, sizes: Iterable[int]) -> None:
         """Rules out combinations, given one after another."""
         literals = iter((-self._literals[self._starts[columns] + codes]).tolist())
         for size in sizes:
             self._solver.add_clause(list(islice(literals, size)))
         self._budget.spend(self.cost(len(codes)))
 
-    def prefer(self, point: NDArray[np.int32]) -> None:
+    def prefer(self, point: Codes) -> None:
         """Makes the solver try this point's values first."""
         phases = -np.arange(1, self._variables + 1)
         chosen = self._literals[self._starts + point]
@@ -84,68 +134,10 @@ class Points(Stoppable):
         self._budget.spend(_STEPS_PER_SOLVE + _STEPS_PER_PROPAGATION * (self._propagations - before))
         return answer
 
-    def point(self) -> NDArray[np.int32]:
+    def point(self) -> Codes:
         """The codes of the point that `solve` found."""
         true = np.flatnonzero(np.isin(self._literals, self._solver.get_model()))
         return np.asarray(true[np.searchsorted(true, self._starts)] - self._starts, np.int32)
-
-
-def tree_depth(codes: NDArray[np.int32], levels: Sequence[int], budget: Budget) -> int:
-    """A depth within which some decision tree tells all these distinct rows apart; -1 for no rows.
-
-    Every test sets at least one row aside, so a node of r rows needs at most r - 1 more. Only the node for which that
-    gives the greatest depth is split, by the column whose commonest value is rarest. So it can stop at any time.
-    """
-    starts = np.cumsum([0, *levels[:-1]], dtype=np.int32)
-    nodes, made = [(1 - len(codes), 0, 0, np.arange(len(codes)))], 1
-    while len(nodes[0][-1]) > 2 and not budget.exhausted:
-        _, _, depth, rows = heapq.heappop(nodes)
-        cells = codes[rows]
-        counts = np.bincount((cells + starts).ravel(), minlength=sum(levels))
-        tested = cells[:, np.maximum.reduceat(counts, starts).argmin()]
-        order = np.argsort(tested, kind="stable")
-        for child in np.split(rows[order], np.flatnonzero(np.diff(tested[order])) + 1):
-            heapq.heappush(nodes, (-depth - len(child), made, depth + 1, child))
-            made += 1
-        budget.spend(_STEPS_PER_NODE + _STEPS_PER_CELL * (cells.size + len(counts)))
-    return -nodes[0][0]
-
-
-def extent(
-    table: Any,
-    *,
-    values: Values | None = None,
-    time_limit: float | None = None,
-    budget: int | None = MEASURE_BUDGET,
-    n_jobs: int | None = None,
-    progress: Progress | None = None,
-    **coding: Any,
-) -> Measure[Witness | None]:
-    """The greatest similarity of a possible row that the table lacks. It is undefined if the table lacks none.
-
-    The evidence is such a row, as a condition on every column, whose similarity is at least `lower`. `values` and
-    `coding` are as for `pervasiveness`.
-
-    >>> extent(["110000", "001100", "000011"])
-    <extent: 2>
-    """
-    work = Budget(Limits(time_limit, n_jobs, budget, progress))
-    coded = code_table(table, coding, values=values)
-    return extent_of(coded, work, coded.notes)
-
-
-def extent_of(coded: CodedTable, budget: Budget, notes: tuple[str, ...] = ()) -> Measure[Witness | None]:
-    codes, levels = coded.codes[distinct_rows(coded.codes).first], coded.levels
-    if len(codes) == math.prod(levels):
-        return Measure(
-            MeasureKind.EXTENT, 0, 0, None, coded.names, (*notes, "The table holds every possible row."), defined=False
-        )
-    search = _Search(codes, levels, budget)
-    if search.lower < search.upper:
-        with Points(levels, budget) as points:
-            search.run(points)
-    point = coded.combination(tuple(enumerate(search.best.tolist())))
-    return Measure(MeasureKind.EXTENT, search.lower, search.upper, point, coded.names, notes)
 
 
 class _Search:
@@ -180,25 +172,25 @@ class _Search:
 
         A neighbour that holds the point's witness is no more similar, so only that witness's columns are changed.
         """
-        batch, height = point[None], (-2, 0)
-        while len(batch) and not self._budget.exhausted:
-            limits = self._budget.limits(self._budget.left // (2 * len(batch)))
-            answers = self._index.search(batch, goal="count", limits=limits)
+        block, height = point[None], (-2, 0)
+        while len(block) and not self._budget.exhausted:
+            limits = self._budget.limits(self._budget.left // (2 * len(block)))
+            answers = self._index.search(block, goal="count", limits=limits)
             self._budget.spend(self._index.cost(answers))
             self._budget.spend(_STEPS_PER_SEARCH)
             points.rule_out(answers.witnesses.columns, answers.witnesses.codes, answers.witnesses.sizes.tolist())
-            self._rule_out_rows(batch[answers.seen], points)
+            self._rule_out_rows(block[answers.seen], points)
             self._ruled_out = max(self._ruled_out, int(answers.witnesses.sizes.max(initial=0)) - 1)
 
             similarity = np.where(answers.seen, -1, answers.similarity)
             top = int(np.lexsort((answers.count, -similarity))[0])
             if similarity[top] > self.lower:
-                self.lower, self.best = int(similarity[top]), batch[top]
+                self.lower, self.best = int(similarity[top]), block[top]
                 points.prefer(self.best)
             if (similarity[top], -answers.count[top]) <= height:
                 return
             height = (similarity[top], -answers.count[top])
-            batch = self._neighbours(batch[top], [column for column, _ in answers.witness(top)] or range(len(point)))
+            block = self._neighbours(block[top], [column for column, _ in answers.witness(top)] or range(len(point)))
 
     def _neighbours(self, point: Codes, columns: Sequence[int]) -> Codes:
         changes = np.array([(c, code) for c in columns for code in range(self._levels[c]) if code != point[c]], int)
@@ -210,3 +202,24 @@ class _Search:
     def _rule_out_rows(self, rows: Codes, points: Points) -> None:
         count, width = rows.shape
         points.rule_out(np.tile(np.arange(width), count), rows.ravel(), [width] * count)
+
+
+def tree_depth(codes: Codes, levels: Sequence[int], budget: Budget) -> int:
+    """A depth within which some decision tree tells all these distinct rows apart; -1 for no rows.
+
+    Every test sets at least one row aside, so a node of r rows needs at most r - 1 more. Only the node for which that
+    gives the greatest depth is split, by the column whose commonest value is rarest. So it can stop at any time.
+    """
+    starts = np.cumsum([0, *levels[:-1]], dtype=np.int32)
+    nodes, made = [(1 - len(codes), 0, 0, np.arange(len(codes)))], 1
+    while len(nodes[0][-1]) > 2 and not budget.exhausted:
+        _, _, depth, rows = heapq.heappop(nodes)
+        cells = codes[rows]
+        counts = np.bincount((cells + starts).ravel(), minlength=sum(levels))
+        tested = cells[:, np.maximum.reduceat(counts, starts).argmin()]
+        order = np.argsort(tested, kind="stable")
+        for child in np.split(rows[order], np.flatnonzero(np.diff(tested[order])) + 1):
+            heapq.heappush(nodes, (-depth - len(child), made, depth + 1, child))
+            made += 1
+        budget.spend(_STEPS_PER_NODE + _STEPS_PER_CELL * (cells.size + len(counts)))
+    return -nodes[0][0]

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.measures.levels import CodedTable
 from unseen.search.answers import Items
 from unseen.tables import MISSING, UNSEEN, Coding, Condition, as_table
@@ -83,7 +83,7 @@ def _codes(coded: CodedTable, column: int, condition: Condition) -> list[int]:
         if own.is_cut:
             raise InputError(
                 f"{condition} is declared impossible, but {own.name!r} is cut into intervals. "
-                f"Use > or <=, or compare it by value with --kind {own.name}=category."
+                f"Use > or <=, or compare it by value with {option('kinds', {own.name: 'category'})}."
             )
         code = int(Coding((own,), (own.name,)).encode(as_table({own.name: [condition.equals]}))[0, 0])
         if code == UNSEEN:
@@ -118,7 +118,7 @@ def _bound(coded: CodedTable, column: int, given: Any) -> Any:
     if own.cuts is not None and bound not in own.cuts:
         raise InputError(
             f"{own.name!r} is cut at {listed(own.cuts)}, so nothing can be declared impossible from {bound}. "
-            f"Give cuts that include it, with --cuts {own.name}=..."
+            f"Give cuts that include it, with {option('cuts', {own.name: '...'})}"
         )
     return comparable(bound)
 

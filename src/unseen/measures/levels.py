@@ -10,11 +10,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import value_counts
-from unseen.errors import InputError
+from unseen.arrays import dense, value_counts
+from unseen.errors import InputError, check_choice
 from unseen.search.answers import Items
 from unseen.search.witness import Witness
-from unseen.tables import MISSING, UNSEEN, Coding, ColumnCoding, Condition, Table, as_table, concat
+from unseen.tables import (
+    MISSING,
+    UNSEEN,
+    Coding,
+    ColumnCoding,
+    ColumnOptions,
+    Condition,
+    Table,
+    TableLike,
+    as_table,
+    concat,
+)
+from unseen.tables.cells import Value
 from unseen.tables.options import Missing
 from unseen.text import listed
 
@@ -27,7 +39,7 @@ class Extra(NamedTuple):
     """A level that the column's coding lacks, and a value that falls in it."""
 
     condition: Condition
-    value: Any
+    value: Value | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +94,7 @@ class CodedTable:
         expected = math.prod((self._shares[column][code] for column, code in items), start=float(len(self.codes)))
         return Witness(tuple(self.condition(column, code) for column, code in items), expected)
 
-    def examples(self, column: int) -> list[Any]:
+    def examples(self, column: int) -> list[Value | None]:
         """A value for each level of a column. For an interval it is the middle one of those in the table."""
         coding, extras = self.coding.columns[column], [extra.value for extra in self.extras[column]]
         if coding.cuts is None:
@@ -104,27 +116,25 @@ class CodedTable:
 
 
 def code_table(
-    data: Any,
-    options: Mapping[str, Any],
+    data: TableLike,
+    options: ColumnOptions,
     *,
     values: Values | None = None,
     missing: Missing = "value",
-    against: Any = None,
+    against: TableLike | None = None,
     cut: bool = True,
 ) -> CodedTable:
     """Codes a table by the column rules.
 
     Args:
-        options: For `Coding.learn`.
         values: By column, all the values that it may take.
         against: A second table, whose values become levels too.
-        cut: If False, numbers and dates are cut only where the options ask for it.
+        cut: If False, numbers and dates are cut only where `kinds` or `cuts` names them.
     """
-    if missing not in ("value", "unknown"):
-        raise InputError(f'missing must be "value" or "unknown", not {missing!r}.')
+    check_choice("missing", missing, ("value", "unknown"))
     table = as_table(data)
     declared = {table.find(name): allowed for name, allowed in (values or {}).items()}
-    coding = _learn(table, dict(options), declared, cut)
+    coding = _learn(table, options, declared, cut)
     codes = _encode(coding, table)
     extras: list[list[Extra]] = [[] for _ in coding.columns]
     other_codes = None
@@ -142,13 +152,12 @@ def code_table(
     return coded
 
 
-def _learn(table: Table, options: dict[str, Any], declared: Mapping[str, Iterable[Any]], cut: bool) -> Coding:
+def _learn(table: Table, options: ColumnOptions, declared: Mapping[str, Iterable[Any]], cut: bool) -> Coding:
     if not table.names:
         return Coding((), ())
-    kinds = {table.find(name): kind for name, kind in (options.get("kinds") or {}).items()}
-    options["kinds"] = kinds | dict.fromkeys(declared, "category")
-    coding = Coding.learn(table, **options)
-    asked = {*kinds, *map(table.find, options.get("cuts") or ())}
+    kinds = {table.find(name): kind for name, kind in (options.kinds or {}).items()}
+    coding = Coding.of(table, replace(options, kinds=kinds | dict.fromkeys(declared, "category")))
+    asked = {*kinds, *map(table.find, options.cuts or ())}
     # A table of bits stands for points of the cube, where a constant column still has two values.
     cube = all(_holds_bits(column) for column in coding.columns if column.name not in declared)
 
@@ -159,7 +168,7 @@ def _learn(table: Table, options: dict[str, Any], declared: Mapping[str, Iterabl
             return replace(column, values=(False, True))
         if cube:
             return replace(column, reading="number", values=(0, 1))
-        if column.is_cut and not (cut or "bins" in options or column.name in asked):
+        if column.is_cut and not (cut or column.name in asked):
             return _uncut(table, column)
         return column
 
@@ -193,7 +202,7 @@ def _encode(coding: Coding, table: Table) -> NDArray[np.int32]:
             f"{table.source} has {len(table):,} rows of {len(coding.columns):,} columns. Choose fewer."
         )
     codes = coding.encode(table)
-    return np.asarray(codes if isinstance(codes, np.ndarray) else codes.toarray(), np.int32)
+    return np.asarray(dense(codes), np.int32)
 
 
 def _with_values_of(coding: Coding, other: Table) -> Coding:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +15,13 @@ from unseen.measures.measure import Measure, MeasureKind
 from unseen.measures.scan import Scan
 from unseen.search.answers import Items
 from unseen.search.witness import Witness
-from unseen.tables.options import Missing
+from unseen.tables import ColumnOptions, TableLike
+from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
 from unseen.text import listed
 
 
 def pervasiveness(
-    table: Any,
+    table: TableLike,
     *,
     values: Values | None = None,
     missing: Missing = "value",
@@ -29,23 +29,35 @@ def pervasiveness(
     budget: int | None = MEASURE_BUDGET,
     n_jobs: int | None = None,
     progress: Progress | None = None,
-    **coding: Any,
+    label: Name | None = None,
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int = 4,
 ) -> Measure[Witness | None]:
     """The least similarity of any possible row, which is the table's strength as a covering array.
 
-    The evidence is a missing combination of `upper` + 1 conditions, or None if nothing is missing.
-
     Args:
+        table: A `Table`, a data frame, an array or a list of rows.
         values: By column, all the values that it may take. By default a column may take those that it holds, and
             both 0 and 1 if the table holds nothing else.
         missing: "value" makes a missing cell a value of its own. With "unknown" it covers nothing.
-        coding: Options of `Coding.learn`, such as `label`.
+        time_limit: Seconds for the whole call, or None for no clock. Only this can make two runs differ.
+        budget: Steps of work for the whole call, or None for no limit.
+        n_jobs: Threads. None or -1 is one for each processor.
+        progress: Called with the work done and its total.
+        label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
+
+    Returns:
+        The measure. Its evidence is a missing combination of `upper` + 1 conditions, or None if nothing is missing.
 
     >>> pervasiveness(["000", "011", "101", "110"])
     <pervasiveness: 2>
     """
     work = Budget(Limits(time_limit, n_jobs, budget, progress))
-    coded = code_table(table, coding, values=values, missing=missing)
+    coded = code_table(table, ColumnOptions.among(locals()), values=values, missing=missing)
     return pervasiveness_of(coded, work, coded.notes)
 
 

@@ -1,8 +1,9 @@
 """Every measure of one table, each within a share of one budget."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +18,11 @@ from unseen.measures.measure import Measure
 from unseen.measures.pervasiveness import pervasiveness_of
 from unseen.measures.shattering import Shattering
 from unseen.measures.teaching import Lesson, Teacher, TeachingOrder
+from unseen.records import Fields, Tabular
 from unseen.search.index import Index
 from unseen.search.witness import Witness
+from unseen.tables import ColumnOptions, TableLike
+from unseen.tables.options import Cuts, Kinds, Name, Names
 from unseen.text import html_table, listed
 
 PROFILE_BUDGET = 20_000_000_000
@@ -65,11 +69,49 @@ class Tiers:
         return sum(tier * count for tier, count in self.rows.items()) / total if total else None
 
 
+@dataclass(frozen=True)
+class _Evidence:
+    """A measure's evidence in a record: data in JSON, and words elsewhere."""
+
+    measure: Measure[Any]
+
+    def to_list(self) -> object:
+        """Conditions, a lesson or stages of lessons, with rows counted from 1."""
+
+        def lesson(each: Lesson) -> dict[str, object]:
+            return {"row": each.row + 1, "columns": each.columns}
+
+        evidence = self.measure.evidence
+        if isinstance(evidence, TeachingOrder):
+            return [list(map(lesson, stage)) for stage in evidence.stages]
+        if isinstance(evidence, Lesson):
+            return lesson(evidence)
+        return None if evidence is None else list(evidence)
+
+    def __str__(self) -> str:
+        return self.measure.evidence_text
+
+
+class _Entry(NamedTuple):
+    """One record of a profile."""
+
+    measure: str
+    m: int | None
+    value: float | None
+    lower: float | None
+    upper: float | None
+    exact: bool
+    evidence: _Evidence | None = None
+
+
 @dataclass(frozen=True, eq=False)
-class Profile:
+class Profile(Tabular):
     """The measures of a table.
 
     Attributes:
+        source, rows, names: Where the table came from, its number of rows, and the columns that were measured.
+        pervasiveness, extent, vc_dimension, shattered_sets, teaching_dimension, recursive_teaching_dimension:
+            Each as the function of that name gives it.
         distinct: The number of distinct rows, once numbers are cut.
         bits: The number of binary columns that the VC dimension and the growth function were measured on.
         pairs: The coverage at strength 2, if there are two columns.
@@ -78,6 +120,9 @@ class Profile:
             is shuffled. Shuffling keeps each column's values and breaks all dependence between columns.
         coded: The table as it was measured.
         notes: How columns were coded for all the measures. Each measure has its own further notes.
+
+    >>> profile(["000", "011", "101", "110"]).to_frame().set_index("measure")["evidence"]["VC dimension"]
+    'shatters {x1, x2}'
     """
 
     source: str
@@ -109,6 +154,26 @@ class Profile:
             self.recursive_teaching_dimension,
         )
 
+    def fields(self) -> Fields:
+        """A record for each measure, each step of the growth function, the coverage of pairs and each mean."""
+        fields: Fields = dict(zip(_Entry._fields, zip(*self._entries(), strict=True), strict=True))
+        return fields | {name: np.array(fields[name], float) for name in ("value", "lower", "upper")}
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """A dict for each of those. Counts stay whole and nothing is rounded, since the figures are proven bounds."""
+        return (entry._asdict() for entry in self._entries())
+
+    def _entries(self) -> Iterator[_Entry]:
+        plain = [(None, each) for each in self.measures]
+        for m, each in [*plain, *((growth.m, growth.patterns) for growth in self.growth)]:
+            lower, upper = (each.lower, each.upper) if each.defined else (None, None)
+            yield _Entry(each.name, m, each.value, lower, upper, each.exact, _Evidence(each))
+        if (pairs := self.pairs) is not None:
+            yield _Entry("coverage", 2, pairs.share if pairs.exact else None, pairs.share, pairs.upper, pairs.exact)
+        for name, tiers in (("mean similarity", self.left_out), ("mean similarity, shuffled", self.shuffled)):
+            mean = None if tiers.inexact else tiers.mean
+            yield _Entry(name, None, mean, tiers.mean, mean, not tiers.inexact)
+
     def _repr_html_(self) -> str:
         rows = ((each.name, each.text + ("" if each.exact else ", not exact")) for each in self.measures)
         heading = f"Profile of {self.source}: {self.rows:,} rows of {len(self.names):,} columns."
@@ -119,7 +184,7 @@ class Profile:
 
 
 def profile(
-    table: Any,
+    table: TableLike,
     *,
     values: Values | None = None,
     seed: int = 0,
@@ -127,24 +192,40 @@ def profile(
     budget: int | None = PROFILE_BUDGET,
     n_jobs: int | None = None,
     progress: Progress | None = None,
-    **coding: Any,
+    label: Name | None = None,
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int | None = None,
 ) -> Profile:
     """All the measures of a table, with bounds where one is too hard. They share the budget and the time.
 
-    A category of more than 256 values, such as free text, is left out. `values` and `coding` are as for
-    `pervasiveness`, and `seed` chooses the sample and the shuffle.
+    Args:
+        table: A `Table`, a data frame, an array or a list of rows.
+        values: By column, all the values that it may take, as for `pervasiveness`.
+        seed: Chooses the sample of rows, and the shuffle.
+        time_limit, budget, n_jobs, progress: As for `pervasiveness`.
+        label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
+            Numbers and dates get 4 intervals by default, but the teaching dimensions then compare them by value.
+
+    Returns:
+        The measures. A category of more than 256 values, such as free text, is left out, and a note says so.
+
+    >>> profile(["000", "011", "101", "110"]).vc_dimension
+    <VC dimension: 2>
     """
     work = Budget(Limits(time_limit, n_jobs, budget, progress))
-    coded = code_table(table, coding, values=values)
-    exact = code_table(coded.table, coding, cut=False) if any(c.is_cut for c in coded.coding.columns) else coded
+    options = ColumnOptions.among(locals())
+    coded = code_table(table, options, values=values)
+    has_cuts = any(column.is_cut for column in coded.coding.columns)
+    exact = code_table(coded.table, options, cut=bins is not None) if has_cuts else coded
     wordy = _too_many_values(coded)
     coded, exact = coded.without(wordy), exact.without(wordy)
     notes = coded.notes + ((f"Left out, for having too many values: {listed(wordy)}.",) if wordy else ())
-    uncut = (
-        ("The teaching dimensions compare numbers and dates by value, not by interval.",)
-        if exact.levels != coded.levels
-        else ()
-    )
+    by_value = "The teaching dimensions compare numbers and dates by value, not by interval."
+    uncut = (by_value,) if exact.levels != coded.levels else ()
 
     # Each takes a share of what is left, so that the steps which an easy measure spares go to later ones.
     pairs = coverage_of(coded, 2, work.part(0.1), n_jobs) if len(coded.names) > 1 else None

@@ -6,15 +6,16 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from unseen.arrays import distinct_rows, row_keys
 from unseen.errors import InputError
 from unseen.limits import Limits, Progress
 from unseen.measures.binary import BinaryColumns, binary_table
 from unseen.measures.levels import code_table
-from unseen.tables import Table
-from unseen.tables.options import Names
+from unseen.records import Fields, Tabular
+from unseen.tables import ColumnOptions, Table, TableLike
+from unseen.tables.options import Cuts, Kinds, Name, Names
 from unseen.text import listed
 
 
@@ -28,12 +29,18 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Shifted:
+class Shifted(Tabular):
     """The distinct rows of a table, in order of first appearance, before and after shifting.
 
     Attributes:
+        before, rows: The rows as bits, before and after. The records are those after.
+        binary_columns: What each bit stands for.
         order: The binary columns that were shifted, in turn.
         complete: False if the time ran out first. The rows may then not be down-closed.
+        notes: How the columns were turned into bits.
+
+    >>> list(shift(["11", "01"]).records())
+    [{'x1': 1, 'x2': 0}, {'x1': 0, 'x2': 0}]
     """
 
     before: NDArray[np.uint8]
@@ -42,6 +49,13 @@ class Shifted:
     order: tuple[int, ...]
     complete: bool
     notes: tuple[str, ...]
+
+    def fields(self) -> Fields:
+        return dict(zip(self.binary_columns.names, self.rows.T, strict=True))
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """A dict for each shifted row, made as it is read: as lists, all the bits would take eight times the room."""
+        return (dict(zip(self.binary_columns.names, row.tolist(), strict=True)) for row in self.rows)
 
     def steps(self) -> Iterator[Step]:
         """The turn of each column. A cell changes only in its own column's turn, so the two ends tell them all."""
@@ -55,7 +69,7 @@ class Shifted:
         """The columns where a shifted row has a 1. If `complete`, the table shatters them."""
         return self.binary_columns.take(np.flatnonzero(self.rows[row]).tolist())
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.rows, dtype, copy=copy)
 
     def __repr__(self) -> str:
@@ -68,26 +82,36 @@ def bit_string(row: NDArray[np.uint8]) -> str:
 
 
 def shift(
-    table: Any,
+    table: TableLike,
     order: Names | None = None,
     *,
     time_limit: float | None = None,
     progress: Progress | None = None,
-    **coding: Any,
+    label: Name | None = None,
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int = 4,
 ) -> Shifted:
     """For each column in turn, changes each 1 to 0 unless the changed row is already there.
 
-    The result is down-closed, and the ones of each of its rows mark a column set that the table shatters.
-
     Args:
+        table: A `Table`, a data frame, an array or a list of rows. Columns that are not binary are turned into bits.
         order: Names or positions of the columns to shift first. The others follow, from left to right.
-        coding: Options of `Coding.learn`, such as `label`.
+        time_limit: Seconds, after which no further column is shifted.
+        progress: Called with the number of binary columns done and their total.
+        label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
+
+    Returns:
+        The shifted rows. They are down-closed, and the ones of each mark a column set that the table shatters.
 
     >>> shift(["100", "010", "110", "001"])
     <Shifted: 000 010 100 001>
     """
     limits = Limits(time_limit)
-    coded = code_table(table, coding)
+    coded = code_table(table, ColumnOptions.among(locals()))
     binary = binary_table(coded)
     turns = _turns(coded.table, binary.columns, order)
     before = binary.bits[distinct_rows(binary.bits).first]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,120 @@ from unseen.arrays import distinct_rows, value_counts
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.bounds import floor_lg
 from unseen.measures.levels import CodedTable, code_table
+from unseen.measures.listing import ColumnNames
 from unseen.measures.measure import Measure, MeasureKind
+from unseen.records import Fields, Tabular
 from unseen.search.index import Index
+from unseen.tables import ColumnOptions, TableLike
+from unseen.tables.options import Cuts, Kinds, Name, Names
 
 _FIRST_STEPS = 200_000
 _BLOCK_ROWS = 1024
 _STEPS_PER_CELL = 30  # To build the index, or to count values.
+
+
+class Lesson(NamedTuple):
+    """A row, counted from 0, and columns that tell it from the others."""
+
+    row: int
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TeachingOrder(Tabular):
+    """The distinct rows in stages. A lesson tells its row from all those of its own and later stages.
+
+    Attributes:
+        stages: The lessons of each stage.
+        hardest: Among the rows of this stage and later ones, none has a specification number below `lower`.
+
+    >>> order = recursive_teaching_dimension(["00", "10", "01"]).evidence
+    >>> list(order.records())[-1]
+    {'stage': 2, 'row': 1, 'columns': ()}
+    """
+
+    stages: tuple[tuple[Lesson, ...], ...]
+    hardest: int
+
+    def fields(self) -> Fields:
+        """A record for each lesson. Here stages and rows count from 1, as in the commands' output."""
+        lessons = [lesson for stage in self.stages for lesson in stage]
+        return {
+            "stage": [number for number, stage in enumerate(self.stages, 1) for _ in stage],
+            "row": [lesson.row + 1 for lesson in lessons],
+            "columns": [ColumnNames(lesson.columns) for lesson in lessons],
+        }
+
+    def __repr__(self) -> str:
+        return f"<TeachingOrder of {sum(map(len, self.stages)):,} rows in {len(self.stages):,} stages>"
+
+
+def teaching_dimension(
+    table: TableLike,
+    *,
+    time_limit: float | None = None,
+    budget: int | None = MEASURE_BUDGET,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    label: Name | None = None,
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int | None = None,
+) -> Measure[Lesson | None]:
+    """The most columns that any row needs to tell it from the others: the largest specification number.
+
+    Args:
+        table: A `Table`, a data frame, an array or a list of rows.
+        time_limit, budget, n_jobs, progress: As for `pervasiveness`.
+        label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
+            Every distinct value is a category, unless `kinds`, `cuts` or `bins` asks for intervals.
+
+    Returns:
+        The measure, which is 0 for no rows. Its evidence is a row that needs `lower` columns.
+
+    >>> teaching_dimension(["000", "100", "010", "001"])
+    <teaching dimension: 3>
+    """
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
+    coded = code_table(table, ColumnOptions.among(locals()), cut=bins is not None)
+    return Teacher(coded, coded.notes).dimension(work)
+
+
+def recursive_teaching_dimension(
+    table: TableLike,
+    *,
+    time_limit: float | None = None,
+    budget: int | None = MEASURE_BUDGET,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    label: Name | None = None,
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int | None = None,
+) -> Measure[TeachingOrder]:
+    """The most columns that any row needs when the easiest rows are taught, and set aside, first.
+
+    Args:
+        table: A `Table`, a data frame, an array or a list of rows.
+        time_limit, budget, n_jobs, progress: As for `pervasiveness`.
+        label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
+            Every distinct value is a category, unless `kinds`, `cuts` or `bins` asks for intervals.
+
+    Returns:
+        The measure. Its evidence is such an order.
+
+    >>> recursive_teaching_dimension(["000", "100", "010", "001"])
+    <recursive teaching dimension: 1>
+    """
+    work = Budget(Limits(time_limit, n_jobs, budget, progress))
+    coded = code_table(table, ColumnOptions.among(locals()), cut=bins is not None)
+    return Teacher(coded, coded.notes).recursive_dimension(work)
 
 
 class SpecificationBounds:
@@ -78,64 +186,6 @@ class SpecificationBounds:
             self.upper[0], self.witnesses[self.rows[0]] = 0, ()
 
 
-class Lesson(NamedTuple):
-    """A row, counted from 0, and columns that tell it from the others."""
-
-    row: int
-    columns: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class TeachingOrder:
-    """The distinct rows in stages. A lesson tells its row from all those of its own and later stages.
-
-    Attributes:
-        hardest: Among the rows of this stage and later ones, none has a specification number below `lower`.
-    """
-
-    stages: tuple[tuple[Lesson, ...], ...]
-    hardest: int
-
-    def __repr__(self) -> str:
-        return f"<TeachingOrder of {sum(map(len, self.stages)):,} rows in {len(self.stages):,} stages>"
-
-
-def teaching_dimension(
-    table: Any,
-    *,
-    time_limit: float | None = None,
-    budget: int | None = MEASURE_BUDGET,
-    n_jobs: int | None = None,
-    progress: Progress | None = None,
-    **coding: Any,
-) -> Measure[Lesson | None]:
-    """The largest specification number; 0 for no rows. The evidence is a row that needs `lower` columns.
-
-    Every distinct value is a category, unless `coding`, which holds options of `Coding.learn`, asks for cuts.
-    """
-    work = Budget(Limits(time_limit, n_jobs, budget, progress))
-    coded = code_table(table, coding, cut=False)
-    return Teacher(coded, coded.notes).dimension(work)
-
-
-def recursive_teaching_dimension(
-    table: Any,
-    *,
-    time_limit: float | None = None,
-    budget: int | None = MEASURE_BUDGET,
-    n_jobs: int | None = None,
-    progress: Progress | None = None,
-    **coding: Any,
-) -> Measure[TeachingOrder]:
-    """The most columns that any row needs when the easiest rows are taught, and set aside, first.
-
-    The evidence is such an order. Columns are coded as for `teaching_dimension`.
-    """
-    work = Budget(Limits(time_limit, n_jobs, budget, progress))
-    coded = code_table(table, coding, cut=False)
-    return Teacher(coded, coded.notes).recursive_dimension(work)
-
-
 class Teacher:
     """The teaching measures of one table."""
 
@@ -146,32 +196,26 @@ class Teacher:
     def dimension(self, budget: Budget) -> Measure[Lesson | None]:
         if not len(self._first):
             return Measure(MeasureKind.TEACHING_DIMENSION, 0, 0, None, self._coded.names, self._notes)
-        sizes = self._specifier()
+        sizes = self._bounds()
         # Only a row that might need more columns than any so far matters.
         sizes.tighten(lambda: sizes.upper > sizes.lower.max(), budget)
         hardest = int(np.lexsort((sizes.upper, -sizes.lower))[0])
         upper = min(int(sizes.upper.max()), len(self._first) - 1)
-        return Measure(
-            MeasureKind.TEACHING_DIMENSION,
-            int(sizes.lower.max()),
-            upper,
-            self._lesson(sizes, hardest),
-            self._coded.names,
-            self._notes,
-        )
+        lower, lesson = int(sizes.lower.max()), self._lesson(sizes, hardest)
+        return Measure(MeasureKind.TEACHING_DIMENSION, lower, upper, lesson, self._coded.names, self._notes)
 
     def recursive_dimension(self, budget: Budget) -> Measure[TeachingOrder]:
         """Setting a row aside never makes another harder. So a stage may take every row that needs no more columns
         than some earlier one did, which gives the same maximum as taking only the easiest, in far fewer stages.
         """
-        sizes = self._specifier()
+        sizes = self._bounds()
         stages: list[tuple[Lesson, ...]] = []
         lower, needed, hardest = 0, 0, 0
         upper = max(0, floor_lg(len(self._first)))
 
-        def undecided() -> Any:
+        def undecided() -> NDArray[np.bool_]:
             """Rows that might be taught now. Once some can be, the others can wait."""
-            return (sizes.lower < sizes.upper.min()) & (sizes.upper.min() > needed)
+            return np.asarray((sizes.lower < sizes.upper.min()) & (sizes.upper.min() > needed))
 
         while len(sizes.rows):
             # Fixing the rarer side of a column at least halves the rows, so some row needs no more than lg of them.
@@ -188,7 +232,7 @@ class Teacher:
             MeasureKind.RECURSIVE_TEACHING_DIMENSION, lower, min(upper, needed), order, self._coded.names, self._notes
         )
 
-    def _specifier(self) -> SpecificationBounds:
+    def _bounds(self) -> SpecificationBounds:
         return SpecificationBounds(self._coded.codes[self._first], self._coded.levels)
 
     def _lesson(self, sizes: SpecificationBounds, row: int) -> Lesson:

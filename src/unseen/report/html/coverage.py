@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from unseen.measures.coverage import Coverage, Gap, main_gaps
+from unseen.measures.coverage import Coverage
+from unseen.measures.gaps import Gap, main_gaps
 from unseen.privacy import Privacy
 from unseen.report.html.blocks import Block, Figure, Page, Section, Table
 from unseen.report.html.values import LONGEST_VALUE, Values
@@ -19,7 +20,7 @@ def page(result: Coverage, privacy: Privacy) -> Page:
     values = Values.of(result.coded.coding, result.coded.codes, privacy)
     sentences, sections = list(finding(result)), []
     if gaps := main_gaps(result, _MOST_GAPS):
-        sentences.append(f"For one, no row has {values.joined(gaps[0].narrowing.witness)}.")
+        sentences.append(f"For one, no row has {values.joined(gaps[0].counts.witness)}.")
         sections.append(_gaps(gaps, Witnesses(values, 0), has_second_table=result.has_second_table))
     if len(result.names) > 1:
         sections.append(map_section(result))
@@ -56,7 +57,7 @@ def _worst(result: Coverage) -> Table:
 
 def _gaps(gaps: list[Gap], witnesses: Witnesses, *, has_second_table: bool) -> Section:
     rows = [
-        (witnesses.values.joined(gap.narrowing.witness), witnesses.expected(gap.narrowing)[1], f"{gap.new_rows:,}")
+        (witnesses.values.joined(gap.counts.witness), witnesses.expected(gap.counts)[1], f"{gap.new_rows:,}")
         for gap in gaps
     ]
     if has_second_table:

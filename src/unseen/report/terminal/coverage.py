@@ -27,7 +27,7 @@ def finding(result: Coverage) -> Iterator[str]:
     if not result.exact:
         yield f"The table holds from {percent(result.share)} to {percent(result.upper)} of {kind}."
         yield (
-            f"The scan was cut short after {result.tally.sets:,} of {counted(result.sets, 'column set')}, and all "
+            f"The scan was cut short after {result.totals.sets:,} of {counted(result.sets, 'column set')}, and all "
             "else is said of those alone. Raise --budget or --time-limit, or lower --strength."
         )
         return
@@ -36,7 +36,7 @@ def finding(result: Coverage) -> Iterator[str]:
     if missing:
         yield (
             f"It lacks {missing:,} ({percent(missing, result.possible)}), "
-            f"in {result.tally.incomplete:,} of {counted(result.sets, 'column set')}."
+            f"in {result.totals.incomplete:,} of {counted(result.sets, 'column set')}."
         )
 
 
