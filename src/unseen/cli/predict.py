@@ -66,14 +66,16 @@ def command(
         raise click.UsageError("--positive goes with --promise.")
     from unseen.estimators.saving import load_model
     from unseen.report.terminal.predict import promise_lines, view
+    from unseen.tables.labels import positions_among
     from unseen.workflows.prediction import Predictor
 
     with connected(scheduler) as client, progress_bar("Predicting") as progress:
         model = load_model(model_path)
         labels = {spelled(label): label for label in model.classes_.tolist()}
-        if positive is not None and positive not in labels:
+        true_label = None if positive is None else labels.get(positive, positive)
+        if positive is not None and positions_among([true_label], model.classes_)[0] < 0:
             raise InputError(f"--positive is {positive!r}, but the labels are: {listed(list(labels))}.")
-        predictor = Predictor(model, rows_to_keep(report, top), promise, None if positive is None else labels[positive])
+        predictor = Predictor(model, rows_to_keep(report, top), promise, true_label)
         with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
             result = run_blocks(predictor, new_path, reading, sink, Limits(n_jobs=n_jobs, progress=progress), client)
     note(result.notes)

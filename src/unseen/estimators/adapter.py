@@ -20,6 +20,7 @@ from unseen.errors import InputError
 from unseen.estimators.base import MismatchWarning, TableInput
 from unseen.tables import MISSING, Codes, Coding, Table
 from unseen.tables.column import Matrix
+from unseen.tables.labels import positions_among
 from unseen.text import listed
 
 _MOST_LEVELS = 100  # Of one category. The rarer ones get no column, so that free text cannot fill the memory.
@@ -204,7 +205,9 @@ class Model:
         """Rows by `classes`: the model's own probabilities, and 0 for a class that it has not met."""
         by_class = np.zeros((len(rows), len(self.classes)))
         if len(rows):
-            by_class[:, self._positions(self.estimator.classes_)] = self._ask("predict_proba", rows, matrix)
+            # A model that came fitted may keep apart the spellings of one class.
+            own = np.asarray(self._ask("predict_proba", rows, matrix))
+            np.add.at(by_class.T, self._positions(self.estimator.classes_), own.T)
         return by_class
 
     def probability(self, rows: Rows, matrix: Any, predicted: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -242,8 +245,9 @@ class Model:
         return raw
 
     def _positions(self, labels: Any) -> NDArray[np.intp]:
-        places = {label: place for place, label in enumerate(self.classes.tolist())}
-        given = np.ravel(labels).tolist()
-        if strangers := [label for label in dict.fromkeys(given) if label not in places]:
-            raise InputError(f"The model predicts {listed(strangers)}, but the classes are {listed(list(places))}.")
-        return np.array([places[label] for label in given], np.intp)
+        given = np.ravel(labels)
+        positions = positions_among(given.tolist(), self.classes)
+        if strangers := list(dict.fromkeys(given[positions < 0].tolist())):
+            known = listed(self.classes.tolist())
+            raise InputError(f"The model predicts {listed(strangers)}, but the classes are {known}.")
+        return positions

@@ -4,13 +4,15 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError
-from unseen.tables import Coding, Table, as_table
-from unseen.tables.labels import read_labels
+from unseen.tables import Coding, Table, TableLike, as_table
+from unseen.tables.labels import LabelsLike, read_labels, true_positions
 
 
 class MismatchWarning(UserWarning):
@@ -27,6 +29,26 @@ class TableInput:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
+
+
+class TableClassifier(TableInput, ClassifierMixin):  # type: ignore[misc]
+    """A classifier of raw tables, which reads the labels that it is scored on as it read those that it learned."""
+
+    def score(self, X: TableLike, y: LabelsLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`.
+
+        Args:
+            X: The rows to test.
+            y: The true label of each. One that is none of `classes_` counts as an error.
+            sample_weight: How much each row counts.
+
+        Returns:
+            The share of the rows whose class is predicted.
+        """
+        predicted = self.predict(X)
+        rows = len(predicted)
+        right = true_positions(_flat(y, rows), rows, self.classes_) == true_positions(predicted, rows, self.classes_)
+        return float(accuracy_score(np.ones(rows, bool), right, sample_weight=sample_weight))
 
 
 def fit_table(estimator: TableInput, X: Any) -> Table:
@@ -73,5 +95,9 @@ def fit_labels(estimator: TableInput, y: Any, rows: int) -> tuple[NDArray[Any], 
     """The sorted classes as given, and each row's position among them."""
     if y is None:
         raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
-    shape = np.asarray(y).shape
-    return read_labels(column_or_1d(y, warn=True) if shape == (rows, 1) else y, rows)
+    return read_labels(_flat(y, rows, warn=True), rows)
+
+
+def _flat(y: LabelsLike, rows: int, *, warn: bool = False) -> LabelsLike:
+    """The labels, also where they come as a table of one column."""
+    return column_or_1d(y, warn=warn) if np.asarray(y).shape == (rows, 1) else y

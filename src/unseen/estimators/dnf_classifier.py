@@ -6,11 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, whole_number
-from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table, record_columns, warn_of_mismatches
+from unseen.estimators.base import (
+    TableClassifier,
+    fit_labels,
+    fit_table,
+    new_table,
+    record_columns,
+    warn_of_mismatches,
+)
 from unseen.limits import Limits
 from unseen.rules.bits import Bits
 from unseen.rules.dnf import DNF
@@ -23,11 +30,11 @@ from unseen.rules.trees import check_tree
 from unseen.tables import Coding
 from unseen.tables.cells import plain, to_json
 from unseen.tables.column_coding import Kind
-from unseen.tables.labels import check_not_among_columns, position_of
+from unseen.tables.labels import check_not_among_columns, position_of, positions_among
 from unseen.tables.options import Names
 
 
-class DNFClassifier(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
     """Learns short rules from a raw table. They are read in order, and the first that holds gives the label.
 
     Args:
@@ -104,12 +111,13 @@ class DNFClassifier(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore
         model = cls(identifier=None)
         table = fit_table(model, X)
         classes, labels = fit_labels(model, y, len(table))
-        if len(table.names) != tree.n_features_in_ or classes.tolist() != tree.classes_.tolist():
+        same_classes = set(positions_among(tree.classes_.tolist(), classes).tolist()) == set(range(len(classes)))
+        if len(table.names) != tree.n_features_in_ or not same_classes:
             raise InputError("X and y must have the columns and the classes that the tree was fitted on.")
         if table.named and hasattr(tree, "feature_names_in_"):
             table = table.select(tree.feature_names_in_)
             record_columns(model, tree.feature_names_in_, named=True)
-        return model._holding(tree_rules(tree, table, labels))
+        return model._holding(tree_rules(tree, table, classes, labels))
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """For each row, the position in `rules_` of the rule that fires."""

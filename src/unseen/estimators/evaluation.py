@@ -18,6 +18,7 @@ from unseen.privacy import DISCLOSED, Privacy
 from unseen.records import rounded
 from unseen.search.witness import WitnessCounts
 from unseen.tables import Coding, Table
+from unseen.tables.labels import true_positions
 from unseen.text import html_table, listed
 
 _Z = 1.96
@@ -192,15 +193,17 @@ class Evaluation:
     @classmethod
     def of(cls, assessed: Assessment, truth: Any) -> Self:
         """Compares the result of `SelectiveClassifier.assess` on rows that are new to it with their true labels."""
-        truth, positions = np.asarray(truth), {label: at for at, label in enumerate(assessed.classes.tolist())}
-        if truth.shape != (len(assessed),):
-            raise InputError(f"There are {len(assessed):,} rows, but the true labels have the shape {truth.shape}.")
-        codes = np.array([positions.get(label, -1) for label in truth.tolist()])
+        cells = np.asarray(truth)
+        if cells.shape != (len(assessed),):
+            raise InputError(f"There are {len(assessed):,} rows, but the true labels have the shape {cells.shape}.")
+        codes = true_positions(truth, len(assessed), assessed.classes)
         if not (codes >= 0).any():
-            raise InputError(f"None of the true labels is one of the model's classes: {listed(list(positions))}.")
-        outcomes = Outcomes.of(assessed, np.arange(len(truth)), codes, assessed.classes)
-        method = f"on {len(truth):,} rows"
-        return cls("the model", method, assessed.classes, assessed.scores.rows.coding, outcomes, truth, {}, ())
+            raise InputError(
+                f"None of the true labels is one of the model's classes: {listed(assessed.classes.tolist())}."
+            )
+        outcomes = Outcomes.of(assessed, np.arange(len(cells)), codes, assessed.classes)
+        method = f"on {len(cells):,} rows"
+        return cls("the model", method, assessed.classes, assessed.scores.rows.coding, outcomes, cells, {}, ())
 
     @cached_property
     def errors(self) -> Errors:

@@ -7,13 +7,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, is_regressor
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_regressor
 from sklearn.utils.metaestimators import available_if
 
 from unseen.errors import InputError, whole_number
 from unseen.estimators.adapter import Model, Rows, comes_fitted, prepared, wants_raw_rows
 from unseen.estimators.assessment import Assessment
-from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
+from unseen.estimators.base import TableClassifier, fit_labels, fit_table, new_table, warn_of_mismatches
 from unseen.estimators.confidence import SIGNALS, Evidence, Recipe, Weights, signals
 from unseen.estimators.cross_fitting import Labelled, OutOfFold
 from unseen.estimators.policy import ErrorTarget, Policy
@@ -23,14 +23,14 @@ from unseen.search import Reference
 from unseen.tables import Coding
 from unseen.tables.column_coding import Kind
 from unseen.tables.groups import groups_of
-from unseen.tables.labels import check_not_among_columns
+from unseen.tables.labels import check_not_among_columns, positions_among, with_classes
 from unseen.tables.options import Names
 from unseen.text import listed
 
 _TOO_GOOD = 10  # Right predictions against the evidence, with no wrong one at all, that look like memory.
 
 
-class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  # type: ignore[misc]
     """Wraps a classifier: says how far to trust each prediction, whether to answer, and why.
 
     Args:
@@ -204,11 +204,9 @@ class SelectiveClassifier(TableInput, MetaEstimatorMixin, ClassifierMixin, BaseE
             raise InputError(f"estimator must be a scikit-learn classifier, not {self.estimator!r}.")
         given = classes.tolist()
         known = np.asarray(getattr(self.estimator, "classes_", classes)).tolist()
-        if not set(given) & set(known):
+        if not (positions_among(known, classes) >= 0).any():
             raise InputError(f"The labels are {listed(given)}, but the estimator was fitted on {listed(known)}.")
-        if extra := [label for label in known if label not in given]:
-            classes = np.union1d(classes, extra)
-            labels = np.searchsorted(classes, given)[labels]
+        classes, labels = with_classes(classes, labels, known)
         if len(classes) < 2:
             raise InputError(f"The labels hold only one class, {given[0]!r}. A classifier needs at least two.")
         return classes, labels

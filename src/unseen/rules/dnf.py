@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from unseen.errors import InputError
 from unseen.rules.terms import Term, absorb, conjoin, is_satisfiable, merge, normal, read_formula
 from unseen.rules.trees import check_tree, leaves, splits
-from unseen.tables.labels import position_of
+from unseen.tables.labels import position_of, read_labels
 
 MAX_TERMS = 10_000
 
@@ -67,8 +67,9 @@ class DNF:
         check_tree(tree)
         if not all(0 <= cut < 1 for _, cut in splits(tree)):
             raise InputError("The tree was not fitted on bits. DNFClassifier.from_tree reads a tree on numbers.")
-        wanted = len(tree.classes_) - 1 if label is None else position_of(label, tree.classes_)
-        terms = tuple(term for term, answer in leaves(tree, lambda column, _: column) if answer == wanted)
+        classes, class_of = read_labels(tree.classes_, len(tree.classes_))
+        wanted = class_of[-1] if label is None else position_of(label, classes)
+        terms = tuple(term for term, answer in leaves(tree, lambda column, _: column) if class_of[answer] == wanted)
         return cls(terms, tree.n_features_in_, tuple(names) or tuple(getattr(tree, "feature_names_in_", ())))
 
     @property

@@ -16,7 +16,7 @@ from unseen.rules.rowsets import NEITHER, Cells
 from unseen.rules.sample import Sample, distinct_rows
 from unseen.rules.sat import TABLE_CONFLICTS, any_fit, fewest
 from unseen.tables import UNSEEN, Codes, Coding, Table, as_table
-from unseen.tables.labels import NO_LABEL, check_not_among_columns, position_of, read_labels
+from unseen.tables.labels import NO_LABEL, check_not_among_columns, labels_in, position_of, positions_among, read_labels
 from unseen.text import listed
 
 
@@ -40,7 +40,7 @@ class Labelled:
         label = labels if isinstance(labels, str) else None
         coding = Coding.learn(table, label=label, **options)
         check_not_among_columns(labels, table, coding)
-        return cls.from_codes(coding, coding.encode(table), table[label] if label else labels, positive)
+        return cls.from_codes(coding, coding.encode(table), labels_in(table, label) if label else labels, positive)
 
     @classmethod
     def from_codes(cls, coding: Coding, codes: Codes, labels: Any, positive: Any) -> Self:
@@ -108,7 +108,9 @@ def _false_and_true(classes: NDArray[Any], positive: Any) -> tuple[Any, Any]:
         return known[1 - true], known[true]
     if positive is None:
         raise InputError(f"The labels have one class, {known[0]!r}. Pass positive= the label that the DNF is true on.")
-    return next((label for label in known if label != positive), None), positive
+    if known and positions_among([positive], classes)[0] == 0:
+        return None, known[0]
+    return next(iter(known), None), positive
 
 
 @dataclass(frozen=True, repr=False)

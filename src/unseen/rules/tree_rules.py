@@ -13,9 +13,10 @@ from unseen.rules.support import missing_bits
 from unseen.rules.trees import leaves, splits
 from unseen.tables import Coding, Table
 from unseen.tables.cells import plain
+from unseen.tables.labels import positions_among
 
 
-def tree_rules(tree: Any, table: Table, labels: NDArray[np.intp]) -> RuleList:
+def tree_rules(tree: Any, table: Table, classes: NDArray[Any], labels: NDArray[np.intp]) -> RuleList:
     """One rule for each leaf, but those of the first class, which takes the rows that are left."""
     plain_bits = Bits.of(Coding.learn(table, identifier=None))
     columns = plain_bits.coding.columns
@@ -28,9 +29,10 @@ def tree_rules(tree: Any, table: Table, labels: NDArray[np.intp]) -> RuleList:
 
     bits = plain_bits.using([*own.values(), *(bit_of(*split) for split in splits(tree))])
     places = {bit: place for place, bit in enumerate(bits.each)}
-    found = list(leaves(tree, lambda column, cut: places[bit_of(column, cut)]))
+    class_of = positions_among(tree.classes_.tolist(), classes).tolist()
+    found = [(term, class_of[answer]) for term, answer in leaves(tree, lambda column, cut: places[bit_of(column, cut)])]
     last = min(label for _, label in found)
     rules = sorted((leaf for leaf in found if leaf[1] != last), key=lambda leaf: leaf[1])
     terms, answers = zip(*rules, ((), last), strict=True)
-    counts = count_classes(first_holding(LiteralRows(bits.blocks(table)), terms), labels, len(terms), tree.n_classes_)
-    return RuleList.of(bits, tree.classes_, terms, answers, counts)
+    counts = count_classes(first_holding(LiteralRows(bits.blocks(table)), terms), labels, len(terms), len(classes))
+    return RuleList.of(bits, classes, terms, answers, counts)
