@@ -1,13 +1,11 @@
 """unseen coverage."""
 
-from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
 import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, read_rows, show
-from unseen.cli.measuring import Names
 from unseen.cli.options import (
     TABLE,
     budget_option,
@@ -25,12 +23,10 @@ from unseen.cli.options import (
 )
 from unseen.cli.report import Report
 from unseen.cli.scheduler import connected
-from unseen.files.chunks import Record
 from unseen.files.output import Output
-from unseen.limits import MEASURE_BUDGET, Limits
-from unseen.measures.coverage import Coverage, coverage
+from unseen.limits import MEASURE_BUDGET
+from unseen.measures.coverage import ListKind, coverage
 from unseen.measures.scan import WORST_KEPT
-from unseen.records import rounded
 from unseen.report.terminal.coverage import finding, view
 
 
@@ -90,7 +86,7 @@ def command(
     fail_under: Fraction | None,
     output: Output,
     report: Report | None,
-    listing: str | None,
+    listing: ListKind | None,
     top: int,
     scheduler: str | None,
     coding: dict[str, Any],
@@ -110,9 +106,10 @@ def command(
         result = coverage(table, strength, against=against, progress=progress, client=client, **options, **coding)
     note(result.notes)
     if output.wants_rows:
-        fields, records = _records(result, listing or "missing")
-        with output.rows((table_path, against_path), fields) as write:
-            write(_in_time(records, options["time_limit"]))
+        entries = result.listing(listing or "missing", time_limit=options["time_limit"])
+        with output.rows((table_path, against_path), entries.names) as write:
+            write(entries.records())
+        note(entries.notes)
     if report is not None:
         from unseen.report.html.coverage import page
 
@@ -121,28 +118,5 @@ def command(
         show(view(result, top))
     elif not result.exact:
         note(finding(result))
-    if fail_under is not None and not result.reaches(fail_under):
-        verdict = "is under" if result.upper < fail_under or result.exact else "was not shown to reach"
-        fail_gate(f"Coverage {verdict} {float(fail_under) * 100:.10g}%.")
-
-
-def _in_time(records: Iterator[Record], time_limit: float | None) -> Iterator[Record]:
-    """A list can take far longer than the scan that counted it, so it has a clock of its own."""
-    limits = Limits(time_limit)
-    for written, record in enumerate(records):
-        if limits.expired:
-            note([f"The list is incomplete: the time limit ended it after {written:,} entries."])
-            return
-        yield record
-
-
-def _records(result: Coverage, listing: str) -> tuple[tuple[str, ...], Iterator[Record]]:
-    if listing == "rows":
-        return result.names, result.rows_to_add()
-    if listing == "sets":
-        sets = (
-            each._asdict() | {"columns": Names(each.columns), "share": rounded(each.share)}
-            for each in result.column_sets()
-        )
-        return ("columns", "present", "possible", "share"), sets
-    return ("missing", "expected"), ({"missing": each, "expected": rounded(each.expected)} for each in result.missing())
+    if fail_under is not None and (failure := result.gate_failure(fail_under)):
+        fail_gate(failure)

@@ -1,6 +1,5 @@
 """unseen profile."""
 
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -20,12 +19,9 @@ from unseen.cli.options import (
     values_option,
 )
 from unseen.cli.report import Report
-from unseen.files.chunks import Record
 from unseen.files.output import Output
-from unseen.measures.measure import Measure
-from unseen.measures.profile import PROFILE_BUDGET, Profile, profile
-from unseen.measures.teaching import Lesson, TeachingOrder
-from unseen.report.terminal.profile import evidence_text, view
+from unseen.measures.profile import PROFILE_BUDGET, profile
+from unseen.report.terminal.profile import view
 
 
 @click.command("profile")
@@ -58,7 +54,7 @@ def command(
         with progress_bar("Measuring") as progress:
             result = profile(table, progress=progress, **options, **coding)
         note(result.notes)
-        write(_records(result, _evidence_data if output.format == "jsonl" else evidence_text))
+        write(result.records())
     if report is not None:
         from unseen.report.html.profile import page
 
@@ -67,33 +63,3 @@ def command(
         show(view(result))
     else:
         note(text for measure in result.measures for text in measure.notes)
-
-
-def _records(result: Profile, evidence: Callable[[Measure[Any]], object]) -> Iterator[Record]:
-    measures = [(None, each) for each in result.measures]
-    for m, each in [*measures, *((growth.m, growth.patterns) for growth in result.growth)]:
-        bounds = (each.lower, each.upper) if each.defined else (None, None)
-        yield _record(each.name, m, each.value, *bounds, each.exact, evidence(each))
-    if (pairs := result.pairs) is not None:
-        yield _record("coverage", 2, pairs.share if pairs.exact else None, pairs.share, pairs.upper, pairs.exact, None)
-    for name, tiers in (("mean similarity", result.left_out), ("mean similarity, shuffled", result.shuffled)):
-        exact = not tiers.inexact
-        yield _record(name, None, tiers.mean if exact else None, tiers.mean, tiers.mean if exact else None, exact, None)
-
-
-def _evidence_data(measure: Measure[Any]) -> object:
-    """Conditions, a lesson or stages of lessons, with rows counted from 1."""
-
-    def lesson(each: Lesson) -> Record:
-        return {"row": each.row + 1, "columns": each.columns}
-
-    evidence = measure.evidence
-    if isinstance(evidence, TeachingOrder):
-        return [list(map(lesson, stage)) for stage in evidence.stages]
-    if isinstance(evidence, Lesson):
-        return lesson(evidence)
-    return None if evidence is None else list(evidence)
-
-
-def _record(*cells: object) -> Record:
-    return dict(zip(("measure", "m", "value", "lower", "upper", "exact", "evidence"), cells, strict=True))

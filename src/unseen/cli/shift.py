@@ -52,7 +52,7 @@ def command(
         with progress_bar("Shifting columns") as progress:
             result = shift(table, comma_separated(order), progress=progress, **options, **coding)
         note(result.notes)
-        write(dict(zip(result.binary_columns.names, row.tolist(), strict=True)) for row in result.rows)
+        write(result.records())
     if output.wants_view:
         show(view(result, top, steps=steps))
     elif not result.complete:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 MAX_COMBINATIONS = 1 << 62
+
+ListKind = Literal["missing", "sets", "rows"]
 
 
 class ColumnSet(NamedTuple):
@@ -140,16 +142,14 @@ class Coverage(Tabular):
         """A dict for each missing combination, made as it is read."""
         return self.listing().records()
 
-    def listing(
-        self, kind: Literal["missing", "sets", "rows"] = "missing", *, time_limit: float | None = None
-    ) -> Listing:
+    def listing(self, kind: ListKind = "missing", *, time_limit: float | None = None) -> Listing:
         """One of the three lists, with `records()` and `to_frame()`.
 
         Args:
             kind: "missing" for the missing combinations, "sets" for the column sets, or "rows" for the rows to add.
             time_limit: Seconds for reading the list, which can take far longer than the scan that counted it.
         """
-        check_choice("kind", kind, ("missing", "sets", "rows"))
+        check_choice("kind", kind, get_args(ListKind))
         if kind == "rows":
             return Listing(self.names, lambda: (row.values() for row in self.rows_to_add()), time_limit)
         if kind == "sets":

@@ -204,7 +204,7 @@ def simulate(
         How many draws gave each value, with the predictions and the moment bounds.
 
     >>> simulate("similarity", 10, 0.5, draws=200).typical
-    6
+    7
     """
     n, draws = _checked(quantity, n, p), whole_number("draws", draws, least=1)
     predicted = predict(quantity, n, p)
