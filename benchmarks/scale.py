@@ -29,29 +29,30 @@ def bits(rows):
 old, new = bits(20_000), bits(20)
 """
 PER_ROW = """import pickle, time
-from unseen.cli.chunks import Encoder
-from unseen.search import Limits
-from unseen.tables import read_blocks
+from unseen.files.chunks import Encoder
+from unseen.files.read import read_blocks
+from unseen.limits import Limits
 job = pickle.loads(open(sys.argv[1], "rb").read())
 start, block = time.process_time(), next(read_blocks(sys.argv[2], rows=2048))
 Encoder("csv").chunk(job(block, Limits(n_jobs=1))[0])
 print(f"{1000 * (time.process_time() - start) / len(block):.2f} ms a row", file=sys.stderr)"""
 HARD_ROWS = """import time, numpy
-from unseen.search import Limits, Reference
-from unseen.search.overlap import map_blocks
+from unseen.limits import Limits
+from unseen.parallel.blocks import map_blocks
+from unseen.search import Reference
 from unseen.tables import as_table
 rng = numpy.random.default_rng(0)
 old, hard = rng.integers(0, 2, (2000, 300)), rng.integers(0, 2, (1, 300))
 reference, easy = Reference(old), old[:1000]
 blocks = [as_table(numpy.vstack([easy, hard])) for _ in range(8)]
-def work(block, limits):
+def work(reference, block, limits):
     return reference.index.search(reference.coding.encode(block), limits=limits)
 def seconds(run):
     start = time.perf_counter()
     run(Limits(budget=10**9))
     return time.perf_counter() - start
-in_turn = seconds(lambda limits: [work(block, limits) for block in blocks])
-overlapped = seconds(lambda limits: list(map_blocks(work, blocks, limits)))
+in_turn = seconds(lambda limits: list(map_blocks(work, reference, blocks, limits)))
+overlapped = seconds(lambda limits: list(map_blocks(work, reference, blocks, limits, overlap=True)))
 print(f"  {in_turn / overlapped:.2f} times as fast as one block at a time, on {Limits().threads} threads")
 """
 

@@ -38,8 +38,10 @@ from .rules.certificates import certify as certify
 from .rules.dnf import DNF as DNF
 from .rules.promise import fewest_terms as fewest_terms
 from .search.reference import Reference as Reference
+from .search.scores import Nearest as Nearest
 from .search.scores import Scores as Scores
 from .search.similarity import similarity as similarity
+from .search.witness import MinimalWitnesses as MinimalWitnesses
 from .search.witness import RarePair as RarePair
 from .search.witness import Witness as Witness
 from .tables import Condition as Condition

@@ -9,7 +9,7 @@ from numbers import Integral
 from typing import Self
 
 from unseen import _core
-from unseen.errors import InputError, whole_number
+from unseen.errors import InputError, option, whole_number
 
 DEFAULT_BUDGET = 200_000_000
 """Steps of work for one row: roughly a tenth of a second of one core."""
@@ -54,9 +54,10 @@ class Limits:
 
     def __post_init__(self) -> None:
         if self.time_limit is not None and not self.time_limit >= 0:
-            raise InputError(f"time_limit must be a number of seconds, not {self.time_limit!r}.")
+            raise InputError(f"{option('time_limit')} must be a number of seconds, not {self.time_limit!r}.")
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
-            raise InputError(f"n_jobs must be a number of threads, or -1 for all processors, not {self.n_jobs!r}.")
+            allowed = "a number of threads, or -1 for all processors"
+            raise InputError(f"{option('n_jobs')} must be {allowed}, not {self.n_jobs!r}.")
         if self.budget is not None:
             whole_number("budget", self.budget, 0)
 
@@ -67,6 +68,32 @@ class Limits:
     @property
     def expired(self) -> bool:
         return self.seconds_left <= 0
+
+    def report(self, done: int, total: int) -> None:
+        """Tells `progress`, if there is one. It may raise, to stop the work."""
+        if self.progress is not None:
+            self.progress(done, total)
+
+    def share(self, share: float) -> Self:
+        """The same limits on a new clock, which has this share of the time that is left."""
+        seconds = None if self.time_limit is None else max(0.0, self.seconds_left) * share
+        return replace(self, time_limit=seconds).restarted()
+
+    def restarted(self) -> Self:
+        """The same limits, with the whole time limit again from now."""
+        return replace(self, started=time.monotonic())
+
+    def ending_in(self, seconds: float) -> Self:
+        """The same limits, with these `seconds_left`. They are negative once time is up, and infinite for no clock."""
+        return replace(self, time_limit=None if math.isinf(seconds) else 0, started=time.monotonic() + seconds)
+
+    def with_budget(self, steps: int | None) -> Self:
+        """Another budget, on the same clock."""
+        return replace(self, budget=steps)
+
+    def without_progress(self) -> Self:
+        """For work that the caller does not count, or that outlives the call."""
+        return replace(self, progress=None)
 
     def after(self, done: int) -> Self:
         """The same limits, with progress that counts on from earlier work."""
@@ -118,17 +145,16 @@ class Budget:
         self._spent += int(steps)
         if self._parent is not None:
             self._parent.spend(steps)
-        elif self._limits.progress is not None:
-            self._limits.progress(100 - 100 * self.left // max(1, self._limits.steps), 100)
+        else:
+            self._limits.report(100 - 100 * self.left // max(1, self._limits.steps), 100)
 
     def part(self, share: float) -> "Budget":
         """This share of the steps and the time that are left. What it spends is spent here too."""
-        seconds = None if self._limits.time_limit is None else max(0.0, self._limits.seconds_left) * share
-        return Budget(Limits(seconds, self._limits.n_jobs, int(self.left * share)), self)
+        return Budget(self.limits(int(self.left * share)).share(share), self)
 
     def limits(self, steps_per_row: int) -> Limits:
         """Limits for a search of the `Index`, on this clock."""
-        return replace(self._limits, budget=steps_per_row, progress=None)
+        return self._limits.with_budget(steps_per_row).without_progress()
 
     def core(self) -> _core.Run:
         """One call into the core, on this clock."""

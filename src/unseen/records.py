@@ -45,11 +45,16 @@ class Tabular(ABC):
         Returns:
             A frame of that library, with a row for each record.
         """
-        import narwhals
+        return frame_of(self.fields(), backend)
 
-        columns = {name: _framed(values) for name, values in self.fields().items()}
-        frame: IntoDataFrame = narwhals.from_dict(columns, backend=backend).to_native()
-        return frame
+
+def frame_of(fields: Fields, backend: Backend) -> "IntoDataFrame":
+    """A data frame of these fields, with objects as text."""
+    import narwhals
+
+    columns = {name: _framed(values) for name, values in fields.items()}
+    frame: IntoDataFrame = narwhals.from_dict(columns, backend=backend).to_native()
+    return frame
 
 
 def _written(values: Iterable[Any]) -> Iterable[Any]:

@@ -13,7 +13,8 @@ import pytest
 from click.testing import CliRunner
 
 from tests import oracle
-from unseen.cli import blocks, main
+from unseen.cli import main
+from unseen.workflows import batches
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLINIC = ("train.csv", "new.csv", "--label", "diagnosis")
@@ -66,7 +67,7 @@ def test_the_summary_shows_tiers_rows_and_columns():
 
 def test_blocks_gzip_standard_input_and_files_give_the_same(monkeypatch):
     rows, view = run(*CLINIC, "--format", "csv").stdout, run(*CLINIC).stdout
-    monkeypatch.setattr(blocks, "block_rows", lambda width: 7)
+    monkeypatch.setattr(batches, "block_rows", lambda width: 7)
     Path("train.csv.gz").write_bytes(gzip.compress(Path("train.csv").read_bytes()))
     result = run("train.csv.gz", "-", "--label", "diagnosis", "-o", "out.csv", input=Path("new.csv").read_bytes())
     assert Path("out.csv").read_text(encoding="utf-8") == rows

@@ -13,9 +13,9 @@ import pytest
 
 from tests.report.pages import NEW, TRAIN, Page, report, run, write_csv
 from unseen import Reference
-from unseen.cli import blocks
 from unseen.report.html import page as rendering
 from unseen.search import summary as combinations
+from unseen.workflows import batches
 
 SCORE = ("score", TRAIN, NEW, "--label", "diagnosis", "--header")
 
@@ -69,7 +69,7 @@ def test_a_certificate_is_shown_with_its_promise(tmp_path):
 
 
 def test_combinations_count_the_rows_of_all_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "block_rows", lambda width: 7)
+    monkeypatch.setattr(batches, "block_rows", lambda width: 7)
     train = write_csv(tmp_path / "train.csv", list("ab"), [["x", "x"], ["y", "y"]] * 50)
     new = write_csv(tmp_path / "new.csv", list("ab"), [["x", "y"], ["x", "x"], ["z", "x"], ["x", "y"]] * 10)
     page = report(tmp_path / "r.html", "score", train, new)

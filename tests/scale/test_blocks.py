@@ -3,15 +3,17 @@
 import threading
 import tracemalloc
 from concurrent.futures import CancelledError
+from contextvars import copy_context
 
 import pandas
 import pytest
 from scipy import sparse
 
+from unseen.errors import on_command_line, option
 from unseen.files.pieces import Pieces
 from unseen.files.read import read_table
 from unseen.limits import Limits
-from unseen.parallel.threads import map_blocks
+from unseen.parallel.blocks import map_blocks
 from unseen.search import Reference
 from unseen.search.similarity import similarity
 from unseen.search.summary import Summary, Totals
@@ -21,7 +23,7 @@ from unseen.tables import Coding, as_table
 def test_later_blocks_run_past_a_hard_row_but_only_so_far_and_leave_in_order():
     started, held_back, enough = [], [], threading.Event()
 
-    def work(block, limits):
+    def work(shared, block, limits):
         started.append(block)
         if block[0] == 0:
             limits.progress(9, 10)
@@ -34,28 +36,28 @@ def test_later_blocks_run_past_a_hard_row_but_only_so_far_and_leave_in_order():
             enough.set()
 
     blocks = ([number] * 10 for number in range(40))
-    assert list(map_blocks(work, blocks, Limits(n_jobs=2, progress=watch))) == list(range(40))
+    assert list(map_blocks(work, None, blocks, Limits(n_jobs=2, progress=watch), overlap=True)) == list(range(40))
     assert held_back == [16]
 
 
 def test_a_block_that_keeps_every_thread_busy_runs_alone():
     running, most = set(), []
 
-    def work(block, limits):
+    def work(shared, block, limits):
         running.add(block[0])
         limits.progress(8, 10)
         threading.Event().wait(0.01)
         most.append(len(running))
         running.remove(block[0])
 
-    list(map_blocks(work, ([number] * 10 for number in range(8)), Limits(n_jobs=2)))
+    list(map_blocks(work, None, ([number] * 10 for number in range(8)), Limits(n_jobs=2), overlap=True))
     assert most == [1] * 8
 
 
 def test_closing_stops_the_searches():
     stopped, both = [], threading.Barrier(2, timeout=30)
 
-    def work(block, limits):
+    def work(shared, block, limits):
         both.wait()
         while block[0]:
             try:
@@ -64,10 +66,20 @@ def test_closing_stops_the_searches():
                 return stopped.append(block)
         return None
 
-    results = map_blocks(work, [[0], [1]], Limits(n_jobs=2))
+    results = map_blocks(work, None, [[0], [1]], Limits(n_jobs=2), overlap=True)
     next(results)
     results.close()
     assert stopped == [[1]]
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_work_names_an_option_as_its_caller_would(overlap):
+    def names():
+        return list(map_blocks(lambda name, block, limits: option(name), "n_jobs", [[0]], Limits(), overlap=overlap))
+
+    command = copy_context()
+    command.run(on_command_line.set, True)
+    assert (command.run(names), names()) == (["--jobs"], ["n_jobs"])
 
 
 def test_merged_totals_are_those_of_the_whole(tables):

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 
 import dask
@@ -19,13 +20,14 @@ from click.testing import CliRunner
 from scipy import sparse
 
 from tests.cluster import Cluster, until
-from unseen.cli import main, scheduler, tasks
-from unseen.errors import InputError
+from unseen.cli import main, scheduler, score
+from unseen.errors import InputError, on_command_line, option
+from unseen.files.chunks import Encoder
 from unseen.files.parquet import Dataset
 from unseen.limits import Limits
 from unseen.measures import scan as ranges
 from unseen.measures.coverage import coverage
-from unseen.parallel.cluster import map_tasks
+from unseen.parallel.blocks import map_blocks
 from unseen.search import Reference
 
 
@@ -93,12 +95,21 @@ def test_a_dask_frame_gives_a_lazy_frame_of_the_same_scores(cluster, tables):
 
 def test_few_tasks_are_in_flight(cluster):
     taken = []
-    items = (taken.append(item) or item for item in range(80))
-    results = map_tasks(cluster.client, lambda shared, item, limits: -item, Limits(), items, Limits())
+    items = (taken.append(item) or [item] for item in range(80))
+    results = map_blocks(lambda shared, block, limits: -block[0], Limits(), items, Limits(), client=cluster.client)
     for item, result in enumerate(results):
         assert result == -item
         assert len(taken) - item <= 32
     assert len(taken) == 80
+
+
+def test_a_task_names_an_option_as_its_caller_would(cluster):
+    def names():
+        return set(map_blocks(lambda *_: option("n_jobs"), Limits(), [[0]] * 8, Limits(), client=cluster.client))
+
+    command = copy_context()
+    command.run(on_command_line.set, True)
+    assert (command.run(names), names()) == ({"--jobs"}, {"n_jobs"})
 
 
 def test_a_time_limit_gives_every_row_proven_bounds(cluster):
@@ -153,7 +164,7 @@ def test_coverage_stops_where_it_does_locally_though_a_worker_dies(cluster, monk
 def test_a_parquet_folder_goes_in_and_out_past_the_client_though_a_worker_dies(cluster, files, monkeypatch):
     local = run("score", "train.csv", "new", "-o", "local.csv")
     monkeypatch.setattr(Dataset, "blocks_of", None)
-    monkeypatch.setattr(tasks.Encoder, "chunk", None)
+    monkeypatch.setattr(Encoder, "chunk", None)
     cluster.doom_one_worker(calls=1)
     remote = run("score", "train.csv", "new", "-o", "out.parquet", "--scheduler", cluster.address)
     assert (remote.exit_code, remote.stdout, len(cluster.alive())) == (0, local.stdout, 1)
@@ -175,7 +186,7 @@ def test_bad_input_on_a_worker_gets_one_message_and_writes_nothing(cluster, file
 
 @pytest.mark.parametrize("hidden", ["new", ".out.*"])
 def test_a_folder_that_workers_cannot_see_is_named(cluster, files, monkeypatch, hidden):
-    monkeypatch.setattr(tasks, "note", lambda notes: next(files.glob(hidden)).rename("elsewhere"))
+    monkeypatch.setattr(score, "note", lambda notes: next(files.glob(hidden)).rename("elsewhere"))
     assert_refused(run("score", "train.csv", "new", "-o", "out/", "--scheduler", cluster.address), "shared file system")
     assert not list(files.glob("*out*"))
 

@@ -6,10 +6,11 @@ import pytest
 from click.testing import CliRunner
 from pyarrow import parquet
 
-from unseen.cli import blocks, main
+from unseen.cli import main
 from unseen.errors import InputError
 from unseen.files import output
 from unseen.files import write as folder
+from unseen.workflows import batches
 
 
 def run(*args):
@@ -24,7 +25,7 @@ def contents():
     ("new", "path", "parts"), [("new.csv", "out.parquet", 0), ("new.csv", "out/", 3), ("new", "out", 3)]
 )
 def test_parquet_holds_what_json_lines_hold(files, monkeypatch, new, path, parts):
-    monkeypatch.setattr(blocks, "block_rows", lambda width: 100)
+    monkeypatch.setattr(batches, "block_rows", lambda width: 100)
     monkeypatch.setattr(folder, "PART_ROWS", 500)
     lines = [json.loads(line) for line in run(new, "--format", "jsonl").stdout.splitlines()]
     assert run(new, "-o", path).exit_code == 0

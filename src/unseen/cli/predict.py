@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from unseen.cli.blocks import run_blocks
 from unseen.cli.console import note, progress_bar, show
 from unseen.cli.options import (
     TABLE,
@@ -23,6 +22,7 @@ from unseen.files.output import Output
 from unseen.limits import Limits
 from unseen.tables.cells import show as spelled
 from unseen.text import listed
+from unseen.workflows.batches import run_job
 
 
 def _promise(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -77,7 +77,8 @@ def command(
             raise InputError(f"--positive is {positive!r}, but the labels are: {listed(list(labels))}.")
         predictor = Predictor(model, rows_to_keep(report, top), promise, true_label)
         with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
-            result = run_blocks(predictor, new_path, reading, sink, Limits(n_jobs=n_jobs, progress=progress), client)
+            limits = Limits(n_jobs=n_jobs, progress=progress)
+            result = run_job(predictor, new_path, reading, sink, limits, note=note, client=client)
     note(result.notes)
     if report is not None:
         from unseen.report.html.predict import page

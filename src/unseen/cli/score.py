@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from unseen.cli.blocks import run_blocks
 from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.options import (
     TABLE,
@@ -31,6 +30,7 @@ from unseen.search.scores import FIELD_TYPES
 from unseen.search.summary import Combinations, Summary
 from unseen.tables.options import Missing
 from unseen.text import counted
+from unseen.workflows.batches import run_job
 from unseen.workflows.scoring import Scoring
 
 
@@ -92,7 +92,7 @@ def command(
         )
         job = Scoring(reference, rows_to_keep(report, top), gathers=report is not None)
         summary = Summary(reference, keep=job.keep, combinations=Combinations())
-        summary.merge(run_blocks(job, new_path, reading, sink, limits, client, overlap=True))
+        summary.merge(run_job(job, new_path, reading, sink, limits, note=note, client=client, overlap=True))
     if report is not None:
         from unseen.report.html.score import page
 

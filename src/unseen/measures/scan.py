@@ -19,6 +19,7 @@ from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import InputError
 from unseen.limits import STEPS_PER_WORD, Budget, Limits, Progress
 from unseen.measures.impossible import Impossible
+from unseen.parallel.blocks import map_blocks
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -263,10 +264,8 @@ def _here(scan: Scan, strength: int, budget: Budget) -> Generator[CoverageTotals
 
 
 def _on_cluster(client: "Client", scan: Scan, strength: int, budget: Budget) -> Generator[CoverageTotals]:
-    from unseen.parallel.cluster import map_tasks
-
     work, limits = partial(_scan_range, strength), budget.limits(budget.left)
-    with closing(map_tasks(client, work, scan, _ranges(scan, strength), limits)) as results:
+    with closing(map_blocks(work, scan, _ranges(scan, strength), limits, client=client)) as results:
         for ranks, (tally, steps) in zip(_ranges(scan, strength), results, strict=True):
             if steps >= budget.left:
                 # The worker could not know what earlier ranges would leave of the budget.

@@ -1,74 +1,75 @@
-"""Searching blocks of rows on one machine, so that neither a hard row nor reading and writing leaves threads idle.
+"""The map's back end on one machine, where all the core's threads search one block.
 
-A block is searched by all the threads. The next one starts as soon as it has fewer rows left than threads, and the
-caller reads and writes meanwhile.
+If blocks may overlap, the next starts as soon as fewer rows are left than threads, and the caller reads and writes
+meanwhile. Then neither a hard row nor a file leaves threads idle.
 """
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sized
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Generic, TypeAlias, TypeVar
 
 from unseen.limits import Limits
-from unseen.tables import Table
 
-_BLOCK_ROWS, _BLOCK_CELLS = 2048, 500_000
-_LEAST_ROWS = 32
-_TASKS = 256
-
+Shared = TypeVar("Shared")
+Block = TypeVar("Block", bound=Sized)
 Result = TypeVar("Result")
-Work = Callable[[Table, Limits], Result]
+Work: TypeAlias = Callable[[Shared, Block, Limits], Result]
 
 # Results leave in order, so blocks pile up behind a hard row. This bounds their memory.
 _MOST_BLOCKS = 16
 _POLL_SECONDS = 0.05
 
 
-def block_rows(width: int) -> int:
-    """Enough rows to spread the cost of each column, and few enough to be small beside the interpreter's memory."""
-    return max(_LEAST_ROWS, min(_BLOCK_ROWS, _BLOCK_CELLS // max(width, 1)))
+def map_in_turn(
+    work: Work[Shared, Block, Result], shared: Shared, blocks: Iterable[Block], limits: Limits
+) -> Generator[Result]:
+    """One block at a time on the caller's thread, where Ctrl-C reaches even work that reports no progress."""
+    done = 0
+    for block in blocks:
+        yield work(shared, block, limits.after(done))
+        done += len(block)
 
 
-def task_rows(rows: int, most: int) -> int:
-    """Few enough rows that a short table, whose rows may be hard, still keeps many workers busy."""
-    return max(_LEAST_ROWS, min(most, rows // _TASKS))
-
-
-def map_blocks(work: Work[Result], blocks: Iterable[Table], limits: Limits) -> Generator[Result]:
-    """`work(block, limits)` for each block in turn. Closing the generator stops the searches that are running."""
+def map_overlapping(
+    work: Work[Shared, Block, Result], shared: Shared, blocks: Iterable[Block], limits: Limits
+) -> Generator[Result]:
+    """Each block on a thread of its own, which stops at its next report of progress once the generator is closed."""
     with ThreadPoolExecutor(_MOST_BLOCKS) as pool:
-        line = _Queue(work, limits, pool)
+        queue: _Queue[Result] = _Queue(limits, pool)
         try:
             for block in blocks:
-                while not line.has_room():
-                    yield from line.advance()
-                line.start(block)
-                while line.searches and line.searches[0].result.done():
-                    yield from line.advance()
-            while line.searches:
-                yield from line.advance()
+                while not queue.has_room():
+                    yield from queue.advance()
+                queue.start(partial(work, shared, block), len(block))
+                while queue.searches and queue.searches[0].result.done():
+                    yield from queue.advance()
+            while queue.searches:
+                yield from queue.advance()
         finally:
-            line.abandoned = True
+            queue.abandoned = True
 
 
 class _Queue(Generic[Result]):
     """The blocks that have started and not yet left."""
 
-    def __init__(self, work: Work[Result], limits: Limits, pool: Executor) -> None:
-        self.work, self.limits, self.pool = work, limits, pool
+    def __init__(self, limits: Limits, pool: Executor) -> None:
+        self.limits, self.pool = limits, pool
         self.searches: deque[_Search[Result]] = deque()
-        self.changed, self.abandoned = threading.Event(), False
+        self.changed = threading.Event()
+        self.abandoned = False
         self._rows = 0
 
     def has_room(self) -> bool:
-        left = sum(search.left for search in self.searches if not search.result.done())
-        return left < self.limits.threads and len(self.searches) < _MOST_BLOCKS
+        return self._rows_left() < self.limits.threads and len(self.searches) < _MOST_BLOCKS
 
-    def start(self, block: Table) -> None:
-        self._rows += len(block)
-        self.searches.append(_Search(self, block))
+    def start(self, search: Callable[[Limits], Result], rows: int) -> None:
+        self._rows += rows
+        self.searches.append(_Search(self, search, rows))
 
     def advance(self) -> Generator[Result]:
         """Gives the first block's result if it is ready, and otherwise waits a moment."""
@@ -77,21 +78,23 @@ class _Queue(Generic[Result]):
         else:
             self.changed.wait(_POLL_SECONDS)
             self.changed.clear()
-        if self.limits.progress is not None:
-            left = sum(search.left for search in self.searches if not search.result.done())
-            self.limits.progress(self._rows - left, self._rows)
+        self.limits.report(self._rows - self._rows_left(), self._rows)
+
+    def _rows_left(self) -> int:
+        return sum(search.left for search in self.searches if not search.result.done())
 
 
 class _Search(Generic[Result]):
     """One block, on a thread that only watches the core's."""
 
-    def __init__(self, line: _Queue[Result], block: Table) -> None:
-        self._line, self.left = line, len(block)
-        self.result = line.pool.submit(line.work, block, replace(line.limits, progress=self._watch))
-        self.result.add_done_callback(lambda _: line.changed.set())
+    def __init__(self, queue: _Queue[Result], search: Callable[[Limits], Result], rows: int) -> None:
+        self._queue, self.left = queue, rows
+        watched = replace(queue.limits, progress=self._watch)
+        self.result = queue.pool.submit(copy_context().run, search, watched)
+        self.result.add_done_callback(lambda _: queue.changed.set())
 
     def _watch(self, done: int, total: int) -> None:
-        if self._line.abandoned:
+        if self._queue.abandoned:
             raise CancelledError
         self.left = total - done
-        self._line.changed.set()
+        self._queue.changed.set()

@@ -1,6 +1,6 @@
-"""P-values: how a new row compares with the reference's own rows, each left out in turn."""
+"""The order of rows, and p-values: where a new row stands in it among the reference's own, each left out in turn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.limits import DEFAULT_BUDGET, Limits
-from unseen.search.answers import Answers
+from unseen.search.answers import NO_WITNESS, Answers
+from unseen.search.witness import Witness
 
 MOST_ROWS = 20_000
 _FIRST_ROWS = 100
@@ -24,6 +25,18 @@ def familiarity(sizes: NDArray[np.integer], expected: NDArray[np.float64]) -> Fa
     keys = sizes.astype(np.complex128)
     keys.imag = -np.nan_to_num(expected)
     return keys
+
+
+def ranking(sizes: NDArray[np.integer], expected: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The positions of rows from the least familiar. Rows that tie keep their order."""
+    return np.argsort(familiarity(sizes, expected), kind="stable")
+
+
+def least_familiar_first(witnesses: Sequence[Witness]) -> list[int]:
+    """The `ranking` of rows of which only the witnesses were kept."""
+    sizes = np.array([len(witness) or NO_WITNESS for witness in witnesses], np.int64)
+    expected = np.array([witness.expected for witness in witnesses], np.float64)
+    return [int(position) for position in ranking(sizes, expected)]
 
 
 def _shuffled(rows: int, seed: int) -> NDArray[np.intp]:
@@ -55,8 +68,8 @@ class Calibration:
             done += len(parts[-1])
             work += int(parts[-1].work.sum())
             affordable = done * _MOST_WORK // max(work, 1) * 9 // 10
-        found = Answers.concat(parts)
-        return cls(found.take(np.flatnonzero(found.searched)), complete=not limits.expired)
+        answers = Answers.concat(parts)
+        return cls(answers.take(np.flatnonzero(answers.searched)), complete=not limits.expired)
 
     def __len__(self) -> int:
         return len(self.found)

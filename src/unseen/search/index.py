@@ -1,7 +1,6 @@
 """The core's index over coded rows. Nothing here knows a column's name or a code's value."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unseen import _core
-from unseen.errors import InputError, whole_number
+from unseen.arrays import dense_blocks
+from unseen.errors import check_choice, whole_number
 from unseen.limits import Limits, kernel
 from unseen.search.answers import Answers, Items, RarePairs
 from unseen.tables import MISSING, UNSEEN, Codes
@@ -24,12 +24,9 @@ _CELLS_PER_STEP = 16
 
 
 def _blocks(codes: Codes) -> Iterator[tuple[int, NDArray[np.int32]]]:
-    """Dense blocks of rows with the number of each one's first, so that sparse codes are never expanded whole."""
-    height, width = codes.shape
-    step = max(64, _BLOCK_CELLS // max(width, 1) // 64 * 64)
-    for first in range(0, max(height, 1), step):
-        block = codes[first : first + step]
-        yield first, np.ascontiguousarray(block if isinstance(block, np.ndarray) else block.toarray(), dtype=np.int32)
+    """Blocks of rows as the core takes them, with the number of each one's first."""
+    for rows, block in dense_blocks(codes, _BLOCK_CELLS, multiple=64):
+        yield rows.start, np.ascontiguousarray(block, dtype=np.int32)
 
 
 class Index:
@@ -44,8 +41,7 @@ class Index:
     """
 
     def __init__(self, codes: Codes, levels: ArrayLike, *, missing: Missing = "value", min_count: int = 1) -> None:
-        if missing not in ("value", "unknown"):
-            raise InputError(f'missing must be "value" or "unknown", not {missing!r}.')
+        check_choice("missing", missing, ("value", "unknown"))
         self.codes, self.missing = codes, missing
         self.levels = np.ascontiguousarray(levels, dtype=np.int32)
         self.min_count = whole_number("min_count", min_count, 1)
@@ -95,15 +91,15 @@ class Index:
 
         # Against a clock, every row gets a little work before any gets much.
         steps = min(_FIRST_ROUND_STEPS, limits.steps)
-        first_round = replace(limits.with_grace(), budget=steps)
-        found = self._witnesses(codes, goal, 0, without, columns, first_round)
-        while steps < limits.steps and not limits.expired and not found.finished.all():
+        first_round = limits.with_grace().with_budget(steps)
+        answers = self._witnesses(codes, goal, 0, without, columns, first_round)
+        while steps < limits.steps and not limits.expired and not answers.finished.all():
             steps = min(8 * steps, limits.steps)
-            rows = np.flatnonzero(~found.finished)
+            rows = np.flatnonzero(~answers.finished)
             left_out = None if without is None else np.asarray(without)[rows]
-            again = self._witnesses(codes[rows], goal, 0, left_out, columns, replace(limits, budget=steps))
-            found = found.improved(rows, again)
-        return found
+            again = self._witnesses(codes[rows], goal, 0, left_out, columns, limits.with_budget(steps))
+            answers = answers.improved(rows, again)
+        return answers
 
     def minimal_witnesses(
         self,
@@ -133,8 +129,8 @@ class Index:
 
         With missing="unknown", a missing cell on either side counts as a difference.
         """
-        batches = self._batches(codes, without, columns, limits or Limits(), choosing=False)
-        rows, distances = zip(*(self._core.nearest(*batch) for batch in batches), strict=True)
+        blocks = self._core_blocks(codes, without, columns, limits or Limits(), choosing=False)
+        rows, distances = zip(*(self._core.nearest(*block) for block in blocks), strict=True)
         return np.concatenate(rows), np.concatenate(distances)
 
     def rare_pairs(
@@ -151,8 +147,8 @@ class Index:
 
         Pairs that fewer than `min_seen` reference rows hold are passed over.
         """
-        batches = self._batches(codes, without, columns, limits or Limits(), choosing=False)
-        parts = zip(*(self._pairs.find(rows, floor, min_seen, run) for rows, run in batches), strict=True)
+        blocks = self._core_blocks(codes, without, columns, limits or Limits(), choosing=False)
+        parts = zip(*(self._pairs.find(rows, floor, min_seen, run) for rows, run in blocks), strict=True)
         pair_columns, pair_codes, seen, expected = (np.concatenate(part) for part in parts)
         pair_codes = self._restore(pair_columns, pair_codes)
         return RarePairs(pair_columns.reshape(-1, 2), pair_codes.reshape(-1, 2), seen, expected)
@@ -164,9 +160,9 @@ class Index:
         rows = _core.Rows(self._for_core(row, choosing=False), None, self._mask(columns), None)
         return int(self._core.count(rows, kernel())[0])
 
-    def cost(self, found: Answers) -> int:
+    def cost(self, answers: Answers) -> int:
         """The steps that a search took. On a tall table, fetching each row's bitsets costs more than its tree."""
-        return int(found.work.sum() + len(found) * (_STEPS_PER_ROW + self.codes.size // _CELLS_PER_STEP))
+        return int(answers.work.sum() + len(answers) * (_STEPS_PER_ROW + self.codes.size // _CELLS_PER_STEP))
 
     @cached_property
     def _pairs(self) -> _core.RarePairs:
@@ -183,13 +179,13 @@ class Index:
     ) -> Answers:
         width = len(self.levels) if columns is None else len(set(columns))
         parts = []
-        for rows, run in self._batches(codes, without, columns, limits, choosing=self.missing == "unknown"):
+        for rows, run in self._core_blocks(codes, without, columns, limits, choosing=self.missing == "unknown"):
             arrays = self._core.witnesses(rows, _core.Goal[goal], self.min_count, max_size, limits.steps, run)
             arrays["codes"] = self._restore(arrays["columns"], arrays["codes"])
             parts.append(Answers.from_core(arrays, width))
         return Answers.concat(parts)
 
-    def _batches(
+    def _core_blocks(
         self, codes: Codes, without: ArrayLike | None, columns: Sequence[int] | None, limits: Limits, *, choosing: bool
     ) -> Iterator[tuple[_core.Rows, _core.Run]]:
         left_out = None if without is None else np.ascontiguousarray(without, dtype=np.int64)

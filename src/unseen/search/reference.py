@@ -1,117 +1,44 @@
 """The reference: the table that rows are compared with."""
 
-import sys
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from time import monotonic
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unseen.errors import InputError, whole_number
+from unseen.errors import InputError, option, whole_number
 from unseen.limits import DEFAULT_BUDGET, Limits, Progress
-from unseen.parallel.pickled import Pickled
-from unseen.parallel.threads import block_rows, task_rows
+from unseen.parallel.blocks import block_rows, map_blocks
+from unseen.parallel.partitions import is_dask_frame, map_partitions
 from unseen.search.answers import Answers, RarePairs
 from unseen.search.calibration import Calibration
 from unseen.search.index import Index
-from unseen.search.scores import FIELD_TYPES, CodedRows, Scores
-from unseen.search.witness import Witness
-from unseen.tables import UNSEEN, Codes, Coding, as_table
+from unseen.search.scores import FIELD_TYPES, CodedRows, Nearest, Scores
+from unseen.search.storing import codes_from_data, codes_to_data, ends_from_data, ends_to_data
+from unseen.search.witness import MinimalWitnesses
+from unseen.tables import UNSEEN, Codes, Coding, ColumnOptions, Condition, TableLike, as_table
 from unseen.tables.cells import name_key
 from unseen.tables.ends import ColumnEnds
-from unseen.tables.options import Missing
+from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
 from unseen.text import listed
 
 if TYPE_CHECKING:
+    import dask.dataframe
+    import pandas
     from distributed import Client
 
-Name = str | int
 Columns = tuple[int, ...] | None
-
-
-def search_on(client: "Client", index: Index, codes: Codes, columns: Sequence[int] | None, limits: Limits) -> Answers:
-    """What `index.search` finds for the goal "best", with blocks of rows as tasks."""
-    from unseen.parallel.cluster import map_tasks
-
-    rows, width = codes.shape
-    step = task_rows(rows, block_rows(width))
-    starts = range(0, max(rows, 1), step)
-    blocks = (codes[start : start + step] for start in starts)
-    parts = []
-    with closing(map_tasks(client, partial(_search, columns), index, blocks, limits, len(starts))) as results:
-        for start, found in zip(starts, results, strict=True):
-            parts.append(found)
-            if limits.progress is not None:
-                limits.progress(start + len(found), rows)
-    return Answers.concat(parts)
-
-
-def _search(columns: Sequence[int] | None, index: Index, codes: Codes, limits: Limits) -> Answers:
-    return index.search(codes, goal="best", columns=columns, limits=limits)
-
-
-def is_dask_frame(data: object) -> bool:
-    """Whoever holds such a frame has imported Dask, so this need not."""
-    module = sys.modules.get("dask.dataframe")
-    return module is not None and isinstance(data, module.DataFrame)
-
-
-def score_partitions(reference: "Reference", frame: Any, columns: "Columns", limits: Limits) -> Any:
-    """A lazy frame of what `Scores.to_frame` gives, with the partitions and the index of `frame`."""
-    from dask.delayed import delayed
-
-    no_rows = frame._meta
-    reference.coding.encode(no_rows)  # A missing column shows now, and not once for each partition.
-    reference.calibration(limits, columns)  # It travels with the reference.
-    # As a key of its own in the graph, the reference moves to a worker once, and is restored if it is lost.
-    pickled = delayed(Pickled(reference), pure=False, traverse=False)
-    meta = _score(reference, no_rows, columns, limits.budget)
-    return frame.map_partitions(_score_partition, pickled, columns, limits.budget, meta=meta)
-
-
-def _score_partition(partition: Any, pickled: "Pickled[Reference]", columns: "Columns", budget: int | None) -> Any:
-    return _score(pickled.open(), partition, columns, budget)
-
-
-def _score(reference: "Reference", partition: Any, columns: "Columns", budget: int | None) -> Any:
-    # Dask runs a partition on each of its threads already.
-    limits, rows = Limits(n_jobs=1, budget=budget), CodedRows.encode(reference.coding, partition)
-    found = reference.index.search(rows.codes, goal="best", columns=columns, limits=limits)
-    scores = reference.scores(rows, found, limits, columns).to_frame().set_axis(partition.index)
-    # Without rows, pandas cannot tell that a column holds text.
-    return scores.astype({name: "string" for name in scores.columns if FIELD_TYPES.get(name, str) is str})
-
-
-@dataclass(frozen=True)
-class Nearest:
-    """For each row, the position of its first nearest reference row, and in how many columns the two differ."""
-
-    row: NDArray[np.int64]
-    distance: NDArray[np.int32]
-
-
-@dataclass(frozen=True)
-class MinimalWitnesses:
-    """A row's witnesses from which no condition can be dropped, smallest first, then by expected count.
-
-    Attributes:
-        complete: False if the limits ended the search before it had found them all.
-    """
-
-    witnesses: tuple[Witness, ...]
-    complete: bool
+"""Positions among the columns that a reference compares, or None for all."""
 
 
 class Reference:
     """A table that new rows are compared with.
 
     Categories are compared by value, numbers and dates with many values are cut into intervals, and identifiers are
-    left out. `notes` lists the guesses, and `coding` shows how each column is read.
+    left out.
 
     Args:
         data: A NumPy array, SciPy sparse matrix, list of rows, data frame or result of `read_table`.
@@ -127,6 +54,10 @@ class Reference:
         min_count: A combination that fewer reference rows hold counts as unseen.
         seed: Chooses the sample of reference rows behind the p-values.
 
+    Attributes:
+        notes: The guesses that were made.
+        coding: How each column is read.
+
     >>> train = [{"sex": "female", "pregnant": "yes"}, {"sex": "male", "pregnant": "no"}]
     >>> print(Reference(train).score([{"sex": "male", "pregnant": "yes"}]).witness(0))
     sex = male and pregnant = yes
@@ -134,27 +65,28 @@ class Reference:
 
     def __init__(
         self,
-        data: Any,
+        data: TableLike,
         *,
         label: Name | None = None,
-        columns: Iterable[Name] | None = None,
-        ignore: Name | Iterable[Name] = (),
-        identifier: Name | Iterable[Name] | None = "auto",
-        kinds: Mapping[Any, Any] | None = None,
-        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        columns: Names | None = None,
+        ignore: Names | None = (),
+        identifier: Names | None = "auto",
+        kinds: Kinds | None = None,
+        cuts: Cuts | None = None,
         bins: int = 4,
         missing: Missing = "value",
         min_count: int = 1,
         seed: int = 0,
     ) -> None:
+        options = ColumnOptions.among(locals())
         table = as_table(data)
         if not len(table):
             raise InputError(f"{table.source} has no rows to compare with.")
         if whole_number("min_count", min_count, 1) > len(table):
-            raise InputError(f"min_count is {min_count:,}, but {table.source} has only {len(table):,} rows.")
-        coding = Coding.learn(
-            table, label=label, columns=columns, ignore=ignore, identifier=identifier, kinds=kinds, cuts=cuts, bins=bins
-        )
+            raise InputError(
+                f"{option('min_count')} is {min_count:,}, but {table.source} has only {len(table):,} rows."
+            )
+        coding = Coding.of(table, options)
         extremes = ColumnEnds({}).extended(coding, table, 0)  # Before the codes exist, for a lower peak of memory.
         index = Index(coding.encode(table), coding.levels, missing=missing, min_count=min_count)
         self._hold(coding, index, extremes, seed, table.notes)
@@ -176,6 +108,46 @@ class Reference:
         reference._hold(coding, index, extremes or ColumnEnds({}), seed)
         return reference
 
+    def to_dict(self) -> dict[str, Any]:
+        """The reference as JSON data. It contains the coded rows, so guard it as you do the table.
+
+        Returns:
+            What `from_dict` takes.
+
+        >>> Reference.from_dict(Reference(["00", "11"]).to_dict())
+        <Reference of 2 rows and 2 columns: 'x1', 'x2'>
+        """
+        return {
+            "coding": self.coding.to_dict(),
+            "extremes": ends_to_data(self.extremes),
+            "codes": codes_to_data(self.codes),
+            "missing": self.index.missing,
+            "min_count": self.index.min_count,
+            "seed": self.seed,
+            "notes": list(self.notes),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        """The inverse of `to_dict`, which has an example.
+
+        Args:
+            data: What `to_dict` gave. A saved model keeps only the coding, extremes and codes; the rest have defaults.
+
+        Returns:
+            A reference that gives the same scores.
+
+        Raises:
+            ValueError: If the codes or the extremes do not fit the coding.
+        """
+        coding = Coding.from_dict(data["coding"])
+        codes = codes_from_data(data["codes"], coding.levels)
+        extremes = ends_from_data(data["extremes"], coding, codes.shape[0])
+        index = Index(codes, coding.levels, missing=data.get("missing", "value"), min_count=data.get("min_count", 1))
+        reference = cls.__new__(cls)
+        reference._hold(coding, index, extremes, data.get("seed", 0), tuple(data.get("notes", ())))
+        return reference
+
     def _hold(self, coding: Coding, index: Index, extremes: ColumnEnds, seed: int, notes: tuple[str, ...] = ()) -> None:
         self.coding, self.index, self.seed = coding, index, whole_number("seed", seed, 0)
         self.notes = tuple(dict.fromkeys(notes + coding.notes))
@@ -192,21 +164,39 @@ class Reference:
     def __repr__(self) -> str:
         return f"<Reference of {len(self):,} rows and {len(self.coding.names):,} columns: {listed(self.coding.names)}>"
 
+    @overload
     def score(
         self,
-        new: Any,
+        new: "dask.dataframe.DataFrame",
         *,
-        columns: Iterable[Name] | None = None,
+        columns: Names | None = None,
+        n_jobs: int | None = None,
+        budget: int | None = DEFAULT_BUDGET,
+    ) -> "dask.dataframe.DataFrame": ...
+    @overload
+    def score(
+        self,
+        new: TableLike,
+        *,
+        columns: Names | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
         budget: int | None = DEFAULT_BUDGET,
         progress: Progress | None = None,
         client: "Client | None" = None,
-    ) -> Scores:
+    ) -> Scores: ...
+    def score(
+        self,
+        new: "TableLike | dask.dataframe.DataFrame",
+        *,
+        columns: Names | None = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        budget: int | None = DEFAULT_BUDGET,
+        progress: Progress | None = None,
+        client: "Client | None" = None,
+    ) -> "Scores | dask.dataframe.DataFrame":
         """The similarity and witness of each new row. A search that is cut short gives proven bounds.
-
-        A Dask data frame gives, in place of `Scores`, a lazy Dask data frame with the columns of `Scores.to_frame`.
-        Like any other, it runs wherever it is computed.
 
         Args:
             new: A table with the reference's columns, in any order. Other columns are ignored.
@@ -216,20 +206,45 @@ class Reference:
             budget: Steps of work for each row; None for no limit. Unlike a clock, it gives the same result every time.
             progress: Called with the rows done and their total.
             client: A `distributed.Client`, whose workers then search the rows, with the same result.
+
+        Returns:
+            `Scores`. A Dask data frame gives a lazy Dask data frame, with its partitions and index and the columns of
+            `Scores.to_frame`. Like any other, that runs wherever it is computed.
+
+        >>> Reference(["00", "11"]).score(["11", "01"]).similarity.tolist()
+        [2, 1]
         """
-        limits, chosen = Limits(time_limit, n_jobs, budget, progress), self._positions(columns)
-        if is_dask_frame(new):
-            if time_limit is not None or progress is not None:
-                raise InputError(
-                    "A Dask data frame is scored later, so it takes a budget but no time_limit or progress."
-                )
-            return score_partitions(self, new, chosen, limits)  # type: ignore[no-any-return]
-        rows = CodedRows.encode(self.coding, new)
-        if client is None:
-            found = self.index.search(rows.codes, goal="best", columns=chosen, limits=limits)
-        else:
-            found = search_on(client, self.index, rows.codes, chosen, limits)
-        return self.scores(rows, found, limits, chosen)
+        limits = Limits(time_limit, n_jobs, budget, progress)
+        chosen = self._positions(columns)
+        if not is_dask_frame(new):
+            return self.score_block(new, limits, chosen, client=client)
+        if time_limit is not None or progress is not None:
+            raise InputError("A Dask data frame is scored later, so it takes a budget but no time_limit or progress.")
+        self.coding.encode(new._meta)  # A missing column shows before any long work.
+        self.calibration(limits, chosen)  # It travels with the reference.
+        return map_partitions(partial(_score_partition, chosen, budget), self, new)
+
+    def score_block(
+        self,
+        block: TableLike,
+        limits: Limits,
+        columns: Columns = None,
+        *,
+        client: "Client | None" = None,
+        calibration: Calibration | None = None,
+    ) -> Scores:
+        """The one call behind `score`, each partition of a Dask data frame, and each block of `unseen score`.
+
+        Args:
+            calibration: For a block of a longer table, the sample that all blocks share. Their time limit is shared
+                too, so the rare pairs get no clock of their own.
+        """
+        rows = CodedRows.encode(self.coding, block)
+        answers = _search(self.index, rows.codes, columns, limits, client)
+        if calibration is None:
+            return self.scores(rows, answers, limits, columns)
+        rare_pairs = partial(self._rare_pairs, rows.codes, limits.with_grace, None, columns)
+        return Scores(rows, answers, lambda: calibration, rare_pairs)
 
     def leave_one_out(
         self,
@@ -240,27 +255,42 @@ class Reference:
         budget: int | None = DEFAULT_BUDGET,
         progress: Progress | None = None,
     ) -> Scores:
-        """Scores each reference row, or those at the positions `rows`, against all the others, as `score` would."""
-        limits, sample = Limits(time_limit, n_jobs, budget, progress), np.arange(len(self))
+        """Scores each reference row against all the others, as `score` would if it were new.
+
+        Args:
+            rows: The positions of the rows to score; by default all.
+            time_limit: Seconds for the whole search.
+            n_jobs: Threads; by default one per processor.
+            budget: Steps of work for each row; None for no limit.
+            progress: Called with the rows done and their total.
+
+        Returns:
+            `Scores`, in the order of `rows`.
+
+        >>> Reference(["00", "00", "11"]).leave_one_out().seen.tolist()
+        [True, True, False]
+        """
+        limits = Limits(time_limit, n_jobs, budget, progress)
+        sample = np.arange(len(self))
         sample = sample if rows is None else sample.take(np.asarray(rows, np.intp))
         coded = self._left_out(sample)
-        found = self.index.search(coded.codes, goal="best", without=sample, limits=limits)
-        return self.scores(coded, found, limits, without=sample)
+        answers = self.index.search(coded.codes, goal="best", without=sample, limits=limits)
+        return self.scores(coded, answers, limits, without=sample)
 
     def scores(
         self,
         rows: CodedRows,
-        found: Answers,
+        answers: Answers,
         limits: Limits,
         columns: Columns = None,
         without: NDArray[np.intp] | None = None,
     ) -> Scores:
         """Wraps what a search of this reference's index found."""
         # What is computed later must be about the reference as it is now, and must not hold the caller's callback.
-        now, limits = copy(self), replace(limits, progress=None)
+        now, limits = copy(self), limits.without_progress()
         calibration = partial(now._calibrate_later, limits, columns)
-        rare_pairs = partial(now._rare_pairs_later, rows.codes, limits, without=without, columns=columns)
-        return Scores(rows, found, calibration, rare_pairs)
+        rare_pairs = partial(now._rare_pairs, rows.codes, limits.restarted, without, columns)
+        return Scores(rows, answers, calibration, rare_pairs)
 
     def calibration(self, limits: Limits | None = None, columns: Columns = None) -> Calibration:
         """The leave-one-out sample behind the p-values. It is searched once, unless a clock cuts it short."""
@@ -279,38 +309,72 @@ class Reference:
 
     def witnesses(
         self,
-        new: Any,
+        new: TableLike,
         max_size: int,
         *,
         time_limit: float | None = None,
         n_jobs: int | None = None,
         budget: int | None = DEFAULT_BUDGET,
     ) -> list[MinimalWitnesses]:
-        """For each new row, all its minimal witnesses of at most `max_size` conditions."""
+        """For each new row, all its minimal witnesses of at most `max_size` conditions.
+
+        Args:
+            new: A table with the reference's columns.
+            max_size: The most conditions that a witness may have.
+            time_limit: Seconds for the whole search.
+            n_jobs: Threads; by default one per processor.
+            budget: Steps of work for each row; None for no limit.
+
+        Returns:
+            A `MinimalWitnesses` for each row.
+
+        >>> Reference(["000", "111"]).witnesses(["011"], max_size=2)[0].witnesses
+        (<Witness: x1 = 0 and x2 = 1>, <Witness: x1 = 0 and x3 = 1>)
+        """
         rows = CodedRows.encode(self.coding, new)
-        found = self.index.minimal_witnesses(rows.codes, max_size, limits=Limits(time_limit, n_jobs, budget))
-        flat = found.witnesses
+        answers = self.index.minimal_witnesses(rows.codes, max_size, limits=Limits(time_limit, n_jobs, budget))
+        flat = answers.witnesses
         return [
             MinimalWitnesses(
                 tuple(rows.witness(row, flat.items(each), float(flat.expected[each])) for each in flat.numbers(row)),
-                bool(found.finished[row]),
+                bool(answers.finished[row]),
             )
-            for row in range(len(found))
+            for row in range(len(answers))
         ]
 
-    def nearest(self, new: Any, *, n_jobs: int | None = None) -> Nearest:
-        """The nearest reference row to each new row, by Hamming distance on the columns as they are cut."""
+    def nearest(self, new: TableLike, *, n_jobs: int | None = None) -> Nearest:
+        """The nearest reference row to each new row, by Hamming distance on the columns as they are cut.
+
+        Args:
+            new: A table with the reference's columns.
+            n_jobs: Threads; by default one per processor.
+
+        Returns:
+            The position of each row's first nearest reference row, and its distance.
+
+        >>> Reference(["000", "111"]).nearest(["011"]).distance.tolist()
+        [1]
+        """
         return Nearest(*self.index.nearest(self.coding.encode(new), limits=Limits(n_jobs=n_jobs)))
 
-    def add(self, rows: Any) -> None:
-        """Adds rows. The cut points stay, so no similarity can fall, and scores made earlier do not change."""
+    def add(self, rows: TableLike) -> None:
+        """Adds rows. The cut points stay, so no similarity can fall, and scores made earlier do not change.
+
+        Args:
+            rows: A table with the reference's columns.
+
+        >>> reference = Reference(["00", "11"])
+        >>> reference.add(["01"])
+        >>> reference.score(["01"]).seen.tolist()
+        [True]
+        """
         table = as_table(rows)
         coding = self.coding.extended(table)
         codes = _stacked(self.codes, coding.encode(table))
         index = Index(codes, coding.levels, missing=self.index.missing, min_count=self.index.min_count)
         self._hold(coding, index, self.extremes.extended(coding, table, len(self)), self.seed, self.notes)
 
-    def _positions(self, columns: Name | Iterable[Name] | None) -> Columns:
+    def _positions(self, columns: Names | None) -> Columns:
         """Where the named columns are among those in use. A number is a position in the reference's table."""
         if columns is None:
             return None
@@ -338,18 +402,58 @@ class Reference:
         return CodedRows(self.coding, codes, partial(_look_up, conditions))
 
     def _calibrate_later(self, limits: Limits, columns: Columns) -> Calibration:
-        return self.calibration(replace(limits, started=monotonic()), columns)
+        return self.calibration(limits.restarted(), columns)
 
-    def _rare_pairs_later(
-        self, codes: Codes, limits: Limits, floor: float, min_seen: int, *, without: Any, columns: Columns
+    def _rare_pairs(
+        self,
+        codes: Codes,
+        limits: Callable[[], Limits],
+        without: NDArray[np.intp] | None,
+        columns: Columns,
+        floor: float,
+        min_seen: int,
     ) -> RarePairs:
-        limits = replace(limits, started=monotonic())
         return self.index.rare_pairs(
-            codes, floor=floor, min_seen=min_seen, without=without, columns=columns, limits=limits
+            codes, floor=floor, min_seen=min_seen, without=without, columns=columns, limits=limits()
         )
 
 
-def _look_up(cells: Mapping[tuple[int, int], Any], row: int, column: int) -> Any:
+@dataclass(frozen=True)
+class _Block:
+    """Coded rows with a length, which sparse codes lack."""
+
+    codes: Codes
+
+    def __len__(self) -> int:
+        return int(self.codes.shape[0])
+
+
+def _search(index: Index, codes: Codes, columns: Columns, limits: Limits, client: "Client | None") -> Answers:
+    """On one machine the rows are one block, so that they share the clock fairly."""
+    rows, width = codes.shape
+    if client is None:
+        blocks = [_Block(codes)]
+    else:
+        size = block_rows(width, spread=rows)
+        blocks = [_Block(codes[start : start + size]) for start in range(0, max(rows, 1), size)]
+    return Answers.concat(list(map_blocks(partial(_search_block, columns), index, blocks, limits, client=client)))
+
+
+def _search_block(columns: Columns, index: Index, block: _Block, limits: Limits) -> Answers:
+    return index.search(block.codes, goal="best", columns=columns, limits=limits)
+
+
+def _score_partition(
+    columns: Columns, budget: int | None, reference: Reference, partition: "pandas.DataFrame"
+) -> "pandas.DataFrame":
+    limits = Limits(n_jobs=1, budget=budget)  # Dask runs a partition on each of its threads already.
+    frame = cast("pandas.DataFrame", reference.score_block(partition, limits, columns).to_frame())
+    # Without rows, pandas cannot tell that a column holds text.
+    text = {name: "string" for name in frame.columns if FIELD_TYPES.get(name, str) is str}
+    return frame.set_axis(partition.index).astype(text)
+
+
+def _look_up(cells: Mapping[tuple[int, int], Condition], row: int, column: int) -> Condition:
     return cells[row, column]
 
 

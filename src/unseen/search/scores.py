@@ -1,21 +1,24 @@
-"""The result of scoring rows against a reference."""
+"""The results of comparing rows with a reference."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.records import rounded
+from unseen.records import Backend, Fields, Tabular, frame_of
 from unseen.search.answers import Answers, Items, RarePairs
-from unseen.search.calibration import Calibration, familiarity
+from unseen.search.calibration import Calibration, ranking
 from unseen.search.witness import RarePair, Witness, show_count
-from unseen.tables import MISSING, UNSEEN, Codes, Coding, Condition, Table, as_table
+from unseen.tables import MISSING, UNSEEN, Codes, Coding, Condition, Table, TableLike, as_table
 from unseen.tables.cells import free_name
 from unseen.text import html_table
+
+if TYPE_CHECKING:
+    from narwhals.typing import IntoDataFrame
 
 SELDOM_SHORTFALL = 10.0
 FIELD_TYPES: dict[str, type] = {
@@ -48,7 +51,7 @@ class CodedRows:
     _conditions: dict[tuple[int, int], Condition] = field(default_factory=dict)
 
     @classmethod
-    def encode(cls, coding: Coding, rows: Any) -> Self:
+    def encode(cls, coding: Coding, rows: TableLike) -> Self:
         table = as_table(rows)
         return cls(coding, coding.encode(table), partial(coding.unseen_condition, table), table)
 
@@ -61,11 +64,11 @@ class CodedRows:
         assumed = tuple(self.coding.names[column] for column in guessed) if guessed else ()
         return Witness(self.conditions(row, items), expected, assumed)
 
-    def identifiers(self, taken: Collection[str] = ()) -> dict[str, Any]:
+    def identifiers(self, taken: Collection[str] = ()) -> dict[str, list[str]]:
         """The identifier columns that the rows have, as written, under names that are not `taken`."""
         if self.table is None:
             return {}
-        columns: dict[str, Any] = {}
+        columns: dict[str, list[str]] = {}
         for name in self.coding.identifiers:
             if self.table.locate(name) is not None:
                 columns[free_name(name, (*taken, *columns))] = self.table.text(name).tolist()
@@ -84,8 +87,23 @@ class CodedRows:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scores:
-    """Each row's similarity and witness, from `Reference.score`. The arrays are in the order of the rows."""
+class Scores(Tabular):
+    """Each row's similarity and witness, from `Reference.score`. The arrays are in the order of the rows.
+
+    Attributes:
+        similarity, upper: Proven bounds on each row's similarity.
+        exact: Whether they meet.
+        seen: Whether the row has no witness.
+        expected: The expected count of its witness.
+        p_value: How often a reference row, left out, is at least as unfamiliar.
+        ranking: The rows' positions, least familiar first.
+        notes: Warnings about the new table.
+
+    >>> import unseen
+    >>> scores = unseen.Reference(["00", "11"]).score(["11", "01"])
+    >>> scores.similarity.tolist(), scores.seen.tolist(), scores.ranking.tolist()
+    ([2, 1], [True, False], [1, 0])
+    """
 
     rows: CodedRows
     found: Answers
@@ -129,7 +147,7 @@ class Scores:
     @cached_property
     def ranking(self) -> NDArray[np.intp]:
         """The rows' positions, least familiar first: by the size of the witness, then by its expected count."""
-        return np.argsort(familiarity(self.found.upper, self.expected), kind="stable")
+        return ranking(self.found.upper, self.expected)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -137,7 +155,18 @@ class Scores:
         return () if self.rows.table is None else tuple(self.rows.coding.mismatches(self.rows.table))
 
     def witness(self, row: int) -> Witness:
-        """Of the row's smallest witnesses, the one with the highest expected count that the limits let it find."""
+        """Of the row's smallest witnesses, the one with the highest expected count that the limits let it find.
+
+        Args:
+            row: The row's position.
+
+        Returns:
+            The witness, which is empty for a seen row.
+
+        >>> import unseen
+        >>> unseen.Reference(["00", "11"]).score(["01"]).witness(0)
+        <Witness: x1 = 0 and x2 = 1>
+        """
         row = range(len(self))[row]
         return self.rows.witness(row, self.found.witness(row), float(self.expected[row]))
 
@@ -147,8 +176,16 @@ class Scores:
         One dirty reference row can hide an impossible pair from the witness. It cannot hide it from this.
 
         Args:
+            row: The row's position.
             shortfall: A pair's ratio must be above this.
             min_seen: At least this many reference rows must hold the pair.
+
+        Returns:
+            The pair, or None if the row has no such pair.
+
+        >>> import unseen
+        >>> unseen.Reference(["00"] * 50 + ["11"] * 49 + ["01"]).score(["01"]).rare_pair(0).seen
+        1
         """
         pairs, row = self.rare_pairs(shortfall=shortfall, min_seen=min_seen), range(len(self))[row]
         if not (items := pairs.items(row)):
@@ -170,29 +207,30 @@ class Scores:
         shortfalls = self.rare_pairs(shortfall=SELDOM_SHORTFALL, min_seen=1).shortfall.tolist()
         return (self.seldom_pair(row) if shortfall else None for row, shortfall in enumerate(shortfalls))
 
-    def records(self) -> Iterator[dict[str, Any]]:
-        """For each row, its identifiers and FIELDS. An identifier that is named like a field gets a prefix."""
-        columns = self.rows.identifiers(taken=("row", *FIELDS)) | {
-            "similarity": self.similarity.tolist(),
-            "upper": self.upper.tolist(),
-            "exact": self.exact.tolist(),
-            "seen": self.seen.tolist(),
-            "expected": [None if np.isnan(count) else rounded(count) for count in self.expected.tolist()],
-            "p_value": list(map(rounded, self.p_value.tolist())),
-            "witness": self._witnesses(),
-            "rare_pair": self.seldom_pairs(),
-        }
-        return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+    def fields(self) -> Fields:
+        """The identifiers and FIELDS. An identifier that is named like one, or `row`, gets a prefix."""
+        return {**self.rows.identifiers(taken=("row", *FIELDS)), **self._findings()}
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """The records as a "pandas", "polars" or "pyarrow" frame, with witnesses and rare pairs as text."""
-        import narwhals
+    def to_frame(self, backend: Backend = "pandas") -> "IntoDataFrame":
+        """The records as a data frame. Witnesses and rare pairs are text, which is empty where a row has none.
 
-        columns: dict[str, Any] = self.rows.identifiers(taken=FIELDS)
-        columns |= {name: getattr(self, name) for name in FIELDS[:-2]}
-        columns["witness"] = list(map(str, self._witnesses()))
-        columns["rare_pair"] = [str(pair or "") for pair in self.seldom_pairs()]
-        return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+        Args:
+            backend: "pandas", "polars" or "pyarrow".
+
+        Returns:
+            The identifier columns, then similarity, upper, exact, seen, expected, p_value, witness and rare_pair.
+
+        >>> import unseen
+        >>> unseen.Reference(["00", "11"]).score(["11", "01"]).to_frame()["witness"].tolist()
+        ['', 'x1 = 0 and x2 = 1']
+        """
+        fields: Fields = {**self.rows.identifiers(taken=FIELDS), **self._findings()}
+        fields["rare_pair"] = (pair or "" for pair in fields["rare_pair"])
+        return frame_of(fields, backend)
+
+    def _findings(self) -> Fields:
+        arrays = {name: getattr(self, name) for name, kind in FIELD_TYPES.items() if kind is not str}
+        return {**arrays, "witness": self._witnesses(), "rare_pair": self.seldom_pairs()}
 
     def _witnesses(self) -> Iterator[Witness]:
         """Each row's witness in turn, without the cost of indexing arrays row by row."""
@@ -226,3 +264,24 @@ class Scores:
         if len(self) > _ROWS_SHOWN:
             lines.append(f"and {len(self) - _ROWS_SHOWN:,} more rows")
         return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Nearest(Tabular):
+    """Each row's nearest reference row, from `Reference.nearest`.
+
+    Attributes:
+        row: The position of the first nearest reference row.
+        distance: In how many columns the two differ.
+
+    >>> import unseen
+    >>> list(unseen.Reference(["000", "111"]).nearest(["011"]).records())
+    [{'row': 1, 'distance': 1}]
+    """
+
+    row: NDArray[np.int64]
+    distance: NDArray[np.int32]
+
+    def fields(self) -> Fields:
+        """The two arrays."""
+        return {"row": self.row, "distance": self.distance}

@@ -1,20 +1,20 @@
 """Similarity as it is defined: exact, with each distinct value a category."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen.limits import Limits
 from unseen.search.index import Index
-from unseen.tables import UNSEEN, Coding, as_table
+from unseen.tables import UNSEEN, Coding, TableLike, as_table
+from unseen.tables.options import Name
 
 _MOST_LEVELS = 1024
 
 
 def similarity(
-    rows: Any, reference: Any, *, columns: Sequence[str | int] | None = None, n_jobs: int | None = None
+    rows: TableLike, reference: TableLike, *, columns: Sequence[Name] | None = None, n_jobs: int | None = None
 ) -> NDArray[np.int64]:
     """The similarity of each row to the reference: the most columns that can be picked, in any way, such that
     some reference row agrees with the row on all of them.
@@ -24,17 +24,24 @@ def similarity(
     and the problem is NP-hard: `Reference.score` cuts numbers into intervals and returns bounds on hard rows.
 
     Args:
-        rows, reference: Tables with the same columns.
+        rows: The rows to compare.
+        reference: A table with the same columns.
         columns: Names or positions, to restrict the similarity to those columns.
         n_jobs: Threads; by default one per processor.
+
+    Returns:
+        An array with the similarity of each row.
 
     >>> similarity(["100", "110"], ["101", "010", "110", "000"])
     array([2, 3])
     """
     limits = Limits(n_jobs=n_jobs, budget=None)
-    if columns is None and (levels := _levels_as_codes(rows, reference)) is not None:
-        codes = rows if rows.dtype == np.int32 else np.where((rows >= 0) & (rows < levels), rows, np.int32(UNSEEN))
-        return Index(reference, levels).search(codes, limits=limits).similarity
+    arrays = type(rows) is np.ndarray and type(reference) is np.ndarray
+    if columns is None and arrays:
+        new, old = np.asarray(rows), np.asarray(reference)
+        if (levels := _levels_as_codes(new, old)) is not None:
+            codes = new if new.dtype == np.int32 else np.where((new >= 0) & (new < levels), new, np.int32(UNSEEN))
+            return Index(old, levels).search(codes, limits=limits).similarity
 
     table = as_table(reference)
     coding = Coding.exact(table)
@@ -43,9 +50,9 @@ def similarity(
     return index.search(coding.encode(rows), columns=chosen, limits=limits).similarity
 
 
-def _levels_as_codes(rows: Any, reference: Any) -> NDArray[np.int32] | None:
+def _levels_as_codes(rows: NDArray[np.generic], reference: NDArray[np.generic]) -> NDArray[np.int32] | None:
     """Each column's levels, if these are arrays of small whole numbers, which can serve as their own codes."""
-    if not all(type(t) is np.ndarray and t.ndim == 2 and t.dtype.kind in "biu" for t in (rows, reference)):
+    if not all(table.ndim == 2 and table.dtype.kind in "biu" for table in (rows, reference)):
         return None
     if rows.shape[1] != reference.shape[1] or not reference.size:
         return None

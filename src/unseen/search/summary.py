@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.search.answers import Answers, Items
+from unseen.search.calibration import least_familiar_first
 from unseen.search.reference import Reference
 from unseen.search.scores import Scores
 from unseen.search.witness import RarePair, Witness
@@ -75,10 +76,10 @@ class Combinations:
             self.complete = False
 
 
-def tiers_of(found: Answers) -> Counter[Tier]:
+def tiers_of(answers: Answers) -> Counter[Tier]:
     """How many rows are in each tier, going by the lower bound."""
-    tiers: Counter[Tier] = Counter(dict(enumerate(np.bincount(found.similarity[~found.seen]).tolist())))
-    return tiers + Counter({None: int(found.seen.sum())})
+    tiers: Counter[Tier] = Counter(dict(enumerate(np.bincount(answers.similarity[~answers.seen]).tolist())))
+    return tiers + Counter({None: int(answers.seen.sum())})
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Totals:
         tiers: The new rows in each tier.
         own_tiers: The same for a sample of the reference's own rows, each left out.
         named: By position, how many rows' witnesses name a column.
-        hidden_pairs: How many rows have each pair that the reference holds ten times too seldom.
+        seldom_pairs: How many rows have each pair that the reference holds ten times too seldom.
         combinations: The witnesses that rows share. They are gathered only if this starts as an empty `Combinations`.
     """
 
@@ -140,9 +141,9 @@ class Totals:
 
     def merge(self, later: "Totals") -> None:
         """Takes in the totals of the next rows."""
-        self.least_familiar += (replace(each, row=self.rows + each.row) for each in later.least_familiar)
-        self.least_familiar.sort(key=_familiarity)
-        del self.least_familiar[self.keep :]
+        kept = self.least_familiar + [replace(each, row=self.rows + each.row) for each in later.least_familiar]
+        order = least_familiar_first([each.witness for each in kept])
+        self.least_familiar = [kept[position] for position in order[: self.keep]]
         self.rows += later.rows
         self.inexact += later.inexact
         self.unusual += later.unusual
@@ -194,10 +195,6 @@ class Summary(Totals):
         none = math.lgamma(rows + rest) - math.lgamma(rows + rest + k) + math.lgamma(rest + k) - math.lgamma(rest)
         steps = np.log((rows - fewer) / (fewer + 1) * (fewer + k) / (rows - fewer - 1 + rest))
         return bool(1 - np.exp(none + np.append(0, steps.cumsum())).sum() < _BEYOND_CHANCE)
-
-
-def _familiarity(row: ScoredRow) -> tuple[float, float]:
-    return (len(row.witness), -row.witness.expected) if row.witness else (math.inf, 0)
 
 
 def _least_familiar(scores: Scores, keep: int) -> Iterator[ScoredRow]:

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, overload
 
-from unseen.records import rounded
+import numpy as np
+
+from unseen.records import Fields, Tabular, rounded
 from unseen.search.answers import Items
 from unseen.search.index import Index
 from unseen.tables import Condition
@@ -19,10 +21,18 @@ def show_count(expected: float) -> str:
 class Witness(Sequence[Condition]):
     """Conditions that all hold on a row and never together on a reference row. A seen row's witness is empty.
 
+    It is a sequence of `Condition`s, and prints as a phrase.
+
     Attributes:
+        conditions: The conditions, in the order of the columns.
         expected: How many reference rows would match if the columns were independent; NaN if it is empty.
         assumed: With missing="unknown", the columns where the row's cell is missing, and the condition gives the
             value that would make the row least familiar.
+
+    >>> import unseen
+    >>> witness = unseen.Reference(["00", "11"]).score(["01"]).witness(0)
+    >>> witness, witness[0].column, witness.expected
+    (<Witness: x1 = 0 and x2 = 1>, 'x1', 0.5)
     """
 
     conditions: tuple[Condition, ...]
@@ -55,13 +65,46 @@ class Witness(Sequence[Condition]):
         return [each.to_dict() | ({"assumed": True} if each.column in self.assumed else {}) for each in self]
 
 
+@dataclass(frozen=True)
+class MinimalWitnesses(Tabular):
+    """A row's witnesses from which no condition can be dropped, from `Reference.witnesses`.
+
+    Attributes:
+        witnesses: Smallest first, then by expected count.
+        complete: False if the limits ended the search before it had found them all.
+
+    >>> import unseen
+    >>> [minimal] = unseen.Reference(["000", "111"]).witnesses(["011"], max_size=2)
+    >>> minimal.to_frame()
+       size  expected            witness
+    0     2       0.5  x1 = 0 and x2 = 1
+    1     2       0.5  x1 = 0 and x3 = 1
+    """
+
+    witnesses: tuple[Witness, ...]
+    complete: bool
+
+    def fields(self) -> Fields:
+        """For each witness, its size, its expected count and itself."""
+        return {
+            "size": np.array([len(witness) for witness in self.witnesses], np.int64),
+            "expected": np.array([witness.expected for witness in self.witnesses], np.float64),
+            "witness": self.witnesses,
+        }
+
+
 @dataclass(frozen=True, slots=True)
 class RarePair:
     """Two conditions that far fewer reference rows pass than independent columns would give.
 
     Attributes:
+        conditions: The two conditions.
         seen: The reference rows that pass both.
         expected: How many would if the columns were independent.
+
+    >>> import unseen
+    >>> unseen.Reference(["00"] * 50 + ["11"] * 49 + ["01"]).score(["01"]).rare_pair(0)
+    <RarePair: x1 = 0 and x2 = 1 (1 seen, 26 expected)>
     """
 
     conditions: tuple[Condition, ...]

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from unseen.limits import Limits
-from unseen.search.answers import RarePairs
 from unseen.search.calibration import Calibration
 from unseen.search.reference import Reference
-from unseen.search.scores import CodedRows, Scores
 from unseen.search.summary import Combinations, Totals
 from unseen.tables import Table
 
@@ -38,16 +35,10 @@ class Scoring:
         return [*self.reference.coding.mismatches(block), *self.reference.notes, *block.notes]
 
     def prepare(self, limits: Limits) -> None:
-        seconds = None if limits.time_limit is None else max(limits.seconds_left, 0) * _CALIBRATION_SHARE
-        self._calibration = self.reference.calibration(Limits(seconds, limits.n_jobs, limits.budget, limits.progress))
+        self._calibration = self.reference.calibration(limits.share(_CALIBRATION_SHARE))
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Totals]:
-        rows = CodedRows.encode(self.reference.coding, block)
-        found = self.reference.index.search(rows.codes, goal="best", limits=limits)
-        scores = Scores(rows, found, lambda: self._calibration, partial(self._rare_pairs, rows, limits))
+        scores = self.reference.score_block(block, limits, calibration=self._calibration)
         totals = Totals(keep=self.keep, combinations=Combinations() if self.gathers else None)
         totals.add(scores)
         return scores.records(), totals
-
-    def _rare_pairs(self, rows: CodedRows, limits: Limits, floor: float, min_seen: int) -> RarePairs:
-        return self.reference.index.rare_pairs(rows.codes, floor=floor, min_seen=min_seen, limits=limits.with_grace())

@@ -1,26 +1,23 @@
-"""Running tasks on a Dask cluster: results in order, and a bounded number in flight."""
+"""The map's back end on a Dask cluster: each block is a task on one thread of a worker."""
 
 import math
 import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from concurrent.futures import CancelledError
 from functools import partial
-from typing import Any, TypeVar
+from itertools import islice
 
 import dask.config
 from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker, get_worker
 
-from unseen.errors import InputError
+from unseen.errors import InputError, on_command_line
 from unseen.limits import Limits
 from unseen.parallel.sharing import received, share
-
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from unseen.parallel.threads import Block, Result, Shared, Work
 
 _PATIENCE = "20s"
 _POLL_SECONDS = 0.25
@@ -28,52 +25,47 @@ _POLL_SECONDS = 0.25
 _UNFINISHED, _IN_FLIGHT = 2, 8
 
 
-def map_tasks(
-    client: Client,
-    work: Callable[[Shared, Item, Limits], Result],
-    shared: Shared,
-    items: Iterable[Item],
-    limits: Limits,
-    count: int | None = None,
+def map_on_cluster(
+    client: Client, work: Work[Shared, Block, Result], shared: Shared, blocks: Iterable[Block], limits: Limits
 ) -> Generator[Result]:
-    """`work(shared, item, limits)` for each item in turn, each on one thread of a worker.
-
-    `shared` goes to each worker once. Closing the generator stops the tasks that are running.
-
-    Args:
-        count: The number of items, if they are to have equal shares of the time limit. Otherwise the first come first.
-
-    Raises:
-        ConnectionError: If the scheduler is lost, or stays without workers.
-    """
+    """What `map_blocks` gives for a client."""
     if not isinstance(client, Client) or client.asynchronous:
         raise InputError(f"client must be a distributed.Client that is not asynchronous, not {client!r}.")
     if client.status != "running":
         raise ConnectionError("The connection to the Dask scheduler is closed.")
-    workers, name, batch = _Workers(client, limits), share(client, shared), uuid.uuid4().hex
-    waiting, changed = enumerate(items), threading.Event()
-    flying: deque[Future[Result]] = deque()
+    workers = _Workers(client, limits)
+    run = partial(_run, work, share(client, shared), on_command_line.get())
+    count, total = (len(blocks), sum(map(len, blocks))) if isinstance(blocks, list) else (0, 0)
+    call, done = uuid.uuid4().hex, 0
+    waiting = enumerate(blocks)
+    flying: deque[tuple[Future[Result], int]] = deque()  # Each task, and the length of its block.
+    changed = threading.Event()
     try:
         while True:
             changed.clear()
             threads = max(workers.threads(), 1)
             # A task's clock starts when it does, so under a time limit none may queue.
             unfinished = threads * (_UNFINISHED if limits.time_limit is None else 1)
-            room = min(unfinished - sum(not task.done() for task in flying), threads * _IN_FLIGHT - len(flying))
-            for _, (number, item) in zip(range(room), waiting, strict=False):
-                rounds = 1 if count is None else math.ceil((count - number) / threads)
-                call = partial(_run, work, name, item, limits.seconds_left / rounds, limits.budget)
-                flying.append(client.submit(call, key=f"unseen-{batch}-{number}"))
-                flying[-1].add_done_callback(lambda _: changed.set())
+            room = min(unfinished - sum(not task.done() for task, _ in flying), threads * _IN_FLIGHT - len(flying))
+            for number, block in islice(waiting, max(room, 0)):
+                rounds = max(1, math.ceil((count - number) / threads))
+                seconds = limits.seconds_left / rounds
+                task = client.submit(partial(run, block, seconds, limits.budget), key=f"unseen-{call}-{number}")
+                task.add_done_callback(lambda _: changed.set())
+                flying.append((task, len(block)))
             if not flying:
                 return
-            if not flying[0].done():
+            first, length = flying[0]
+            if not first.done():
                 changed.wait(_POLL_SECONDS)
                 continue
-            yield workers.result(flying[0])
-            flying.popleft().release()
+            yield workers.result(first)
+            flying.popleft()
+            first.release()
+            done += length
+            limits.report(done, max(done, total))
     finally:
-        for task in flying:
+        for task, _ in flying:
             task.release()
 
 
@@ -123,10 +115,10 @@ class _Workers:
 
 
 def _run(
-    work: Callable[[Any, Item, Limits], Result], name: str, item: Item, seconds: float, steps: int | None
+    work: Work[Shared, Block, Result], name: str, from_command: bool, block: Block, seconds: float, steps: int | None
 ) -> Result:
     """One task. Machines' clocks differ, so it is told its seconds, which are negative once the time is up."""
-    ends, worker = time.monotonic() + seconds, get_worker()
+    worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
 
     # Dask cannot stop a thread, but a search reports its progress many times a second and stops if that raises.
@@ -134,8 +126,12 @@ def _run(
         if state.state == "cancelled":
             raise CancelledError
 
+    limits = Limits(n_jobs=1, budget=steps, progress=stop_if_cancelled).ending_in(seconds)
     while (pickled := received(name)) is None:
         stop_if_cancelled()
         time.sleep(_POLL_SECONDS)
-    limits = Limits(None if math.isinf(seconds) else 0, 1, steps, stop_if_cancelled, started=ends)
-    return work(pickled.open(), item, limits)
+    earlier = on_command_line.set(from_command)
+    try:
+        return work(pickled.open(), block, limits)
+    finally:
+        on_command_line.reset(earlier)

@@ -1,0 +1,39 @@
+"""A Dask data frame, whose partitions are its blocks. Dask itself schedules them, once the result is computed."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeGuard
+
+from unseen.parallel.pickled import Pickled
+from unseen.parallel.threads import Shared
+
+if TYPE_CHECKING:
+    import dask.dataframe
+    import pandas
+
+
+def is_dask_frame(data: object) -> "TypeGuard[dask.dataframe.DataFrame]":
+    """Whoever holds such a frame has imported Dask, so this need not."""
+    module = sys.modules.get("dask.dataframe")
+    return module is not None and isinstance(data, module.DataFrame)
+
+
+def map_partitions(
+    work: "Callable[[Shared, pandas.DataFrame], pandas.DataFrame]", shared: Shared, frame: "dask.dataframe.DataFrame"
+) -> "dask.dataframe.DataFrame":
+    """A lazy frame of `work(shared, partition)`. The work is tried at once on no rows, which gives the columns."""
+    from dask.delayed import delayed
+
+    columns = work(shared, frame._meta)
+    # As a key of its own in the graph, the object moves to a worker once, and is restored if it is lost.
+    pickled = delayed(Pickled(shared), pure=False, traverse=False)
+    lazy: dask.dataframe.DataFrame = frame.map_partitions(_run, work, pickled, meta=columns)  # type: ignore[no-untyped-call]
+    return lazy
+
+
+def _run(
+    partition: "pandas.DataFrame",
+    work: "Callable[[Shared, pandas.DataFrame], pandas.DataFrame]",
+    pickled: Pickled[Shared],
+) -> "pandas.DataFrame":
+    return work(pickled.open(), partition)

@@ -1,0 +1,222 @@
+"""Streaming a file through a job and into the writer, block by block, on this machine or on a Dask cluster.
+
+A cluster's workers read Parquet for themselves, and then write an output folder too. Any other rows go through the
+client.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
+
+from unseen.errors import InputError
+from unseen.files.chunks import Chunk, Encoder, Record
+from unseen.files.output import Sink
+from unseen.files.pieces import Piece, Pieces
+from unseen.files.read import read_blocks, read_table
+from unseen.files.write import PART_ROWS
+from unseen.limits import Limits
+from unseen.parallel.blocks import block_rows, map_blocks, spread_rows
+from unseen.tables import Table
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_LEAST_PIECE_ROWS = 256
+# Output that comes back to the client waits there for its turn.
+_MOST_RETURNED_ROWS = 16_384
+# A stream's length is not known, so it is taken to be this many times what has been read.
+_STREAM_GROWTH = 4
+
+
+class Mergeable(Protocol):
+    def merge(self, later: Self) -> None:
+        """Takes in the summary of the next rows."""
+
+
+Summary = TypeVar("Summary", bound=Mergeable)
+_Made = TypeVar("_Made", bound=Mergeable, covariant=True)
+Note = Callable[[Sequence[str]], object]
+
+
+class Job(Protocol[_Made]):
+    """What a command does with each block. It can be pickled, and called by several threads at once."""
+
+    @property
+    def width(self) -> int:
+        """About how many columns a block will have."""
+
+    def notes(self, block: Table) -> Sequence[str]:
+        """What to tell the user, judging by the first block."""
+
+    def prepare(self, limits: Limits) -> None:
+        """Does the work that all blocks share, once and before the job is sent anywhere."""
+
+    def __call__(self, block: Table, limits: Limits) -> tuple[Iterable[Record], _Made]:
+        """A record for each row, and a small summary. Every search is over by the time that it returns."""
+
+
+def run_job(
+    job: Job[Summary],
+    path: str,
+    reading: Mapping[str, Any],
+    sink: Sink,
+    limits: Limits,
+    *,
+    note: Note,
+    client: "Client | None" = None,
+    overlap: bool = False,
+) -> Summary:
+    """Writes the job's records, with the rows numbered from 1, and returns the summary of them all.
+
+    Args:
+        reading: The options of `read_table`.
+        note: Is given the job's notes, before any record is written.
+        client, overlap: As for `map_blocks`.
+    """
+    if client is None:
+        blocks = _start(job, path, reading, limits, note)
+        summaries = _run_here(job, blocks, sink, limits, overlap)
+    else:
+        plan = _Plan(job, sink.encoder, Pieces.open(path, **reading))
+        if plan.pieces is None:
+            placed = _place_tables(_start(job, path, reading, limits, note), job.width, limits)
+        else:
+            _start_on_cluster(plan, plan.pieces, limits, note, client)
+            placed = _place_pieces(plan.pieces, sink)
+        summaries = _run_on_cluster(plan, placed, sink, limits, client)
+    with closing(summaries):
+        return _merged(summaries)
+
+
+def _start(job: Job[Summary], path: str, reading: Mapping[str, Any], limits: Limits, note: Note) -> Iterator[Table]:
+    """The table's blocks, with the job prepared. Bad input in the first block shows before that long work."""
+    # A clock is shared fairly only among rows that are all at hand.
+    if limits.time_limit is None:
+        blocks = read_blocks(path, rows=block_rows(job.width), **reading)
+    else:
+        blocks = iter([read_table(path, **reading)])
+    first = next(blocks)
+    note(job.notes(first))
+    job.prepare(limits)
+    return chain([first], blocks)
+
+
+def _run_here(
+    job: Job[Summary], blocks: Iterable[Table], sink: Sink, limits: Limits, overlap: bool
+) -> Generator[Summary]:
+    done = 0
+    with closing(map_blocks(type(job).__call__, job, blocks, limits, overlap=overlap)) as results:
+        for records, summary in results:
+            if sink.encoder.format is not None:
+                rows = list(_numbered(records, done))
+                sink.put(sink.encoder.chunk(rows))
+                done += len(rows)
+            yield summary
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """Rows for a worker, how many come before them, and the file to write if their output is not to be returned."""
+
+    rows: Table | Piece
+    before: int
+    target: Path | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan(Generic[Summary]):
+    """All that goes to each worker once. Its methods run there."""
+
+    job: Job[Summary]
+    encoder: Encoder
+    pieces: Pieces | None
+
+    def notes(self, piece: Piece, limits: Limits) -> list[str]:
+        return list(self.job.notes(next(self._blocks(piece, limits))))
+
+    def run(self, placed: _Placed, limits: Limits) -> tuple[list[Chunk], Summary]:
+        chunks: list[Chunk] = []
+        summaries: list[Summary] = []
+        done = placed.before
+        with ExitStack() as stack:
+            put = chunks.append if placed.target is None else _open_part(placed.target, stack)
+            for block in self._blocks(placed.rows, limits):
+                records, summary = self.job(block, limits)
+                put(self.encoder.chunk(_numbered(records, done)))
+                summaries.append(summary)
+                done += len(block)
+                limits.report(done, done)  # This is where a cancelled task of easy rows stops.
+        return chunks, _merged(summaries)
+
+    def _blocks(self, rows: Table | Piece, limits: Limits) -> Iterator[Table]:
+        if isinstance(rows, Table):
+            return iter([rows])
+        assert self.pieces is not None
+        return self.pieces.blocks(rows, block_rows(self.job.width) if limits.time_limit is None else len(rows))
+
+
+def _open_part(target: Path, stack: ExitStack) -> Callable[[Chunk], None]:
+    from unseen.files.parquet_writer import parquet_file
+
+    if not target.parent.is_dir():
+        raise InputError(f"A worker cannot see {target.parents[1]}. It must be on a shared file system.")
+    return stack.enter_context(parquet_file(target)).write
+
+
+def _start_on_cluster(plan: _Plan[Summary], pieces: Pieces, limits: Limits, note: Note, client: "Client") -> None:
+    """As `_start`, but a worker reads the first block. So the job is prepared first: it is sent only once."""
+    plan.job.prepare(limits)
+    first = islice(pieces.split(block_rows(plan.job.width)), 1)
+    for notes in map_blocks(_Plan.notes, plan, first, limits.without_progress(), client=client):
+        note(notes)
+
+
+def _place_tables(tables: Iterator[Table], width: int, limits: Limits) -> Iterable[_Placed]:
+    """Blocks that grow with the rows read so far. Under a time limit, a list of even ones, which share it."""
+    streams = limits.time_limit is None
+
+    def blocks() -> Iterator[_Placed]:
+        before = 0
+        for table in tables:
+            size = block_rows(width, spread=_STREAM_GROWTH * (before + len(table)) if streams else len(table))
+            for start in range(0, len(table), size):
+                rows = table if size >= len(table) else table.take(slice(start, start + size))
+                yield _Placed(rows, before + start)
+            before += len(table)
+
+    return blocks() if streams else list(blocks())
+
+
+def _place_pieces(pieces: Pieces, sink: Sink) -> list[_Placed]:
+    """A piece may hold many blocks, since it costs the opening of a file, and may become one."""
+    size = spread_rows(pieces.rows, PART_ROWS if sink.parts else _MOST_RETURNED_ROWS)
+    split = pieces.split(max(size, _LEAST_PIECE_ROWS))
+    return [_Placed(piece, piece.before, sink.parts.add() if sink.parts else None) for piece in split]
+
+
+def _run_on_cluster(
+    plan: _Plan[Summary], placed: Iterable[_Placed], sink: Sink, limits: Limits, client: "Client"
+) -> Generator[Summary]:
+    with closing(map_blocks(_Plan.run, plan, placed, limits, client=client)) as results:
+        for chunks, summary in results:
+            for chunk in chunks:
+                sink.put(chunk)
+            yield summary
+
+
+def _merged(summaries: Iterable[Summary]) -> Summary:
+    later = iter(summaries)
+    whole = next(later)
+    for summary in later:
+        whole.merge(summary)
+    return whole
+
+
+def _numbered(records: Iterable[Record], before: int) -> Iterator[Record]:
+    return ({"row": row, **record} for row, record in enumerate(records, before + 1))
