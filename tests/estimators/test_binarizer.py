@@ -13,7 +13,8 @@ from sklearn.utils import estimator_checks
 
 from unseen.errors import InputError
 from unseen.estimators.binarizer import Binarizer
-from unseen.rules import bits, support
+from unseen.rules import support
+from unseen.tables import bits
 
 
 def named(binarizer, table):

@@ -13,10 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, whole_number
 from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
-from unseen.rules.bits import Bits
-from unseen.rules.rowsets import UNKNOWN
-from unseen.rules.support import CutFinder, missing_bits
-from unseen.tables import Coding
+from unseen.rules.support import CutFinder
+from unseen.tables import Coding, ColumnOptions
+from unseen.tables.bits import UNKNOWN, Bit, Bits, columns_with_missing
 from unseen.tables.column_coding import Kind
 from unseen.tables.labels import check_not_among_columns
 from unseen.tables.options import Names
@@ -79,17 +78,17 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
             raise InputError(f'missing must be "value" or "unknown", not {self.missing!r}.')
         separation = whole_number("separation", self.separation, 1)
         table = fit_table(self, X)
-        options = {name: getattr(self, name) for name in ("columns", "ignore", "identifier", "kinds", "cuts", "bins")}
-        bits, kept = Bits.of(Coding.learn(table, **options)), None
+        coding = Coding.of(table, ColumnOptions.among(vars(self)))
+        lacking = columns_with_missing(coding.encode(table)) if self.missing == "value" else []
         if self.method == "labels":
             classes, labels = fit_labels(self, y, len(table))
-            check_not_among_columns(y, table, bits.coding)
+            check_not_among_columns(y, table, coding)
             if len(classes) < 2:
                 raise InputError(f"Cuts from the labels need two classes, but y has one class, {classes[0]}.")
-            bits = CutFinder(bits, table, labels, self.cuts or ()).support(separation)
-            kept = set(bits.columns.tolist())
-        if self.missing == "value":
-            bits = bits.using([*bits.each, *missing_bits(bits, table, kept)])
+            bits = CutFinder(Bits.of(coding), table, labels, self.cuts or ()).support(separation)
+            bits = bits.using([*bits.each, *(Bit(j, "missing") for j in lacking if j in bits.places)])
+        else:
+            bits = Bits.of(coding, missing_as_value=lacking)
         self.bits_, self.notes_ = bits, bits.coding.notes
         return self
 

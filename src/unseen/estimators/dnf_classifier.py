@@ -19,15 +19,14 @@ from unseen.estimators.base import (
     warn_of_mismatches,
 )
 from unseen.limits import Limits
-from unseen.rules.bits import Bits
-from unseen.rules.dnf import DNF
+from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.induction import Induction
 from unseen.rules.rule_list import RuleList
 from unseen.rules.sat import TABLE_CONFLICTS
 from unseen.rules.support import CutFinder
-from unseen.rules.tree_rules import tree_rules
-from unseen.rules.trees import check_tree
+from unseen.rules.trees import check_tree, tree_rules
 from unseen.tables import Coding
+from unseen.tables.bits import Bits
 from unseen.tables.cells import plain, to_json
 from unseen.tables.column_coding import Kind
 from unseen.tables.labels import check_not_among_columns, position_of, positions_among
@@ -144,7 +143,7 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if len(self.classes_) > 2:
             raise InputError(f"One formula tells two classes apart, but this model has {len(self.classes_)}.")
-        return self.rule_list_.bits.formula(self.rule_list_.terms[:-1] or [()])
+        return formula_over(self.rule_list_.bits, self.rule_list_.terms[:-1] or [()])
 
     def to_dict(self) -> dict[str, Any]:
         """The parameters and all fitted state as JSON data. It holds the columns' values, but no rows."""

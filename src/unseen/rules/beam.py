@@ -12,8 +12,9 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import row_sets
 from unseen.limits import Limits
-from unseen.rules.rowsets import LiteralRows, RowSet, size
+from unseen.rules.sample import LiteralRows, RowSet, Sample, size
 from unseen.rules.terms import Term, conjoin
 
 _SHORTLIST = 256  # How many candidates are ranked to fill a beam.
@@ -216,3 +217,9 @@ class Learner:
                 kept.append(better)
                 earlier |= rows.where(better)
         return kept
+
+
+def learner_for(sample: Sample, length: int) -> Learner:
+    """A learner of terms up to this length, which must fit however the sample's missing cells are filled in."""
+    search = TermSearch(sample.worst_case, sample.families, length)
+    return Learner(search, row_sets(sample.positive), row_sets(~sample.positive))

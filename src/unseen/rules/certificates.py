@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import distinct_rows
 from unseen.errors import InputError, whole_number
 from unseen.limits import Limits
 from unseen.rules import proofs
-from unseen.rules.dnf import DNF
+from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.promise import Labelled
-from unseen.rules.rowsets import Cells
-from unseen.rules.sample import Sample, distinct_rows
+from unseen.rules.sample import Sample
 from unseen.rules.sat import ROW_CONFLICTS, TABLE_CONFLICTS, Fit, fit
 from unseen.tables import Codes, Coding, Condition, Table, as_table
+from unseen.tables.bits import Cells
 from unseen.text import html_table, listed
 
 
@@ -186,7 +187,7 @@ def _certify(
     progress, limits = limits.progress, replace(limits, progress=None)
 
     fitted = _fit_reference(reference.sample, promise, hypothesis, _TABLE_SHARE * conflicts, limits)
-    formula = reference.bits.formula(fitted.terms) if fitted.exists else None
+    formula = formula_over(reference.bits, fitted.terms) if fitted.exists else None
     # Where the reference alone was too hard, a row is unlikely to be easier, and does not get a long try.
     row_conflicts = conflicts if fitted.exists else conflicts // _TABLE_SHARE
     prover = _Prover(promise.terms, promise.length, tests, hypothesis or formula, fitted, row_conflicts, limits)
@@ -194,7 +195,8 @@ def _certify(
     outcome, label, test = (np.full(len(table), None, dtype=object) for _ in range(3))
     done = 0
     for members, cells, sample in reference.groups(table):
-        firsts, numbers = distinct_rows(cells)
+        distinct = distinct_rows(cells)
+        firsts, numbers = distinct.in_order, distinct.rank
         verdicts = []
         for verdict, repeats in zip(prover.verdicts(cells[firsts], sample), np.bincount(numbers), strict=True):
             verdicts.append(verdict)
@@ -209,7 +211,7 @@ def _certify(
 
 def _over_bits(hypothesis: DNF | str, reference: Labelled) -> DNF:
     """The hypothesis over the reference's bits, which it gives by their conditions or by their positions."""
-    bits = reference.bits.formula(())
+    bits = formula_over(reference.bits, ())
     if isinstance(hypothesis, DNF) and not hypothesis.names:
         return DNF.parse(hypothesis.patterns, names=bits.names, opposites=bits.opposites)
     return DNF.parse(str(hypothesis), names=bits.names, opposites=bits.opposites)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from unseen.errors import InputError
 from unseen.rules.terms import Term, absorb, conjoin, is_satisfiable, merge, normal, read_formula
 from unseen.rules.trees import check_tree, leaves, splits
+from unseen.tables.bits import Bits
 from unseen.tables.labels import position_of, read_labels
 
 MAX_TERMS = 10_000
@@ -158,3 +159,8 @@ class DNF:
         if cells.ndim != 2 or cells.shape[1] != self.width or not ((cells == 0) | (cells == 1)).all():
             raise InputError(f"This formula takes a list of rows of {self.width} bits, each bit 0 or 1.")
         return cells
+
+
+def formula_over(bits: Bits, terms: Iterable[Term]) -> DNF:
+    """The formula of these terms, worded as the bits' conditions."""
+    return DNF(tuple(terms), len(bits), bits.names, tuple(bits.words(bit, 0) for bit in bits.each))

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import InputError
 from unseen.limits import Limits
-from unseen.rules.beam import READABLE, Learner, TermSearch
-from unseen.rules.bits import Bits
-from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells, LiteralRows, pack, size
+from unseen.rules.beam import READABLE, Learner, TermSearch, learner_for
 from unseen.rules.rule_list import RuleList, count_classes, first_holding
-from unseen.rules.sample import Sample, distinct_rows
+from unseen.rules.sample import LiteralRows, Sample, size
 from unseen.rules.sat import any_fit, fewest
 from unseen.rules.support import CutFinder
 from unseen.rules.terms import Term
+from unseen.tables.bits import NEITHER, UNKNOWN, Bits, Cells
 
 _Stages = list[tuple[int, Sequence[Term]]]  # Each class but the last, with its terms.
 
@@ -47,7 +47,7 @@ class Induction:
             stages: _Stages = []
             left, description = rows.all, 0.0
             for label in classes[:-1]:
-                learner = Learner(search, left & pack(labels == label), left & pack(labels != label))
+                learner = Learner(search, left & row_sets(labels == label), left & row_sets(labels != label))
                 terms = learner.tolerant()
                 stages.append((label, terms))
                 left, description = left & ~rows.where_any(terms), description + learner.description(terms)
@@ -58,7 +58,8 @@ class Induction:
         """Rules that get every row right, and whether each class is proved to have the fewest possible."""
         bits, cells = self._separating_bits()
         labels, length = self.finder.labels, self.max_length or len(bits)
-        order, _ = distinct_rows(np.column_stack([labels.astype(np.int32).view(np.int8).reshape(-1, 4), cells]))
+        label_bytes = labels.astype(np.int32).view(np.int8).reshape(-1, 4)  # So that the cells need not be widened.
+        order = distinct_rows(np.column_stack([label_bytes, cells])).in_order
 
         def sample(classes: Sequence[int]) -> Sample:
             rows = order[np.isin(labels[order], classes)]
@@ -87,7 +88,7 @@ class Induction:
             if minimal:
                 stage = sample(classes[i:])
                 found = fewest(stage, length, conflicts, limits, fit)
-                terms = stage.learner(length).tidy(found.terms or terms, limits)
+                terms = learner_for(stage, length).tidy(found.terms or terms, limits)
                 proved &= found.lower == len(terms)
             stages.append((classes[i], terms))
         return self._listed(bits, LiteralRows([cells]), labels, stages), proved
@@ -112,17 +113,18 @@ class Induction:
 
     def _mixed(self, cells: Cells) -> NDArray[np.bool_]:
         """The rows that have the same bits as a row of another class."""
-        firsts, groups = distinct_rows(cells)
-        return np.isin(groups, groups[self.finder.labels != self.finder.labels[firsts][groups]])
+        distinct, labels = distinct_rows(cells), self.finder.labels
+        return np.isin(distinct.kind, distinct.kind[labels != labels[distinct.first][distinct.kind]])
 
     def _conflict(self, rows: NDArray[np.intp], cells: Cells) -> InputError:
-        table, (firsts, groups) = self.finder.table, distinct_rows(cells[rows])
+        table, distinct = self.finder.table, distinct_rows(cells[rows])
+        groups = len(distinct.first)
         named = [
             ", ".join(f"{table.lines[row]} ({self.classes[self.finder.labels[row]]})" for row in self._examples(group))
-            for group in (rows[groups == number] for number in np.argsort(firsts)[:5])
+            for group in (rows[distinct.kind == number] for number in range(min(groups, 5)))
         ]
         alike = "the same values or intervals" if self.finder.cut else "equal values"
-        more = f"; and {len(firsts) - 5:,} more such groups" if len(firsts) > 5 else ""
+        more = f"; and {groups - 5:,} more such groups" if groups > 5 else ""
         return InputError(
             f"No rules can fit {table.source} exactly, since it has rows with {alike} and different labels: "
             f"{'; '.join(f'{table.unit}s {group}' for group in named)}{more}. Correct them, or allow errors."

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import dense, distinct_rows
 from unseen.errors import InputError, whole_number
 from unseen.limits import Limits
-from unseen.rules.bits import Bit, Bits
-from unseen.rules.dnf import DNF
-from unseen.rules.rowsets import NEITHER, Cells
-from unseen.rules.sample import Sample, distinct_rows
+from unseen.rules.dnf import DNF, formula_over
+from unseen.rules.sample import Sample
 from unseen.rules.sat import TABLE_CONFLICTS, any_fit, fewest
 from unseen.tables import UNSEEN, Codes, Coding, Table, as_table
+from unseen.tables.bits import NEITHER, Bit, Bits, Cells
 from unseen.tables.labels import NO_LABEL, check_not_among_columns, labels_in, position_of, positions_among, read_labels
 from unseen.text import listed
 
@@ -62,7 +62,7 @@ class Labelled:
     @cached_property
     def sample(self) -> Sample:
         """The distinct rows, as bits."""
-        cells = self.bits.from_codes(self.codes)
+        cells = np.ascontiguousarray(self.bits.from_codes(self.codes))
         return Sample(cells, self.positive, self.bits.columns, self.bits.ordered).distinct()
 
     def groups(self, table: Table) -> Iterator[tuple[NDArray[np.intp], Cells, Sample]]:
@@ -73,11 +73,10 @@ class Labelled:
         """
         coding = self.bits.coding
         by_value = np.flatnonzero([column.levels and not column.is_cut for column in coding.columns])
-        unseen = coding.encode(table)[:, by_value] == UNSEEN
-        unseen = unseen if isinstance(unseen, np.ndarray) else unseen.toarray()
-        firsts, numbers = distinct_rows(unseen)
-        for number, first in enumerate(firsts):
-            members = np.flatnonzero(numbers == number)
+        unseen = dense(coding.encode(table)[:, by_value] == UNSEEN)
+        distinct = distinct_rows(unseen)
+        for number, first in enumerate(distinct.in_order):
+            members = np.flatnonzero(distinct.rank == number)
             widened = self._widened(by_value[unseen[first]].tolist())
             cells = widened.bits.read(table.take(members))
             cells[cells == NEITHER] = 0
@@ -171,6 +170,6 @@ def fewest_terms(
         # Each length gets its share of the time that is left.
         share = Limits(None if time_limit is None else max(0, limits.seconds_left) / (len(lengths) - done))
         found = fewest(labelled.sample, length, conflicts, share, any_fit(labelled.sample, length, conflicts, share))
-        formula = None if found.terms is None else labelled.bits.formula(found.terms)
+        formula = None if found.terms is None else formula_over(labelled.bits, found.terms)
         results.append(FewestTerms(length, found.lower, formula))
     return results

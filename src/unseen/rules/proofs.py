@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import members_of
 from unseen.limits import Limits
 from unseen.rules.dnf import DNF
-from unseen.rules.rowsets import UNKNOWN, Cells, LiteralRows, unpack
-from unseen.rules.sample import Sample
+from unseen.rules.sample import LiteralRows, Sample
 from unseen.rules.terms import Term, normal
 from unseen.search.index import Index
+from unseen.tables.bits import UNKNOWN, Cells
 
 Proved = NDArray[np.bool_]  # Rows by the labels 0 and 1.
 _POSITIVES_AT_ONCE = 64  # One row may have very many minimal witnesses.
@@ -34,7 +35,7 @@ def subcube_certificate(
     proved = np.zeros((len(rows), 2), dtype=bool)
     reference = LiteralRows([sample.cells])
     for term, inside in _subcubes(hypothesis, rows).items():
-        members = sample.take(unpack(reference.where(term), reference.count))
+        members = sample.take(members_of(reference.where(term), reference.count))
         if limits.expired:
             break
         if len(members.cells) and members.positive.all():
@@ -53,14 +54,14 @@ def class_certificate(rows: Cells, sample: Sample, terms: int, length: int, limi
 def forced_term(rows: Cells, sample: Sample, length: int, limits: Limits) -> Proved:
     """**forced-term**: a row is positive if every admissible term of some positive row is true on it."""
     forced = set(_forced_terms(sample, length, limits))
-    positive = unpack(LiteralRows([rows]).where_any(forced), len(rows))
+    positive = members_of(LiteralRows([rows]).where_any(forced), len(rows))
     return np.column_stack([np.zeros(len(rows), dtype=bool), positive])
 
 
 def values(terms: Sequence[Term], rows: Cells) -> Proved:
     """Whether a formula is known to be false on each row, and known to be true, whatever its missing cells hold."""
     literals = LiteralRows([rows])
-    return np.column_stack([unpack(known(terms), len(rows)) for known in (literals.where_none, literals.where_any)])
+    return np.column_stack([members_of(known(terms), len(rows)) for known in (literals.where_none, literals.where_any)])
 
 
 def _index(reference: Cells) -> Index:

@@ -10,11 +10,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import members_of
 from unseen.errors import InputError
-from unseen.rules.bits import Bit, Bits, holds_bits
-from unseen.rules.rowsets import LiteralRows, unpack
+from unseen.rules.sample import LiteralRows
 from unseen.rules.terms import Term, normal
 from unseen.tables import Coding, ColumnCoding, Condition, Table
+from unseen.tables.bits import Bit, Bits, holds_bits
 from unseen.tables.cells import plain, to_json
 
 
@@ -151,7 +152,7 @@ def first_holding(rows: LiteralRows, terms: Sequence[Term]) -> NDArray[np.intp]:
     """For each row, the first of the terms that holds. The last must hold everywhere."""
     first = np.zeros(rows.count, dtype=np.intp)
     for position in reversed(range(len(terms))):
-        first[unpack(rows.where(terms[position]), rows.count)] = position
+        first[members_of(rows.where(terms[position]), rows.count)] = position
     return first
 
 

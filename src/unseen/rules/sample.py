@@ -1,14 +1,71 @@
-"""Labelled rows of bits: what a formula has to fit."""
+"""Labelled rows of bits, which a formula has to fit.
 
+A set of rows is kept as bits in 64-bit words, so that one AND and one count try a literal on 64 rows.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import row_keys
-from unseen.rules.beam import Learner, TermSearch
-from unseen.rules.rowsets import BOTH, UNKNOWN, Cells, LiteralRows, pack
+from unseen.arrays import distinct_rows, row_sets
+from unseen.rules.terms import Term
+from unseen.tables.bits import UNKNOWN, Cells
+
+RowSet = NDArray[np.uint64]
+
+_BOTH = 2  # A cell on which both of the bit's literals hold.
+
+
+def size(rows: RowSet) -> int:
+    """The number of rows in the set."""
+    return int(np.bitwise_count(rows).sum())
+
+
+class LiteralRows:
+    """The rows on which each literal is known to hold. Literal `(bit, value)` has the number `2 * bit + value`."""
+
+    def __init__(self, blocks: Iterable[Cells]) -> None:
+        """Takes rows of bits in one or more blocks. Each block but the last has a multiple of 64 rows."""
+        self.count = 0
+        packed = []
+        for cells in blocks:
+            self.count += len(cells)
+            both = np.stack([row_sets(((cells == value) | (cells == _BOTH)).T).T for value in (0, 1)], axis=2)
+            packed.append(both.reshape(len(both), 2 * cells.shape[1]))
+        self._holds = np.ascontiguousarray(np.concatenate(packed))
+        self.all = row_sets(np.ones(self.count, dtype=bool))
+
+    def where(self, term: Term) -> RowSet:
+        """The rows on which the term is known to hold."""
+        rows = self.all
+        for bit, value in term:
+            rows = rows & self._holds[:, 2 * bit + value]
+        return rows
+
+    def where_any(self, terms: Iterable[Term]) -> RowSet:
+        """The rows on which one of the terms is known to hold."""
+        rows = np.zeros_like(self.all)
+        for term in terms:
+            rows |= self.where(term)
+        return rows
+
+    def where_none(self, terms: Iterable[Term]) -> RowSet:
+        """The rows on which each of the terms is known to fail."""
+        rows = self.all
+        for term in terms:
+            rows = rows & self.where_any(((bit, 1 - value),) for bit, value in term)
+        return rows
+
+    def counts(self, rows: RowSet) -> NDArray[np.int32]:
+        """For each literal, on how many of `rows` it holds."""
+        words = np.flatnonzero(rows)
+        shared = self._holds[words]
+        shared &= rows[words, None]
+        counts: NDArray[np.int32] = np.bitwise_count(shared).sum(axis=0, dtype=np.int32)
+        return counts
 
 
 @dataclass(frozen=True)
@@ -33,13 +90,8 @@ class Sample:
     def worst_case(self) -> LiteralRows:
         """The rows with each missing cell counted against the formula. What fits these fits any filling."""
         cells = self.cells.copy()
-        cells[(cells == UNKNOWN) & ~self.positive[:, None]] = BOTH
+        cells[(cells == UNKNOWN) & ~self.positive[:, None]] = _BOTH
         return LiteralRows([cells])
-
-    def learner(self, length: int) -> Learner:
-        """A learner of terms up to this length."""
-        search = TermSearch(self.worst_case, self.families, length)
-        return Learner(search, pack(self.positive), pack(~self.positive))
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Sample":
         """Some of the rows."""
@@ -51,11 +103,4 @@ class Sample:
 
     def distinct(self) -> "Sample":
         """The sample without repeats, in an order that does not depend on the order of the rows."""
-        first, _ = distinct_rows(np.column_stack([self.positive, self.cells]))
-        return self.take(first)
-
-
-def distinct_rows(rows: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The first place of each distinct row, and for each row the number of its distinct row."""
-    _, first, numbers = np.unique(row_keys(rows), return_index=True, return_inverse=True)
-    return first, numbers
+        return self.take(distinct_rows(np.column_stack([self.positive, self.cells])).in_order)

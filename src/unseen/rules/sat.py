@@ -7,11 +7,13 @@ from itertools import islice, pairwise
 import numpy as np
 from pysat.solvers import Minicard
 
+from unseen.arrays import members_of, row_sets
 from unseen.limits import Limits
-from unseen.rules.rowsets import NEITHER, UNKNOWN, Cells, pack, unpack
+from unseen.rules.beam import learner_for
 from unseen.rules.sample import Sample
 from unseen.rules.terms import Term, is_satisfiable, normal
 from unseen.search.solver import Stoppable
+from unseen.tables.bits import NEITHER, UNKNOWN, Cells
 
 ROW_CONFLICTS = 20_000  # The SAT solver's budget for a question about one row.
 TABLE_CONFLICTS = 10 * ROW_CONFLICTS  # And for one about the whole table.
@@ -132,14 +134,14 @@ def fit(sample: Sample, terms: int, length: int, conflicts: int, limits: Limits,
 
 def any_fit(sample: Sample, length: int, conflicts: int, limits: Limits) -> Fit:
     """Looks for a formula with any number of terms up to this length."""
-    learner = sample.learner(length)
+    learner = learner_for(sample, length)
     found: list[Term] = []
     while True:
         for term in learner.pure_terms(found):
             if limits.expired:
                 return Fit(None)
             found.append(term)
-        left = np.flatnonzero(unpack(learner.wanted & ~sample.worst_case.where_any(found), len(sample.cells)))
+        left = np.flatnonzero(members_of(learner.wanted & ~sample.worst_case.where_any(found), len(sample.cells)))
         if not len(left):
             return Fit(True, learner.tidy(found, limits))
         # The greedy search missed this row. Either some term covers it and no negative row, or no formula fits.
@@ -147,7 +149,7 @@ def any_fit(sample: Sample, length: int, conflicts: int, limits: Limits) -> Fit:
         if not one.exists:
             return one
         covered = sample.worst_case.where(one.terms[0])
-        if (covered & learner.unwanted).any() or not unpack(covered, len(sample.cells))[left[0]]:
+        if (covered & learner.unwanted).any() or not members_of(covered, len(sample.cells))[left[0]]:
             # The term counts on a filling of missing cells, which the other terms must share.
             joint = _solve(sample, len(found) + len(left), length, conflicts, limits)
             return joint if joint.exists else Fit(None)
@@ -178,7 +180,7 @@ def fewest(sample: Sample, length: int, conflicts: int, limits: Limits, known: F
 
 
 def _greedy(sample: Sample, terms: int, length: int, limits: Limits, near: Sequence[Term]) -> list[Term] | None:
-    learner = sample.learner(length)
+    learner = learner_for(sample, length)
     found = [t for t in near if len(t) <= length and not (sample.worst_case.where(t) & learner.unwanted).any()]
     # Tidying often drops terms, so a cover with some too many is still worth finishing.
     for term in islice(learner.pure_terms(found), max(0, 2 * terms - len(found))):
@@ -198,10 +200,10 @@ def _solve(sample: Sample, terms: int, length: int, conflicts: int, limits: Limi
     room = _MAX_LITERALS // max(1, terms * sample.width)
     if limits.expired or not room:
         return Fit(None)
-    wanted, added = pack(sample.positive), np.zeros(rows, dtype=bool)
+    wanted, added = row_sets(sample.positive), np.zeros(rows, dtype=bool)
     found: list[Term] = []
     with Encoding(sample, terms, length) as encoding:
-        while len(wrong := np.flatnonzero(unpack(sample.worst_case.where_any(found) ^ wanted, rows) & ~added)):
+        while len(wrong := np.flatnonzero(members_of(sample.worst_case.where_any(found) ^ wanted, rows) & ~added)):
             # Neighbouring rows teach the same lesson, so spread the choice.
             batch = min(len(wrong), 4 + int(added.sum()) // 8)
             for row in wrong[np.arange(batch) * len(wrong) // batch]:

@@ -6,7 +6,7 @@ the pairs that still lack bits, and look for more, until none is left.
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.rules.bits import Bit, Bits, holds_bits
-from unseen.rules.sample import distinct_rows
+from unseen.arrays import distinct_rows
 from unseen.tables import MISSING, ColumnCoding, Table
+from unseen.tables.bits import Bit, Bits, columns_with_missing, holds_bits
 from unseen.tables.cells import plain
 from unseen.tables.column_coding import tally
 from unseen.tables.cuts import roundest
@@ -66,7 +66,7 @@ def support_set(families: Sequence[Candidates], labels: NDArray[np.intp], separa
 
     None of the bits can be left out, though a smaller set may exist.
     """
-    rows, _ = distinct_rows(np.column_stack([labels.astype(np.int32), *(family.codes for family in families)]))
+    rows = distinct_rows(np.column_stack([labels.astype(np.int32), *(family.codes for family in families)])).in_order
     families = [Candidates(family.codes[rows], family.count, family.ordered) for family in families]
     cover = _Cover(families, labels[rows], separation)
     while cover.extend():
@@ -120,7 +120,8 @@ class _Cover:
         parts = [_packed(bits[start::count]) for start in range(count)]
         whole = np.hstack(parts)
         for part in parts:
-            for first, second in _pairs_within(distinct_rows(part)[1], self.labels, self.sample_size):
+            groups = distinct_rows(part.view(np.int8)).rank
+            for first, second in _pairs_within(groups, self.labels, self.sample_size):
                 have = np.bitwise_count(whole[first] ^ whole[second]).sum(axis=1, dtype=np.intp)
                 close = have < self.separation
                 pairs = first[close], second[close]
@@ -193,16 +194,15 @@ class CutFinder:
             if len(gaps) > most:
                 gaps = gaps[np.arange(most) * (len(gaps) - 1) // (most - 1)]
             chosen += [Bit(j, "above", found.cut(gap)) for gap in gaps]
-        return self.bits.using([*chosen, *missing_bits(self.bits, self.table)])
+        chosen += [Bit(j, "missing") for j in columns_with_missing(self.bits.coding.encode(self.table))]
+        return self.bits.using(chosen)
 
     def support(self, separation: int = 1, rows: NDArray[np.bool_] | slice = slice(None)) -> Bits:
         """A support set for these rows, among the values, `is missing`, and all the places where the class changes."""
         families: list[Candidates] = []
         sources: list[tuple[int, _Gaps | list[Bit]]] = []
-        plain_bits: dict[int, list[Bit]] = {}
-        for bit in self.bits.each:
-            plain_bits.setdefault(bit.column, []).append(bit)
-        for j, own in plain_bits.items():
+        for j, places in self.bits.places.items():
+            own = [self.bits.each[place] for place in places]
             column = self.bits.coding.columns[j]
             levels = column.encode(self.table.column(self._positions[j]))[rows]
             if column.is_cut and j not in self._fixed:
@@ -244,13 +244,6 @@ class CutFinder:
         np.maximum.at(most, ranks[present], self.labels[present])
         changes = np.minimum(least[:-1], least[1:]) != np.maximum(most[:-1], most[1:])
         return _Gaps(column, distinct, ranks, np.flatnonzero(changes))
-
-
-def missing_bits(bits: Bits, table: Table, columns: Iterable[int] | None = None) -> list[Bit]:
-    """An `is missing` bit for each column, or each of `columns`, that has a missing cell in the table."""
-    codes = bits.coding.encode(table)
-    lacking = np.asarray((codes == MISSING).sum(axis=0)).ravel() > 0
-    return [Bit(j, "missing") for j in (range(len(lacking)) if columns is None else columns) if lacking[j]]
 
 
 def _is_ordered(column: ColumnCoding) -> bool:
