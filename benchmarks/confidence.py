@@ -20,8 +20,8 @@ from unseen.estimators.confidence import SIGNALS, Weights, signals
 
 MODELS = {"tree": DecisionTreeClassifier(random_state=0), "forest": RandomForestClassifier(random_state=0)}
 _LEFT_OUT = {
-    "stack without witnesses": ("margin", "witness count", "expected count"),
-    "stack without forest": ("second opinion",),
+    "confidence without witnesses": ("margin", "witness count", "expected count"),
+    "confidence without forest": ("second opinion",),
 }
 _MOST_ROWS = 4000
 _MOST_TO_FIT = 1500  # For the bound, which fits a hundred times.
@@ -29,10 +29,10 @@ _MOST_TO_FIT = 1500  # For the bound, which fits a hundred times.
 
 def fold_scores(estimator, X, y, new):
     """The predictions for the new rows, and each score for them."""
-    # Watching the first call gives the cross-fitted rows, so that the smaller stacks learn from the very same ones.
+    # Watching the first call gives the cross-fitted rows, so that the other weights learn from the very same ones.
     with mock.patch.object(Weights, "updated", autospec=True, side_effect=Weights.updated) as updated:
         model = unseen.SelectiveClassifier(estimator, n_jobs=1).fit(X, y)
-    _, rehearsed, wrong = updated.call_args_list[0].args
+    _, out_of_fold, wrong = updated.call_args_list[0].args
     assessed = model.assess(new)
     evidence = assessed.evidence
     scores = {
@@ -44,8 +44,8 @@ def fold_scores(estimator, X, y, new):
     }
     for name, left_out in _LEFT_OUT.items():
         kept = ~np.isin(SIGNALS, left_out)
-        stack = Weights.prior(second_opinion="second opinion" not in left_out).updated(rehearsed * kept, wrong)
-        scores[name] = stack.confidence(signals(evidence) * kept)
+        weights = Weights.prior(second_opinion="second opinion" not in left_out).updated(out_of_fold * kept, wrong)
+        scores[name] = weights.confidence(signals(evidence) * kept)
     return assessed.label, scores | {"confidence": assessed.confidence}
 
 

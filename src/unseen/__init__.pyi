@@ -1,9 +1,12 @@
 from . import plots as plots
 from .errors import InputError as InputError
+from .estimators.assessment import Assessment as Assessment
+from .estimators.base import MismatchWarning as MismatchWarning
 from .estimators.binarizer import Binarizer as Binarizer
 from .estimators.dnf_classifier import DNFClassifier as DNFClassifier
 from .estimators.evaluation import Evaluation as Evaluation
 from .estimators.novelty_detector import NoveltyDetector as NoveltyDetector
+from .estimators.policy import Policy as Policy
 from .estimators.saving import load_model as load_model
 from .estimators.saving import save_model as save_model
 from .estimators.selective import SelectiveClassifier as SelectiveClassifier

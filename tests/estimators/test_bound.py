@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unseen.estimators import bound, splits
-from unseen.estimators.bound import NEVER, ErrorCurve
+from unseen.estimators import bound
+from unseen.estimators.bound import NEVER, ErrorCurve, Split
+from unseen.estimators.cross_fitting import folds
 from unseen.estimators.error_counts import ErrorCount
 
 
@@ -21,11 +22,11 @@ def test_five_percent_at_95_percent_takes_59_rows():
 
 @given(st.integers(1, 300), st.integers(0, 20), st.sampled_from([0.011, 0.05, 0.3]))
 def test_the_test_and_the_interval_are_binomial_tails(rows, errors, max_error):
-    tally = ErrorCount(rows, min(errors, rows))
-    assert bound.proves(tally, max_error, 0.05) == (binomial_tail(tally.errors, rows, max_error) <= 0.05)
-    low, high = tally.interval
-    assert high == 1 if tally.errors == rows else binomial_tail(tally.errors, rows, high) == pytest.approx(0.025)
-    assert low == 0 if not tally.errors else binomial_tail(tally.errors - 1, rows, low) == pytest.approx(0.975)
+    count = ErrorCount(rows, min(errors, rows))
+    assert bound.proves(count, max_error, 0.05) == (binomial_tail(count.errors, rows, max_error) <= 0.05)
+    low, high = count.interval
+    assert high == 1 if count.errors == rows else binomial_tail(count.errors, rows, high) == pytest.approx(0.025)
+    assert low == 0 if not count.errors else binomial_tail(count.errors - 1, rows, low) == pytest.approx(0.975)
 
 
 def chosen_thresholds(error_by_tier, rows, repeats):
@@ -53,28 +54,49 @@ def test_the_sequence_does_not_stall_on_its_first_tiny_set():
 
 
 def test_the_sequence_stops_at_its_first_failure():
-    trial = ErrorCurve(np.repeat([0.9, 0.8, 0.7], [100, 10, 5000]), np.repeat([False, True, False], [100, 10, 5000]))
-    assert bound.proven_threshold(trial, [0.9, 0.8, 0.7], 0.05, 0.05) == 0.9
-    assert bound.proven_threshold(trial, [0.8, 0.7], 0.05, 0.05) == NEVER
+    curve = ErrorCurve(np.repeat([0.9, 0.8, 0.7], [100, 10, 5000]), np.repeat([False, True, False], [100, 10, 5000]))
+    assert bound.proven_threshold(curve, [0.9, 0.8, 0.7], 0.05, 0.05) == 0.9
+    assert bound.proven_threshold(curve, [0.8, 0.7], 0.05, 0.05) == NEVER
 
 
 def test_an_estimate_keeps_ties_together():
-    trial = ErrorCurve(np.array([0.9, 0.9, 0.8, 0.8, 0.1]), np.array([False, False, False, True, True]))
-    assert [bound.estimated_threshold(trial, error) for error in (0.2, 0.25, 0.4)] == [0.9, 0.8, -math.inf]
+    curve = ErrorCurve(np.array([0.9, 0.9, 0.8, 0.8, 0.1]), np.array([False, False, False, True, True]))
+    assert [bound.estimated_threshold(curve, error) for error in (0.2, 0.25, 0.4)] == [0.9, 0.8, -math.inf]
     assert bound.estimated_threshold(ErrorCurve(np.ones(2), np.ones(2, bool)), 0.5) == NEVER
 
 
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=60), st.integers(0, 6))
 def test_a_group_is_never_on_both_sides(groups, count):
     groups, random = np.array(groups), np.random.default_rng(0)
-    kept, tested = splits.hold_out(groups, count, random)
+    split = Split.draw(groups, np.zeros(len(groups), bool), lambda _: count, random)
+    kept, tested = split.learned, split.tested
     assert len(set(groups[tested])) == len(tested) == min(count, len(set(groups)))
     assert kept.tolist() == [row for row, group in enumerate(groups) if group not in groups[tested]]
-    fold = splits.folds(np.arange(len(groups)) % 2, groups, 3, random)
+    fold = folds(np.arange(len(groups)) % 2, groups, 3, random)
     assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from([False] * 5 + [True])), min_size=1), st.integers(0, 6))
+def test_the_sets_of_a_split_are_disjoint_by_group(rows, count):
+    groups, seen = map(np.array, zip(*rows, strict=True))
+    split = Split.draw(groups, seen, lambda _: count, np.random.default_rng(0))
+    assert sorted([*split.trained_on, *split.cross_fitted, *split.tested, *split.unused]) == list(range(len(rows)))
+    trained_on, cross_fitted, tested = (set(groups[s]) for s in (split.trained_on, split.cross_fitted, split.tested))
+    assert trained_on == set(groups[seen])
+    assert not trained_on & cross_fitted
+    assert not set(groups[split.learned]) & tested
+    assert set(groups[split.unused]) <= tested
+    assert split.new_groups == len(set(groups) - trained_on)
+    assert len(tested) == len(split.tested) == min(count, split.new_groups)
+
+
+def test_every_group_is_as_likely_to_be_tested_and_so_is_each_of_its_rows():
+    groups, random = np.array([0, 1, 1, 1, 1]), np.random.default_rng(0)
+    tested = [Split.draw(groups, np.zeros(5, bool), lambda _: 1, random).tested[0] for _ in range(1000)]
+    assert np.bincount(tested) / 1000 == pytest.approx([1 / 2, 1 / 8, 1 / 8, 1 / 8, 1 / 8], abs=0.04)
 
 
 def test_every_fold_has_its_share_of_each_class():
     labels = np.repeat([0, 1], [90, 10])
-    fold = splits.folds(labels, np.arange(100), 5, np.random.default_rng(0))
+    fold = folds(labels, np.arange(100), 5, np.random.default_rng(0))
     assert np.bincount(fold * 2 + labels).tolist() == [18, 2] * 5

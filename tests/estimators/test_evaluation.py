@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen import InputError
-from unseen.estimators.confidence import Recipe
+from unseen.estimators.confidence import ConfidenceModel
 from unseen.estimators.evaluation import Ranking
 from unseen.tables import as_table
 from unseen.tables.labels import LabelColumn
@@ -53,8 +53,13 @@ def test_a_column_that_holds_no_classes(labels, message):
 def test_nothing_is_learned_from_the_rows_or_groups_of_the_tested_fold(monkeypatch):
     patients = np.repeat(np.arange(30), 2)
     table = as_table({"patient": patients, "size": np.arange(60.0) ** 2, "y": patients % 2})
-    learned, learn = [], Recipe.learn
-    monkeypatch.setattr(Recipe, "learn", lambda *args: learned.append(set(args[1].table["patient"])) or learn(*args))
+    learned, fit = [], ConfidenceModel.fit
+
+    def watched(rows, labels, **options):
+        learned.append(set(rows.table["patient"]))
+        return fit(rows, labels, **options)
+
+    monkeypatch.setattr(ConfidenceModel, "fit", watched)
     monkeypatch.setattr("unseen.estimators.forest._TREES", 2)
     result = cross_validate(table, Training.of(table, "y", group="patient"), "tree", count=2)
     first, second = learned[0], learned[len(learned) // 2]

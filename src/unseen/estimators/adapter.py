@@ -1,23 +1,25 @@
 """The caller's classifier: the rows that it is given, raw or as numbers, and what it says of them."""
 
 import warnings
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol, Self, TypeAlias
 
 import narwhals
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from unseen.errors import InputError
+from unseen.arrays import dense
+from unseen.errors import InputError, check_choice, option
 from unseen.estimators.base import MismatchWarning, TableInput
+from unseen.files.archive import packed, require, unpacked, within
 from unseen.tables import MISSING, Codes, Coding, Table
 from unseen.tables.column import Matrix
 from unseen.tables.labels import positions_among
@@ -29,6 +31,16 @@ _LARGEST = float(np.finfo(np.float32).max)  # Trees work in single precision.
 
 _RAW_READERS = ("sklearn.compose", "sklearn.feature_extraction", "sklearn.impute")
 _BY_COLUMN = ("categorical_features", "monotonic_cst", "interaction_cst")
+
+ModelInput: TypeAlias = Literal["auto", "raw", "numeric"]
+
+
+class Classifier(Protocol):
+    """What is needed of the caller's model, beside scikit-learn's `get_params`. It decides what its rows may be."""
+
+    def fit(self, X: Any, y: Any, /) -> object: ...
+
+    def predict(self, X: Any, /) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +96,7 @@ class NumericCoding:
             fills[:] = [np.median(n[k]) if k.any() else 0 for n, k in zip(numbers.T, known.T, strict=True)]
         indicators = [(column, MISSING) for column in np.unique((codes == MISSING).nonzero()[1]).tolist()]
         for column in (column for column, each in enumerate(coding.columns) if each.kind == "category"):
-            levels, counts = np.unique(_dense(codes[:, [column]]), return_counts=True)
+            levels, counts = np.unique(dense(codes[:, [column]]), return_counts=True)
             commonest = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
             indicators += [(column, level) for level in commonest.tolist() if level >= 0]
         return cls(coding, fills, np.array(sorted(indicators), np.int32).reshape(-1, 2))
@@ -92,6 +104,19 @@ class NumericCoding:
     @property
     def width(self) -> int:
         return len(self.fills) + len(self.indicators)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON data, without the coding."""
+        return {"fills": packed(self.fills, "<f8"), "indicators": packed(self.indicators, "<i4")}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], coding: Coding) -> Self:
+        """The inverse of `to_dict`. Raises ValueError if the data does not suit the coding."""
+        numbers = sum(column.kind != "category" for column in coding.columns)
+        fills = unpacked(data["fills"], "<f8", (numbers,))
+        indicators = unpacked(data["indicators"], "<i4", (None, 2))
+        require(np.isfinite(fills).all() and within(indicators[:, 0], 0, len(coding.columns)), "forest's columns")
+        return cls(coding, fills, indicators)
 
     def transform(self, table: Table, codes: Codes) -> Any:
         """The matrix for a table and its codes. It is sparse if the table is."""
@@ -104,7 +129,7 @@ class NumericCoding:
         if not sparse.issparse(codes):
             return np.hstack([numbers, codes[:, columns] == levels])
         # Row by row, a sparse comparison would store every zero.
-        marks = [sparse.csc_array(_dense(codes[:, [c]]) == level) for c, level in zip(columns, levels, strict=True)]
+        marks = [sparse.csc_array(dense(codes[:, [c]]) == level) for c, level in zip(columns, levels, strict=True)]
         matrix = sparse.hstack([sparse.csr_array(numbers), *marks], format="csr", dtype=np.float64)
         # Trees refuse 64-bit indices.
         return sparse.csr_array((matrix.data, *sparse.safely_cast_index_arrays(matrix)), matrix.shape)
@@ -123,11 +148,14 @@ def _numbers(coding: Coding, table: Table) -> Any:
     return numbers
 
 
-def _dense(matrix: Any) -> NDArray[Any]:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+def check_classifier(estimator: object) -> None:
+    """Refuses what is no classifier, such as a regressor, or a class in place of its instance."""
+    has_methods = not isinstance(estimator, type) and hasattr(estimator, "fit") and hasattr(estimator, "predict")
+    if not has_methods or (isinstance(estimator, BaseEstimator) and is_regressor(estimator)):
+        raise InputError(f"{option('estimator')} must be a scikit-learn classifier, not {estimator!r}.")
 
 
-def comes_fitted(estimator: Any) -> bool:
+def _comes_fitted(estimator: Classifier) -> bool:
     try:
         check_is_fitted(estimator)
     except NotFittedError:
@@ -135,10 +163,10 @@ def comes_fitted(estimator: Any) -> bool:
     return True
 
 
-def wants_raw_rows(estimator: Any) -> bool:
+def _wants_raw_rows(estimator: Any) -> bool:
     """Whether a model is fitted already, has a step that prepares raw rows, or has a setting for certain columns."""
     parts = [part for part in (estimator, *estimator.get_params(deep=True).values()) if hasattr(part, "fit")]
-    return comes_fitted(estimator) or any(_reads_raw_rows(part) or _picks_columns(part) for part in parts)
+    return _comes_fitted(estimator) or any(_reads_raw_rows(part) or _picks_columns(part) for part in parts)
 
 
 def _picks_columns(part: Any) -> bool:
@@ -156,7 +184,7 @@ def _reads_raw_rows(part: Any) -> bool:
     return not module.startswith("sklearn.") or bool(get_tags(part).input_tags.categorical)
 
 
-def prepared(estimator: Any, coding: Coding, seed: int) -> Any:
+def _prepared(estimator: Classifier, coding: Coding, seed: int) -> Any:
     """An unfitted copy, with the seed and, for this package's models, the columns, where the caller has set none.
 
     Its encoders let a new value pass, since any fold may lack a rare one.
@@ -182,20 +210,37 @@ class Model:
     Attributes:
         raw: Whether it is given the raw rows.
         classes: Every label that is known, whether or not the classifier meets it.
+        came_fitted: Whether the caller fitted it, so that it is used as it is.
     """
 
     estimator: Any
     raw: bool
     classes: NDArray[Any]
+    came_fitted: bool = False
+
+    @classmethod
+    def of(
+        cls, estimator: Classifier, classes: NDArray[Any], model_input: ModelInput, coding: Coding, seed: int
+    ) -> Self:
+        """The caller's estimator itself if it comes fitted, and otherwise a copy that is ready to be."""
+        check_choice("model_input", model_input, ("auto", "raw", "numeric"))
+        came_fitted = _comes_fitted(estimator)
+        if came_fitted and model_input == "numeric":
+            numeric = option("model_input", "numeric")
+            raise InputError(f"An estimator that comes fitted must get the raw rows, not {numeric}.")
+        raw = _wants_raw_rows(estimator) if model_input == "auto" else model_input == "raw"
+        return cls(estimator if came_fitted else _prepared(estimator, coding, seed), raw, classes, came_fitted)
 
     def fitted(self, rows: Rows, matrix: Any, labels: NDArray[np.intp]) -> Self:
-        """A copy that has learned from these rows."""
+        """A copy that has learned from these rows, or the model itself if it came fitted."""
+        if self.came_fitted:
+            return self
         if (labels == labels[0]).all() and not isinstance(self.estimator, TableInput):
             # A fold can be left with one class, which many classifiers refuse.
-            return type(self)(DummyClassifier().fit(matrix, self.classes[labels]), False, self.classes)
+            return replace(self, estimator=DummyClassifier().fit(matrix, self.classes[labels]), raw=False)
         estimator = clone(self.estimator)
         estimator.fit(self._input(rows, matrix), self.classes[labels])
-        return type(self)(estimator, self.raw, self.classes)
+        return replace(self, estimator=estimator)
 
     def predict(self, rows: Rows, matrix: Any) -> NDArray[np.intp]:
         """Each row's class, as a position among `classes`."""

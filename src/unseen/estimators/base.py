@@ -1,22 +1,39 @@
 """From the X and y of a scikit-learn call to a table and labels, with the messages that its users expect."""
 
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import column_or_1d
+from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.tables import Coding, Table, TableLike, as_table
 from unseen.tables.labels import LabelsLike, read_labels, true_positions
 
+Positions: TypeAlias = NDArray[np.intp]
+"""Positions from 0: of rows in a table, or of labels among the classes."""
+
+RandomState: TypeAlias = int | np.random.RandomState | None
+
 
 class MismatchWarning(UserWarning):
-    """A column of new rows may not mean what the fitted one did, such as M/F against male/female."""
+    """A column of new rows may not mean what the fitted one did, such as M/F against male/female.
+
+    The methods that return a bare array give this warning. `assess` puts its text in `.scores.notes`.
+
+    >>> import warnings
+    >>> import unseen
+    >>> model = unseen.DNFClassifier().fit({"sex": ["male", "female"] * 20}, [0, 1] * 20)
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     labels = model.predict({"sex": ["M", "F"] * 20})
+    >>> caught[0].category is unseen.MismatchWarning
+    True
+    """
 
 
 class TableInput:
@@ -51,7 +68,14 @@ class TableClassifier(TableInput, ClassifierMixin):  # type: ignore[misc]
         return float(accuracy_score(np.ones(rows, bool), right, sample_weight=sample_weight))
 
 
-def fit_table(estimator: TableInput, X: Any) -> Table:
+def seed_of(random_state: RandomState) -> int:
+    """One seed for a whole fit, from any of the forms that scikit-learn allows."""
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31))
+    return whole_number("random_state", random_state, 0)
+
+
+def fit_table(estimator: TableInput, X: TableLike) -> Table:
     """The table to fit on. Records its width and names on the estimator."""
     table = as_table(X)
     if not len(table):
@@ -64,7 +88,7 @@ def fit_table(estimator: TableInput, X: Any) -> Table:
     return table
 
 
-def record_columns(estimator: TableInput, names: Any, named: bool) -> None:
+def record_columns(estimator: TableInput, names: Sequence[str], named: bool) -> None:
     """Sets `n_features_in_`, and `feature_names_in_` if the names are the data's own."""
     estimator.n_features_in_ = len(names)
     vars(estimator).pop("feature_names_in_", None)
@@ -72,7 +96,7 @@ def record_columns(estimator: TableInput, names: Any, named: bool) -> None:
         estimator.feature_names_in_ = np.array(names, dtype=object)
 
 
-def new_table(estimator: TableInput, X: Any) -> Table:
+def new_table(estimator: TableInput, X: TableLike) -> Table:
     """The table to predict on. Where both it and the fitted one have names, its order and extra columns are free."""
     check_is_fitted(estimator)
     table = as_table(X)

@@ -1,20 +1,23 @@
 """The confidence: the signals that speak for a prediction, and the weights that turn them into a chance."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from unseen.estimators.adapter import Model, NumericCoding, Rows
 from unseen.estimators.forest import Forest
+from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
 from unseen.search import Answers, Index, Reference
 from unseen.search.scores import CodedRows
-from unseen.tables import Codes
+from unseen.tables import MISSING, Codes, Coding
+from unseen.tables.ends import ColumnEnds
+from unseen.tables.options import ColumnOptions
 
 # Steps for one row and class: about a millisecond, or for a large class, this many passes over one bit per cell.
 # Counting every smallest witness is far more work than finding one, and a count that is cut short still tells.
@@ -87,6 +90,46 @@ class ClassReference:
             return np.ones(codes.shape[0], bool)
         return self.whole.index.search(codes, limits=limits).similarity >= min_similarity
 
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON data."""
+        whole, ends = self.whole, self.whole.extremes.ends
+        return {
+            "coding": whole.coding.to_dict(),
+            "extremes": [[column, rows.tolist(), values.tolist()] for column, (rows, values) in ends.items()],
+            "labels": packed(self.labels, "<i4"),
+            "codes": {name: packed(getattr(whole.codes, name), "<i4") for name in ("data", "indices", "indptr")}
+            if sparse.issparse(whole.codes)
+            else packed(whole.codes, "<i4"),
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], classes: int, seed: int) -> Self:
+        """The inverse of `to_dict`. Raises ValueError if the parts do not fit together."""
+        coding, labels = Coding.from_dict(data["coding"]), unpacked(data["labels"], "<i4", (None,))
+        require(len(labels) and within(labels, 0, classes), "labels")
+        ends = {
+            column: (np.array(rows, np.int64), np.array(values, float)) for column, rows, values in data["extremes"]
+        }
+        for column, (rows, values) in ends.items():
+            require(
+                coding.columns[column].is_cut and within(rows, 0, len(labels)) and rows.shape == values.shape, "ranges"
+            )
+        codes = _codes(data["codes"], len(labels), coding.levels)
+        reference = Reference.from_codes(coding, codes, seed=seed, extremes=ColumnEnds(ends))
+        return cls(reference, labels.astype(np.intp), classes)
+
+
+def _codes(data: dict[str, Any], rows: int, levels: NDArray[np.int32]) -> Codes:
+    if "indptr" not in data:
+        dense = unpacked(data, "<i4", (rows, len(levels)))
+        require(within(dense, MISSING, levels), "codes")
+        return dense
+    parts = tuple(unpacked(data[name], "<i4", (None,)) for name in ("data", "indices", "indptr"))
+    codes = sparse.csr_array(parts, (rows, len(levels)))
+    codes.check_format()
+    require(codes.has_canonical_format and within(codes.data, MISSING, levels[codes.indices]), "codes")
+    return codes
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -103,59 +146,6 @@ class Evidence:
     probability: NDArray[np.float64]
     second_opinion: NDArray[np.float64]
     closeness: Closeness
-
-
-@dataclass(frozen=True, eq=False)
-class ConfidenceModel:
-    """A fitted model, and the two that judge it: its labelled reference, and a forest."""
-
-    model: Model
-    reference: ClassReference
-    numeric: NumericCoding
-    forest: Forest | None
-
-    def matrix(self, rows: Rows) -> Any:
-        """The rows as numbers, or None if the model takes them raw."""
-        return None if self.model.raw else self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table))
-
-    def examine(self, rows: Rows, limits: Limits) -> Evidence:
-        coded = CodedRows.encode(self.numeric.coding, rows.table)
-        matrix = self.numeric.transform(rows.table, coded.codes)
-        predicted = self.model.predict(rows, matrix)
-        return Evidence(
-            coded,
-            predicted,
-            self.model.probability(rows, matrix, predicted),
-            self.forest.support(matrix, predicted) if self.forest else np.full(len(rows), np.nan),
-            self.reference.closeness(coded.codes, limits),
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """How to learn a panel, so that each fold's is made just as the final one is.
-
-    Attributes:
-        refit: False for a model that came fitted.
-        columns: Keyword arguments for `Reference`.
-    """
-
-    model: Model
-    refit: bool
-    columns: Mapping[str, Any]
-    second_opinion: bool
-    seed: int
-
-    def learn(self, rows: Rows, labels: NDArray[np.intp]) -> ConfidenceModel:
-        reference = Reference(rows.table, seed=self.seed, **self.columns)
-        numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
-        matrix = numeric.transform(rows.table, reference.codes)
-        return ConfidenceModel(
-            self.model.fitted(rows, matrix, labels) if self.refit else self.model,
-            ClassReference(reference, labels, len(self.model.classes)),
-            numeric,
-            Forest.grow(matrix, labels, self.seed) if self.second_opinion else None,
-        )
 
 
 def signals(evidence: Evidence) -> NDArray[np.float64]:
@@ -220,7 +210,98 @@ class Weights:
         """The estimated chance that each prediction is right."""
         return np.asarray(expit(_weighted(signals, self.weights)))
 
+    def to_dict(self) -> dict[str, float]:
+        """By the name of its signal, each weight."""
+        return dict(zip(SIGNALS, self.weights.tolist(), strict=True))
+
+    @classmethod
+    def from_dict(cls, data: dict[str, float]) -> Self:
+        """The inverse of `to_dict`. Raises ValueError unless every weight is finite."""
+        weights = np.array([data[name] for name in SIGNALS], np.float64)
+        require(np.isfinite(weights).all(), "weights")
+        return cls(weights)
+
 
 def _weighted(signals: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """A matrix product would round a row's sum differently in another batch."""
     return np.asarray(sum(signal * weight for signal, weight in zip(signals.T, weights, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class ConfidenceModel:
+    """A fitted model, the two that judge it (its labelled reference and a forest), and the weights of what they say."""
+
+    model: Model
+    reference: ClassReference
+    numeric: NumericCoding
+    forest: Forest | None
+    weights: Weights
+
+    @classmethod
+    def fit(
+        cls,
+        rows: Rows,
+        labels: NDArray[np.intp],
+        *,
+        model: Model,
+        columns: ColumnOptions,
+        second_opinion: bool,
+        seed: int,
+    ) -> Self:
+        """Learns every part from these rows alone. The weights stay at their prior, since they need other rows."""
+        reference = Reference(rows.table, seed=seed, **vars(columns))
+        numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
+        matrix = numeric.transform(rows.table, reference.codes)
+        return cls(
+            model.fitted(rows, matrix, labels),
+            ClassReference(reference, labels, len(model.classes)),
+            numeric,
+            Forest.grow(matrix, labels, seed) if second_opinion else None,
+            Weights.prior(second_opinion=second_opinion),
+        )
+
+    def predict(self, rows: Rows) -> NDArray[np.intp]:
+        """Each row's class, as a position."""
+        return self.model.predict(rows, self._matrix(rows))
+
+    def probabilities(self, rows: Rows) -> NDArray[np.float64]:
+        """Rows by classes: the model's own probabilities."""
+        return self.model.probabilities(rows, self._matrix(rows))
+
+    def examine(self, rows: Rows, limits: Limits) -> Evidence:
+        """The predictions, with all that speaks for and against them."""
+        coded = CodedRows.encode(self.numeric.coding, rows.table)
+        matrix = self.numeric.transform(rows.table, coded.codes)
+        predicted = self.model.predict(rows, matrix)
+        return Evidence(
+            coded,
+            predicted,
+            self.model.probability(rows, matrix, predicted),
+            self.forest.support(matrix, predicted) if self.forest else np.full(len(rows), np.nan),
+            self.reference.closeness(coded.codes, limits),
+        )
+
+    def confidence(self, evidence: Evidence) -> NDArray[np.float64]:
+        """The estimated chance that each prediction is right."""
+        return self.weights.confidence(signals(evidence))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON data, without the model."""
+        return {
+            "weights": self.weights.to_dict(),
+            "reference": self.reference.to_dict(),
+            "numeric": self.numeric.to_dict(),
+            "forest": None if self.forest is None else self.forest.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], model: Model, seed: int) -> Self:
+        """The inverse of `to_dict`. Raises ValueError if the parts do not fit together."""
+        reference = ClassReference.from_dict(data["reference"], len(model.classes), seed)
+        numeric = NumericCoding.from_dict(data["numeric"], reference.whole.coding)
+        forest = None if data["forest"] is None else Forest.from_dict(data["forest"], numeric.width)
+        return cls(model, reference, numeric, forest, Weights.from_dict(data["weights"]))
+
+    def _matrix(self, rows: Rows) -> Any:
+        """The rows as numbers, or None if the model takes them raw."""
+        return None if self.model.raw else self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table))

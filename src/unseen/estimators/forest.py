@@ -5,13 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+from unseen.arrays import block_slices, dense
+from unseen.files.archive import packed, require, unpacked, within
 
 _TREES = 50  # Of each kind.
 _MOST_CELLS = 1_000_000  # Of the rows that one tree learns from. With the next, it bounds time and file size.
 _MOST_ROWS = 4000
 _BLOCK_CELLS = 1 << 20
+_STORED_TYPES = {"roots": "<i4", "column": "<i4", "threshold": "<f4", "right": "<i4"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +61,28 @@ class Forest:
     def support(self, matrix: Any, classes: NDArray[np.intp]) -> NDArray[np.float64]:
         """For each row, the share of the trees that vote for the class given for it."""
         shares = np.empty(len(classes))
-        step = max(1, _BLOCK_CELLS // max(matrix.shape[1], len(self.roots)))
-        for first in range(0, len(classes), step):
-            rows = slice(first, first + step)
-            block = matrix[rows].toarray() if sparse.issparse(matrix) else matrix[rows]
-            shares[rows] = (self._votes(block.astype(np.float32)) == classes[rows]).mean(axis=0)
+        for rows in block_slices(len(classes), max(matrix.shape[1], len(self.roots)), _BLOCK_CELLS):
+            votes = self._votes(dense(matrix[rows]).astype(np.float32))
+            shares[rows] = (votes == classes[rows]).mean(axis=0)
         return shares
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON data."""
+        return {name: packed(getattr(self, name), kind) for name, kind in _STORED_TYPES.items()}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], width: int) -> Self:
+        """The inverse of `to_dict`. Raises ValueError unless every row of `width` numbers can walk every tree."""
+        nodes = data["column"]["shape"][0]
+        roots = unpacked(data["roots"], _STORED_TYPES["roots"], (None,))
+        column, threshold, right = (
+            unpacked(data[name], _STORED_TYPES[name], (nodes,)) for name in ("column", "threshold", "right")
+        )
+        inner = np.flatnonzero(column >= 0)
+        # Every step goes forward, so every walk ends.
+        walks_end = within(roots, 0, nodes) and within(right[inner], inner + 1, nodes)
+        require(len(roots) and walks_end and within(column, -1, width), "trees")
+        return cls(roots, column, threshold, right)
 
     def _votes(self, block: NDArray[np.float32]) -> NDArray[np.int32]:
         """Trees by rows. Every row walks every tree at once, one level at a time."""

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
 
 from unseen.errors import check_share
-from unseen.estimators.base import TableInput, fit_table, new_table
-from unseen.estimators.splits import seed_of
+from unseen.estimators.base import TableInput, fit_table, new_table, seed_of
 from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.search import RarePair, Reference, Scores, Witness
 from unseen.search.calibration import familiarity

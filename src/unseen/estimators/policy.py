@@ -1,19 +1,21 @@
 """When to answer, and what is known of the error among the answers."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import check_share, option, whole_number
-from unseen.estimators.bound import NEVER, ErrorCurve, estimated_threshold, plan, proven_threshold, rows_needed
+from unseen.estimators.bound import NEVER, ErrorCurve, Split, estimated_threshold, plan, proven_threshold, rows_needed
 from unseen.estimators.confidence import Weights
 from unseen.estimators.cross_fitting import OutOfFold
-from unseen.estimators.error_counts import Errors
+from unseen.estimators.error_counts import ErrorCount, Errors
+from unseen.files.archive import require
 from unseen.privacy import DISCLOSED, Privacy
+from unseen.tables.cells import plain, to_json
 
 Confidence = NDArray[np.float64]
 
@@ -38,11 +40,25 @@ class ErrorTarget:
             if getattr(self, name) is not None:
                 check_share(name, getattr(self, name))
 
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """The target among an estimator's `vars()`, or in saved data."""
+        return cls(**{each.name: arguments[each.name] for each in fields(cls)})
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON data, which `among` reads."""
+        return {name: plain(value) for name, value in asdict(self).items()}
+
+    def bounded(self, classes: int) -> list[NDArray[np.intp]]:
+        """For each bound, the predicted classes that it covers. They share a threshold."""
+        return np.array_split(np.arange(classes), self.tests(classes))
+
     def tests(self, classes: int) -> int:
         """How many bounds must hold together. They share the risk equally."""
         return classes if self.per_class else 1
 
     def risk(self, classes: int) -> float:
+        """The chance with which one bound may be false."""
         return (1 - self.confidence_level) / self.tests(classes)
 
     def rows_needed(self, classes: int) -> int:
@@ -74,6 +90,19 @@ class Answered:
         """The share of the rows that was answered."""
         return self.errors.overall.rows / self.rows
 
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON data, without the labels."""
+        return {"rows": self.rows, "by_class": list(map(asdict, self.errors.by_class.values()))}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], classes: list[Any]) -> Self:
+        """The inverse of `to_dict`. Raises ValueError if the counts contradict each other."""
+        counts = [ErrorCount(int(each["rows"]), int(each["errors"])) for each in data["by_class"]]
+        overall = ErrorCount(sum(each.rows for each in counts), sum(each.errors for each in counts))
+        possible = all(0 <= each.errors <= each.rows for each in counts)
+        require(data["rows"] >= max(overall.rows, 1) and possible, "counts")
+        return cls(int(data["rows"]), Errors(overall, dict(zip(classes, counts, strict=True))))
+
     def text(self, privacy: Privacy) -> str:
         rows, answered = privacy.count(self.rows), privacy.part(self.errors.overall.rows, self.rows)
         if self.share == 1:
@@ -94,10 +123,20 @@ class Policy:
     """When a `SelectiveClassifier` answers, and the evidence for it. It prints as a few sentences.
 
     Attributes:
+        target: What was asked for: `max_error`, `confidence_level` and the like.
         thresholds: By predicted label, the least confidence that is answered: -inf for any, inf for none.
         rows, groups: How many could be used to test the model. Without groups, each row is one.
         held_out: The results on the held-out rows, if there were any.
         estimate: The cross-validated results of the thresholds that cross-validation would choose. It is no bound.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> import unseen
+    >>> model = unseen.SelectiveClassifier(DecisionTreeClassifier(), max_error=0.05, second_opinion=False)
+    >>> policy = model.fit({"fever": ["yes", "no"] * 100}, ["ill", "well"] * 100).policy_
+    >>> policy.proven, policy.held_out.rows
+    (True, 100)
+    >>> print(*policy.terms())
+    With 95% confidence, the error among answered rows is at most 5%, if new rows are drawn as these were.
     """
 
     target: ErrorTarget
@@ -112,35 +151,51 @@ class Policy:
         cls,
         target: ErrorTarget,
         classes: NDArray[Any],
-        rows: int,
-        groups: int,
-        stack: Weights,
-        rehearsal: OutOfFold,
+        split: Split,
+        weights: Weights,
+        out_of_fold: OutOfFold,
         cross_validated: Confidence,
         held_out: OutOfFold | None,
     ) -> Self:
-        """Estimates thresholds from the rehearsal and, for a guarantee, proves some on the held-out rows.
+        """Estimates thresholds on the out-of-fold rows and, for a guarantee, proves some on the held-out rows.
 
-        `cross_validated` is the rehearsed rows' confidence under stacks that were not fitted on them. The tests are
-        planned under the final `stack` instead, since its scale is the one that the held-out rows will be on.
+        Args:
+            weights: The final weights, fitted on all the out-of-fold rows.
+            cross_validated: Those rows' confidence under weights that were not fitted on them.
         """
-        count, max_error = len(classes), target.max_error
-        estimated, proven = np.full(count, -math.inf), np.full(count, NEVER)
-        for part in np.array_split(np.arange(count), target.tests(count)):
-            if max_error is not None:
-                estimated[part] = estimated_threshold(_trial(rehearsal, cross_validated, part), max_error)
-            if max_error is not None and held_out is not None:
-                planned, tested = (_trial(each, stack.confidence(each.signals), part) for each in (rehearsal, held_out))
-                sequence = plan(planned, len(held_out) * len(planned.wrong) / max(len(rehearsal), 1), max_error)
-                proven[part] = proven_threshold(tested, sequence, max_error, target.risk(count))
-        thresholds = proven if target.rows_needed(count) else estimated
+        count = len(classes)
+        estimated = _estimated_thresholds(target, count, out_of_fold, cross_validated)
+        estimate = Answered.of(out_of_fold, cross_validated, estimated, classes) if len(out_of_fold) else None
+        if held_out is None:
+            thresholds = np.full(count, NEVER) if target.rows_needed(count) else estimated
+            tested = None
+        else:
+            thresholds = _proven_thresholds(target, count, weights, out_of_fold, held_out)
+            tested = Answered.of(held_out, weights.confidence(held_out.signals), thresholds, classes)
+        by_label = dict(zip(classes.tolist(), thresholds.tolist(), strict=True))
+        return cls(target, by_label, split.new_rows, split.new_groups, tested, estimate)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON data, without the labels."""
+        return {
+            "goal": self.target.to_dict(),
+            "thresholds": list(map(to_json, self.thresholds.values())),
+            "rows": self.rows,
+            "groups": self.groups,
+            "held_out": None if self.held_out is None else self.held_out.to_dict(),
+            "estimate": None if self.estimate is None else self.estimate.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], classes: list[Any]) -> Self:
+        """The inverse of `to_dict`. Raises ValueError if the data is not valid for these labels."""
         return cls(
-            target,
-            dict(zip(classes.tolist(), thresholds.tolist(), strict=True)),
-            rows,
-            groups,
-            None if held_out is None else Answered.of(held_out, stack.confidence(held_out.signals), proven, classes),
-            Answered.of(rehearsal, cross_validated, estimated, classes) if len(rehearsal) else None,
+            target=ErrorTarget.among(data["goal"]),
+            thresholds=dict(zip(classes, map(float, data["thresholds"]), strict=True)),
+            rows=int(data["rows"]),
+            groups=int(data["groups"]),
+            held_out=None if data["held_out"] is None else Answered.from_dict(data["held_out"], classes),
+            estimate=None if data["estimate"] is None else Answered.from_dict(data["estimate"], classes),
         )
 
     @property
@@ -159,6 +214,7 @@ class Policy:
         return self.held_out is not None and len(self.refused) < len(self.thresholds)
 
     def confident(self, confidence: Confidence, predicted: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Whether each confidence reaches the threshold of its predicted class, given as a position."""
         return confidence >= np.array(list(self.thresholds.values()))[predicted]
 
     @property
@@ -224,7 +280,34 @@ class Policy:
             )
 
 
-def _trial(rows: OutOfFold, confidence: Confidence, classes: NDArray[np.intp]) -> ErrorCurve:
+def _estimated_thresholds(target: ErrorTarget, classes: int, rows: OutOfFold, confidence: Confidence) -> Confidence:
+    """By class, the threshold at which these rows' own error meets the target."""
+    thresholds = np.full(classes, -math.inf)
+    if target.max_error is not None:
+        for covered in target.bounded(classes):
+            thresholds[covered] = estimated_threshold(_curve(rows, confidence, covered), target.max_error)
+    return thresholds
+
+
+def _proven_thresholds(
+    target: ErrorTarget, classes: int, weights: Weights, out_of_fold: OutOfFold, held_out: OutOfFold
+) -> Confidence:
+    """By class, the threshold that the held-out rows prove. Only their number goes into the plan.
+
+    The tests are planned under the final weights, since their scale is the one that the held-out rows are on.
+    """
+    assert target.max_error is not None, "Rows are held out only to prove a bound."
+    thresholds = np.full(classes, NEVER)
+    for covered in target.bounded(classes):
+        planning = _curve(out_of_fold, weights.confidence(out_of_fold.signals), covered)
+        expected_rows = len(held_out) * len(planning.wrong) / max(len(out_of_fold), 1)
+        sequence = plan(planning, expected_rows, target.max_error)
+        testing = _curve(held_out, weights.confidence(held_out.signals), covered)
+        thresholds[covered] = proven_threshold(testing, sequence, target.max_error, target.risk(classes))
+    return thresholds
+
+
+def _curve(rows: OutOfFold, confidence: Confidence, classes: NDArray[np.intp]) -> ErrorCurve:
     """The rows that could be answered with one of these classes."""
     chosen = rows.familiar & np.isin(rows.predicted, classes)
     return ErrorCurve(confidence[chosen], rows.wrong[chosen])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError
 from unseen.files.limits import check
@@ -79,6 +79,17 @@ def unpacked(data: dict[str, Any], dtype: str, shape: tuple[int | None, ...]) ->
     except zlib.error as error:
         raise ValueError(error) from None
     return np.frombuffer(cells, dtype).reshape(stated).astype(dtype[1:])
+
+
+def require(holds: object, part: str) -> None:
+    """Raises ValueError, naming a part of the content in the plural, unless something holds of it."""
+    if not holds:
+        raise ValueError(f"the {part} are not valid")
+
+
+def within(numbers: NDArray[Any], least: ArrayLike, limit: ArrayLike) -> bool:
+    """Whether every number is at least `least` and under `limit`."""
+    return bool(np.all((numbers >= np.asarray(least)) & (numbers < np.asarray(limit))))
 
 
 def _digest(content: Any) -> str:

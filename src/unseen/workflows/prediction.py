@@ -178,7 +178,8 @@ class Predictor:
     def _certify(self, block: Table, limits: Limits) -> Certificates | None:
         if self.promise is None:
             return None
-        reference, labels = self.model.reference_, self.model.classes_[self.model.panel_.reference.labels]
+        reference = self.model.reference_
+        labels = self.model.classes_[self.model.confidence_model_.reference.labels]
         promise: dict[str, Any] = {"terms": self.promise[0], "length": self.promise[1], "positive": self.positive}
         return certify_coded(block, reference.coding, reference.codes, labels, **promise, limits=limits)
 

@@ -14,10 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from unseen.errors import InputError
-from unseen.estimators.base import TableInput
+from unseen.estimators.base import Positions, TableInput
 from unseen.estimators.dnf_classifier import DNFClassifier
 from unseen.estimators.selective import SelectiveClassifier
-from unseen.estimators.splits import Positions
 from unseen.tables import MISSING, Coding, Table
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelColumn

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
+from unseen.estimators.cross_fitting import folds
 from unseen.estimators.evaluation import FIELDS, Evaluation, Outcomes, TestedRow
-from unseen.estimators.splits import folds
 from unseen.limits import Progress
 from unseen.search import Reference, Scores
 from unseen.search.scores import CodedRows
