@@ -23,7 +23,7 @@ class ColumnNames(tuple[str, ...]):
 
 @dataclass(eq=False)
 class Listing(Tabular):
-    """A list whose records are made as they are read.
+    """A list whose records are made as they are read. `Coverage.listing` gives one.
 
     Attributes:
         names: The fields of a record.
@@ -31,6 +31,10 @@ class Listing(Tabular):
         time_limit: Seconds for each reading of the list.
         figure: The field, if any, that `records` rounds to six digits.
         notes: After a reading, a note if the time limit ended it early.
+
+    >>> import unseen
+    >>> next(unseen.coverage(["00", "01", "10"]).listing("sets").records())
+    {'columns': ('x1', 'x2'), 'present': 3, 'possible': 4, 'share': 0.75}
     """
 
     names: tuple[str, ...]

@@ -10,7 +10,12 @@ Evidence = TypeVar("Evidence", covariant=True)
 
 
 class MeasureKind(Enum):
-    """What was measured. The values are the names that are shown."""
+    """What was measured. The values are the names that are shown.
+
+    >>> import unseen
+    >>> unseen.extent(["00", "11"]).kind is MeasureKind.EXTENT
+    True
+    """
 
     PERVASIVENESS = "pervasiveness"
     EXTENT = "extent"
