@@ -9,7 +9,6 @@ from pyarrow import parquet
 from unseen.cli import main
 from unseen.errors import InputError
 from unseen.files import output
-from unseen.files import write as folder
 from unseen.workflows import batches
 
 
@@ -26,7 +25,7 @@ def contents():
 )
 def test_parquet_holds_what_json_lines_hold(files, monkeypatch, new, path, parts):
     monkeypatch.setattr(batches, "block_rows", lambda width: 100)
-    monkeypatch.setattr(folder, "PART_ROWS", 500)
+    monkeypatch.setattr(output, "PART_ROWS", 500)
     lines = [json.loads(line) for line in run(new, "--format", "jsonl").stdout.splitlines()]
     assert run(new, "-o", path).exit_code == 0
     assert len(list(Path(path).glob("*"))) == parts
@@ -37,7 +36,7 @@ def test_parquet_holds_what_json_lines_hold(files, monkeypatch, new, path, parts
 
 
 def test_an_earlier_result_is_replaced_whole_or_left_alone(files, monkeypatch):
-    monkeypatch.setattr(folder, "PART_ROWS", 1)
+    monkeypatch.setattr(output, "PART_ROWS", 1)
     assert run("new", "-o", "out/").exit_code == 0
     Path("new/part.11.parquet").write_bytes(Path("new/part.2.parquet").read_bytes().replace(b"\x15", b"\xff", 50))
     before = contents()

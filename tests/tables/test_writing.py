@@ -1,7 +1,12 @@
+import errno
+import os
+from pathlib import Path
+
 import pytest
 
 from unseen.errors import InputError
-from unseen.files.write import replacing, spreadsheet_safe
+from unseen.files.chunks import spreadsheet_safe
+from unseen.files.write import replacing, replacing_folder, together
 
 
 def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
@@ -45,3 +50,62 @@ def test_formulas_are_disarmed_and_numbers_are_not():
         assert spreadsheet_safe(text) == f"'{text}"
     for text in ("a = b", "-2.5", ""):
         assert spreadsheet_safe(text) == text
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+def write_four(folder):
+    with together():
+        with replacing_folder(folder / "parts") as draft:
+            (draft / "unseen-1.parquet").write_text("new")
+        for name in ("old.csv", "fresh.csv", "last.html"):
+            with replacing(folder / name) as file:
+                file.write("new")
+        assert (folder / "old.csv").read_text() == "old"
+
+
+@pytest.mark.parametrize("links", [True, False])
+@pytest.mark.parametrize("failing", ["parts", "old.csv", "fresh.csv", "last.html"])
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_a_failed_rename_puts_the_earlier_files_back(tmp_path, monkeypatch, links, failing, interrupted):
+    (tmp_path / "parts").mkdir()
+    before = dict.fromkeys([str(Path("parts/unseen-0.parquet")), "old.csv", "last.html"], "old")
+    for name in before:
+        (tmp_path / name).write_text("old")
+    pending = {failing}
+
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    def replace(source, target, real=Path.replace):
+        if target.name not in pending:
+            return real(source, target)
+        pending.clear()
+        if not interrupted:
+            refuse()
+        real(source, target)
+        raise KeyboardInterrupt(failing)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    if not links:
+        monkeypatch.setattr(os, "link", refuse)
+    with pytest.raises(KeyboardInterrupt if interrupted else InputError, match=failing):
+        write_four(tmp_path)
+    assert contents(tmp_path) == before
+
+    write_four(tmp_path)
+    after = [str(Path("parts/unseen-1.parquet")), "old.csv", "fresh.csv", "last.html"]
+    assert contents(tmp_path) == dict.fromkeys(after, "new")
+
+
+def test_a_folder_that_takes_the_place_during_the_work_is_kept(tmp_path):
+    def write():
+        with replacing(tmp_path / "out"):
+            (tmp_path / "out").mkdir()
+            (tmp_path / "out" / "mine").write_text("mine")
+
+    with pytest.raises(InputError, match="is a folder"):
+        write()
+    assert list(contents(tmp_path).values()) == ["mine"]

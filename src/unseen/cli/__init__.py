@@ -1,19 +1,17 @@
 """The command line: one module per command, which parses, calls and prints."""
 
 import gc
-import io
-import os
 import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
-from unseen.errors import InputError, on_command_line
+from unseen.cli import exits
+from unseen.errors import on_command_line
+from unseen.files.write import together
 
 COMMANDS = ("demo", "score", "evaluate", "fit", "predict", "profile", "coverage", "uniques", "shift")
-
-_BAD_INPUT, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
 
 
 class _Commands(click.Group):
@@ -28,31 +26,36 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"unseen.cli.{cmd_name}").command
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """Left to itself, click exits with 1 after an abort, a closed pipe or an unexpected exception."""
+        standalone = kwargs.get("standalone_mode", True)
+        kwargs["standalone_mode"] = False
         token = on_command_line.set(True)
-        try:
+        with exits.guarded_streams():
             try:
-                return super().invoke(ctx)
+                exits.check_standard_output()
+                with exits.stopping_on_signals():
+                    status = super().main(*args, **kwargs)
+            except BaseException as error:
+                status = exits.explain(error)
             finally:
                 on_command_line.reset(token)
-                sys.stdout.flush()
-        except BrokenPipeError:
-            # The reader has all that it wants. Python would complain when it flushes the stream again at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(_CLOSED_PIPE)
-        except KeyboardInterrupt:
-            _fail(ctx, "Interrupted.", _INTERRUPTED)
-        except (InputError, OSError) as error:
-            _fail(ctx, f"Error: {error}", _BAD_INPUT)
-        except MemoryError:
-            _fail(ctx, "Error: the tables do not fit in memory. Use fewer rows or columns.", _BAD_INPUT)
+        if standalone:
+            sys.exit(status)
+        return status
 
-
-def _fail(ctx: click.Context, message: str, status: int) -> None:
-    from unseen.text import printable
-
-    click.echo(printable(message), err=True)
-    ctx.exit(status)
+    def invoke(self, ctx: click.Context) -> int:
+        """Runs a command, whose files appear once all else has succeeded, and returns its exit status."""
+        status = 0
+        try:
+            with together():
+                try:
+                    super().invoke(ctx)
+                except exits.FinishedError as finished:
+                    status = finished.status
+        except BaseException as error:  # Here already, since click takes an EOFError for an interruption.
+            return exits.explain(error)
+        return status
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -63,5 +66,5 @@ def main() -> None:
     Exit status: 0 done, 1 a gate such as --fail-under failed, 2 bad input, 130 interrupted.
     """
     gc.set_threshold(100_000)  # Reading makes a list for every row, which would keep the collector busy.
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every character.

@@ -1,6 +1,5 @@
 """Results go to standard output; notes and progress go to standard error."""
 
-import errno
 import sys
 import time
 import warnings
@@ -11,6 +10,7 @@ from typing import Any
 import click
 from rich.console import Console, RenderableType
 
+from unseen.cli.exits import CLOSED_PIPE, GATE_FAILED, ClosedPipeError, FinishedError
 from unseen.errors import InputError
 from unseen.files.read import read_table
 from unseen.tables import Table
@@ -20,20 +20,23 @@ _QUIET_SECONDS = 0.5
 _WIDTH_OFF_TERMINAL = 160
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError(errno.EPIPE, "Broken pipe")  # rich would exit with 1, the status of a failed gate.
-
-
 def show(view: RenderableType) -> None:
-    """Prints a result."""
-    console = _Console(width=None if sys.stdout.isatty() else _WIDTH_OFF_TERMINAL, markup=False, highlight=False)
+    """Prints a result. Call it after the command's files are written: they are kept if the reader leaves early."""
+    try:
+        _print(view)
+    except ClosedPipeError:
+        raise FinishedError(CLOSED_PIPE) from None
+
+
+def _print(view: RenderableType) -> None:
+    console = Console(width=None if sys.stdout.isatty() else _WIDTH_OFF_TERMINAL, markup=False, highlight=False)
     if console.is_terminal:
         console.print(view)
         return
     with console.capture() as captured:
         console.print(view)
-    sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+    sys.stdout.flush()
 
 
 def note(notes: str | Iterable[str]) -> None:
@@ -60,9 +63,9 @@ def read_rows(path: str, reading: dict[str, Any]) -> Table:
 
 
 def fail_gate(message: str) -> None:
-    """Ends the command with status 1."""
+    """Ends the command with status 1. Its files are still written."""
     note(message)
-    click.get_current_context().exit(1)
+    raise FinishedError(GATE_FAILED)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import click
 
 from unseen.cli.console import show
 from unseen.cli.report import Report
+from unseen.files.write import together
 from unseen.privacy import Privacy
 from unseen.text import printable
 
@@ -24,7 +25,8 @@ def command() -> None:
     privacy = Privacy(disclose=False)
     contents, path = page(demo, privacy), _new_file()
     try:
-        Report(str(path), "unseen demo", privacy).write(contents)
+        with together(apart=True):
+            Report(str(path), "unseen demo", privacy).write(contents)
     except BaseException:
         path.unlink()
         raise

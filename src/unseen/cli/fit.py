@@ -17,7 +17,7 @@ from unseen.cli.options import (
     training_seed_option,
 )
 from unseen.files.read import read_table
-from unseen.files.write import check_output
+from unseen.files.write import check_output, together
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -78,6 +78,8 @@ def command(
     rules = training.model("rules", consistent=consistent, minimal=minimal, max_length=max_length)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # The view says when a bound is not met.
         model = training.fit(rules, guarantee=not no_guarantee, random_state=seed, **parameters)
-    save_model(model, model_path, inputs=[train_path])
-    show(view(model))
+    with together() as files:
+        save_model(model, model_path, inputs=[train_path])
+        show(view(model))
+        files.commit()
     note(f"Saved {model_path}. {NOTICE}")

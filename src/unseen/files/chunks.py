@@ -3,16 +3,24 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from unseen.files.write import spreadsheet_safe
 from unseen.tables.cells import show, to_json
 from unseen.text import printable
 
 Record = Mapping[str, Any]
 Chunk = Any  # `Text`, or a pyarrow table for Parquet.
+
+_FORMULA = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+_SIGNED_NUMBER = re.compile(r"[-+][0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+
+
+def spreadsheet_safe(text: str) -> str:
+    """The text, behind an apostrophe if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
 class Text(NamedTuple):

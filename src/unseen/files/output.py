@@ -1,6 +1,5 @@
 """Where the rows of a result go: standard output, a file or a folder, as CSV, JSON Lines or Parquet."""
 
-import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,13 +12,51 @@ from typing import IO
 
 from unseen.errors import InputError
 from unseen.files.chunks import Chunk, Encoder, Record, Text
-from unseen.files.write import Parts, check_folder, check_output, holds_only_parts, replacing, replacing_folder
+from unseen.files.write import check_folder, check_output, holds_only_parts, naming, replacing, replacing_folder
 
 Write = Callable[[Iterable[Record]], None]
+
+PART_ROWS = 250_000
 
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
 _NOT_WRITTEN = (".xlsx", ".xls", ".tsv", ".gz", ".zip", ".html")
 _CHUNK_ROWS = 2048
+
+
+class Parts:
+    """The files of a draft folder. Their names sort in the order of the rows."""
+
+    def __init__(self, draft: Path, closing: ExitStack) -> None:
+        self.paths: list[Path] = []
+        self._draft, self._open, self._rows = draft, closing, PART_ROWS
+
+    def add(self) -> Path:
+        """The path of the next file, which someone must then write."""
+        self.paths.append(self._draft / f"unseen-{len(self.paths):07}.parquet")
+        return self.paths[-1]
+
+    def write(self, table: Chunk) -> None:
+        """Writes a pyarrow table here, in a new file if the last is full."""
+        from unseen.files.parquet_writer import parquet_file
+
+        if self._rows >= PART_ROWS:
+            self._open.close()
+            self._writer, self._rows = self._open.enter_context(parquet_file(self.add())), 0
+        self._writer.write(table)
+        self._rows += len(table)
+
+
+@contextmanager
+def _folder_of_parts(path: str, inputs: Iterable[str | None]) -> Iterator[Parts]:
+    with replacing_folder(path, inputs) as draft:
+        with ExitStack() as closing:
+            parts = Parts(draft, closing)
+            yield parts
+        if not all(part.is_file() for part in parts.paths):
+            raise InputError(f"Some files that workers wrote are not in {path}. It must be on a shared file system.")
+        with naming(path):
+            for stray in set(draft.iterdir()) - set(parts.paths):  # What a worker was writing when it died.
+                stray.unlink()
 
 
 @dataclass(frozen=True)
@@ -87,12 +124,13 @@ class Output:
             if self.format is None:
                 yield Sink(encoder, lambda chunk: None)
             elif self.path is not None and self.is_folder:
-                parts = stack.enter_context(replacing_folder(self.path, inputs))
+                parts = stack.enter_context(_folder_of_parts(self.path, inputs))
                 yield Sink(encoder, parts.write, parts)
             elif self.path is not None and self.format == "parquet":
-                from unseen.files.parquet_writer import parquet_file
+                from unseen.files.parquet_writer import parquet_rows
 
-                yield Sink(encoder, stack.enter_context(parquet_file(self.path, inputs)).write)
+                file = stack.enter_context(replacing(self.path, inputs=inputs, binary=True))
+                yield Sink(encoder, stack.enter_context(parquet_rows(file)).write)
             else:
                 file = stack.enter_context(replacing(self.path, inputs=inputs)) if self.path else _standard_output()
                 yield Sink(replace(encoder, terminal=file.isatty()), _TextFile(file).write)
@@ -116,7 +154,7 @@ class Output:
 
 
 def _standard_output() -> IO[str]:
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     return sys.stdout
 

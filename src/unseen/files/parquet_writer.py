@@ -1,6 +1,6 @@
 """Writing records as a Parquet file."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
@@ -9,7 +9,7 @@ import pyarrow
 from pyarrow import parquet
 
 from unseen.errors import InputError
-from unseen.files.write import StrPath, replacing
+from unseen.files.write import StrPath, replacing, together
 from unseen.tables.cells import show
 
 _ARROW_TYPES = {bool: pyarrow.bool_(), int: pyarrow.int64(), float: pyarrow.float64(), str: pyarrow.string()}
@@ -62,9 +62,16 @@ class ParquetWriter:
 
 
 @contextmanager
-def parquet_file(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> Iterator[ParquetWriter]:
-    """A writer of a file that appears whole or not at all."""
-    with replacing(path, inputs=inputs, binary=True) as file, ExitStack() as closing:
+def parquet_rows(file: IO[bytes]) -> Iterator[ParquetWriter]:
+    """A writer of tables into an open file."""
+    with ExitStack() as closing:
         writer = ParquetWriter(file, closing)
         yield writer
         writer.flush()
+
+
+@contextmanager
+def parquet_file(path: StrPath) -> Iterator[ParquetWriter]:
+    """A writer of one part in the draft of a folder. It appears there whole, without waiting for other files."""
+    with together(apart=True), replacing(path, binary=True) as file, parquet_rows(file) as writer:
+        yield writer

@@ -1,11 +1,17 @@
-"""Writing files and folders whole or not at all."""
+"""The one writer: files and folders appear whole and together, or not at all.
 
+Each is written as a hidden draft beside its place. When the outermost `together` block ends, the drafts are renamed
+into place. What they replace is kept until the last rename is done, so that it can be put back.
+"""
+
+import io
 import os
 import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,17 +19,30 @@ from unseen.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
-_FORMULA = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-_SIGNED_NUMBER = re.compile(r"[-+][0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
-
-PART_ROWS = 250_000
-
 _PART = re.compile(r"unseen-\d+\.parquet")
 
 
-def spreadsheet_safe(text: str) -> str:
-    """The text, behind an apostrophe if a spreadsheet would take it for a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+class WriteError(InputError):
+    """A place that cannot be written, and why."""
+
+    def __init__(self, path: StrPath, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"Cannot write {self.path}: {self.reason}."
+
+
+@contextmanager
+def naming(path: StrPath) -> Iterator[None]:
+    """Puts the path in the message of a failed write. A reader that closes its pipe is no such failure."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise WriteError(path, error.strerror or str(error)) from None
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
@@ -32,7 +51,7 @@ def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     if target.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")
     if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+        raise WriteError(path, f"there is no folder {Path(path).parent}")
     for name in filter(None, inputs):
         source = Path("/dev/stdin" if name == "-" else name)
         if target.is_file() and source.exists() and target.samefile(source):
@@ -41,50 +60,16 @@ def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
             raise InputError(f"{path} would be part of the input folder {name}. Write to another place.")
 
 
-@contextmanager
-def replacing(path: StrPath, *, inputs: Iterable[StrPath | None] = (), binary: bool = False) -> Iterator[IO[Any]]:
-    """Opens a draft that takes the place of `path` only if the block succeeds. Text is UTF-8."""
-    check_output(path, inputs)
-    # A device or pipe, such as /dev/null, is written to and not replaced.
-    in_place = Path(path).exists() and not Path(path).is_file()
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
-
-    def opened(place: Path) -> IO[Any]:
-        try:
-            return (
-                place.open("wb") if binary else place.open("w", encoding="utf-8", newline="", errors="backslashreplace")
-            )
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-
-    if in_place:
-        with opened(Path(path)) as file:
-            yield file
-        return
-    try:
-        with opened(draft) as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        if draft.exists():  # On a read-only disk, even removing a file that is not there fails.
-            draft.unlink()
-
-
 def holds_only_parts(path: Path) -> bool:
     """Whether this is a folder with nothing in it but an earlier result."""
     return path.is_dir() and all(_PART.fullmatch(entry.name) and entry.is_file() for entry in path.iterdir())
 
 
-def check_folder(path: str, inputs: Iterable[str | None] = ()) -> None:
+def check_folder(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     """Refuses a place where the folder would replace anything but an earlier result, or would mix with an input."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+        raise WriteError(path, f"there is no folder {Path(path).parent}")
     for name in filter(None, inputs):
         source = Path(name).resolve()
         if name != "-" and (target.is_relative_to(source) or source.is_relative_to(target)):
@@ -96,57 +81,170 @@ def check_folder(path: str, inputs: Iterable[str | None] = ()) -> None:
         raise InputError(f"{path} is the current folder, which cannot be replaced. Name a new folder.")
 
 
-class Parts:
-    """The files of a draft folder. Their names sort in the order of the rows."""
+class _Draft:
+    """A file or folder under a hidden name, which is to take the place of `path`."""
 
-    def __init__(self, draft: Path, closing: ExitStack) -> None:
-        self.paths: list[Path] = []
-        self._draft, self._open, self._rows = draft, closing, PART_ROWS
+    def __init__(self, path: StrPath, *, is_folder: bool) -> None:
+        self.path = path
+        self._check = check_folder if is_folder else check_output
+        self._target = Path(path).resolve()
+        self.place = self._hidden_name()
+        self._old = self._hidden_name()
+        self._old_is_safe = False
 
-    def add(self) -> Path:
-        """The path of the next file, which someone must then write."""
-        self.paths.append(self._draft / f"unseen-{len(self.paths):07}.parquet")
-        return self.paths[-1]
+    def _hidden_name(self) -> Path:
+        return self._target.with_name(f".{self._target.name[:50]}.{secrets.token_hex(4)}.part")
 
-    def write(self, table: Any) -> None:
-        """Writes a pyarrow table here, in a new file if the last is full."""
-        from unseen.files.parquet_writer import parquet_file
+    def copy_mode(self) -> None:
+        if self._target.exists():
+            shutil.copymode(self._target, self.place)
 
-        if self._rows >= PART_ROWS:
-            self._open.close()
-            self._writer, self._rows = self._open.enter_context(parquet_file(self.add())), 0
-        self._writer.write(table)
-        self._rows += len(table)
+    def put_in_place(self) -> None:
+        with naming(self.path):
+            self._check(self.path)  # The place may have changed during the work.
+            if self._target.exists():
+                try:
+                    os.link(self._target, self._old)  # With a second name for it, the file is never absent.
+                except OSError:  # A folder, or a file system without links.
+                    self._target.rename(self._old)
+            self._old_is_safe = True
+            self.place.replace(self._target)
+
+    def take_back(self) -> None:
+        """Undoes `put_in_place`, wherever that stopped. If this fails too, the old file keeps its hidden name."""
+        with suppress(OSError):
+            if self._old_is_safe and not self.place.exists() and not self._old.is_file():
+                self._target.rename(self.place)
+        with suppress(OSError):
+            self._old.replace(self._target)
+            self._old.unlink(missing_ok=True)  # Renaming one link of a file to another does nothing.
+
+    def discard(self) -> None:
+        self._remove(self.place)
+
+    def discard_old(self) -> None:
+        self._remove(self._old)
+
+    def _remove(self, path: Path) -> None:
+        with suppress(OSError):
+            if path.is_dir():
+                # A new name puts it out of the reach of any worker that is still writing.
+                shutil.rmtree(path.rename(self._hidden_name()), ignore_errors=True)
+            else:
+                path.unlink()
+
+
+class Drafts:
+    """The finished drafts of a `together` block."""
+
+    def __init__(self) -> None:
+        self.finished: list[_Draft] = []
+
+    def commit(self) -> None:
+        """Puts them all in place, or leaves every place as it was."""
+        try:
+            for draft in self.finished:
+                draft.put_in_place()
+        except BaseException:
+            for draft in reversed(self.finished):
+                draft.take_back()
+            raise
+        placed, self.finished = self.finished, []
+        for draft in placed:
+            draft.discard_old()
+
+
+_open_drafts: ContextVar[Drafts | None] = ContextVar("open_drafts", default=None)
 
 
 @contextmanager
-def replacing_folder(path: str, inputs: Iterable[str | None]) -> Iterator[Parts]:
-    """Gives the parts of a draft that takes the place of `path` only if the block succeeds."""
-    check_folder(path, inputs)
-    target = Path(path).resolve()
-    draft, old, dropped = (target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part") for _ in range(3))
+def together(*, apart: bool = False) -> Iterator[Drafts]:
+    """All that is written in the block appears at its end, if it succeeds.
+
+    A block within another is part of that one, unless it is `apart`.
+    """
+    outer = _open_drafts.get()
+    if outer is not None and not apart:
+        yield outer
+        return
+    drafts = Drafts()
+    token = _open_drafts.set(drafts)
     try:
-        draft.mkdir()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    try:
-        if target.exists():
-            shutil.copymode(target, draft)
-        with ExitStack() as closing:
-            parts = Parts(draft, closing)
-            yield parts
-        if not all(part.is_file() for part in parts.paths):
-            raise InputError(f"Some files that workers wrote are not in {path}. It must be on a shared file system.")
-        for stray in set(draft.iterdir()) - set(parts.paths):  # What a worker was writing when it died.
-            stray.unlink()
-        check_folder(path)
-        if target.exists():
-            target.rename(old)
-        draft.rename(target)
+        yield drafts
+        drafts.commit()
     finally:
-        if old.exists() and not target.exists():
-            old.rename(target)
-        if draft.exists():
-            draft.rename(dropped)  # Out of the reach of any worker that is still writing.
-        shutil.rmtree(old, ignore_errors=True)
-        shutil.rmtree(dropped, ignore_errors=True)
+        for draft in drafts.finished:
+            draft.discard()
+        _open_drafts.reset(token)
+
+
+@contextmanager
+def _drafting(path: StrPath, *, is_folder: bool = False) -> Iterator[_Draft]:
+    draft = _Draft(path, is_folder=is_folder)
+    with together() as drafts:
+        try:
+            yield draft
+            drafts.finished.append(draft)
+        except BaseException:
+            draft.discard()
+            raise
+
+
+class _NamedFile(io.FileIO):
+    """A file whose failed writes name `path`, whichever buffer or library makes them."""
+
+    def __init__(self, place: StrPath, path: StrPath) -> None:
+        super().__init__(place, "w")
+        self._path = path
+
+    def write(self, data: Any, /) -> int:
+        with naming(self._path):
+            return super().write(data)
+
+
+@contextmanager
+def _opened(place: StrPath, path: StrPath, *, binary: bool) -> Iterator[IO[Any]]:
+    with naming(path):
+        buffer = io.BufferedWriter(_NamedFile(place, path))
+    file = buffer if binary else io.TextIOWrapper(buffer, encoding="utf-8", errors="backslashreplace", newline="")
+    try:
+        yield file
+        with naming(path):
+            file.close()
+    finally:
+        with suppress(OSError, WriteError):  # The first failure is the one to tell.
+            file.close()
+
+
+@contextmanager
+def replacing(path: StrPath, *, inputs: Iterable[StrPath | None] = (), binary: bool = False) -> Iterator[IO[Any]]:
+    """Opens a draft that takes the place of `path` only if the block succeeds. Text is UTF-8."""
+    check_output(path, inputs)
+    if Path(path).exists() and not Path(path).is_file():
+        # A device or pipe, such as /dev/null, is written to and not replaced.
+        with _opened(path, path, binary=binary) as file:
+            yield file
+        return
+    with _drafting(path) as draft, _opened(draft.place, path, binary=binary) as file:
+        with naming(path):
+            draft.copy_mode()
+        yield file
+        with naming(path):
+            file.flush()
+            os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing_folder(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> Iterator[Path]:
+    """Makes a draft of a folder, which takes the place of `path` only if the block succeeds."""
+    check_folder(path, inputs)
+    with _drafting(path, is_folder=True) as draft:
+        with naming(path):
+            draft.place.mkdir()
+            draft.copy_mode()
+        try:
+            yield draft.place
+        except WriteError as error:
+            if Path(error.path).parent == draft.place:
+                raise WriteError(path, error.reason) from None
+            raise
