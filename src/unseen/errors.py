@@ -48,6 +48,11 @@ def option(name: str, value: object = ...) -> str:
     return f"--{flag} {value}"
 
 
+def as_typed(value: object) -> str:
+    """An option's value alone, as the caller would type it: quoted in Python, and bare on the command line."""
+    return str(value) if on_command_line.get() else repr(value)
+
+
 def whole_number(name: str, value: object, least: int = 0, most: int | None = None) -> int:
     """The value as a Python int, which cannot overflow, if it is whole and in range."""
     if isinstance(value, Integral) and not isinstance(value, bool):

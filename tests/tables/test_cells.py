@@ -53,9 +53,9 @@ def test_numbers_read_back_exactly(numbers):
     [
         ([*MANY, "abc"], "line 40, column 'a': 'abc' is not a number"),
         (["1", "0", "1", "l", "0"], "line 5, column 'a': 'l' is not a number"),
-        (["03/03/2024", "03/04/2024"], "line 3, column 'a': '03/04/2024' is an ambiguous date.*--date-order"),
+        (["03/03/2024", "03/04/2024"], "line 3, column 'a': '03/04/2024' is an ambiguous date.*date_order='dmy'"),
         (["25/01/2024"] * 4 + ["01/25/2024"], "line 6, column 'a': '01/25/2024' is not a date"),
-        (["950", "1.234"], "line 3, column 'a': '1.234' is an ambiguous number.*--decimal"),
+        (["950", "1.234"], "line 3, column 'a': '1.234' is an ambiguous number.*decimal=','"),
     ],
 )
 def test_unreadable_cells_are_placed(tmp_path, cells, message):

@@ -107,7 +107,7 @@ def test_xlsx(tmp_path):
 
 def test_xlsx_of_several_tables_asks_for_a_sheet(tmp_path):
     path = workbook(tmp_path / "a.xlsx", one=[["a", "b"], [1, 2]], two=[["a", "b"], [1.234, 4]])
-    with pytest.raises(InputError, match=r"'one', 'two'.*--sheet"):
+    with pytest.raises(InputError, match=r"'one', 'two'.*Pass sheet"):
         read_table(path)
     assert values(read_table(path, sheet="Two")) == values(read_table(path, sheet=2)) == {"a": [1.234], "b": [4]}
     with pytest.raises(InputError, match="no sheet 'three'"):
@@ -201,7 +201,7 @@ def test_header_and_rows(tmp_path, content, names, rows):
         ("a,b\n1,2,3\n4,5,6\n", "line 2: 3 fields"),
         ('a,b,c\nx,"open,1\ny,"shut",2\n', "line 2: a quote is opened"),
         ('a,b\nx,1\ny,"2', "line 3: a quote is opened"),
-        ("ann,30,5\nbob,41,9\n", "--header or --no-header"),
+        ("ann,30,5\nbob,41,9\n", "header=True or header=False"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4: this looks like a row of totals"),
         ("0110\n1001\n011\n", "line 3: 3 bits"),
         ("0110\n1001\n0120\n", "line 3, column x3"),

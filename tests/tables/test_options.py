@@ -1,7 +1,16 @@
+from contextvars import copy_context
+from dataclasses import fields
+from inspect import signature
+
 import click
+import pytest
 from click.testing import CliRunner
 
+from unseen import InputError, read_blocks, read_table
 from unseen.cli.options import column_options, reading_options
+from unseen.errors import on_command_line
+from unseen.files.options import ReadingOptions
+from unseen.tables import Coding
 
 
 def parsed(*arguments):
@@ -31,3 +40,33 @@ def test_lists_and_settings():
 
 def test_bad_options_are_usage_errors():
     assert parsed("--kind", "age") == parsed("--identifier", "a", "--no-identifier") == 2
+
+
+@pytest.mark.parametrize("reader", [read_table, read_blocks])
+def test_the_readers_name_every_reading_option(reader):
+    named = signature(reader).parameters
+    assert [name for name in named if name not in ("path", "rows")] == [each.name for each in fields(ReadingOptions)]
+
+
+@pytest.mark.parametrize(
+    ("text", "in_python", "in_a_command"),
+    [
+        ("a\n03/04/2024\n", "Pass date_order='dmy' or 'mdy'.", "Pass --date-order dmy or mdy."),
+        ("a;b\n1.234;1\n", "Pass decimal='.' or decimal=','", "Pass --decimal . or --decimal ,"),
+        ("a\n1\n2\n3\n4\nx\n", "with kinds={'COLUMN': 'category'}.", "with --kind COLUMN=category."),
+        ("ann,30,5\nbob,41,9\n", "Pass header=True or header=False.", "Pass --header or --no-header."),
+        ("age,size\n1,2\n5,6\nage,size\n3,4\n", "pass skip=0 to", "pass --skip 0 to"),
+    ],
+)
+def test_a_message_names_the_option_as_its_reader_would_type_it(tmp_path, text, in_python, in_a_command):
+    path = tmp_path / "table.csv"
+    path.write_text(text)
+
+    def message(command_line):
+        on_command_line.set(command_line)
+        with pytest.raises(InputError) as raised:
+            Coding.learn(read_table(path))
+        return str(raised.value)
+
+    assert in_python in copy_context().run(message, False)
+    assert in_a_command in copy_context().run(message, True)

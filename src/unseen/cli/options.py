@@ -12,7 +12,7 @@ import click
 
 from unseen.cli.report import Report
 from unseen.errors import InputError
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.files.output import Output
 from unseen.privacy import FEWEST
 from unseen.tables.options import ColumnOptions
@@ -188,7 +188,7 @@ def _reading(arguments: Arguments) -> Arguments:
         raise InputError("Only one of the two tables can come from standard input.")
     if "-" in tables and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed.")
-    return _take(arguments, [each.name for each in fields(Options)])
+    return _take(arguments, [each.name for each in fields(ReadingOptions)])
 
 
 def _coding(arguments: Arguments) -> Arguments:

@@ -7,7 +7,7 @@ import arff
 
 from unseen.errors import InputError
 from unseen.files import limits
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, short_enough, to_blocks
 from unseen.files.source import Source
 from unseen.tables.cells import header_names
@@ -16,7 +16,7 @@ from unseen.tables.table import Table
 _TYPED = re.compile(r"""(?i)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+))\s+(?:numeric|real|integer|date)\b.*""")
 
 
-def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     line = 0
 
     def untyped(text: Iterable[str]) -> Iterator[str]:

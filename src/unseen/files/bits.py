@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.files import limits
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record, to_blocks
 from unseen.files.source import Source
 from unseen.tables.cells import numbered_names
 from unseen.tables.table import Table
 
 
-def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     with source.text(options.encoding) as text:
         numbered = enumerate(map(str.strip, text), 1)
         lines = ((line, bits) for line, bits in numbered if bits and bits[0] != "#" and line > (options.skip or 0))
@@ -25,7 +25,7 @@ def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table
 
 
 def _records(lines: Iterable[tuple[int, str]], width: int, name: str) -> Iterator[Record]:
-    advice = "If these are not bit strings, pass --input-format csv."
+    advice = f"If these are not bit strings, pass {option('format', 'csv')}."
     for line, bits in lines:
         if rest := bits.lstrip("01?"):
             raise InputError(

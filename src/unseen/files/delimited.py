@@ -10,7 +10,7 @@ from itertools import chain
 from unseen.errors import InputError
 from unseen.files import limits
 from unseen.files.header import HEAD_ROWS, find_table
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record, to_blocks
 from unseen.files.source import Source
 from unseen.tables.table import Table
@@ -21,7 +21,7 @@ _HEAD_CHARACTERS = 1 << 20
 _DIGITS_APART = re.compile(r" *+(?:[0-9](?:\s++|$))++")
 
 
-def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     with source.text(options.encoding) as text:
         head = text.readlines(_HEAD_CHARACTERS)
         if any("\0" in line for line in head[:1]):

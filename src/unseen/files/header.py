@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.files import limits
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record
 from unseen.tables.cells import header_names, numbered_names
 from unseen.tables.dates import parse_date
@@ -24,7 +24,7 @@ _RULE = re.compile(r":?-{3,}:?")
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
-def is_header(first: list[str], body: list[list[str]], options: Options, suffix: str = "") -> bool | None:
+def is_header(first: list[str], body: list[list[str]], options: ReadingOptions, suffix: str = "") -> bool | None:
     """Whether the first row names the columns, or None if it could as well be data."""
     if suffix != ".data" and _numbers_the_columns(first, body):
         return True
@@ -124,7 +124,7 @@ def header_rows(head: list[Record]) -> int:
     return 2 if head[2][0] == head[1][0] + 2 else 1
 
 
-def find_table(records: Iterator[Record], layout: Layout, options: Options, suffix: str) -> Iterator[Record]:
+def find_table(records: Iterator[Record], layout: Layout, options: ReadingOptions, suffix: str) -> Iterator[Record]:
     """Fills in the layout's names, and returns the rows of data."""
     records = _filled(records, layout, options.skip or 0)
     head = []
@@ -148,7 +148,7 @@ def find_table(records: Iterator[Record], layout: Layout, options: Options, suff
     if header is None:
         raise InputError(
             f"{layout.source}, {layout.unit} {line}: cannot tell whether this is a header or a row of data. "
-            "Pass --header or --no-header."
+            f"Pass {option('header', True)} or {option('header', False)}."
         )
     layout.named = header
     if header:
@@ -212,7 +212,8 @@ def _of_width(records: Iterator[Record], layout: Layout) -> Iterator[Record]:
                 )
             raise InputError(
                 f"{place}: {_reach(cells)} fields, but {model} has {width}, ending at column {layout.names[-1]!r}. "
-                "Quote values that contain the separator, pass --separator, or pass --skip if there is a title."
+                f"Quote values that contain the separator, pass {option('separator')}, "
+                f"or pass {option('skip')} if there is a title."
             )
 
 
@@ -240,7 +241,7 @@ def _without_second_header(records: Iterator[Record], layout: Layout, header: li
         if cells[-1].strip() == header[-1] and [cell.strip("\ufeff ") for cell in cells] == header:
             raise InputError(
                 f"{layout.source}, {layout.unit} {line}: this repeats the header. "
-                "Delete it, or pass --skip 0 to take every row as data."
+                f"Delete it, or pass {option('skip', 0)} to take every row as data."
             )
         yield record
 
@@ -258,7 +259,7 @@ def _without_totals(records: Iterator[Record], layout: Layout, head: list[Record
     if _TOTAL.fullmatch(label) and not is_value and rest and all(map(is_datum, rest)):
         raise InputError(
             f"{layout.source}, {layout.unit} {last[0]}: this looks like a row of totals. "
-            "Delete it, or pass --skip 0 to take every row as data."
+            f"Delete it, or pass {option('skip', 0)} to take every row as data."
         )
     yield last
 
@@ -268,7 +269,7 @@ def _reach(cells: list[str]) -> int:
     return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 
-def _title_rows(head: list[Record], options: Options) -> int:
+def _title_rows(head: list[Record], options: ReadingOptions) -> int:
     """How many rows stand above the header: short rows, and only if a header follows them."""
     width = Counter(_reach(cells) for _, cells in head[::-1]).most_common(1)[0][0]
     count = next(count for count, (_, cells) in enumerate(head) if _reach(cells) >= width)

@@ -7,14 +7,14 @@ from typing import Any
 
 from unseen.errors import InputError
 from unseen.files import limits
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record, short_enough, to_blocks
 from unseen.files.source import Source
 from unseen.tables.cells import cell_text, header_names, name_key
 from unseen.tables.table import Table
 
 
-def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     positions, names = _columns(source, options)
     limits.check_shape(source.survey.lines - 1, len(names), source.name)
     layout = Layout(source.name, header_names(names, source.name), notes=source.encoding_notes(options.encoding))
@@ -33,7 +33,7 @@ def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table
         yield from to_blocks(short_enough(records(), layout), layout, options, rows)
 
 
-def _columns(source: Source, options: Options) -> tuple[dict[str, int], list[str]]:
+def _columns(source: Source, options: ReadingOptions) -> tuple[dict[str, int], list[str]]:
     """Each key's column, and the columns' names. It takes a pass of its own, since any line may bring a new key."""
     keys: dict[str, None] = {}
     apart: set[str] = set()
@@ -54,7 +54,7 @@ def _columns(source: Source, options: Options) -> tuple[dict[str, int], list[str
     return {key: places[identity[key]] for key in keys}, list(names.values())
 
 
-def _objects(source: Source, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
+def _objects(source: Source, options: ReadingOptions) -> Iterator[tuple[int, dict[str, Any]]]:
     with source.text(options.encoding) as text:
         for line, content in enumerate(text, 1):
             if content.isspace() or line <= (options.skip or 0):

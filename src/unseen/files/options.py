@@ -1,11 +1,11 @@
 """The options that override the guesses made in reading a file."""
 
 import codecs
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, TypedDict, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, get_args
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.tables.cells import MISSING_MARKERS
 from unseen.tables.dates import DateOrder
 from unseen.text import listed
@@ -15,23 +15,9 @@ Format = Literal["csv", "xlsx", "arff", "parquet", "jsonl", "bits"]
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-class ReadingOptions(TypedDict, total=False):
-    """The keyword arguments of `read_table`."""
-
-    format: Format | None
-    separator: str | None
-    encoding: str | None
-    header: bool | None
-    skip: int | None
-    sheet: str | int | None
-    missing_markers: Sequence[str] | None
-    decimal: str | None
-    date_order: DateOrder | None
-
-
 @dataclass
-class Options:
-    """The same, checked. None leaves the choice to the reader."""
+class ReadingOptions:
+    """The options of `read_table`, checked. None leaves the choice to the reader."""
 
     format: Format | None = None
     separator: str | None = None
@@ -47,7 +33,7 @@ class Options:
         choices = {"format": get_args(Format), "decimal": (".", ","), "date_order": get_args(DateOrder)}
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
-                raise InputError(f"{name} must be one of {listed(allowed)}, but is {getattr(self, name)!r}.")
+                raise InputError(f"{option(name)} must be one of {listed(allowed)}, but is {getattr(self, name)!r}.")
         if self.separator is not None:
             self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(self.separator) != 1 or self.separator in '"\r\n':
@@ -57,6 +43,11 @@ class Options:
                 "".encode(codecs.lookup(self.encoding).name)
             except LookupError:
                 raise InputError(f"Unknown encoding {self.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """The reading options among a call's `locals()`."""
+        return cls(**{each.name: arguments[each.name] for each in fields(cls)})
 
     @property
     def markers(self) -> frozenset[str]:

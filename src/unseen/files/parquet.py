@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from unseen.errors import InputError
 from unseen.files import limits
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.files.records import block_rows
 from unseen.files.source import Source
 from unseen.tables.frames import from_frame
@@ -17,7 +17,7 @@ from unseen.tables.locale import Locale
 from unseen.tables.table import Table
 
 
-def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     return Dataset.open(source, options).blocks(rows)
 
 
@@ -46,10 +46,10 @@ class Dataset:
     name: str
     names: list[str]
     files: list[Piece]
-    options: Options
+    options: ReadingOptions
 
     @classmethod
-    def open(cls, source: Source, options: Options) -> Self:
+    def open(cls, source: Source, options: ReadingOptions) -> Self:
         if source.path.is_dir() and not any(source.path.rglob("*.parq*")):
             raise InputError(f"{source.name} is a folder with no Parquet files. Name a file.")
         with _failing_clearly(source.name):
@@ -77,14 +77,14 @@ class Dataset:
             yield from self.blocks_of(file, rows)
 
     def blocks_of(self, piece: Piece, rows: int | None) -> Iterator[Table]:
-        spelling, done = Locale(self.options.decimal, self.options.date_order), piece.before
+        locale, done = Locale(self.options.decimal, self.options.date_order), piece.before
         with _failing_clearly(self.name):
             import pyarrow
 
             for batch in _batches(piece, block_rows(rows, len(self.names))):
                 own = batch.schema.names
                 columns = [batch[name] if name in own else [piece.keys[name]] * len(batch) for name in self.names]
-                table = from_frame(pyarrow.table(columns, self.names), spelling, self.options.markers)
+                table = from_frame(pyarrow.table(columns, self.names), locale, self.options.markers)
                 yield replace(table, source=self.name, lines=table.lines + done)
                 done += len(table)
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Any, Self
 
 from unseen.errors import InputError
-from unseen.files.options import Options, ReadingOptions
+from unseen.files.options import ReadingOptions
 from unseen.files.parquet import Dataset
 from unseen.files.parquet import Piece as Piece
-from unseen.files.read import spelled_alone, whole_spellings
+from unseen.files.read import whole_locales, with_own_locales
 from unseen.files.source import Source
 from unseen.tables.locale import Locale
 from unseen.tables.table import Table
@@ -23,9 +23,9 @@ class Pieces:
     dataset: Dataset
 
     @classmethod
-    def open(cls, path: str, **options: Unpack[ReadingOptions]) -> Self | None:
+    def open(cls, path: str, **options: Any) -> Self | None:
         """Reads the footers alone. Gives None for any other format, and for a stream."""
-        source, checked = Source(path, Path(path)), Options(**options)
+        source, checked = Source(path, Path(path)), ReadingOptions(**options)
         if path == "-" or not (source.path.is_file() or source.path.is_dir()):
             return None
         if (checked.format or source.format(checked.encoding)) != "parquet":
@@ -50,9 +50,9 @@ class Pieces:
         if not piece.path.is_file():
             raise InputError(f"A worker cannot see {piece.path}. It must be on a shared file system.")
         for block in self.dataset.blocks_of(piece, rows):
-            yield spelled_alone(block, lambda: self._spellings)
+            yield with_own_locales(block, lambda: self._locales)
 
     @cached_property
-    def _spellings(self) -> list[Locale]:
+    def _locales(self) -> list[Locale]:
         """Those of the whole table, for text such as 03/04/2024 that other rows may settle."""
-        return whole_spellings(self.dataset.blocks(None))
+        return whole_locales(self.dataset.blocks(None))

@@ -1,25 +1,24 @@
 """Reading a table from a file, whole or in blocks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from typing import Unpack
 
 import numpy as np
 
 from unseen.errors import InputError
-from unseen.files.options import Options, ReadingOptions
+from unseen.files.options import Format, ReadingOptions
 from unseen.files.source import Source, open_source
 from unseen.files.write import StrPath
 from unseen.tables.column import Column, stack
-from unseen.tables.dates import is_ambiguous_date
-from unseen.tables.locale import Locale, agreed, spelling_notes
+from unseen.tables.dates import DateOrder, is_ambiguous_date
+from unseen.tables.locale import Locale, agreed, locale_notes
 from unseen.tables.numbers import AMBIGUOUS_NUMBER
 from unseen.tables.table import Table
 
 
-def blocks_of(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+def blocks_of(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     """The source's rows, in tables of at most `rows` rows."""
     name = options.format or source.format(options.encoding)
     module = import_module(f"unseen.files.{'delimited' if name == 'csv' else name}")
@@ -27,13 +26,25 @@ def blocks_of(source: Source, options: Options, rows: int | None) -> Iterator[Ta
         yield from module.blocks(source, options, rows)
 
 
-def read_table(path: StrPath, **options: Unpack[ReadingOptions]) -> Table:
+def read_table(
+    path: StrPath,
+    *,
+    format: Format | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    skip: int | None = None,
+    sheet: str | int | None = None,
+    missing_markers: Sequence[str] | None = None,
+    decimal: str | None = None,
+    date_order: DateOrder | None = None,
+) -> Table:
     """Reads CSV and its relatives, xlsx, ARFF, Parquet, JSON Lines or bit strings, gzipped or not.
 
-    `path` is a file, a folder of Parquet files, or "-" for standard input. The table's `notes` list the guesses made,
-    and each option overrides one.
+    Each option overrides one guess, and None leaves it to the reader.
 
     Args:
+        path: A file, a folder of Parquet files, or "-" for standard input.
         format: "csv" (any separator), "xlsx", "arff", "parquet", "jsonl" or "bits".
         separator: One character, "tab", or "space" for runs of blanks.
         encoding: Any that Python knows. UTF-8, UTF-16 and Windows-1252 need not be named.
@@ -44,13 +55,23 @@ def read_table(path: StrPath, **options: Unpack[ReadingOptions]) -> Table:
         decimal: The decimal mark, "." or ",".
         date_order: "dmy" or "mdy", for dates such as 03/04/2024.
 
+    Returns:
+        The table. Its `notes` list the guesses made.
+
     Raises:
         InputError: If the file cannot be read, is ambiguous, has no rows or is over a limit.
+
+    >>> train = read_table("examples/train.csv")
+    >>> train.shape
+    (800, 9)
+    >>> train["age"][:2].tolist()
+    [76, 41]
     """
+    options = ReadingOptions.among(locals())
     runs: list[list[Column]] = []
     lines = []
     with open_source(path) as source:
-        for block in _blocks(source, Options(**options), None):
+        for block in _blocks(source, options, None):
             lines.append(block.lines)
             runs = runs or [[] for _ in block.names]
             for position, run in enumerate(runs):
@@ -58,18 +79,43 @@ def read_table(path: StrPath, **options: Unpack[ReadingOptions]) -> Table:
                 _join_last(run, len(lines))
     columns = [stack(runs.pop()) for _ in block.names][::-1]
     table = replace(block, store=tuple(columns), lines=np.concatenate(lines))
-    return _spelled(table, agreed([column.spelling for column in columns]))
+    return _with_locales(table, agreed([column.locale for column in columns]))
 
 
-def read_blocks(path: StrPath, *, rows: int | None = None, **options: Unpack[ReadingOptions]) -> Iterator[Table]:
-    """The rows of `read_table` in tables of at most `rows` rows, by default about half a million cells.
+def read_blocks(
+    path: StrPath,
+    *,
+    rows: int | None = None,
+    format: Format | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    skip: int | None = None,
+    sheet: str | int | None = None,
+    missing_markers: Sequence[str] | None = None,
+    decimal: str | None = None,
+    date_order: DateOrder | None = None,
+) -> Iterator[Table]:
+    """Reads a file a block of rows at a time, so that memory does not grow with the file.
 
-    Memory does not grow with the file. A `Coding` gives the blocks the codes that it gives the whole table.
+    A `Coding` gives the blocks the codes that it gives the whole table.
+
+    Args:
+        path: A file, a folder of Parquet files, or "-" for standard input.
+        rows: The most rows in a block. By default a block has about half a million cells.
+        format, separator, encoding, header, skip, sheet, missing_markers, decimal, date_order: As for `read_table`.
+
+    Returns:
+        The blocks, in the file's order. An `InputError` is raised only when reading reaches its cause.
+
+    >>> [len(block) for block in read_blocks("examples/train.csv", rows=300)]
+    [300, 300, 200]
     """
+    options = ReadingOptions.among(locals())
     if rows is not None and rows < 1:
         raise InputError(f"A block needs at least one row, not {rows}.")
     with open_source(path) as source:
-        yield from _spelled_alike(partial(_blocks, source, Options(**options), rows))
+        yield from _with_file_locales(partial(_blocks, source, options, rows))
 
 
 def _join_last(run: list[Column], count: int) -> None:
@@ -82,7 +128,7 @@ def _join_last(run: list[Column], count: int) -> None:
         count //= 4
 
 
-def _blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+def _blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     empty = True
     for block in blocks_of(source, options, rows):
         empty = False
@@ -91,48 +137,48 @@ def _blocks(source: Source, options: Options, rows: int | None) -> Iterator[Tabl
         raise InputError(f"{source.name} has no rows.")
 
 
-def _spelled_alike(blocks: Callable[[], Iterator[Table]]) -> Iterator[Table]:
-    """Gives each block the spelling of the whole file, looking ahead only if a cell needs it."""
-    spellings: list[Locale] = []
+def _with_file_locales(blocks: Callable[[], Iterator[Table]]) -> Iterator[Table]:
+    """Gives each block the locale of the whole file, looking ahead only if a cell needs it."""
+    locales: list[Locale] = []
     final = False
     for block in blocks():
         columns = [block.column(position) for position in range(len(block.names))]
         if not final:
-            spellings = _told(spellings, [block])
-            if any(map(_needs_more, columns, spellings)):
-                spellings, final = whole_spellings(blocks()), True
-        yield _spelled(block, spellings)
+            locales = _inferred(locales, [block])
+            if any(map(_needs_more, columns, locales)):
+                locales, final = whole_locales(blocks()), True
+        yield _with_locales(block, locales)
 
 
-def whole_spellings(blocks: Iterable[Table]) -> list[Locale]:
-    """The spelling of each column of a file, from all its blocks."""
-    return agreed(_told([], blocks))
+def whole_locales(blocks: Iterable[Table]) -> list[Locale]:
+    """The locale of each column of a file, from all its blocks."""
+    return agreed(_inferred([], blocks))
 
 
-def spelled_alone(block: Table, whole: Callable[[], list[Locale]]) -> Table:
-    """Spells a block from the middle of a file, asking for the whole file's spellings only if a cell needs them."""
-    spellings, columns = _told([], [block]), map(block.column, range(len(block.names)))
-    return _spelled(block, whole() if any(map(_needs_more, columns, spellings)) else spellings)
+def with_own_locales(block: Table, whole: Callable[[], list[Locale]]) -> Table:
+    """Settles a block from the middle of a file, asking for the whole file's locales only if a cell needs them."""
+    locales, columns = _inferred([], [block]), map(block.column, range(len(block.names)))
+    return _with_locales(block, whole() if any(map(_needs_more, columns, locales)) else locales)
 
 
-def _told(spellings: list[Locale], blocks: Iterable[Table]) -> list[Locale]:
+def _inferred(locales: list[Locale], blocks: Iterable[Table]) -> list[Locale]:
     for block in blocks:
-        later = [block.column(position).spelling for position in range(len(block.names))]
-        spellings = list(map(Locale.then, spellings, later)) if spellings else later
-    return spellings
+        later = [block.column(position).locale for position in range(len(block.names))]
+        locales = list(map(Locale.then, locales, later)) if locales else later
+    return locales
 
 
-def _needs_more(column: Column, spelling: Locale) -> bool:
+def _needs_more(column: Column, locale: Locale) -> bool:
     if not column.is_text:
         return False
     texts = column.texts()
     lines = "\n".join(texts)
-    if not spelling.decimal and AMBIGUOUS_NUMBER.search(lines):
+    if not locale.decimal and AMBIGUOUS_NUMBER.search(lines):
         return True
-    return not spelling.date_order and ("/" in lines or "-" in lines) and any(map(is_ambiguous_date, texts))
+    return not locale.date_order and ("/" in lines or "-" in lines) and any(map(is_ambiguous_date, texts))
 
 
-def _spelled(table: Table, spellings: list[Locale]) -> Table:
-    for position, spelling in enumerate(spellings):
-        table.column(position).spelling = spelling
-    return replace(table, notes=table.notes + spelling_notes(spellings, table.source))
+def _with_locales(table: Table, locales: list[Locale]) -> Table:
+    for position, locale in enumerate(locales):
+        table.column(position).locale = locale
+    return replace(table, notes=table.notes + locale_notes(locales, table.source))

@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 
 from unseen.files import limits
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.tables.column import text_column
-from unseen.tables.locale import Locale, doubted_marks
+from unseen.tables.locale import Locale, ambiguous_marks_of
 from unseen.tables.table import Table
 
 # A row's first line in the file, and its cells.
@@ -36,14 +36,14 @@ def block_rows(rows: int | None, width: int) -> int:
     return rows or max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // max(width, 1))
 
 
-def to_blocks(records: Iterable[Record], layout: Layout, options: Options, rows: int | None) -> Iterator[Table]:
+def to_blocks(records: Iterable[Record], layout: Layout, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     """Tables from records that each have one cell per name."""
     limits.check_shape(0, len(layout.names), layout.source)
     records, size = iter(records), block_rows(rows, len(layout.names))
-    spelling, markers = Locale(options.decimal, options.date_order, doubted_marks(layout.separator)), options.markers
+    locale, markers = Locale(options.decimal, options.date_order, ambiguous_marks_of(layout.separator)), options.markers
     while batch := list(islice(records, size)):
         lines, cells = zip(*batch, strict=True)
-        columns = tuple(text_column(column, spelling, markers) for column in zip(*cells, strict=True))
+        columns = tuple(text_column(column, locale, markers) for column in zip(*cells, strict=True))
         del batch, cells
         yield Table(
             layout.names, columns, np.array(lines), layout.source, layout.named, tuple(layout.notes), layout.unit

@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.files import limits
 from unseen.files.options import Format
 from unseen.files.write import StrPath
@@ -110,7 +110,7 @@ class Source:
         match = matches.best()
         if match is None:
             raise InputError(
-                f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Pass --encoding if it is text."
+                f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Pass {option('encoding')} if it is text."
             )
         return codecs.lookup(match.encoding).name
 
@@ -130,7 +130,7 @@ class Source:
                 yield text
             except UnicodeError:
                 raise InputError(
-                    f"{self.name} is not {name} throughout. Save it as UTF-8, or pass --encoding."
+                    f"{self.name} is not {name} throughout. Save it as UTF-8, or pass {option('encoding')}."
                 ) from None
 
     @contextmanager

@@ -8,10 +8,10 @@ from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.files import limits
 from unseen.files.header import find_table
-from unseen.files.options import Options
+from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, short_enough, to_blocks
 from unseen.files.source import Source
 from unseen.tables.cells import cell_text
@@ -23,7 +23,7 @@ _CELL_PLACE = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)??r=["']([A-Z]+)([0-9]+)["'][^
 _CHUNK = 1 << 20
 
 
-def blocks(source: Source, options: Options, rows: int | None) -> Iterator[Table]:
+def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     try:
         _check_size(source)
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
@@ -89,7 +89,8 @@ def _sheet(workbook: CalamineWorkbook, wanted: str | int | None, layout: Layout)
     if not tables:
         raise InputError(f"{layout.source} is empty: it has no rows.")
     if len(tables) > 1:
-        raise InputError(f"{layout.source} has several sheets: {listed([s.name for s in tables])}. Pass --sheet.")
+        choices = listed([sheet.name for sheet in tables])
+        raise InputError(f"{layout.source} has several sheets: {choices}. Pass {option('sheet')}.")
     if len(names) > 1:
         layout.notes.append(f"{layout.source}: sheet {tables[0].name!r} is read, as the only one with a table.")
     return tables[0]

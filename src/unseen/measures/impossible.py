@@ -111,7 +111,7 @@ def _bound(coded: CodedTable, column: int, given: Any) -> Any:
     if given is None:
         return None
     own, cell = coded.coding.columns[column], as_table({"bound": [given]}).column(0)
-    values = read(cell, own.reading, own.spelling)
+    values = read(cell, own.reading, own.locale)
     if not values.valid.all():
         raise InputError(f"{given!r} is no {own.reading}, so it cannot bound {own.name!r}.")
     bound = own.value_of(values.data[0])

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.tables.cells import no_such_column
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import UNSEEN, ColumnCoding, Kind
@@ -92,7 +92,9 @@ def match_columns(
             error = no_such_column(name, table.names, table.source)
             if set(found) == {None}:
                 raise InputError(f"{error} It shares no name with the reference. If it has no header, add one.")
-            raise InputError(f"{error} To do without it, leave it out of the reference or model with --ignore.")
+            raise InputError(
+                f"{error} To do without it, leave it out of the reference or model with {option('ignore')}."
+            )
         positions[position] = name
     return list(positions)
 
@@ -100,8 +102,8 @@ def match_columns(
 def mismatch(table: Table, position: int, coding: ColumnCoding) -> str | None:
     """A warning if a column of few values shares none with the reference, or leans on it for the order of its dates."""
     column, subject = table.column(position), f"Column {coding.name!r} of {table.source}"
-    order = coding.spelling.date_order
-    borrows_order = coding.reading == "date" and order and column.is_text and not column.spelling.date_order
+    order = coding.locale.date_order
+    borrows_order = coding.reading == "date" and order and column.is_text and not column.locale.date_order
     if borrows_order and any(map(is_ambiguous_date, column.texts())):
         return f"{subject} does not show whether day or month comes first. It is read as {order}, like the reference."
     if coding.is_cut or not 0 < coding.levels <= 2 * FEW_VALUES:
@@ -182,11 +184,11 @@ class Coding:
         notes: list[str] = []
         learned: dict[str, ColumnCoding | None] = {}
         for name in used:
-            position, told = table.position(name), name in kinds or name in cuts
-            if bits and not told:
+            position, declared = table.position(name), name in kinds or name in cuts
+            if bits and not declared:
                 learned[name] = bits[position]
                 continue
-            may_identify = guessing and not told and name not in chosen
+            may_identify = guessing and not declared and name not in chosen
             kind, points = kinds.get(name), cuts.get(name)
             learned[name] = learn_column(
                 table, position, notes, kind=kind, cuts=points, bins=bins, may_identify=may_identify
@@ -195,7 +197,7 @@ class Coding:
         if len(guessed) == len(used):
             raise InputError(
                 f"Every column of {table.source} looks like an identifier: {listed(used)}. "
-                "Pass --no-identifier to compare them all the same."
+                f"Pass {option('identifier', None)} to compare them all the same."
             )
         notes[:0] = [f"Column {name!r} looks like an identifier, and is left out." for name in guessed]
         carried = tuple(name for name in table.names if name in identifiers or name in guessed)
@@ -317,15 +319,15 @@ def _find(table: Table, names: Names | None) -> set[str]:
     return set(map(table.find, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
 
 
-def _by_column(table: Table, option: str, settings: Mapping[Any, Any] | None) -> dict[str, Any]:
+def _by_column(table: Table, argument: str, settings: Mapping[Any, Any] | None) -> dict[str, Any]:
     if settings is not None and not hasattr(settings, "items"):
-        raise InputError(f"{option} must be a dict by column name, but is {settings!r:.60}.")
+        raise InputError(f"{option(argument)} must be a dict by column name, but is {settings!r:.60}.")
     return {} if settings is None else {table.find(name): setting for name, setting in settings.items()}
 
 
 def _check_options(kinds: Mapping[str, str], cuts: Mapping[str, Any], bins: int) -> None:
     if not isinstance(bins, int | np.integer) or bins < 2:
-        raise InputError(f"bins must be a whole number from 2, but is {bins!r}.")
+        raise InputError(f"{option('bins')} must be a whole number from 2, but is {bins!r}.")
     for name, points in cuts.items():
         if isinstance(points, str) or not isinstance(points, Iterable):
             raise InputError(f"The cuts for column {name!r} must be a list, but are {points!r}.")

@@ -32,7 +32,7 @@ class Column:
 
     cells: NDArray[Any]
     index: NDArray[Any] | None = None  # None: one cell per row. -1: missing.
-    spelling: Locale = field(default_factory=Locale)
+    locale: Locale = field(default_factory=Locale)
     reading: Reading | None = None  # The guess, once made. Rows taken from the column keep it.
 
     def __len__(self) -> int:
@@ -75,7 +75,7 @@ class Column:
         return replace(self, cells=self.cells[used], index=_narrow(index, len(used)))
 
 
-def text_column(cells: Sequence[str], spelling: Locale, markers: Collection[str] = MISSING_MARKERS) -> Column:
+def text_column(cells: Sequence[str], locale: Locale, markers: Collection[str] = MISSING_MARKERS) -> Column:
     """A column from one text per row."""
     # Measurements do not repeat, and looking for repeats among them would be half the cost of reading.
     texts, index = (cells, None) if len(set(cells[:_PROBE])) == _PROBE else factorize(cells)
@@ -90,7 +90,7 @@ def text_column(cells: Sequence[str], spelling: Locale, markers: Collection[str]
     stored = np.array(texts, "S" if packs and max(map(len, texts)) <= _LONGEST_PACKED else object)
     if index is not None and 2 * len(texts) > len(index):
         stored, index = stored[index], None
-    return Column(stored, index, spelling.inferred(lines))
+    return Column(stored, index, locale.inferred(lines))
 
 
 def factorize(cells: Sequence[Any]) -> tuple[list[Any], NDArray[Any]]:
@@ -104,19 +104,19 @@ def stack(parts: Sequence[Column]) -> Column:
     """The columns end to end."""
     if len(parts) == 1:
         return parts[0]
-    spelling = parts[0].spelling
+    locale = parts[0].locale
     for part in parts[1:]:
-        spelling = spelling.then(part.spelling)
+        locale = locale.then(part.locale)
     arrays = [part.cells for part in parts]
     if all(part.is_text for part in parts) and any(cells.dtype.kind == "S" for cells in arrays):
         arrays = [_packed(cells) for cells in arrays]
     if len({cells.dtype.kind if cells.dtype.kind == "S" else cells.dtype for cells in arrays}) > 1:
         arrays = [np.array(part.texts(), object) for part in parts]
-        spelling = spelling.inferred("\n".join(np.concatenate(arrays)))
+        locale = locale.inferred("\n".join(np.concatenate(arrays)))
     if all(part.index is None for part in parts):
-        return Column(_joined(arrays), None, spelling)
+        return Column(_joined(arrays), None, locale)
     if arrays[0].dtype.kind == "S" and any(part.index is None for part in parts):
-        return Column(_joined([p.spread(a, b"") for p, a in zip(parts, arrays, strict=True)]), None, spelling)
+        return Column(_joined([p.spread(a, b"") for p, a in zip(parts, arrays, strict=True)]), None, locale)
     cells = np.concatenate(arrays)
     if cells.dtype == object:
         distinct, positions = factorize(cells.tolist())
@@ -124,9 +124,7 @@ def stack(parts: Sequence[Column]) -> Column:
     else:
         cells, positions = np.unique(cells, return_inverse=True)
     pieces = np.split(_narrow(positions, len(cells)), np.cumsum([len(array) for array in arrays[:-1]]))
-    return Column(
-        cells, np.concatenate([p.spread(piece, -1) for p, piece in zip(parts, pieces, strict=True)]), spelling
-    )
+    return Column(cells, np.concatenate([p.spread(piece, -1) for p, piece in zip(parts, pieces, strict=True)]), locale)
 
 
 def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:

@@ -44,7 +44,7 @@ class ColumnCoding:
     cuts: tuple[Bound, ...] | None = None
     span: tuple[Bound, Bound] | None = None
     infinities: tuple[float, ...] = ()
-    spelling: Locale = field(default_factory=Locale)
+    locale: Locale = field(default_factory=Locale)
 
     @property
     def is_cut(self) -> bool:
@@ -88,7 +88,7 @@ class ColumnCoding:
 
     def read(self, column: Column) -> Values:
         """Reads cells the way that the reference's were read."""
-        values = read(column, self.reading, self.spelling)
+        values = read(column, self.reading, self.locale)
         if self.kind != "category":
             refuse_strays(column, values, self.reading)
         return values
@@ -130,7 +130,8 @@ class ColumnCoding:
         data = asdict(self)
         for key in ("values", "cuts", "span", "infinities"):
             data[key] = None if data[key] is None else list(map(to_json, data[key]))
-        return data
+        del data["locale"]
+        return data | {"spelling": self.locale.to_dict()}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "ColumnCoding":
@@ -141,13 +142,14 @@ class ColumnCoding:
                 return plain(datetime.fromisoformat(value))
             return float(value) if data["reading"] == "number" and isinstance(value, str) else value
 
-        fields: dict[str, Any] = data | {"spelling": Locale(**data["spelling"])}
+        fields = dict(data)
+        fields["locale"] = Locale.from_dict(fields.pop("spelling"))
         for key in ("values", "cuts", "span", "infinities"):
             fields[key] = None if data[key] is None else tuple(map(restored, data[key]))
         return cls(**fields)
 
     def _condition(self, **test: Any) -> Condition:
-        return Condition(self.name, reading=self.reading, spelling=self.spelling, **test)
+        return Condition(self.name, reading=self.reading, locale=self.locale, **test)
 
     @cached_property
     def _levels(self) -> dict[Any, int]:

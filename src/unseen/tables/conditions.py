@@ -50,7 +50,7 @@ class Condition:
     differs: Value | None = field(default=None, kw_only=True)
     # How the reference read the column, so that `holds` reads other tables the same way.
     reading: Reading | None = field(default=None, compare=False, repr=False)
-    spelling: Locale | None = field(default=None, compare=False, repr=False)
+    locale: Locale | None = field(default=None, compare=False, repr=False)
     any_case: bool = field(default=False, compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -79,7 +79,7 @@ class Condition:
         position = table.position(self.column)
         column = table.column(position)
         with table.locating(position):
-            values = read(column, self.reading or self._implied_reading() or guess(column), self.spelling)
+            values = read(column, self.reading or self._implied_reading() or guess(column), self.locale)
         return np.asarray(column.spread(self._passes(values), self.missing), bool)
 
     def _implied_reading(self) -> Reading | None:

@@ -77,7 +77,7 @@ def _parse_time(text: str) -> int:
     return microseconds(_parser().parse(text, default=_EPOCH))
 
 
-def told_order(lines: str) -> DateOrder | None:
+def infer_date_order(lines: str) -> DateOrder | None:
     """The order of the first date, one to a line, that can be read one way only."""
     if "/" in lines or "-" in lines:
         for match in _YEAR_LAST.finditer(lines):

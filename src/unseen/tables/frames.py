@@ -25,7 +25,7 @@ TableLike: TypeAlias = Union[Table, "IntoFrame", NDArray[Any], "sparray", Mappin
 """Whatever `as_table` takes."""
 
 _SOURCE = "the table"
-_UNTOLD = Locale()
+_NO_LOCALE = Locale()
 
 
 def as_table(data: Any) -> Table:
@@ -51,7 +51,7 @@ def as_table(data: Any) -> Table:
     raise InputError(f"Expected a table, but got {type(data).__name__}. Pass an array, a data frame or a list of rows.")
 
 
-def from_frame(data: Any, spelling: Locale = _UNTOLD, markers: Collection[str] = MISSING_MARKERS) -> Table:
+def from_frame(data: Any, locale: Locale = _NO_LOCALE, markers: Collection[str] = MISSING_MARKERS) -> Table:
     """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on is unnamed, and in that order."""
     import narwhals
 
@@ -64,7 +64,7 @@ def from_frame(data: Any, spelling: Locale = _UNTOLD, markers: Collection[str] =
         raise
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
-    columns = [_series_column(series, spelling, markers) for series in frame.iter_columns()]
+    columns = [_series_column(series, locale, markers) for series in frame.iter_columns()]
     by_name: dict[object, Column] = dict(zip(frame.columns, columns, strict=True))
     if by_name.keys() == set(range(len(columns))):
         return _from_columns(None, [by_name[position] for position in range(len(columns))])
@@ -81,19 +81,19 @@ def _from_dict(columns: Mapping[Any, Any]) -> Table:
     return _from_columns(columns.keys(), [_column(values) for values in columns.values()])
 
 
-def _series_column(series: Any, spelling: Locale, markers: Collection[str]) -> Column:
+def _series_column(series: Any, locale: Locale, markers: Collection[str]) -> Column:
     import narwhals
 
     dtype = series.dtype
     if dtype == narwhals.Datetime and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if not (dtype.is_integer() or dtype.is_float() or dtype in (narwhals.Boolean, narwhals.Datetime)):
-        return _object_column(series.to_list(), spelling, markers)
+        return _object_column(series.to_list(), locale, markers)
     # Nulls are set aside first: with them, NumPy would turn long integers into floats.
     present = ~series.is_null().to_numpy()
     cells = (series if present.all() else series.drop_nulls()).to_numpy()
     if cells.dtype == object:
-        return _object_column(series.to_list(), spelling, markers)
+        return _object_column(series.to_list(), locale, markers)
     column = _column(cells)
     marked = [number for marker in markers if (number := parse_number(marker, ".")) is not None]
     if marked and cells.dtype.kind in "iuf":
@@ -104,16 +104,16 @@ def _series_column(series: Any, spelling: Locale, markers: Collection[str]) -> C
     return column
 
 
-def _object_column(values: Sequence[Any], spelling: Locale, markers: Collection[str]) -> Column:
+def _object_column(values: Sequence[Any], locale: Locale, markers: Collection[str]) -> Column:
     types = set(map(type, values))
     if types in ({int}, {float}, {bool}) and (types != {int} or max(map(abs, values)) < 2**63):
         return Column(np.array(values))
-    return text_column(values if types == {str} else list(map(cell_text, values)), spelling, markers)
+    return text_column(values if types == {str} else list(map(cell_text, values)), locale, markers)
 
 
 def _column(values: Any) -> Column:
     if not hasattr(values, "__array__"):
-        return _object_column(list(values), _UNTOLD, MISSING_MARKERS)
+        return _object_column(list(values), _NO_LOCALE, MISSING_MARKERS)
     cells = np.asarray(values)
     if cells.dtype.kind == "c":
         raise InputError("Complex data not supported. Give the real and imaginary parts a column each.")

@@ -118,7 +118,7 @@ def learn_column(
     distinct, counts = tally(column, values, reading)
     if may_identify and is_identifier(name, column, reading, values, distinct, int(counts.sum())):
         return None
-    coding = ColumnCoding(name, kind or _KIND_OF[reading], reading, spelling=column.spelling)
+    coding = ColumnCoding(name, kind or _KIND_OF[reading], reading, locale=column.locale)
     if cuts is not None:
         return replace(coding, cuts=_given_cuts(coding, cuts)).spanning(distinct)
     if coding.kind != "category" and (kind or not has_few_values(distinct, counts)):
@@ -136,9 +136,9 @@ def learn_bits(table: Table, matrix: Matrix, kind: Kind | None) -> list[ColumnCo
     booleans = matrix.array.dtype == bool
     zero, one = (False, True) if booleans else (0, 1)
     reading: Reading = "boolean" if booleans else "number"
-    kind, spelling = kind or _KIND_OF[reading], Locale()
+    kind, locale = kind or _KIND_OF[reading], Locale()
     return [
-        ColumnCoding(name, kind, reading, (zero,) * (ones < len(table)) + (one,) * (ones > 0), spelling=spelling)
+        ColumnCoding(name, kind, reading, (zero,) * (ones < len(table)) + (one,) * (ones > 0), locale=locale)
         for name, ones in zip(table.names, matrix.bit_counts().tolist(), strict=True)
     ]
 
@@ -163,7 +163,7 @@ def _reading(column: Column, kind: Kind | None, cuts: Sequence[Any] | None) -> R
 
 def _given_cuts(coding: ColumnCoding, cuts: Iterable[Any]) -> tuple[Any, ...]:
     texts = [cell_text(cut) for cut in cuts]
-    column = text_column(texts, Locale(".", coding.spelling.date_order))
+    column = text_column(texts, Locale(".", coding.locale.date_order))
     problem = InputError(
         f"The cuts for column {coding.name!r} must be one or more finite "
         f"{'dates such as 2024-01-31' if coding.reading == 'date' else 'numbers'}, but are: {listed(texts)}."

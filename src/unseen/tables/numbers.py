@@ -71,7 +71,7 @@ def parse_number(text: str, decimal: str) -> Number | None:
     return -number if any(sign in before for sign in "-−(") or "-" in after else number
 
 
-def told_decimal(lines: str) -> str | None:
+def infer_decimal(lines: str) -> str | None:
     """The decimal mark of the first cell, one to a line, that is a number with one mark only."""
     if "." in lines or "," in lines:
         for match in _SEPARATED.finditer(lines):

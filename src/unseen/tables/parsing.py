@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.errors import as_typed, option
 from unseen.tables.cells import category_text, exact_key
 from unseen.tables.column import Column, Reading
 from unseen.tables.dates import is_ambiguous_date, parse_date
@@ -54,7 +55,7 @@ class Values:
 
 
 def read(column: Column, reading: Reading, reference: Locale | None = None) -> Values:
-    """Reads every cell one way. The reference's spelling settles what the column's own cells leave open."""
+    """Reads every cell one way. The reference's locale settles what the column's own cells leave open."""
     cells, none = column.cells, np.zeros(len(column.cells), bool)
     if cells.dtype.kind in _NATIVE[reading]:
         data = cells.view(np.int64) if reading == "date" else cells if reading == "boolean" else widened(cells)
@@ -65,9 +66,9 @@ def read(column: Column, reading: Reading, reference: Locale | None = None) -> V
     if reading == "text":
         data = np.array(list(map(category_text, texts)), object)
         return Values(data, data == "", none)
-    spelling = column.spelling.like(reference, texts) if reference else column.spelling
-    _refuse_ambiguous(column, texts, reading, spelling)
-    return _parse(texts, reading, spelling)
+    locale = column.locale.like(reference, texts) if reference else column.locale
+    _refuse_ambiguous(column, texts, reading, locale)
+    return _parse(texts, reading, locale)
 
 
 def refuse_strays(column: Column, values: Values, reading: Reading) -> None:
@@ -76,8 +77,9 @@ def refuse_strays(column: Column, values: Values, reading: Reading) -> None:
         raise CellError(
             column,
             values.stray,
-            f"is not {_NOUNS[reading]} like the column's other values. Correct it, name it with --missing-marker, "
-            "or compare the column by value with --kind COLUMN=category.",
+            f"is not {_NOUNS[reading]} like the column's other values. Correct it, "
+            f"name it with {option('missing_markers')}, "
+            f"or compare the column by value with {option('kinds', {'COLUMN': 'category'})}.",
         )
 
 
@@ -107,9 +109,9 @@ def _read_plain(column: Column) -> Values | None:
     if column.cells.dtype.kind != "S":
         return None
     missing = _packed_gaps(column.cells)
-    numbers = parse_plain(column.cells[~missing] if missing.any() else column.cells, column.spelling.decimal or ".")
+    numbers = parse_plain(column.cells[~missing] if missing.any() else column.cells, column.locale.decimal or ".")
     # While no cell has told the mark, any cell with a point is ambiguous.
-    if numbers is None or (numbers.dtype.kind == "f" and not column.spelling.decimal and column.spelling.doubted):
+    if numbers is None or (numbers.dtype.kind == "f" and not column.locale.decimal and column.locale.ambiguous_marks):
         return None
     data = np.zeros(len(missing), numbers.dtype)
     data[~missing] = numbers
@@ -122,12 +124,12 @@ def _packed_gaps(cells: NDArray[np.bytes_]) -> NDArray[np.bool_]:
     return missing
 
 
-def _parse(texts: list[str], reading: Reading, spelling: Locale) -> Values:
+def _parse(texts: list[str], reading: Reading, locale: Locale) -> Values:
     parsed: list[Any]
     if reading == "number":
-        parsed = [parse_number(text, spelling.decimal or ".") for text in texts]
+        parsed = [parse_number(text, locale.decimal or ".") for text in texts]
     elif reading == "date":
-        parsed = [parse_date(text, spelling.date_order or "dmy") for text in texts]
+        parsed = [parse_date(text, locale.date_order or "dmy") for text in texts]
     else:
         parsed = [_BOOLEANS.get(text.lower()) for text in texts]
     data = number_array([value or 0 for value in parsed])
@@ -136,14 +138,18 @@ def _parse(texts: list[str], reading: Reading, spelling: Locale) -> Values:
     return Values(data.astype(bool) if reading == "boolean" else data, missing, stray)
 
 
-def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, spelling: Locale) -> None:
-    if reading == "date" and not spelling.date_order:
+def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, locale: Locale) -> None:
+    if reading == "date" and not locale.date_order:
         chosen = np.array(list(map(is_ambiguous_date, texts)), bool)
-        problem = "is an ambiguous date: the day or the month may come first. Pass --date-order dmy or mdy."
-    elif reading == "number" and spelling.doubted and not spelling.decimal:
-        doubted = set(spelling.doubted)
-        chosen = np.array([not doubted.isdisjoint(text) and bool(AMBIGUOUS_NUMBER.match(text)) for text in texts], bool)
-        problem = "is an ambiguous number: its mark may set off decimals or thousands. Pass --decimal . or --decimal ,"
+        choice = f"{option('date_order', 'dmy')} or {as_typed('mdy')}"
+        problem = f"is an ambiguous date: the day or the month may come first. Pass {choice}."
+    elif reading == "number" and locale.ambiguous_marks and not locale.decimal:
+        ambiguous_marks = set(locale.ambiguous_marks)
+        chosen = np.array(
+            [not ambiguous_marks.isdisjoint(text) and bool(AMBIGUOUS_NUMBER.match(text)) for text in texts], bool
+        )
+        choice = f"{option('decimal', '.')} or {option('decimal', ',')}"
+        problem = f"is an ambiguous number: its mark may set off decimals or thousands. Pass {choice}"
     else:
         return
     if chosen.any():
@@ -155,19 +161,19 @@ def _guess_text(column: Column) -> Reading:
         return "text"
     if column.cells.dtype.kind == "S":
         present = column.cells[~_packed_gaps(column.cells)]
-        if len(present) and plain_type(present, column.spelling.decimal or "."):
+        if len(present) and plain_type(present, column.locale.decimal or "."):
             return "number"
     step = max(1, len(column.cells) // _SAMPLE)
     sample = [text for text in Column(column.cells[::step]).texts() if text not in NO_VALUE]
     says_true = any(text.lower() in ("true", "false") for text in sample)
-    if says_true and not _parse(column.texts(), "boolean", column.spelling).stray.any():
+    if says_true and not _parse(column.texts(), "boolean", column.locale).stray.any():
         return "boolean"
     readings: tuple[Reading, ...] = ("number", "date")
     for reading in readings:
-        if sample and _parse(sample, reading, column.spelling).stray.all():
+        if sample and _parse(sample, reading, column.locale).stray.all():
             continue
         texts = column.texts()
-        values = _parse(texts, reading, column.spelling)
+        values = _parse(texts, reading, column.locale)
         if values.valid.any() and (not values.stray.any() or _are_mistakes(texts, values, column.weights())):
             return reading
     return "text"
