@@ -13,6 +13,7 @@ _FLAGS = {
     "kinds": "kind",
     "missing_markers": "missing-marker",
     "n_jobs": "jobs",
+    "output_format": "format",
     "random_state": "seed",
 }
 
