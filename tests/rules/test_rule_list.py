@@ -1,9 +1,12 @@
-"""A rule's conditions, checked on the raw data."""
+"""A rule's conditions, checked on the raw data, and results as records."""
 
+import pickle
+
+import narwhals
 import numpy as np
 import pytest
 
-from unseen import Condition, DNFClassifier, coverage
+from unseen import Condition, DNFClassifier, certify, coverage, fewest_terms
 
 
 def mixed_table(seed, wards):
@@ -33,3 +36,23 @@ def test_a_value_that_differs_can_be_declared_impossible():
     table = {"ward": ["a", "b", "c", None], "sex": ["f", "m", "m", "m"]}
     result = coverage(table, 2, impossible=[[Condition("ward", differs="a"), Condition("sex", equals="f")]])
     assert (result.present, result.possible) == (4, 6)
+
+
+@pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
+def test_a_frame_has_a_row_for_each_rule_certificate_and_length(backend):
+    def column(result, name):
+        return narwhals.from_native(result.to_frame(backend))[name].to_list()
+
+    model = DNFClassifier().fit({"smoker": ["no", "yes"] * 10}, ["well", "ill"] * 10)
+    assert column(pickle.loads(pickle.dumps(model)).rules_, "conditions") == ["smoker = yes", ""]
+    certificates = certify(["01", "11"], ["00", "01", "10"], ["no", "yes", "yes"], terms=2, length=2)
+    assert column(certificates, "outcome") == ["certain", "open"]
+    assert column(certificates, "label")[0] == "yes"
+    found = fewest_terms(["00", "01", "10", "11"], [0, 1, 1, 0], lengths=[1, 2])
+    assert column(found, "length") == [1, 2]
+    assert column(found[1], "upper") == [2]
+
+
+def test_an_unknown_option_is_refused_by_the_call_that_was_given_it():
+    with pytest.raises(TypeError, match=r"certify\(\) got an unexpected keyword argument 'njobs'"):
+        certify(["0"], ["1"], [1], terms=1, length=1, njobs=1)

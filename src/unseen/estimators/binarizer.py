@@ -1,24 +1,24 @@
 """Threshold coding as a scikit-learn transformer."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from unseen.errors import InputError, whole_number
+from unseen.errors import InputError, check_choice, option, whole_number
 from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
 from unseen.rules.support import CutFinder
-from unseen.tables import Coding, ColumnOptions
+from unseen.tables import Coding, ColumnOptions, TableLike
 from unseen.tables.bits import UNKNOWN, Bit, Bits, columns_with_missing
-from unseen.tables.column_coding import Kind
-from unseen.tables.labels import check_not_among_columns
-from unseen.tables.options import Names
+from unseen.tables.labels import LabelsLike, check_not_among_columns
+from unseen.tables.options import Cuts, Kinds, Missing, Names
 from unseen.text import listed
 
 
@@ -33,10 +33,14 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
             changes, and keeps a small support set: bits that still tell the classes apart.
         bins: The number of intervals for "quantiles".
         separation: For "labels", on how many bits two rows of different classes must differ, where they can.
-        missing: With "value", a missing cell sets the bit `age is missing` and clears the column's others; in a
-            column that has no such bit it draws a warning. With "unknown" the output is float, and those bits are NaN.
+        missing: With "value", a missing cell is one more value: it sets the bit `age is missing` and clears the
+            column's others. In a column that has no such bit it draws a warning. With "unknown" the output is float,
+            and the bits of a missing cell are NaN.
         cuts: By column, the user's own cut points.
-        kinds, columns, ignore, identifier: As for `Reference`.
+        columns: The only columns to use.
+        ignore: Columns to leave out.
+        identifier: The identifier columns, "auto" to guess them, or None for none.
+        kinds: By column, "category" to compare it by value, or "number" or "date" to cut it.
 
     Attributes:
         bits_: The bits, and the coding that reads the cells.
@@ -53,9 +57,9 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         method: Literal["quantiles", "labels"] = "quantiles",
         bins: int = 4,
         separation: int = 1,
-        missing: Literal["value", "unknown"] = "value",
-        cuts: Mapping[Any, Sequence[Any]] | None = None,
-        kinds: Mapping[Any, Kind] | None = None,
+        missing: Missing = "value",
+        cuts: Cuts | None = None,
+        kinds: Kinds | None = None,
         columns: Names | None = None,
         ignore: Names | None = None,
         identifier: Names | None = "auto",
@@ -70,12 +74,21 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         self.ignore = ignore
         self.identifier = identifier
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learns the bits. Only the method "labels" uses `y`."""
-        if self.method not in ("quantiles", "labels"):
-            raise InputError(f'method must be "quantiles" or "labels", not {self.method!r}.')
-        if self.missing not in ("value", "unknown"):
-            raise InputError(f'missing must be "value" or "unknown", not {self.missing!r}.')
+    def fit(self, X: TableLike, y: LabelsLike | None = None) -> Self:
+        """Learns the bits.
+
+        Args:
+            X: The table.
+            y: The label of each row. Only the method "labels" uses it.
+
+        Returns:
+            This binarizer.
+
+        >>> Binarizer(method="labels").fit({"a": [0, 1, 0], "b": [0, 0, 1]}, [0, 0, 1]).bits_.names
+        ('b = 1',)
+        """
+        check_choice("method", self.method, ("quantiles", "labels"))
+        check_choice("missing", self.missing, ("value", "unknown"))
         separation = whole_number("separation", self.separation, 1)
         table = fit_table(self, X)
         coding = Coding.of(table, ColumnOptions.among(vars(self)))
@@ -92,8 +105,18 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         self.bits_, self.notes_ = bits, bits.coding.notes
         return self
 
-    def transform(self, X: Any) -> Any:
-        """The bits of each row: int8, or float32 with `missing="unknown"`. Sparse rows give sparse bits."""
+    def transform(self, X: TableLike) -> NDArray[np.int8] | NDArray[np.float32] | sparse.csr_array:
+        """Turns rows into bits.
+
+        Args:
+            X: Rows with the fitted columns.
+
+        Returns:
+            Rows by bits: int8, or float32 with `missing="unknown"`. Sparse rows give sparse bits.
+
+        >>> Binarizer().fit({"ward": ["a", "b", "c"]}).transform({"ward": ["b", "z"]}).tolist()
+        [[0, 1, 0], [0, 0, 0]]
+        """
         table = new_table(self, X)
         warn_of_mismatches(self.bits_.coding, table)
         blocks, unknown = [], np.zeros(len(self.bits_), dtype=bool)
@@ -108,13 +131,23 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         if silent := sorted(set(self.bits_.columns[unknown].tolist()) - announced):
             warnings.warn(
                 f"Missing cells in {listed([self.bits_.coding.names[j] for j in silent])} are coded as all zeros: "
-                "there were none to fit an 'is missing' bit on. With missing=\"unknown\" they give NaN.",
+                f"there were none to fit an 'is missing' bit on. With {option('missing', 'unknown')} they give NaN.",
                 stacklevel=2,
             )
         return sparse.vstack(blocks, format="csr") if table.is_sparse else np.concatenate(blocks)
 
-    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[Any]:
-        """Each bit as a condition. `input_features` names the columns, if they had no names at fit."""
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:
+        """Names the bits.
+
+        Args:
+            input_features: Names for the columns, if they had none at fit.
+
+        Returns:
+            Each bit as a condition.
+
+        >>> Binarizer().fit([[0], [1]]).get_feature_names_out(["smoker"]).tolist()
+        ['smoker = 1']
+        """
         check_is_fitted(self)
         bits, coding = self.bits_, self.bits_.coding
         if input_features is not None and coding.named:
@@ -128,7 +161,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
             bits = replace(bits, coding=replace(coding, columns=columns))
         return np.array(bits.names, dtype=object)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self.method == "labels"
         tags.transformer_tags.preserves_dtype = []

@@ -1,8 +1,7 @@
 """Short readable rules as a scikit-learn classifier."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +24,14 @@ from unseen.rules.rule_list import RuleList
 from unseen.rules.sat import TABLE_CONFLICTS
 from unseen.rules.support import CutFinder
 from unseen.rules.trees import check_tree, tree_rules
-from unseen.tables import Coding
+from unseen.tables import Coding, ColumnOptions, TableLike
 from unseen.tables.bits import Bits
 from unseen.tables.cells import plain, to_json
-from unseen.tables.column_coding import Kind
-from unseen.tables.labels import check_not_among_columns, position_of, positions_among
-from unseen.tables.options import Names
+from unseen.tables.labels import LabelsLike, check_not_among_columns, position_of, positions_among
+from unseen.tables.options import Cuts, Kinds, Names
+
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeClassifier
 
 
 class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
@@ -45,11 +46,14 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         conflicts: The SAT solver's budget for each question.
         time_limit: Seconds for a consistent or minimal fit.
         cuts: By column, the only cut points that rules may use. Other columns are cut where the class changes.
-        kinds, columns, ignore, identifier: As for `Reference`.
+        columns: The only columns to use.
+        ignore: Columns to leave out.
+        identifier: The identifier columns, "auto" to guess them, or None for none.
+        kinds: By column, "category" to compare it by value, or "number" or "date" to cut it.
 
     Attributes:
         classes_: The labels, as given.
-        rules_: The rules in order, each with `conditions`, `label`, `support` and `correct`. The last takes the rest.
+        rules_: Each `Rule` in order, with `to_frame` for them all. The last takes the rows that are left.
         minimal_: Whether the rules are proved to be the fewest, over the bits that were considered.
         notes_: The guesses made about the columns.
 
@@ -65,11 +69,11 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         consistent: bool = False,
         minimal: bool = False,
         max_length: int | None = None,
-        positive: Any = None,
+        positive: object = None,
         conflicts: int = TABLE_CONFLICTS,
         time_limit: float | None = None,
-        cuts: Mapping[Any, Sequence[Any]] | None = None,
-        kinds: Mapping[Any, Kind] | None = None,
+        cuts: Cuts | None = None,
+        kinds: Kinds | None = None,
         columns: Names | None = None,
         ignore: Names | None = None,
         identifier: Names | None = "auto",
@@ -86,16 +90,23 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         self.ignore = ignore
         self.identifier = identifier
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learns the rules."""
+    def fit(self, X: TableLike, y: LabelsLike) -> Self:
+        """Learns the rules.
+
+        Args:
+            X: The table.
+            y: The label of each row.
+
+        Returns:
+            This model.
+        """
         limits = Limits(self.time_limit)
         conflicts = whole_number("conflicts", self.conflicts, 0)
         max_length = None if self.max_length is None else whole_number("max_length", self.max_length, 1)
         table = fit_table(self, X)
         classes, labels = fit_labels(self, y, len(table))
         first = None if self.positive is None else position_of(self.positive, classes)
-        options = {name: getattr(self, name) for name in ("columns", "ignore", "identifier", "kinds", "cuts")}
-        coding = Coding.learn(table, **options)
+        coding = Coding.of(table, ColumnOptions.among(vars(self)))
         check_not_among_columns(y, table, coding)
         finder = CutFinder(Bits.of(coding), table, labels, self.cuts or ())
         induction = Induction(finder, classes, first, max_length)
@@ -104,8 +115,22 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         return self._holding(induction.tolerant())
 
     @classmethod
-    def from_tree(cls, tree: Any, X: Any, y: Any) -> Self:
-        """The rules of a fitted decision tree. `X` and `y`, which it was fitted on, give their names and support."""
+    def from_tree(cls, tree: "DecisionTreeClassifier", X: TableLike, y: LabelsLike) -> Self:
+        """Reads rules off a decision tree.
+
+        Args:
+            tree: A tree that was fitted on numbers with no missing cell.
+            X: The rows that it was fitted on, which give the rules their names and support.
+            y: Their labels.
+
+        Returns:
+            A fitted model whose rules are the tree's leaves.
+
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> X, y = [[0], [1]], ["well", "ill"]
+        >>> DNFClassifier.from_tree(DecisionTreeClassifier().fit(X, y), X, y).rules_[0].conditions
+        ('x1 = 0',)
+        """
         check_tree(tree)
         model = cls(identifier=None)
         table = fit_table(model, X)
@@ -118,35 +143,84 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
             record_columns(model, tree.feature_names_in_, named=True)
         return model._holding(tree_rules(tree, table, classes, labels))
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
-        """For each row, the position in `rules_` of the rule that fires."""
+    def apply(self, X: TableLike) -> NDArray[np.intp]:
+        """Finds the first rule that holds on each row.
+
+        Args:
+            X: Rows with the fitted columns.
+
+        Returns:
+            Each row's position in `rules_`.
+
+        >>> model = DNFClassifier().fit({"smoker": ["no", "yes"] * 10}, ["well", "ill"] * 10)
+        >>> model.apply({"smoker": ["yes", "no"]}).tolist()
+        [0, 1]
+        """
         table = new_table(self, X)
         return self.rule_list_.fired(table)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The label of the rule that fires on each row."""
+    def predict(self, X: TableLike) -> NDArray[Any]:
+        """Labels rows.
+
+        Args:
+            X: Rows with the fitted columns.
+
+        Returns:
+            The label of the rule that fires on each.
+
+        >>> model = DNFClassifier().fit({"smoker": ["no", "yes"] * 10}, ["well", "ill"] * 10)
+        >>> model.predict({"smoker": ["yes"]}).tolist()
+        ['ill']
+        """
         fired = self._fired(X)
         return self.classes_[self.rule_list_.labels[fired]]
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Each class's share of the training rows of the rule that fires, smoothed by one row."""
+    def predict_proba(self, X: TableLike) -> NDArray[np.float64]:
+        """Estimates the probability of each class.
+
+        Args:
+            X: Rows with the fitted columns.
+
+        Returns:
+            Rows by classes: each class's share of the training rows of the rule that fires, smoothed by one row.
+
+        >>> model = DNFClassifier().fit({"smoker": ["no", "yes"] * 10}, ["well", "ill"] * 10)
+        >>> model.predict_proba({"smoker": ["yes"]}).round(2).tolist()
+        [[0.95, 0.05]]
+        """
         fired = self._fired(X)
         return self.rule_list_.probabilities[fired]
 
     def describe(self) -> str:
-        """The rules as text, one to a line. A constant model says that it is one."""
+        """Puts the model in words.
+
+        Returns:
+            The rules, one to a line. A constant model says that it is one.
+        """
         check_is_fitted(self)
         return str(self.rule_list_)
 
     def formula(self) -> DNF:
-        """For two classes, the DNF that is true where a row gets the label of the first rule."""
+        """Writes a model of two classes as one formula.
+
+        Returns:
+            The DNF that is true where a row gets the label of the first rule.
+
+        >>> model = DNFClassifier().fit({"smoker": ["no", "yes"] * 10}, ["well", "ill"] * 10)
+        >>> print(model.formula())
+        smoker = yes
+        """
         check_is_fitted(self)
         if len(self.classes_) > 2:
             raise InputError(f"One formula tells two classes apart, but this model has {len(self.classes_)}.")
         return formula_over(self.rule_list_.bits, self.rule_list_.terms[:-1] or [()])
 
     def to_dict(self) -> dict[str, Any]:
-        """The parameters and all fitted state as JSON data. It holds the columns' values, but no rows."""
+        """Describes the fitted model for `from_dict`.
+
+        Returns:
+            The parameters and all fitted state as JSON data. It holds the columns' values, but no rows.
+        """
         check_is_fitted(self)
         parameters = self.get_params()
         for name in ("cuts", "kinds"):  # As pairs, since JSON would turn a column's position into a name.
@@ -159,7 +233,18 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        """The model that `to_dict` described. Any other data raises `InputError`."""
+        """Restores a fitted model.
+
+        Args:
+            data: What `to_dict` gave. Any other data raises `InputError`.
+
+        Returns:
+            The model.
+
+        >>> model = DNFClassifier().fit({"smoker": ["no", "yes"] * 10}, ["well", "ill"] * 10)
+        >>> DNFClassifier.from_dict(model.to_dict()).rules_ == model.rules_
+        True
+        """
         try:
             parameters = dict(data["parameters"])
             for name in ("cuts", "kinds"):
@@ -170,7 +255,7 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             raise InputError(f"The saved rules are damaged ({type(error).__name__}: {error}).") from None
 
-    def _fired(self, X: Any) -> NDArray[np.intp]:
+    def _fired(self, X: TableLike) -> NDArray[np.intp]:
         table = new_table(self, X)
         warn_of_mismatches(self.rule_list_.bits.coding, table)
         return self.rule_list_.fired(table)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -10,20 +10,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.arrays import distinct_rows
-from unseen.errors import InputError, whole_number
+from unseen.errors import InputError, option, whole_number
 from unseen.limits import Limits
+from unseen.records import Fields, Tabular
 from unseen.rules import proofs
 from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.promise import Labelled
 from unseen.rules.sample import Sample
 from unseen.rules.sat import ROW_CONFLICTS, TABLE_CONFLICTS, Fit, fit
-from unseen.tables import Codes, Coding, Condition, Table, as_table
+from unseen.tables import Codes, Coding, ColumnOptions, Condition, Table, TableLike, as_table
 from unseen.tables.bits import Cells
+from unseen.tables.labels import LabelsLike
+from unseen.tables.options import Cuts, Kinds, Names
 from unseen.text import html_table, listed
 
 
 class Outcome(StrEnum):
-    """What was settled for one row."""
+    """What was settled for one row. Each outcome compares equal to its text.
+
+    >>> Outcome.OPEN == "open"
+    True
+    """
 
     CERTAIN = "certain"
     CONDITIONAL = "certain if the promise fits"  # Whether any formula fits the reference was not decided.
@@ -35,7 +42,18 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Promise:
-    """The label is `positive` exactly where a DNF over `bits` is true, with at most `terms` terms of `length`."""
+    """The label is `positive` exactly where a DNF over `bits` is true, with at most `terms` terms of `length`.
+
+    Attributes:
+        terms: The most terms of the DNF.
+        length: The most literals in a term.
+        positive: The label on which it is true.
+        bits: The name of each bit.
+        tests: For each bit, the condition under which it is set.
+
+    >>> print(certify(["00"], ["01", "10"], [0, 1], terms=1, length=2).promise)
+    the label is 1 exactly where a 1-term 2-DNF is true, over the bits 'x1 = 1', 'x2 = 1'
+    """
 
     terms: int
     length: int
@@ -51,16 +69,21 @@ class Promise:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificates:
+class Certificates(Tabular):
     """The labels that follow from a promise. They are only as good as the promise, which data can never confirm.
 
     Attributes:
         label: Each row's proved label, and None where there is none.
         test: The name of the test that proved it, or None.
         outcome: Each row's `Outcome`, which compares equal to its text.
+        promise: What was promised, and over which bits.
         consistent: Whether some formula of the promised size fits the reference; None if that was not decided.
         formula: One that does, if any was found.
         notes: The guesses made about the columns, and the rows left out.
+
+    >>> result = certify(["000"], ["100", "010", "001", "111"], [1, 1, 1, 0], terms=2, length=1, tests="exact")
+    >>> list(result.records())
+    [{'outcome': 'certain', 'certain': True, 'label': 1, 'test': 'exact'}]
     """
 
     label: NDArray[np.object_]
@@ -78,6 +101,11 @@ class Certificates:
     def certain(self) -> NDArray[np.bool_]:
         """Whether each row's label follows from the promise."""
         return np.array([outcome in (Outcome.CERTAIN, Outcome.CONDITIONAL) for outcome in self.outcome], dtype=bool)
+
+    def fields(self) -> Fields:
+        """For each row, its `outcome`, whether it is `certain`, its `label` and its `test`."""
+        outcomes = list(map(str, self.outcome))
+        return {"outcome": outcomes, "certain": self.certain, "label": self.label, "test": self.test}
 
     def _repr_html_(self) -> str:
         lines = [*repr(self).splitlines(), "A certificate is only as good as its promise."]
@@ -109,19 +137,24 @@ _Verdict = tuple[Outcome, int | None, str | None]  # With the formula's proved v
 
 
 def certify(
-    rows: Any,
-    reference: Any,
-    labels: Any,
+    rows: TableLike,
+    reference: TableLike,
+    labels: LabelsLike | str,
     *,
     terms: int,
     length: int,
-    positive: Any = None,
+    positive: object = None,
     tests: str | Iterable[str] = TESTS,
     hypothesis: DNF | str | None = None,
     conflicts: int = ROW_CONFLICTS,
     time_limit: float | None = None,
     n_jobs: int | None = None,
-    **columns: Any,
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int = 4,
 ) -> Certificates:
     """Proves the labels of new rows, given that a DNF of at most `terms` terms of `length` literals is the truth.
 
@@ -129,36 +162,49 @@ def certify(
     a category has one for each value, and a column that is cut has one for each cut point.
 
     Args:
+        rows: The rows to label.
+        reference: The rows whose labels are known.
         labels: One of two labels for each reference row, or the name of the column that holds them.
+        terms: The most terms that the true DNF has.
+        length: The most literals in one of its terms.
         positive: The label on which the DNF is true. By default it is the greater: 1, True, "yes".
         tests: Which of "global", "subcube", "class", "forced-term" and "exact" to try. They run in that order.
         hypothesis: The formula for the first two tests. By default it is one found to fit the reference.
         conflicts: The SAT solver's budget for each question about a row. Fitting the reference gets ten times that.
         time_limit: Seconds for the whole call.
         n_jobs: Threads for the witness searches.
-        **columns: As for `Reference`: cuts, bins, kinds, columns, ignore and identifier.
+        columns: The only columns to use.
+        ignore: Columns to leave out.
+        identifier: The identifier columns, "auto" to guess them, or None for none.
+        kinds: By column, "category" to compare it by value, or "number" or "date" to cut it.
+        cuts: By column, its cut points.
+        bins: How many intervals the other number and date columns get.
+
+    Returns:
+        For each row, what was settled, and its label if that was proved.
 
     >>> result = certify(["000"], ["100", "010", "001", "111"], [1, 1, 1, 0], terms=2, length=1)
     >>> result.certain.tolist(), result.label.tolist()
     ([True], [1])
     """
+    options = ColumnOptions.among(locals())
     limits = Limits(time_limit, n_jobs)
     rows, reference = as_table(rows), as_table(reference)
     if not reference.names and not len(reference):
         reference = rows.take([])
-    labelled = Labelled.from_table(reference, labels, positive, columns)
+    labelled = Labelled.from_table(reference, labels, positive, options)
     return _certify(rows, labelled, terms, length, tests, hypothesis, conflicts, limits)
 
 
 def certify_coded(
-    rows: Any,
+    rows: TableLike,
     coding: Coding,
     codes: Codes,
-    labels: Any,
+    labels: LabelsLike,
     *,
     terms: int,
     length: int,
-    positive: Any = None,
+    positive: object = None,
     limits: Limits | None = None,
 ) -> Certificates:
     """`certify` against a reference that is already coded, such as the one in a saved model. `rows` are raw."""
@@ -180,11 +226,11 @@ def _certify(
     promise = Promise(terms, length, reference.classes[1], bits.names, tuple(map(bits.condition, bits.each)))
     tests = frozenset([tests] if isinstance(tests, str) else tests)
     if not tests or not tests <= set(TESTS):
-        raise InputError(f"tests must be some of {', '.join(TESTS)}, not {sorted(tests)}.")
+        raise InputError(f"{option('tests')} must be some of {', '.join(TESTS)}, not {sorted(tests)}.")
     conflicts = whole_number("conflicts", conflicts, 0)
     hypothesis = None if hypothesis is None else _over_bits(hypothesis, reference)
     notes = (*reference.bits.coding.mismatches(table), *reference.notes)
-    progress, limits = limits.progress, replace(limits, progress=None)
+    progress, limits = limits.progress, limits.without_progress()
 
     fitted = _fit_reference(reference.sample, promise, hypothesis, _TABLE_SHARE * conflicts, limits)
     formula = formula_over(reference.bits, fitted.terms) if fitted.exists else None
@@ -219,7 +265,7 @@ def _over_bits(hypothesis: DNF | str, reference: Labelled) -> DNF:
 
 def _fit_reference(sample: Sample, promise: Promise, hypothesis: DNF | None, conflicts: int, limits: Limits) -> Fit:
     """Whether the promise fits the reference. It does not if it certifies a reference row with the wrong label."""
-    glance = replace(limits, budget=_GLANCE_STEPS)
+    glance = limits.with_budget(_GLANCE_STEPS)
     proved = proofs.class_certificate(sample.cells, sample, promise.terms, promise.length, glance)
     if proved[sample.positive, 0].any() or proved[~sample.positive, 1].any():
         return Fit(False)

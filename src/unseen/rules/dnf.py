@@ -2,26 +2,35 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.rules.terms import Term, absorb, conjoin, is_satisfiable, merge, normal, read_formula
 from unseen.rules.trees import check_tree, leaves, splits
 from unseen.tables.bits import Bits
 from unseen.tables.labels import position_of, read_labels
+
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeClassifier
 
 MAX_TERMS = 10_000
 
 
 @dataclass(frozen=True, repr=False)
 class DNF:
-    """A formula over `width` bits. Each term is a tuple of literals `(bit, value)`.
+    """A formula over bits: an OR of terms. Each term is a tuple of literals `(bit, value)`.
 
-    No terms is the constant false, and a term with no literals is true everywhere. `names` words each bit, and
-    `opposites` its negation. Two formulas are equal when they have the same terms in the same order.
+    No terms is the constant false, and a term with no literals is true everywhere. Two formulas are equal when they
+    have the same names, and the same terms in the same order.
+
+    Attributes:
+        terms: The terms. One that asks for both values of a bit is dropped.
+        width: The number of bits.
+        names: The words for each bit. Without them the bits are x1, x2, ...
+        opposites: The words for each bit's negation. Without them it is "not" and the name.
 
     >>> formula = DNF.parse("10* or **1")
     >>> print(formula)
@@ -58,13 +67,38 @@ class DNF:
 
         A term is a pattern such as `10*`, or literals joined by `and`, such as `x1 and not x2`. Bits are called by
         their `names`, or else x1, x2, ... Any other words name bits in the order in which they first appear.
+
+        Args:
+            text: The formula, or its terms.
+            width: The number of bits, if the text or the names do not show it.
+            names: The words for each bit.
+            opposites: The words for each bit's negation.
+
+        Returns:
+            The formula.
+
+        >>> DNF.parse("fever and not cough").patterns
+        ['10']
         """
         terms, width, names = read_formula(text, width, tuple(names), tuple(opposites))
         return cls(terms, width, names, tuple(opposites))
 
     @classmethod
-    def from_tree(cls, tree: Any, label: Any = None, *, names: Sequence[str] = ()) -> Self:
-        """Where a decision tree that was fitted on bits gives `label`, by default its last class."""
+    def from_tree(cls, tree: "DecisionTreeClassifier", label: object = None, *, names: Sequence[str] = ()) -> Self:
+        """Reads a formula off a decision tree.
+
+        Args:
+            tree: A tree that was fitted on bits.
+            label: One of its classes, by default the last.
+            names: The words for each bit, by default the tree's feature names.
+
+        Returns:
+            The formula that is true where the tree gives that label.
+
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> print(DNF.from_tree(DecisionTreeClassifier().fit([[0, 0], [0, 1]], [0, 1])))
+        x2
+        """
         check_tree(tree)
         if not all(0 <= cut < 1 for _, cut in splits(tree)):
             raise InputError("The tree was not fitted on bits. DNFClassifier.from_tree reads a tree on numbers.")
@@ -88,8 +122,18 @@ class DNF:
         """The terms written as `10*`."""
         return ["".join(str(fixed.get(bit, "*")) for bit in range(self.width)) for fixed in map(dict, self.terms)]
 
-    def evaluate(self, rows: object) -> NDArray[np.bool_]:
-        """The formula's value on each of `rows`, which are bit strings or rows of 0 and 1."""
+    def evaluate(self, rows: ArrayLike) -> NDArray[np.bool_]:
+        """Evaluates the formula.
+
+        Args:
+            rows: Bit strings, or rows of 0 and 1.
+
+        Returns:
+            Its value on each row.
+
+        >>> DNF.parse("1*").evaluate([[1, 0], [0, 1]]).tolist()
+        [True, False]
+        """
         cells = self._cells(rows)
         values = np.zeros(len(cells), dtype=bool)
         for term in self.terms:
@@ -97,26 +141,76 @@ class DNF:
         return values
 
     def simplify(self) -> Self:
-        """The same function, with no literal and no term that could be left out. A shorter formula may exist."""
+        """Shortens the formula. A still shorter one may exist.
+
+        Returns:
+            The same function, with no literal and no term that could be left out.
+
+        >>> print(DNF.parse("10 or 11").simplify())
+        x1
+        """
         return replace(self, terms=merge(self.terms))
 
     def negate(self, *, max_terms: int = MAX_TERMS) -> Self:
-        """The formula with its outputs swapped (**negation-size**). Refuses to write more than `max_terms` terms."""
+        """Writes out the negation (**negation-size**).
+
+        Args:
+            max_terms: The most terms to write. A result that takes more is refused.
+
+        Returns:
+            The formula that is true where this one is false.
+
+        >>> print(DNF.parse("11").negate())
+        not x1 or not x2
+        """
         return replace(self, terms=tuple(self._outside([()], max_terms)))
 
     def disagreement(self, other: "DNF", *, max_terms: int = MAX_TERMS) -> Self:
-        """The formula that is true where this one and `other` differ (**error-width**)."""
+        """Compares two formulas as functions (**error-width**).
+
+        Args:
+            other: A formula over the same bits.
+            max_terms: The most terms to write. A result that takes more is refused.
+
+        Returns:
+            The formula that is true where the two differ. It has no terms if they never do.
+
+        >>> DNF.parse("1*").disagreement(DNF.parse("11")).patterns
+        ['10']
+        """
         if other.width != self.width or (self.names and other.names and self.names != other.names):
             raise InputError("The two formulas are over different bits. Parse both with the same width or names.")
         terms = other._outside(self.terms, max_terms) + self._outside(other.terms, max_terms)
         return replace(self, terms=tuple(absorb(terms)))
 
     def global_threshold(self, terms: int, length: int) -> int:
-        """The similarity from which this hypothesis is right, given the promise (**global-certificate**)."""
+        """How familiar a row must be for this hypothesis to be right on it (**global-certificate**).
+
+        Args:
+            terms: The most terms that the truth is promised to have.
+            length: The most literals in one of them.
+
+        Returns:
+            The similarity that suffices, if the hypothesis fits the reference.
+
+        >>> DNF.parse("11** or **11").global_threshold(terms=2, length=2)
+        4
+        """
         return max(self.k + length, terms + self.l)
 
     def error_count(self, terms: int, length: int) -> int:
-        """The fewest points on which this hypothesis errs if it errs at all, given the promise (**error-count**)."""
+        """How widely this hypothesis errs, if it errs at all (**error-count**).
+
+        Args:
+            terms: The most terms that the truth is promised to have.
+            length: The most literals in one of them.
+
+        Returns:
+            The fewest points on which it then differs from the truth.
+
+        >>> DNF.parse("1****").error_count(terms=1, length=1)
+        8
+        """
         return 1 << max(0, self.width - self.global_threshold(terms, length))
 
     def __str__(self) -> str:
@@ -145,13 +239,13 @@ class DNF:
             if len(kept) + len(growing) * len(failing) > max_terms:
                 raise InputError(
                     f"Writing out the negation of this {self.k}-term formula takes more than {max_terms:,} terms. "
-                    "Negate the result of evaluate() instead, or raise max_terms."
+                    f"Negate the result of evaluate() instead, or raise {option('max_terms')}."
                 )
             grown = (conjoin(old, literal) for old in growing for literal in sorted(failing))
             found = absorb([*kept, *filter(is_satisfiable, grown)])
         return found
 
-    def _cells(self, rows: object) -> NDArray[np.generic]:
+    def _cells(self, rows: ArrayLike) -> NDArray[np.generic]:
         cells = np.asarray([rows] if isinstance(rows, str) else rows)
         if cells.ndim == 1 and all(isinstance(row, str) and len(row) == self.width for row in cells):
             digits = [["01".find(cell) for cell in row] for row in cells]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.arrays import distinct_rows, row_sets
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.limits import Limits
 from unseen.rules.beam import READABLE, Learner, TermSearch, learner_for
 from unseen.rules.rule_list import RuleList, count_classes, first_holding
@@ -74,12 +74,7 @@ class Induction:
                     break
             refuted &= any(fit.exists is False for fit in fits)
         if not results:
-            raise InputError(
-                f"No rules of at most {length} conditions fit the rows exactly. Raise max_length, or allow errors."
-                if refuted
-                else "No rules that fit the rows exactly were found within the time and the budget. "
-                "Raise max_length, conflicts or time_limit, or allow errors."
-            )
+            raise _no_fit(length, refuted=refuted)
         _, classes, fits = min(results, key=lambda result: result[0])
         stages: _Stages = []
         proved = minimal
@@ -147,3 +142,15 @@ class Induction:
             if not idle:
                 return RuleList.of(bits, self.classes, terms, winners, counts)
             del rules[idle[0]]
+
+
+def _no_fit(length: int, *, refuted: bool) -> InputError:
+    if refuted:
+        return InputError(
+            f"No rules of at most {length} conditions fit the rows exactly. "
+            f"Raise {option('max_length')}, or allow errors."
+        )
+    return InputError(
+        "No rules that fit the rows exactly were found within the time and the budget. "
+        f"Raise {option('max_length')}, {option('conflicts')} or {option('time_limit')}, or allow errors."
+    )

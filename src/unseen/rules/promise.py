@@ -9,14 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.arrays import dense, distinct_rows
-from unseen.errors import InputError, whole_number
+from unseen.errors import InputError, option, whole_number
 from unseen.limits import Limits
+from unseen.records import Fields, Tabular
 from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.sample import Sample
 from unseen.rules.sat import TABLE_CONFLICTS, any_fit, fewest
-from unseen.tables import UNSEEN, Codes, Coding, Table, as_table
+from unseen.tables import UNSEEN, Codes, Coding, ColumnOptions, Table, TableLike, as_table
 from unseen.tables.bits import NEITHER, Bit, Bits, Cells
-from unseen.tables.labels import NO_LABEL, check_not_among_columns, labels_in, position_of, positions_among, read_labels
+from unseen.tables.labels import (
+    NO_LABEL,
+    LabelsLike,
+    check_not_among_columns,
+    labels_in,
+    position_of,
+    positions_among,
+    read_labels,
+)
+from unseen.tables.options import Cuts, Kinds, Names
 from unseen.text import listed
 
 
@@ -35,15 +45,15 @@ class Labelled:
     notes: tuple[str, ...]
 
     @classmethod
-    def from_table(cls, table: Table, labels: Any, positive: Any, options: dict[str, Any]) -> Self:
+    def from_table(cls, table: Table, labels: LabelsLike | str, positive: object, options: ColumnOptions) -> Self:
         """From a raw table. `labels` holds one label for each row, or names the column that does."""
         label = labels if isinstance(labels, str) else None
-        coding = Coding.learn(table, label=label, **options)
+        coding = Coding.of(table, replace(options, label=label))
         check_not_among_columns(labels, table, coding)
         return cls.from_codes(coding, coding.encode(table), labels_in(table, label) if label else labels, positive)
 
     @classmethod
-    def from_codes(cls, coding: Coding, codes: Codes, labels: Any, positive: Any) -> Self:
+    def from_codes(cls, coding: Coding, codes: Codes, labels: LabelsLike, positive: object) -> Self:
         """From coded rows, with one label for each."""
         classes, positions = read_labels(labels, codes.shape[0], allow_missing=True)
         pair = _false_and_true(classes, positive)
@@ -91,7 +101,7 @@ class Labelled:
         return replace(self, bits=replace(self.bits, each=tuple(dict.fromkeys([*self.bits.each, *full]))))
 
 
-def _false_and_true(classes: NDArray[Any], positive: Any) -> tuple[Any, Any]:
+def _false_and_true(classes: NDArray[Any], positive: object) -> tuple[Any, Any]:
     known = classes.tolist()
     if len(known) > 2:
         raise InputError(
@@ -106,19 +116,26 @@ def _false_and_true(classes: NDArray[Any], positive: Any) -> tuple[Any, Any]:
         true = 1 if positive is None else position_of(positive, np.array(known, dtype=object))
         return known[1 - true], known[true]
     if positive is None:
-        raise InputError(f"The labels have one class, {known[0]!r}. Pass positive= the label that the DNF is true on.")
+        raise InputError(
+            f"The labels have one class, {known[0]!r}. Set {option('positive')} to the label that the DNF is true on."
+        )
     if known and positions_among([positive], classes)[0] == 0:
         return None, known[0]
     return next(iter(known), None), positive
 
 
 @dataclass(frozen=True, repr=False)
-class FewestTerms:
+class FewestTerms(Tabular):
     """Bounds on the fewest terms of one length that fit a reference.
 
     Attributes:
+        length: The most literals in a term.
         lower: A promise of fewer terms is refuted. None if every promise of this length is.
         formula: The fit with the fewest terms that was found, or None.
+
+    >>> [found] = fewest_terms(["00", "01", "10", "11"], [0, 1, 1, 0], lengths=[2])
+    >>> found.lower, found.upper, found.exact
+    (2, 2, True)
     """
 
     length: int
@@ -135,6 +152,10 @@ class FewestTerms:
         """Whether the question is settled."""
         return self.lower == self.upper
 
+    def fields(self) -> Fields:
+        """The one record of this length."""
+        return FewestTermsList([self]).fields()
+
     def __repr__(self) -> str:
         if self.lower is None:
             return f"length {self.length}: no formula fits"
@@ -144,31 +165,66 @@ class FewestTerms:
         return f"length {self.length}: {count} term{'' if count == '1' else 's'}"
 
 
+class FewestTermsList(list[FewestTerms], Tabular):
+    """A list with the `FewestTerms` of each length, which also has `records` and `to_frame`.
+
+    >>> list(fewest_terms(["0", "1"], [0, 1], lengths=[1]).records())
+    [{'length': 1, 'lower': 1, 'upper': 1, 'exact': True, 'formula': 'x1 = 1'}]
+    """
+
+    def fields(self) -> Fields:
+        """For each `length`, the bounds `lower` and `upper`, whether they are `exact`, and the `formula` as text."""
+        bounds = {name: [getattr(found, name) for found in self] for name in ("length", "lower", "upper", "exact")}
+        return {**bounds, "formula": [None if found.formula is None else str(found.formula) for found in self]}
+
+
 def fewest_terms(
-    reference: Any,
-    labels: Any,
+    reference: TableLike,
+    labels: LabelsLike | str,
     *,
     lengths: Iterable[int] = (1, 2, 3, 4),
-    positive: Any = None,
+    positive: object = None,
     conflicts: int = TABLE_CONFLICTS,
     time_limit: float | None = None,
-    **columns: Any,
-) -> list[FewestTerms]:
-    """For each length, the fewest terms with which a DNF fits the reference. Arguments are as for `certify`.
+    columns: Names | None = None,
+    ignore: Names | None = None,
+    identifier: Names | None = "auto",
+    kinds: Kinds | None = None,
+    cuts: Cuts | None = None,
+    bins: int = 4,
+) -> FewestTermsList:
+    """For each length, the fewest terms with which a DNF fits the reference.
 
     These are the boldest promises that the data does not refute. The truth may well need more terms.
+
+    Args:
+        reference: The rows whose labels are known.
+        labels: One of two labels for each row, or the name of the column that holds them.
+        lengths: The limits to try on the literals in a term.
+        positive: The label on which the DNF is true. By default it is the greater: 1, True, "yes".
+        conflicts: The SAT solver's budget for each question.
+        time_limit: Seconds for the whole call, shared among the lengths.
+        columns: The only columns to use.
+        ignore: Columns to leave out.
+        identifier: The identifier columns, "auto" to guess them, or None for none.
+        kinds: By column, "category" to compare it by value, or "number" or "date" to cut it.
+        cuts: By column, its cut points.
+        bins: How many intervals the other number and date columns get.
+
+    Returns:
+        A `FewestTerms` for each length, in a list that has `to_frame`.
 
     >>> fewest_terms(["00", "01", "10", "11"], [0, 1, 1, 0], lengths=[1, 2])
     [length 1: no formula fits, length 2: 2 terms]
     """
+    options = ColumnOptions.among(locals())
     limits = Limits(time_limit)
-    lengths = [whole_number("Each length", length, 0) for length in lengths]
+    lengths = [whole_number("Each of lengths", length, 0) for length in lengths]
     conflicts = whole_number("conflicts", conflicts, 0)
-    labelled = Labelled.from_table(as_table(reference), labels, positive, columns)
-    results = []
+    labelled = Labelled.from_table(as_table(reference), labels, positive, options)
+    results = FewestTermsList()
     for done, length in enumerate(lengths):
-        # Each length gets its share of the time that is left.
-        share = Limits(None if time_limit is None else max(0, limits.seconds_left) / (len(lengths) - done))
+        share = limits.share(1 / (len(lengths) - done))
         found = fewest(labelled.sample, length, conflicts, share, any_fit(labelled.sample, length, conflicts, share))
         formula = None if found.terms is None else formula_over(labelled.bits, found.terms)
         results.append(FewestTerms(length, found.lower, formula))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from unseen.arrays import members_of
 from unseen.errors import InputError
+from unseen.records import Fields, Tabular
 from unseen.rules.sample import LiteralRows
 from unseen.rules.terms import Term, normal
 from unseen.tables import Coding, ColumnCoding, Condition, Table
@@ -52,6 +53,25 @@ class Rule:
         return f"{when} {self.label} ({self.correct:,} of {self.support:,} rows)"
 
 
+class Rules(tuple[Rule, ...], Tabular):
+    """A model's rules in order: a tuple that also has `records` and `to_frame`.
+
+    >>> list(Rules([Rule((Condition("age", above=50),), "ill", support=40, correct=38)]).records())
+    [{'conditions': 'age > 50', 'label': 'ill', 'support': 40, 'correct': 38}]
+    """
+
+    __slots__ = ()
+
+    def fields(self) -> Fields:
+        """For each rule, its `conditions` as one text, which is empty for the last, and its label and counts."""
+        return {
+            "conditions": [" and ".join(rule.conditions) for rule in self],
+            "label": [rule.label for rule in self],
+            "support": [rule.support for rule in self],
+            "correct": [rule.correct for rule in self],
+        }
+
+
 @dataclass(frozen=True, eq=False)
 class RuleList:
     """Terms over bits, each with a label. The last term is empty, and so takes every row that is left.
@@ -83,10 +103,10 @@ class RuleList:
         return cls(kept, classes, renumbered, np.array(labels, dtype=np.intp), counts)
 
     @cached_property
-    def rules(self) -> tuple[Rule, ...]:
-        """The rules in words."""
+    def rules(self) -> Rules:
+        """The rules as conditions, with their counts."""
         classes = self.classes.tolist()
-        return tuple(
+        return Rules(
             Rule(tuple(self._conditions(term)), classes[label], int(counts.sum()), int(counts[label]))
             for term, label, counts in zip(self.terms, self.labels, self.counts, strict=True)
         )
@@ -161,7 +181,7 @@ def count_classes(fired: NDArray[np.intp], labels: NDArray[np.intp], rules: int,
     return np.bincount(fired * classes + labels, minlength=rules * classes).reshape(rules, classes)
 
 
-def _below(limit: int, number: Any) -> int:
+def _below(limit: int, number: object) -> int:
     if type(number) is not int or not 0 <= number < limit:
         raise ValueError(f"{number!r} is not a whole number below {limit}")
     return number
