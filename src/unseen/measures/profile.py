@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.limits import Budget, Limits, Progress
-from unseen.measures.binary import MAX_BITS, BinaryColumns, most_bits
 from unseen.measures.bounds import sauer_bound
 from unseen.measures.coverage import Coverage, coverage_of
 from unseen.measures.extent import extent_of
@@ -22,6 +21,7 @@ from unseen.records import Fields, Tabular
 from unseen.search.index import Index
 from unseen.search.witness import Witness
 from unseen.tables import ColumnOptions, TableLike
+from unseen.tables.bits import MAX_BITS, BinaryColumns, most_bits
 from unseen.tables.options import Cuts, Kinds, Name, Names
 from unseen.text import html_table, listed
 

@@ -9,11 +9,11 @@ from unseen import _core
 from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import whole_number
 from unseen.limits import MEASURE_BUDGET, STEPS_PER_WORD, Budget, Limits, Progress
-from unseen.measures.binary import BinaryColumns, binary_table
 from unseen.measures.bounds import floor_lg, pajor_bound, sauer_bound
 from unseen.measures.levels import CodedTable, code_table
 from unseen.measures.measure import Measure, MeasureKind
 from unseen.tables import ColumnOptions, TableLike
+from unseen.tables.bits import BinaryColumns, binary_table
 from unseen.tables.options import Cuts, Kinds, Name, Names
 
 _FIRST_BRANCH_WORDS = 1 << 20
@@ -130,7 +130,7 @@ class Shattering:
     """The measures of one binary table."""
 
     def __init__(self, coded: CodedTable, notes: tuple[str, ...] = ()) -> None:
-        binary = binary_table(coded)
+        binary = binary_table(coded.table, coded.coding, coded.codes)
         self.width = len(binary.columns)
         self._names, self._columns, self._notes = coded.names, binary.columns, notes + binary.notes
         self._patterns = Patterns(binary.bits)

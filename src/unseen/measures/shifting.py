@@ -11,10 +11,10 @@ from numpy.typing import DTypeLike, NDArray
 from unseen.arrays import distinct_rows, row_keys
 from unseen.errors import InputError
 from unseen.limits import Limits, Progress
-from unseen.measures.binary import BinaryColumns, binary_table
 from unseen.measures.levels import code_table
 from unseen.records import Fields, Tabular
 from unseen.tables import ColumnOptions, Table, TableLike
+from unseen.tables.bits import BinaryColumns, binary_table
 from unseen.tables.options import Cuts, Kinds, Name, Names
 from unseen.text import listed
 
@@ -112,7 +112,7 @@ def shift(
     """
     limits = Limits(time_limit)
     coded = code_table(table, ColumnOptions.among(locals()))
-    binary = binary_table(coded)
+    binary = binary_table(coded.table, coded.coding, coded.codes)
     turns = _turns(coded.table, binary.columns, order)
     before = binary.bits[distinct_rows(binary.bits).first]
     after = before.T.copy()
