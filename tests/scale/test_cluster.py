@@ -20,13 +20,14 @@ from click.testing import CliRunner
 from scipy import sparse
 
 from tests.cluster import Cluster, until
-from unseen.cli import main, scheduler, score
+from unseen.cli import main, score
 from unseen.errors import InputError, on_command_line, option
 from unseen.files.chunks import Encoder
 from unseen.files.parquet import Dataset
 from unseen.limits import Limits
 from unseen.measures import scan as ranges
 from unseen.measures.coverage import coverage
+from unseen.parallel import connection
 from unseen.parallel.blocks import map_blocks
 from unseen.search import Reference
 
@@ -233,7 +234,7 @@ def test_a_cluster_that_has_no_workers_loses_its_only_one_and_then_its_scheduler
 
 @pytest.mark.parametrize("state", ["closed", "silent"])
 def test_an_unreachable_scheduler_is_refused_before_any_reading(state, monkeypatch):
-    monkeypatch.setattr(scheduler, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
         if state == "closed":

@@ -1,6 +1,7 @@
 """Results repeat, and searches stop when told to."""
 
 import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -76,3 +77,14 @@ def test_an_unknown_kernel_is_refused(monkeypatch):
     monkeypatch.setenv("UNSEEN_KERNEL", "sse9")
     with pytest.raises(unseen.InputError, match=r"sse9.*portable"):
         unseen.similarity(bits(1, 3), bits(2, 3))
+
+
+def test_a_share_is_of_the_time_left_and_a_restart_gives_it_all_again(monkeypatch):
+    limits = Limits(10, n_jobs=3, budget=7, started=100)
+    monkeypatch.setattr("unseen.limits.time", SimpleNamespace(monotonic=lambda: 102))
+    quarter = limits.share(0.25)
+    assert (quarter.seconds_left, quarter.threads, quarter.budget) == (2, 3, 7)
+    assert (limits.with_budget(1).seconds_left, limits.restarted().seconds_left) == (8, 10)
+    assert limits.ending_in(-1).seconds_left == -1
+    assert limits.ending_in(-1).share(0.5).seconds_left == 0
+    assert Limits().share(0.5).time_limit is limits.ending_in(np.inf).time_limit is None

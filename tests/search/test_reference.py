@@ -1,5 +1,6 @@
 """`Reference` and `Scores` on raw tables."""
 
+import json
 import pickle
 
 import numpy as np
@@ -7,11 +8,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 
 import unseen
 from tests import oracle
 from tests.search.strategies import generators
+from unseen.search.calibration import least_familiar_first
 from unseen.search.summary import Summary
 
 
@@ -212,3 +214,36 @@ def test_more_than_chance_is_the_beta_binomial_tail(rows, sample):
 def test_a_min_count_that_nothing_could_reach_is_refused():
     with pytest.raises(unseen.InputError, match="min_count is 3"):
         unseen.Reference(["00", "11"], min_count=3)
+
+
+@pytest.mark.parametrize("options", [{}, {"missing": "unknown", "min_count": 2, "seed": 5}])
+def test_a_reference_comes_back_whole_from_json(train, new, options):
+    reference = unseen.Reference(train, **options)
+    back = unseen.Reference.from_dict(json.loads(json.dumps(reference.to_dict())))
+    assert back.score(new).to_frame().equals(reference.score(new).to_frame())
+    assert back.leave_one_out().to_frame().equals(reference.leave_one_out().to_frame())
+    assert (back.notes, back.seed) == (reference.notes, reference.seed)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_codes_that_do_not_fit_their_coding_are_refused(form):
+    narrow, wide = (unseen.Reference(form(np.array(rows))) for rows in ([[0, 1], [1, 0]], [[0, 1], [1, 2], [2, 0]]))
+    assert len(unseen.Reference.from_dict(wide.to_dict())) == 3
+    with pytest.raises(ValueError, match="codes are not valid"):
+        unseen.Reference.from_dict(wide.to_dict() | {"coding": narrow.coding.to_dict()})
+
+
+def test_kept_witnesses_are_put_in_the_order_of_the_ranking(train, new):
+    scores = unseen.Reference(train).score([*train[:5], *new])
+    witnesses = [scores.witness(row) for row in range(len(scores))]
+    by_definition = sorted(
+        range(len(scores)),
+        key=lambda row: (len(witnesses[row]), -witnesses[row].expected) if witnesses[row] else (np.inf, 0),
+    )
+    assert least_familiar_first(witnesses) == scores.ranking.tolist() == by_definition
+
+
+def test_an_identifier_named_row_gives_way_only_to_the_commands_field():
+    table = {"row": ["a", "b"], "x": [0, 1]}
+    scores = unseen.Reference(table, identifier="row").score(table)
+    assert (scores.to_frame().columns[0], next(iter(next(scores.records())))) == ("row", "input_row")

@@ -22,11 +22,11 @@ from unseen.cli.options import (
     values_option,
 )
 from unseen.cli.report import Report
-from unseen.cli.scheduler import connected
 from unseen.files.output import Output
 from unseen.limits import MEASURE_BUDGET
 from unseen.measures.coverage import ListKind, coverage
 from unseen.measures.scan import WORST_KEPT
+from unseen.parallel.connection import connected
 from unseen.report.terminal.coverage import finding, view
 
 
@@ -100,7 +100,7 @@ def command(
     if listing and not output.wants_rows:
         output = Output("csv", None)
     output.check((table_path, against_path))
-    with connected(scheduler) as client, progress_bar("Scanning column sets") as progress:
+    with connected(scheduler, note) as client, progress_bar("Scanning column sets") as progress:
         table = read_rows(table_path, reading)
         against = None if against_path is None else read_rows(against_path, reading)
         result = coverage(table, strength, against=against, progress=progress, client=client, **options, **coding)

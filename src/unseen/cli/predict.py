@@ -16,10 +16,10 @@ from unseen.cli.options import (
     top_option,
 )
 from unseen.cli.report import Report, rows_to_keep
-from unseen.cli.scheduler import connected
 from unseen.errors import InputError
 from unseen.files.output import Output
 from unseen.limits import Limits
+from unseen.parallel.connection import connected
 from unseen.tables.cells import show as spelled
 from unseen.text import listed
 from unseen.workflows.batches import run_job
@@ -69,7 +69,7 @@ def command(
     from unseen.tables.labels import positions_among
     from unseen.workflows.prediction import Predictor
 
-    with connected(scheduler) as client, progress_bar("Predicting") as progress:
+    with connected(scheduler, note) as client, progress_bar("Predicting") as progress:
         model = load_model(model_path)
         labels = {spelled(label): label for label in model.classes_.tolist()}
         true_label = None if positive is None else labels.get(positive, positive)

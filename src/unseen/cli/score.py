@@ -20,10 +20,10 @@ from unseen.cli.options import (
     top_option,
 )
 from unseen.cli.report import Report, rows_to_keep
-from unseen.cli.scheduler import connected
 from unseen.files.output import Output
 from unseen.files.read import read_table
 from unseen.limits import DEFAULT_BUDGET, Limits
+from unseen.parallel.connection import connected
 from unseen.report.terminal.score import view
 from unseen.search import Reference
 from unseen.search.scores import FIELD_TYPES
@@ -82,7 +82,7 @@ def command(
     for standard input.
     """
     with (
-        connected(scheduler) as client,
+        connected(scheduler, note) as client,
         output.following(new_path).open((reference_path, new_path), FIELD_TYPES) as sink,
         progress_bar("Searching") as progress,
     ):

@@ -1,8 +1,9 @@
 """The core's index over coded rows. Nothing here knows a column's name or a code's value."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any, Literal
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,9 +12,13 @@ from unseen import _core
 from unseen.arrays import dense_blocks
 from unseen.errors import check_choice, whole_number
 from unseen.limits import Limits, kernel
+from unseen.parallel.blocks import block_rows, map_blocks
 from unseen.search.answers import Answers, Items, RarePairs
 from unseen.tables import MISSING, UNSEEN, Codes
 from unseen.tables.options import Missing
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 SearchGoal = Literal["size", "best", "count"]
 
@@ -100,6 +105,18 @@ class Index:
             again = self._witnesses(codes[rows], goal, 0, left_out, columns, limits.with_budget(steps))
             answers = answers.improved(rows, again)
         return answers
+
+    def best_witnesses(
+        self, codes: Codes, columns: Sequence[int] | None, limits: Limits, client: "Client | None"
+    ) -> Answers:
+        """What `search` finds for the goal "best", on this machine or spread over the client's cluster."""
+        rows, width = codes.shape
+        if client is None:
+            blocks = [_Block(codes)]  # All in one, so that they share the clock fairly.
+        else:
+            size = block_rows(width, spread=rows)
+            blocks = [_Block(codes[start : start + size]) for start in range(0, max(rows, 1), size)]
+        return Answers.concat(list(map_blocks(partial(_search_block, columns), self, blocks, limits, client=client)))
 
     def minimal_witnesses(
         self,
@@ -211,3 +228,17 @@ class Index:
     def _restore(self, columns: NDArray[np.int32], codes: NDArray[np.int32]) -> NDArray[np.int32]:
         """Codes from the core, with the level that stood for a missing cell turned back into MISSING."""
         return np.where(codes == self.levels[columns], np.int32(MISSING), codes) if len(self.levels) else codes
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Coded rows with a length, which sparse codes lack."""
+
+    codes: Codes
+
+    def __len__(self) -> int:
+        return int(self.codes.shape[0])
+
+
+def _search_block(columns: Sequence[int] | None, index: Index, block: _Block, limits: Limits) -> Answers:
+    return index.search(block.codes, goal="best", columns=columns, limits=limits)

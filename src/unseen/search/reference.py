@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast, overload
 
@@ -11,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError, option, whole_number
 from unseen.limits import DEFAULT_BUDGET, Limits, Progress
-from unseen.parallel.blocks import block_rows, map_blocks
 from unseen.parallel.partitions import is_dask_frame, map_partitions
 from unseen.search.answers import Answers, RarePairs
 from unseen.search.calibration import Calibration
@@ -240,7 +238,7 @@ class Reference:
                 too, so the rare pairs get no clock of their own.
         """
         rows = CodedRows.encode(self.coding, block)
-        answers = _search(self.index, rows.codes, columns, limits, client)
+        answers = self.index.best_witnesses(rows.codes, columns, limits, client)
         if calibration is None:
             return self.scores(rows, answers, limits, columns)
         rare_pairs = partial(self._rare_pairs, rows.codes, limits.with_grace, None, columns)
@@ -416,31 +414,6 @@ class Reference:
         return self.index.rare_pairs(
             codes, floor=floor, min_seen=min_seen, without=without, columns=columns, limits=limits()
         )
-
-
-@dataclass(frozen=True)
-class _Block:
-    """Coded rows with a length, which sparse codes lack."""
-
-    codes: Codes
-
-    def __len__(self) -> int:
-        return int(self.codes.shape[0])
-
-
-def _search(index: Index, codes: Codes, columns: Columns, limits: Limits, client: "Client | None") -> Answers:
-    """On one machine the rows are one block, so that they share the clock fairly."""
-    rows, width = codes.shape
-    if client is None:
-        blocks = [_Block(codes)]
-    else:
-        size = block_rows(width, spread=rows)
-        blocks = [_Block(codes[start : start + size]) for start in range(0, max(rows, 1), size)]
-    return Answers.concat(list(map_blocks(partial(_search_block, columns), index, blocks, limits, client=client)))
-
-
-def _search_block(columns: Columns, index: Index, block: _Block, limits: Limits) -> Answers:
-    return index.search(block.codes, goal="best", columns=columns, limits=limits)
 
 
 def _score_partition(

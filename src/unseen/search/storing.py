@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from unseen.files.archive import packed, unpacked
+from unseen.files.archive import packed, require, unpacked, within
 from unseen.tables import MISSING, Codes, Coding
 from unseen.tables.ends import ColumnEnds
 
@@ -21,15 +21,15 @@ def codes_to_data(codes: Codes) -> dict[str, Any]:
 def codes_from_data(data: dict[str, Any], levels: NDArray[np.int32]) -> Codes:
     if "indptr" not in data:
         dense = unpacked(data, "<i4", (None, len(levels)))
-        _require(len(dense) > 0 and _within(dense, MISSING, levels), "codes")
+        require(len(dense) > 0 and within(dense, MISSING, levels), "codes")
         return dense
     from scipy import sparse
 
     cells, columns, starts = (unpacked(data[name], "<i4", (None,)) for name in _SPARSE_ARRAYS)
-    _require(len(starts) > 1, "codes")
+    require(len(starts) > 1, "codes")
     codes = sparse.csr_array((cells, columns, starts), (len(starts) - 1, len(levels)))
     codes.check_format()
-    _require(codes.has_canonical_format and _within(codes.data, MISSING, levels[codes.indices]), "codes")
+    require(codes.has_canonical_format and within(codes.data, MISSING, levels[codes.indices]), "codes")
     return codes
 
 
@@ -40,14 +40,5 @@ def ends_to_data(ends: ColumnEnds) -> list[list[Any]]:
 def ends_from_data(data: list[list[Any]], coding: Coding, height: int) -> ColumnEnds:
     ends = {column: (np.array(rows, np.int64), np.array(values, float)) for column, rows, values in data}
     for column, (rows, values) in ends.items():
-        _require(coding.columns[column].is_cut and _within(rows, 0, height) and rows.shape == values.shape, "ranges")
+        require(coding.columns[column].is_cut and within(rows, 0, height) and rows.shape == values.shape, "ranges")
     return ColumnEnds(ends)
-
-
-def _require(holds: bool, part: str) -> None:
-    if not holds:
-        raise ValueError(f"the {part} are not valid")
-
-
-def _within(numbers: NDArray[np.integer], least: int, limit: ArrayLike) -> bool:
-    return bool(((least <= numbers) & np.less(numbers, limit)).all())

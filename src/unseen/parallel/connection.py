@@ -1,31 +1,27 @@
-"""--scheduler: a connection to a Dask cluster that the user has started. Nothing here starts one, or listens."""
+"""A command's connection to a Dask cluster that the user has started. Nothing here starts one, or listens."""
 
 import logging
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-import click
-
-from unseen.cli.console import note
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 
 if TYPE_CHECKING:
     from distributed import Client
 
 _CONNECT_SECONDS = 5
 
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Search on the workers of this Dask scheduler, such as tcp://host:8786."
-)
-
 
 @contextmanager
-def connected(address: str | None) -> Iterator["Client | None"]:
-    """A client of the scheduler at this address, if there is one. Enter it before any long work."""
+def connected(address: str | None, note: Callable[[str], object]) -> Iterator["Client | None"]:
+    """A client of the scheduler at this address, if there is one. Enter it before any long work.
+
+    It turns off Dask's logging for the whole process, so it is for commands. In Python the user makes the client.
+    """
     if address is None:
         yield None
         return
@@ -44,7 +40,7 @@ def _connect(address: str) -> "Client":
         from distributed import Client
         from distributed.comm.addressing import get_address_host_port
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'dask[dataframe]' distributed.") from None
+        raise InputError(f"{option('scheduler')} needs Dask: pip install 'dask[dataframe]' distributed.") from None
     try:
         host, port = get_address_host_port(address, strict=False)
     except (ValueError, NotImplementedError):
