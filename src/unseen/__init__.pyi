@@ -53,5 +53,6 @@ from .search.similarity import similarity as similarity
 from .search.witness import MinimalWitnesses as MinimalWitnesses
 from .search.witness import RarePair as RarePair
 from .search.witness import Witness as Witness
+from .tables import Coding as Coding
 from .tables import Condition as Condition
 from .tables import Table as Table

@@ -78,16 +78,16 @@ def to_json(value: Value) -> str | bool | int | float:
     return str(value) if isinstance(value, float) and math.isinf(value) else value
 
 
-def is_absent(value: Any) -> bool:
+def is_absent(value: object) -> bool:
     """Whether a Python value is None, or the NaN, NaT or NA of NumPy or pandas."""
     return value is None or type(value).__name__ == "NAType" or (value != value) is True or _is_numpy_nan(value)
 
 
-def _is_numpy_nan(value: Any) -> bool:
+def _is_numpy_nan(value: object) -> bool:
     return isinstance(value, np.generic) and bool(value != value)
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: object) -> str:
     """Any Python value as the text of a cell, so that one set of rules reads every format."""
     if isinstance(value, str):
         return value

@@ -27,14 +27,22 @@ UNSEEN = -2
 
 @dataclass(frozen=True)
 class ColumnCoding:
-    """How one column's cells become codes.
+    """How one column's cells become codes. `Coding.columns` holds one for each column in use.
 
     Attributes:
+        name: The column's name in the reference.
         kind: In a number or date column any other cell is an error. In a category it is unseen.
+        reading: Whether the cells are read as "text", "boolean", "number" or "date".
         values: The value of each level, unless the column is cut. Learned values are sorted; added ones follow.
         cuts: Level i holds the values above `cuts[i - 1]` and at most `cuts[i]`. None unless the column is cut.
         span: A cut column's least and greatest finite value in the reference.
         infinities: The infinite values that a cut column has in the reference.
+        locale: The reference's decimal mark and date order.
+
+    >>> from unseen import Coding
+    >>> [age] = Coding.learn({"age": [76, 41, 58]}, cuts={"age": [50, 60]}).columns
+    >>> age.levels, age.span
+    (3, (41, 76))
     """
 
     name: str
@@ -48,14 +56,28 @@ class ColumnCoding:
 
     @property
     def is_cut(self) -> bool:
+        """Whether the levels are intervals, not single values."""
         return self.cuts is not None
 
     @property
     def levels(self) -> int:
+        """How many values or intervals there are."""
         return len(self.values) if self.cuts is None else len(self.cuts) + 1
 
     def condition(self, code: int) -> Condition:
-        """The condition that a level, or MISSING, stands for."""
+        """Says what a code stands for.
+
+        Args:
+            code: A level from 0, or MISSING.
+
+        Returns:
+            The condition, in the reference's own names and values.
+
+        >>> from unseen import Coding
+        >>> [age] = Coding.learn({"age": [76, 41, 58]}, cuts={"age": [50, 60]}).columns
+        >>> print(age.condition(1))
+        50 < age ≤ 60
+        """
         if code == MISSING:
             return self._condition(missing=True)
         if not 0 <= code < self.levels:

@@ -67,14 +67,31 @@ class Condition:
         return f"{show(self.above)} < {self.column} ≤ {show(self.at_most)}"
 
     def to_dict(self) -> dict[str, Any]:
-        """The condition as JSON data. Dates are ISO 8601 text."""
+        """The condition as JSON data.
+
+        Returns:
+            The column and the tests that are set. Dates are ISO 8601 text.
+
+        >>> Condition("age", above=50).to_dict()
+        {'column': 'age', 'above': 50}
+        """
         if self.missing:
             return {"column": self.column, "missing": True}
         parts = {"equals": self.equals, "differs": self.differs, "above": self.above, "at_most": self.at_most}
         return {"column": self.column} | {key: to_json(value) for key, value in parts.items() if value is not None}
 
     def holds(self, table: TableLike) -> NDArray[np.bool_]:
-        """For each row of a table, whether it passes."""
+        """Tests every row of a table.
+
+        Args:
+            table: Any table that has the column.
+
+        Returns:
+            For each row, whether it passes.
+
+        >>> Condition("age", above=50).holds({"age": [76, 41, None]}).tolist()
+        [True, False, False]
+        """
         table = as_table(table)
         position = table.position(self.column)
         column = table.column(position)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import DenseOrSparse
 from unseen.errors import InputError
 from unseen.tables.cells import MISSING_MARKERS, cell_text, header_names, numbered_names
 from unseen.tables.column import Column, Matrix, text_column
@@ -28,9 +29,20 @@ _SOURCE = "the table"
 _NO_LOCALE = Locale()
 
 
-def as_table(data: Any) -> Table:
-    """A `Table` from a NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow frame, a dict of columns,
-    or a list of rows, each a list, a dict or a bit string such as `"0110"`. A sparse matrix is not expanded.
+def as_table(data: TableLike) -> Table:
+    """Takes what Python holds as a table. Every function that takes a table calls this.
+
+    Args:
+        data: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow frame, a dict of columns, or a list of
+            rows, each a list, a dict or a bit string such as `"0110"`.
+
+    Returns:
+        The table, which is `data` itself if that is one. A sparse matrix is not expanded.
+
+    >>> as_table([{"age": 76, "ward": "a"}, {"age": 41}])
+    <Table of 2 rows and 2 columns: 'age', 'ward'>
+    >>> as_table(["011", "110"]).names
+    ('x1', 'x2', 'x3')
     """
     if isinstance(data, Table):
         return data
@@ -111,7 +123,7 @@ def _object_column(values: Sequence[Any], locale: Locale, markers: Collection[st
     return text_column(values if types == {str} else list(map(cell_text, values)), locale, markers)
 
 
-def _column(values: Any) -> Column:
+def _column(values: Iterable[object]) -> Column:
     if not hasattr(values, "__array__"):
         return _object_column(list(values), _NO_LOCALE, MISSING_MARKERS)
     cells = np.asarray(values)
@@ -132,7 +144,7 @@ def _from_columns(names: Iterable[object] | None, columns: Sequence[Column], row
     return Table(header, tuple(columns), np.arange(1, lengths.pop() + 1), named=names is not None)
 
 
-def _from_matrix(array: Any) -> Table:
+def _from_matrix(array: DenseOrSparse) -> Table:
     rows, width = array.shape
     return Table(numbered_names(width), Matrix(array), np.arange(1, rows + 1), named=False)
 
@@ -151,7 +163,7 @@ def _from_array(array: NDArray[Any]) -> Table:
     return _from_columns(None, [_column(column) for column in np.asarray(array).T], len(array))
 
 
-def _from_sparse(matrix: Any) -> Table:
+def _from_sparse(matrix: "sparray") -> Table:
     from scipy import sparse
 
     if matrix.ndim != 2:
@@ -180,7 +192,7 @@ def _from_rows(rows: list[Any]) -> Table:
     return _from_columns(header, [_column(values) for values in zip(*rows, strict=True)], len(rows))
 
 
-def _has_names(row: Any) -> bool:
+def _has_names(row: object) -> bool:
     """Whether a row names its values, as a dict does, or a row of a pandas frame with named columns."""
     return isinstance(row, Mapping) or (hasattr(row, "keys") and all(isinstance(key, str) for key in row.keys()))  # noqa: SIM118
 

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
-from unseen.tables.cells import cell_text, loose_key, plain
+from unseen.tables.cells import Value, cell_text, loose_key, plain
 from unseen.tables.column import Column, Matrix, Reading, text_column
 from unseen.tables.column_coding import ColumnCoding, Kind, tally
+from unseen.tables.conditions import Bound
 from unseen.tables.cuts import has_few_values, quantile_cuts
 from unseen.tables.locale import Locale
 from unseen.tables.parsing import FEW_VALUES, CellError, Values, guess, read, refuse_strays
@@ -101,7 +102,7 @@ def learn_column(
     notes: list[str],
     *,
     kind: Kind | None = None,
-    cuts: Sequence[Any] | None = None,
+    cuts: Sequence[Value] | None = None,
     bins: int = 4,
     may_identify: bool = False,
 ) -> ColumnCoding | None:
@@ -143,7 +144,7 @@ def learn_bits(table: Table, matrix: Matrix, kind: Kind | None) -> list[ColumnCo
     ]
 
 
-def _reading(column: Column, kind: Kind | None, cuts: Sequence[Any] | None) -> Reading:
+def _reading(column: Column, kind: Kind | None, cuts: Sequence[Value] | None) -> Reading:
     if kind == "number" or kind == "date":
         return kind
     reading = guess(column)
@@ -161,7 +162,7 @@ def _reading(column: Column, kind: Kind | None, cuts: Sequence[Any] | None) -> R
     return reading
 
 
-def _given_cuts(coding: ColumnCoding, cuts: Iterable[Any]) -> tuple[Any, ...]:
+def _given_cuts(coding: ColumnCoding, cuts: Iterable[Value]) -> tuple[Bound, ...]:
     texts = [cell_text(cut) for cut in cuts]
     column = text_column(texts, Locale(".", coding.locale.date_order))
     problem = InputError(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError
 from unseen.tables.cells import category_text, name_key, no_such_column, plain
@@ -21,16 +21,26 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Rows and named columns, from `read_table` or `as_table`.
+    """Rows and named columns, from `read_table` or `unseen.tables.as_table`.
 
-    `table["age"]` gives a column's values, and `table[rows]` a table of those rows.
+    `table["age"]` gives a column's values, `table[["age", "ward"]]` a table of those columns, and `table[rows]` a table
+    of those rows.
 
     Attributes:
         names: The column names; x1, x2 and so on where the data has none.
+        store: The cells as they came, before a reference has said what they mean.
         lines: For messages, each row's line in the file, or else its number, counted from 1.
         source: For messages, the file's name.
         named: Whether the data has names of its own. If not, its columns are matched by position.
         notes: The guesses made in reading it.
+        unit: For messages, what `lines` counts: "line" or "row".
+
+    >>> from unseen.tables import as_table
+    >>> table = as_table({"age": [76, 41, 58], "ward": ["a", "b", None]})
+    >>> table.shape
+    (3, 2)
+    >>> table[1:]["age"].tolist()
+    [41, 58]
     """
 
     names: tuple[str, ...]
@@ -67,20 +77,33 @@ class Table:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         return len(self), len(self.names)
 
     @property
     def is_sparse(self) -> bool:
+        """Whether the cells are held as a sparse matrix."""
         return isinstance(self.store, Matrix) and self.store.is_sparse
 
     def locate(self, name: str) -> int | None:
-        """The position of the column with this name, or with the only name that differs by case and spaces alone."""
+        """As `position`, for a name alone, and None if there is no such column."""
         if name in self._positions:
             return self._positions[name]
         return self._loose_positions.get(name_key(name))
 
     def position(self, name: str | int) -> int:
-        """As `locate`, but an unknown name is an error. An integer that is no name is a position, counted from 0."""
+        """Finds a column. Letter case, spaces and underscores count only where they tell two names apart.
+
+        Args:
+            name: The column's name. An integer that is no name is a position, counted from 0.
+
+        Returns:
+            The column's position. An unknown name is an `InputError`.
+
+        >>> from unseen.tables import as_table
+        >>> as_table({"age": [76], "blood_group": ["A"]}).position("Blood Group")
+        1
+        """
         if not isinstance(name, Hashable):
             raise InputError(f"Expected a column's name or position, but got {name!r:.60}.")
         position = self.locate(str(name))
@@ -91,22 +114,44 @@ class Table:
         return position
 
     def find(self, name: str | int) -> str:
-        """The table's own spelling of a column name."""
+        """As `position`, but gives the table's own spelling of the name."""
         return self.names[self.position(name)]
 
     def column(self, position: int) -> Column:
         """The cells of a column, not yet read."""
         return self.store.column(position) if isinstance(self.store, Matrix) else self.store[position]
 
-    def text(self, name: str) -> NDArray[Any]:
-        """A column as text, empty where missing: the way to carry an identifier to the output."""
+    def text(self, name: str | int) -> NDArray[Any]:
+        """A column as text, which is the way to carry an identifier to the output.
+
+        Args:
+            name: The column's name or position.
+
+        Returns:
+            One string for each row, empty where the cell is missing.
+
+        >>> from unseen.tables import as_table
+        >>> as_table({"id": ["007", None]}).text("id").tolist()
+        ['007', '']
+        """
         column = self.column(self.position(name))
         return column.spread(np.array(list(map(category_text, column.texts())), object), "")
 
-    def take(self, rows: Any) -> "Table":
-        """The rows chosen by positions, a mask or a slice. Columns keep the kind that the whole table gave them."""
-        if not isinstance(rows, slice) and np.size(rows) == 0:
-            rows = slice(0)
+    def take(self, rows: ArrayLike | slice) -> "Table":
+        """Chooses rows.
+
+        Args:
+            rows: Positions from 0, a mask or a slice.
+
+        Returns:
+            A table of those rows. Its columns keep the kind that the whole table gave them.
+
+        >>> from unseen.tables import as_table
+        >>> as_table({"code": ["007", "12"]}).take([1])["code"].tolist()
+        ['12']
+        """
+        if not isinstance(rows, slice):
+            rows = np.asarray(rows) if np.size(rows) else slice(0)
         rows = np.atleast_1d(np.arange(len(self))[rows])
         if isinstance(self.store, Matrix):
             return replace(self, store=self.store.take(rows), lines=self.lines[rows])
@@ -115,7 +160,18 @@ class Table:
         return replace(self, store=tuple(column.take(rows) for column in self.store), lines=self.lines[rows])
 
     def select(self, names: Iterable[str | int]) -> "Table":
-        """These columns, in this order."""
+        """Chooses columns.
+
+        Args:
+            names: The columns' names or positions.
+
+        Returns:
+            A table of those columns, in that order.
+
+        >>> from unseen.tables import as_table
+        >>> as_table({"age": [76], "ward": ["a"]}).select(["ward", "age"]).names
+        ('ward', 'age')
+        """
         positions = [self.position(name) for name in names]
         if positions == list(range(len(self.names))):
             return self
@@ -123,12 +179,31 @@ class Table:
         return replace(self, names=tuple(self.names[position] for position in positions), store=store, named=True)
 
     def drop(self, names: Iterable[str | int]) -> "Table":
-        """All columns but these."""
+        """Leaves columns out.
+
+        Args:
+            names: The columns' names or positions.
+
+        Returns:
+            A table of all the other columns.
+
+        >>> from unseen.tables import as_table
+        >>> as_table({"age": [76], "ward": ["a"]}).drop(["age"]).names
+        ('ward',)
+        """
         dropped = {self.find(name) for name in names}
         return self.select(name for name in self.names if name not in dropped)
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """The values as a pandas frame."""
+        """The values, each column read as numbers, dates, booleans or text. Needs pandas.
+
+        Returns:
+            A frame with the same rows and column names.
+
+        >>> from unseen.tables import as_table
+        >>> as_table({"share": ["12.5%", "50%"]}).to_pandas()["share"].tolist()
+        [0.125, 0.5]
+        """
         import pandas
 
         return pandas.DataFrame({name: self._values(position) for position, name in enumerate(self.names)})

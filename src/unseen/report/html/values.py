@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import dense
 from unseen.privacy import FEWEST, Privacy
 from unseen.report.html.blocks import Conditions, Section, Table
 from unseen.tables import Codes, Coding, ColumnCoding, Condition
@@ -38,8 +39,7 @@ class Values:
 
     @classmethod
     def of(cls, coding: Coding, codes: Codes, privacy: Privacy) -> Self:
-        dense = isinstance(codes, np.ndarray)
-        return cls(coding, lambda at: codes[:, at] if dense else codes[:, [at]].toarray().ravel(), privacy)
+        return cls(coding, lambda at: dense(codes[:, [at]]).ravel(), privacy)
 
     def of_new_row(self, condition: Condition) -> str:
         """A condition that a new row meets, whose value is therefore that row's."""
