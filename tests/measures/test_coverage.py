@@ -107,7 +107,7 @@ def test_a_scan_cut_short_bounds_the_share(budget, against):
 def test_ranges_of_column_sets_merge_in_any_order(cuts):
     result = unseen.coverage(np.random.default_rng(0).integers(3, size=(50, 12)), 3, impossible=[{0: 0, 1: 1}])
     scan = pickle.loads(pickle.dumps(result.scan))
-    parts = [scan.tally(3, range(a, b), Budget(Limits())) for a, b in pairwise([0, *sorted(cuts), 220])]
+    parts = [scan.totals(3, range(a, b), Budget(Limits())) for a, b in pairwise([0, *sorted(cuts), 220])]
     assert sum(reversed(parts), CoverageTotals()) == result.totals
 
 

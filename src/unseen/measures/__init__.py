@@ -1,1 +1,1 @@
-"""Measures of a whole table: coverage, extent, shattering, teaching and random sets."""
+"""Measures of a whole table: coverage, unique rows, extent, shattering, teaching and random sets."""

@@ -16,7 +16,7 @@ from unseen.measures.covering import filling_rows
 from unseen.measures.impossible import Declaration, Impossible, declared_items
 from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.listing import ColumnNames, Listing
-from unseen.measures.scan import Count, CoverageTotals, Scan, combinations_from, tally_sets
+from unseen.measures.scan import Count, CoverageTotals, Scan, combinations_from, scan_totals
 from unseen.records import Fields, Tabular
 from unseen.search.witness import Witness
 from unseen.tables import ColumnOptions, TableLike
@@ -301,7 +301,7 @@ def coverage_of(
     client: "Client | None" = None,
 ) -> Coverage:
     scan, notes = prepare_scan(coded, impossible)
-    totals = tally_sets(scan, strength, budget, progress, client)
+    totals = scan_totals(scan, strength, budget, progress, client)
     return Coverage(strength, totals, coded.notes + notes, coded, scan, n_jobs)
 
 

@@ -13,6 +13,7 @@ from unseen.errors import InputError
 from unseen.measures.measure import Measure, MeasureKind
 from unseen.measures.teaching import Lesson, TeachingOrder
 from unseen.tables import Condition, Table, TableLike, as_table
+from unseen.tables.cells import Value
 from unseen.tables.options import Name
 
 
@@ -91,7 +92,7 @@ def count_patterns(table: TableLike, columns: Iterable[Condition | Name]) -> int
     return len(set(zip(*bits, strict=True))) if bits else min(1, len(table))
 
 
-def _binary(table: Table, column: Name) -> list[Any]:
+def _binary(table: Table, column: Name) -> list[Value | None]:
     cells = _cells(table, table.find(column))
     if len(set(cells)) > 2:
         raise InputError(
@@ -100,7 +101,7 @@ def _binary(table: Table, column: Name) -> list[Any]:
     return cells
 
 
-def _cells(table: Table, name: str) -> list[Any]:
+def _cells(table: Table, name: str) -> list[Value | None]:
     return [cell if cell == cell else None for cell in table[name].tolist()]
 
 
@@ -124,7 +125,7 @@ class _Rows:
     def __init__(self, table: Table, names: Sequence[str]) -> None:
         self._cells = {name: _cells(table, name) for name in names}
         self.values = [tuple(cells[row] for cells in self._cells.values()) for row in range(len(table))]
-        self._holders: dict[tuple[str, Any], int] = Counter()
+        self._holders: dict[tuple[str, Value | None], int] = Counter()
         for name, cells in self._cells.items():
             for row, cell in enumerate(cells):
                 self._holders[name, cell] |= 1 << row

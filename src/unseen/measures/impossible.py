@@ -18,6 +18,7 @@ from unseen.errors import InputError, option
 from unseen.measures.levels import CodedTable
 from unseen.search.answers import Items
 from unseen.tables import MISSING, UNSEEN, Coding, Condition, as_table
+from unseen.tables.cells import Value
 from unseen.tables.conditions import comparable, parse_conditions
 from unseen.tables.parsing import read
 from unseen.text import listed
@@ -106,7 +107,7 @@ def _codes(coded: CodedTable, column: int, condition: Condition) -> list[int]:
     return [code for code, level in enumerate(levels) if not level.missing and within(level)]
 
 
-def _bound(coded: CodedTable, column: int, given: Any) -> Any:
+def _bound(coded: CodedTable, column: int, given: Value | None) -> Any:
     """A bound as the column reads it. On a cut column it must be a cut, or it would ban part of an interval."""
     if given is None:
         return None

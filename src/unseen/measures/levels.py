@@ -32,7 +32,7 @@ from unseen.text import listed
 
 MAX_SPARSE_CELLS = 1 << 28
 
-Values = Mapping[Any, Iterable[Any]]
+Values = Mapping[Any, Iterable[object]]
 
 
 class Extra(NamedTuple):
@@ -152,7 +152,7 @@ def code_table(
     return coded
 
 
-def _learn(table: Table, options: ColumnOptions, declared: Mapping[str, Iterable[Any]], cut: bool) -> Coding:
+def _learn(table: Table, options: ColumnOptions, declared: Mapping[str, Iterable[object]], cut: bool) -> Coding:
     if not table.names:
         return Coding((), ())
     kinds = {table.find(name): kind for name, kind in (options.kinds or {}).items()}
@@ -183,7 +183,7 @@ def _uncut(table: Table, column: ColumnCoding) -> ColumnCoding:
     return replace(column, cuts=None, span=None, infinities=()).extended(table.column(table.position(column.name)))
 
 
-def _declared(table: Table, name: str, allowed: Iterable[Any]) -> ColumnCoding:
+def _declared(table: Table, name: str, allowed: Iterable[object]) -> ColumnCoding:
     if isinstance(allowed, str) or not isinstance(allowed, Iterable):
         raise InputError(f"The values of column {name!r} must be a list, not {allowed!r}.")
     given = as_table({name: list(allowed)})

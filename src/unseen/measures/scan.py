@@ -29,7 +29,7 @@ MAX_BITS = 1 << 33
 
 _MOST_SETS = 1 << 16
 _BLOCK_STEPS = 1 << 30
-_CHUNK = 1 << 14
+_BLOCK_COMBINATIONS = 1 << 14
 
 _RANGE_STEPS = 1 << 33
 _LEAST_RANGE_SETS, _MOST_RANGE_SETS = 64, 1 << 20
@@ -47,7 +47,7 @@ class Count(NamedTuple):
         return self.present / self.possible if self.possible else 1.0
 
 
-class Block(NamedTuple):
+class BlockCounts(NamedTuple):
     """The counts of consecutive column sets, as arrays."""
 
     columns: NDArray[np.int32]
@@ -89,7 +89,7 @@ class CoverageTotals:
         )
 
     @classmethod
-    def of(cls, block: Block) -> "CoverageTotals":
+    def of(cls, block: BlockCounts) -> "CoverageTotals":
         short = np.flatnonzero(block.present < block.possible)
         present, possible = block.present[short], block.possible[short]
         shares = present / possible
@@ -134,11 +134,11 @@ class Scan:
         """The number of column sets."""
         return math.comb(len(self.levels), strength)
 
-    def tally(self, strength: int, ranks: range, budget: Budget) -> CoverageTotals:
+    def totals(self, strength: int, ranks: range, budget: Budget) -> CoverageTotals:
         """The sums over these column sets, or over the first of them if the budget runs out."""
         return sum(map(CoverageTotals.of, self.blocks(strength, ranks, budget)), CoverageTotals())
 
-    def blocks(self, strength: int, ranks: range, budget: Budget) -> Iterator[Block]:
+    def blocks(self, strength: int, ranks: range, budget: Budget) -> Iterator[BlockCounts]:
         """The counts of these column sets. Blocks start small, for a caller who needs only the first gap."""
         rank, size = ranks.start, 8
         while rank < ranks.stop and not budget.exhausted:
@@ -151,10 +151,10 @@ class Scan:
             columns = scans[0][0].reshape(-1, strength)[:done]
             present = [present[:done] for _, present, _ in scans]
             if self.against is None:
-                yield Block(columns, present[0], self.impossible.possible(columns))
+                yield BlockCounts(columns, present[0], self.impossible.possible(columns))
             else:
                 ours, theirs, either = present
-                yield Block(columns, ours + theirs - either, theirs)
+                yield BlockCounts(columns, ours + theirs - either, theirs)
             rank += done
             size = max(1, min(32 * size, _MOST_SETS, count * _BLOCK_STEPS // max(steps, 1)))
 
@@ -164,7 +164,7 @@ class Scan:
             yield from block.counts(np.flatnonzero(block.present < block.possible))
 
     def missing(self, columns: Sequence[int]) -> Iterator[NDArray[np.int64]]:
-        """The codes of a column set's missing combinations, one to a line, in order and a chunk at a time."""
+        """The codes of a column set's missing combinations, one to a line, in order and a block at a time."""
         levels = np.array([self.levels[column] for column in columns], np.int64)
         strides = np.cumprod([1, *levels[:0:-1]])[::-1]
 
@@ -175,11 +175,11 @@ class Scan:
         held, bans = numbers(self.codes), self.impossible.within(columns)
         wanted = None if self.against is None else numbers(self.against)
         total = math.prod(levels.tolist()) if wanted is None else len(wanted)
-        for start in range(0, total, _CHUNK):
-            chunk = np.arange(start, min(start + _CHUNK, total))
-            chunk = chunk if wanted is None else wanted[chunk]
-            absent = np.searchsorted(held, chunk) == np.searchsorted(held, chunk, side="right")
-            codes = chunk[absent, None] // strides % levels
+        for start in range(0, total, _BLOCK_COMBINATIONS):
+            block = np.arange(start, min(start + _BLOCK_COMBINATIONS, total))
+            block = block if wanted is None else wanted[block]
+            absent = np.searchsorted(held, block) == np.searchsorted(held, block, side="right")
+            codes = block[absent, None] // strides % levels
             for ban in bans:
                 codes = codes[np.any([codes[:, columns.index(column)] != code for column, code in ban], axis=0)]
             if len(codes):
@@ -233,18 +233,18 @@ def _value_sets(codes: NDArray[np.int32], levels: Sequence[int]) -> NDArray[np.u
     return sets
 
 
-def tally_sets(
+def scan_totals(
     scan: Scan, strength: int, budget: Budget, progress: Progress | None, client: "Client | None"
 ) -> CoverageTotals:
     """The sums over all the column sets, or over the first of them if the budget runs out."""
     parts = _here(scan, strength, budget) if client is None else _on_cluster(client, scan, strength, budget)
-    tally = CoverageTotals()
+    totals = CoverageTotals()
     with closing(parts):
         for part in parts:
-            tally += part
+            totals += part
             if progress is not None:
-                progress(tally.sets, scan.sets(strength))
-    return tally
+                progress(totals.sets, scan.sets(strength))
+    return totals
 
 
 def _ranges(scan: Scan, strength: int) -> Iterator[range]:
@@ -266,17 +266,17 @@ def _here(scan: Scan, strength: int, budget: Budget) -> Generator[CoverageTotals
 def _on_cluster(client: "Client", scan: Scan, strength: int, budget: Budget) -> Generator[CoverageTotals]:
     work, limits = partial(_scan_range, strength), budget.limits(budget.left)
     with closing(map_blocks(work, scan, _ranges(scan, strength), limits, client=client)) as results:
-        for ranks, (tally, steps) in zip(_ranges(scan, strength), results, strict=True):
+        for ranks, (totals, steps) in zip(_ranges(scan, strength), results, strict=True):
             if steps >= budget.left:
                 # The worker could not know what earlier ranges would leave of the budget.
-                yield scan.tally(strength, ranks, budget)
+                yield scan.totals(strength, ranks, budget)
                 return
             budget.spend(steps)
-            yield tally
-            if tally.sets < len(ranks):  # The clock. The bounds rest on the scanned sets being the first ones.
+            yield totals
+            if totals.sets < len(ranks):  # The clock. The bounds rest on the scanned sets being the first ones.
                 return
 
 
 def _scan_range(strength: int, scan: Scan, ranks: range, limits: Limits) -> tuple[CoverageTotals, int]:
     budget = Budget(limits)
-    return scan.tally(strength, ranks, budget), limits.steps - budget.left
+    return scan.totals(strength, ranks, budget), limits.steps - budget.left

@@ -1,7 +1,7 @@
 """How few columns single out each row: specification numbers, and the minimal unique combinations."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -248,7 +248,7 @@ def uniques(
     width = len(search.coded.names)
     wanted = width if max_size is None else min(whole_number("max_size", max_size, least=1), width)
     numbers = search.numbers(limits)
-    work = Budget(replace(limits, budget=None if budget is None else budget * MEASURE_BUDGET // DEFAULT_BUDGET))
+    work = Budget(limits.with_budget(None if budget is None else budget * MEASURE_BUDGET // DEFAULT_BUDGET))
     size, counts = wanted, search.count_minimal(wanted, work)
     if counts is None:
         size, counts = 0, (np.zeros(len(numbers), np.int64), dict.fromkeys(search.coded.names, 0))
