@@ -22,6 +22,11 @@ def clipped(text: object, longest: int) -> str:
     return whole if len(whole) <= longest else f"{whole[: longest - end - 1]}…{whole[-end:]}"
 
 
+def capitalized(text: str) -> str:
+    """With a capital first, and the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def listed(items: Sequence[object], most: int = 12) -> str:
     """The first few items, quoted, for a message."""
     shown = ", ".join(repr(str(item)[:60]) for item in items[:most])

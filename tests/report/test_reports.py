@@ -13,7 +13,7 @@ import pytest
 
 from tests.report.pages import NEW, TRAIN, Page, report, run, write_csv
 from unseen import Reference
-from unseen.report.html import page as rendering
+from unseen.report import html as rendering
 from unseen.search import summary as combinations
 from unseen.workflows import batches
 

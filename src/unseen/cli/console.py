@@ -13,6 +13,8 @@ from rich.console import Console, RenderableType
 from unseen.cli.exits import CLOSED_PIPE, GATE_FAILED, ClosedPipeError, FinishedError
 from unseen.errors import InputError
 from unseen.files.read import read_table
+from unseen.report.blocks import Page
+from unseen.report.terminal import render
 from unseen.tables import Table
 from unseen.text import printable
 
@@ -20,10 +22,10 @@ _QUIET_SECONDS = 0.5
 _WIDTH_OFF_TERMINAL = 160
 
 
-def show(view: RenderableType) -> None:
+def show(page: Page) -> None:
     """Prints a result. Call it after the command's files are written: they are kept if the reader leaves early."""
     try:
-        _print(view)
+        _print(render(page))
     except ClosedPipeError:
         raise FinishedError(CLOSED_PIPE) from None
 

@@ -27,7 +27,7 @@ from unseen.limits import MEASURE_BUDGET
 from unseen.measures.coverage import ListKind, coverage
 from unseen.measures.scan import WORST_KEPT
 from unseen.parallel.connection import connected
-from unseen.report.terminal.coverage import finding, view
+from unseen.report.coverage import finding, page
 
 
 def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fraction | None:
@@ -111,11 +111,9 @@ def command(
             write(entries.records())
         note(entries.notes)
     if report is not None:
-        from unseen.report.html.coverage import page
-
         report.write(page(result, report.privacy))
     if output.wants_view:
-        show(view(result, top))
+        show(page(result, top=top))
     elif not result.exact:
         note(finding(result))
     if fail_under is not None and (failure := result.gate_failure(fail_under)):

@@ -16,12 +16,11 @@ from unseen.text import printable
 @click.command("demo")
 def command() -> None:
     """Try it on scikit-learn's breast cancer table, and write a report."""
-    from unseen.report.html.demo import page
-    from unseen.report.terminal.demo import view
+    from unseen.report.demo import page
     from unseen.workflows.demo import Demonstration
 
     demo = Demonstration.run()
-    show(view(demo))
+    show(page(demo))
     privacy = Privacy(disclose=False)
     contents, path = page(demo, privacy), _new_file()
     try:

@@ -67,7 +67,7 @@ def command(
         raise click.UsageError("Pass --model or --predictions, not both.")
     if predictions is None and probability is not None:
         raise click.UsageError("--probability goes with --predictions.")
-    from unseen.report.terminal.evaluate import view
+    from unseen.report.evaluate import page
     from unseen.workflows.training import OutsideModel, Training
     from unseen.workflows.validation import cross_validate, validate_on
 
@@ -90,10 +90,8 @@ def command(
         if output.wants_rows:
             write(result.records())
     if report is not None:
-        from unseen.report.html.evaluate import page
-
         if test is not None:
             del report.settings["--folds"]
         report.write(page(result, report.privacy))
     if output.wants_view:
-        show(view(result))
+        show(page(result))

@@ -70,7 +70,7 @@ def command(
     check_output(model_path, [train_path])
     from unseen.estimators.saving import save_model
     from unseen.files.archive import NOTICE
-    from unseen.report.terminal.fit import view
+    from unseen.report.fit import page
     from unseen.workflows.training import Training
 
     training = Training.of(read_table(train_path, **reading), label, group=group, guess_groups=not no_group, **coding)
@@ -80,6 +80,6 @@ def command(
         model = training.fit(rules, guarantee=not no_guarantee, random_state=seed, **parameters)
     with together() as files:
         save_model(model, model_path, inputs=[train_path])
-        show(view(model))
+        show(page(model))
         files.commit()
     note(f"Saved {model_path}. {NOTICE}")

@@ -65,7 +65,7 @@ def command(
     if positive is not None and promise is None:
         raise click.UsageError("--positive goes with --promise.")
     from unseen.estimators.saving import load_model
-    from unseen.report.terminal.predict import promise_lines, view
+    from unseen.report.predict import page, promise_lines
     from unseen.tables.labels import positions_among
     from unseen.workflows.prediction import Predictor
 
@@ -81,10 +81,8 @@ def command(
             result = run_job(predictor, new_path, reading, sink, limits, note=note, client=client)
     note(result.notes)
     if report is not None:
-        from unseen.report.html.predict import page
-
         report.write(page(result, model.reference_, report.privacy))
     if output.wants_view:
-        show(view(result, top))
+        show(page(result, model.reference_, top=top))
     elif result.certified is not None:
         note(promise_lines(result.certified))

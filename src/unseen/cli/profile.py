@@ -21,7 +21,7 @@ from unseen.cli.options import (
 from unseen.cli.report import Report
 from unseen.files.output import Output
 from unseen.measures.profile import PROFILE_BUDGET, profile
-from unseen.report.terminal.profile import view
+from unseen.report.profile import page
 
 
 @click.command("profile")
@@ -56,10 +56,8 @@ def command(
         note(result.notes)
         write(result.records())
     if report is not None:
-        from unseen.report.html.profile import page
-
         report.write(page(result, report.privacy))
     if output.wants_view:
-        show(view(result))
+        show(page(result))
     else:
         note(text for measure in result.measures for text in measure.notes)

@@ -12,7 +12,7 @@ from unseen.files.write import check_output, replacing
 from unseen.privacy import Privacy
 
 if TYPE_CHECKING:
-    from unseen.report.html.blocks import Page
+    from unseen.report.blocks import Page
 
 MOST_ROWS = 2_000
 """The most rows that a report lists."""
@@ -42,7 +42,7 @@ class Report:
 
     def write(self, page: "Page") -> None:
         """The file appears whole or not at all."""
-        from unseen.report.html.page import render
+        from unseen.report.html import render
 
         html = render(page, self.command, self.settings, disclose=self.privacy.disclose)
         with replacing(self.path) as file:

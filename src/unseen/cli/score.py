@@ -24,7 +24,7 @@ from unseen.files.output import Output
 from unseen.files.read import read_table
 from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.parallel.connection import connected
-from unseen.report.terminal.score import view
+from unseen.report.score import page
 from unseen.search import Reference
 from unseen.search.scores import FIELD_TYPES
 from unseen.search.summary import Combinations, Summary
@@ -94,11 +94,9 @@ def command(
         summary = Summary(reference, keep=job.keep, combinations=Combinations())
         summary.merge(run_job(job, new_path, reading, sink, limits, note=note, client=client, overlap=True))
     if report is not None:
-        from unseen.report.html.score import page
-
         report.write(page(summary, report.privacy))
     if output.wants_view:
-        show(view(summary, top))
+        show(page(summary, top=top))
     elif summary.inexact:
         note(f"The search was cut short on {counted(summary.inexact, 'row')}, marked as not exact.")
     if fail_under is not None and (under := summary.rows_under(fail_under)):

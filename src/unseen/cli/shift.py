@@ -17,7 +17,7 @@ from unseen.cli.options import (
 )
 from unseen.files.output import Output
 from unseen.measures.shifting import shift
-from unseen.report.terminal.shift import finding, view
+from unseen.report.shift import finding, page
 
 
 @click.command("shift")
@@ -54,6 +54,6 @@ def command(
         note(result.notes)
         write(result.records())
     if output.wants_view:
-        show(view(result, top, steps=steps))
+        show(page(result, top=top, steps=steps))
     elif not result.complete:
         note(finding(result))

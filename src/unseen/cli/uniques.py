@@ -19,7 +19,7 @@ from unseen.cli.options import (
 from unseen.files.output import Output
 from unseen.limits import DEFAULT_BUDGET
 from unseen.measures.uniques import uniques
-from unseen.report.terminal.uniques import caveats, view
+from unseen.report.uniques import caveats, page
 
 
 @click.command("uniques")
@@ -59,7 +59,7 @@ def command(
         note(result.numbers.notes)
         write(result.records())
     if output.wants_view:
-        show(view(result, top))
+        show(page(result, top=top))
     else:
         note(caveats(result))
     if fail_under is not None and (failure := result.gate_failure(fail_under)):

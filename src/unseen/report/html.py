@@ -2,25 +2,31 @@
 
 import base64
 import hashlib
+import io
+import re
+import warnings
 from collections.abc import Mapping
 from importlib.metadata import version
 from importlib.resources import files
 from itertools import count
-from typing import Any
 
 import jinja2
+import matplotlib.figure
+import matplotlib.style
 from markupsafe import Markup
 
 from unseen.privacy import FEWEST
-from unseen.report.html.blocks import Conditions, Page, Rows
-from unseen.report.html.svg import svg
-from unseen.report.html.words import MEANINGS
-from unseen.text import clipped
+from unseen.report.blocks import Conditions, Figure, Inexact, Page, PageOnly, Rows, drawn
+from unseen.report.wording import MEANINGS
+from unseen.text import capitalized, clipped
 
 # All else on a page is bounded by counts, and by the length of one text.
 _ROW_BYTES = 3_000_000
 _LONGEST_TEXT = 1_200
 _MOST_NOTES = 30
+# Text stays text, for the browser to set in a font that has its characters.
+_STYLE = {"svg.fonttype": "none", "font.sans-serif": ["DejaVu Sans"]}
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
 def render(page: Page, command: str, settings: Mapping[str, str], *, disclose: bool) -> str:
@@ -36,21 +42,25 @@ def render(page: Page, command: str, settings: Mapping[str, str], *, disclose: b
         lstrip_blocks=True,
     )
     environment.tests["conditions"] = lambda cell: isinstance(cell, Conditions)
-    macros: Any = environment.get_template("rows.html").module
+    environment.tests["inexact"] = lambda cell: isinstance(cell, Inexact)
+    environment.filters["heading"] = lambda header: capitalized(header) if len(header) > 1 else header
+    macros = vars(environment.get_template("rows.html").module)
     plots = count()
 
     def row_table(table: Rows) -> Markup:
         bodies, tags, size = [], set[str](), 0
         for row in table.rows:
-            body = macros.row(table, row)
+            body = macros["row"](table, row)
             if (size := size + len(body.encode())) > _ROW_BYTES:
                 break
             bodies.append(body)
             tags.update(row.tags)
-        return Markup(macros.table(table, bodies, sorted(tags, key=lambda tag: (":" in tag, len(tag), tag))))
+        return Markup(macros["table"](table, bodies, sorted(tags, key=lambda tag: (":" in tag, len(tag), tag))))
 
     return environment.get_template("page.html").render(
         page=page,
+        finding=list(drawn(page.finding, PageOnly)),
+        sections=list(drawn(page.sections, PageOnly)),
         command=command,
         settings=settings,
         disclose=disclose,
@@ -64,3 +74,18 @@ def render(page: Page, command: str, settings: Mapping[str, str], *, disclose: b
         svg=lambda figure: svg(figure, next(plots)),
         row_table=row_table,
     )
+
+
+def svg(figure: Figure, number: int) -> Markup:
+    """The plot as an SVG element. `number` keeps its identifiers apart from those of the page's other plots."""
+    text = io.StringIO()
+    with matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": str(number)}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        canvas = matplotlib.figure.Figure(figsize=figure.size, layout="constrained")
+        figure.draw(canvas.add_subplot())
+        canvas.savefig(text, format="svg", metadata=_NO_METADATA)
+    # In a page, the prologue and namespaces are needless, and the groups' names would repeat.
+    body = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().partition("<svg")[2].partition(">")[2])
+    width, height = (72 * inches for inches in figure.size)
+    start = Markup('<svg viewBox="0 0 {:g} {:g}" role="img" aria-label="{}">')
+    return start.format(width, height, figure.description) + Markup(body)

@@ -1,1 +1,0 @@
-"""Each command's result as one self-contained page."""

@@ -1,1 +1,0 @@
-"""Result objects as matplotlib plots, which `unseen.plots` makes public."""

@@ -1,0 +1,220 @@
+"""The result of `unseen predict` in words."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from unseen.errors import option
+from unseen.estimators.assessment import show_confidence
+from unseen.privacy import DISCLOSED, Privacy
+from unseen.report.blocks import Block, Conditions, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly
+from unseen.report.tiers import tier_figure
+from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, identifier, short
+from unseen.rules.certificates import Outcome, Promise
+from unseen.rules.rule_list import Rule
+from unseen.search import Reference
+from unseen.search.summary import UNUSUAL
+from unseen.search.witness import WitnessCounts
+from unseen.text import clipped, counted, percent
+from unseen.workflows.prediction import Certified, PredictedRow, Predictions
+
+_WORDS = ("Reference", "Witness", "Similarity", "Seen", "Margin", "Confidence", "p-value", "Not exact")
+_PROMISE_CAVEAT = "A certificate is only as good as its promise."
+_MOST_RULES = 100
+_MOST_CLASSES = 4
+_LONGEST_CONDITION = 120
+
+
+def page(result: Predictions, reference: Reference, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Page:
+    """`reference` holds the model's training rows. A terminal lists the `top` least confident rows."""
+    wording = Wording.of(reference.coding, reference.codes, privacy)
+    labels = [TerminalOnly(partial(_terminal_labels, result)), PageOnly(partial(_page_labels, result))]
+    rows = [TerminalOnly(partial(_top_rows, result, top)), PageOnly(partial(_rows, result, reference, wording))]
+    has_promise = result.certified is not None
+    return Page(
+        "Which predictions can be trusted?",
+        [*_finding(result, privacy), PageOnly(partial(_in_plain_words, result))],
+        [
+            Section("Answers", labels, heading=""),
+            Section("Certificates", list(_certificates(result.certified, wording))),
+            Section("The rows", rows, heading="Least confident rows"),
+            Section("The rules", [PageOnly(partial(_rules, result, wording))]),
+            Section("Rows per tier", [PageOnly(partial(tier_figure, result, privacy))]),
+            PageOnly(wording.columns),
+        ],
+        f"{NO_PROBABILITY} {_PROMISE_CAVEAT}" if has_promise else NO_PROBABILITY,
+        (*_WORDS, "Promise", "Certificate", "Bit") if has_promise else _WORDS,
+        result.notes,
+    )
+
+
+def promise_lines(certified: Certified) -> Iterator[str]:
+    """The promise, and what follows from it."""
+    yield f"Promise: {certified.promise}."
+    if _is_refuted(certified):
+        yield "No such formula fits the training rows, so the promise is false."
+        return
+    if certified.consistent is None:
+        yield "Whether such a formula fits the training rows was not decided within the budget."
+    yield "Rows: " + ", ".join(f"{rows:,} {outcome}" for outcome, rows in certified.outcomes.most_common()) + "."
+    if certified.tests:
+        tests = ", ".join(f"{test} {rows:,}" for test, rows in certified.tests.most_common())
+        yield f"Proved by: {tests}. {_PROMISE_CAVEAT}"
+    if certified.against_rules:
+        yield f"On {counted(certified.against_rules, 'row')} the certain label is not the one that the rules give."
+
+
+def _finding(result: Predictions, privacy: Privacy) -> Iterator[str]:
+    answered, policy = result.answered.total(), result.policy
+    opening = f"Answered {answered:,} of {counted(result.rows, 'row')}"
+    if policy.answers_every_row:
+        yield f"{opening}. This model never abstains, since it was fitted without {option('max_error')}."
+    else:
+        yield f"{opening}, and abstained on {result.rows - answered:,}."
+        yield from policy.terms()
+    yield from policy.evidence(privacy)
+    if result.inexact:
+        yield f"A search was cut short on {counted(result.inexact, 'row')}, whose tiers rest on proven lower bounds."
+
+
+def _in_plain_words(result: Predictions) -> Iterator[str]:
+    if strangers := 0 if result.inexact else result.tiers[0]:
+        yield f"{counted(strangers, 'row has', 'rows have')} a value unlike any in the training rows."
+    if result.certified is None:
+        return
+    if _is_refuted(result.certified):
+        yield "The training rows refute the promise, so no label is certified."
+    else:
+        certain = result.certified.tests.total()
+        yield f"If the promise is true, the label is certain for {certain:,} of {counted(result.rows, 'row')}."
+
+
+def _terminal_labels(result: Predictions) -> Grid:
+    rows = []
+    for label in result.policy.thresholds:
+        predicted, answered = result.predicted[label], result.answered[label]
+        rows.append((label, f"{predicted:,}", f"{answered:,}", percent(answered, predicted)))
+    return Grid(("predicted", "rows", "answered", "share"), rows, ("predicted",))
+
+
+def _page_labels(result: Predictions) -> Grid:
+    rows = []
+    for label, predicted in result.predicted.most_common(_MOST_RULES):
+        answered = result.answered[label]
+        counts = f"{predicted:,}", f"{answered:,} ({percent(answered, predicted)})", f"{predicted - answered:,}"
+        rows.append((short(label), *counts))
+    return Grid(("predicted", "rows", "answered", "abstained"), rows, ("predicted",))
+
+
+def _is_refuted(certified: Certified) -> bool:
+    return certified.consistent is False or bool(certified.outcomes[Outcome.REFUTED])
+
+
+def _certificates(certified: Certified | None, wording: Wording) -> Iterator[Block]:
+    if certified is None:
+        return
+    promise = certified.promise
+    yield PageOnly(_about_promise(promise))
+    bits = tuple(wording.if_rare(test) or bit for test, bit in zip(promise.tests, promise.bits, strict=True))
+    yield from promise_lines(replace(certified, promise=replace(promise, bits=bits)))
+
+
+def _about_promise(promise: Promise) -> str:
+    return (
+        f"A certificate proves a row's label from an assumption: that the label is {short(promise.positive)} "
+        f"exactly when one of at most {counted(promise.terms, 'rule')} holds, each with at most "
+        f"{counted(promise.length, 'condition')}, and that no training label is wrong. "
+        "If that is false, the certificates prove nothing."
+    )
+
+
+def _when(rule: Rule, wording: Wording) -> Conditions:
+    """A rule's bounds are cut points, so only its rare values are hidden."""
+    return Conditions(wording.if_rare(test) or clipped(test, _LONGEST_CONDITION) for test in rule.tests)
+
+
+def _rules(result: Predictions, wording: Wording) -> Iterator[Block]:
+    rules = result.rules
+    shown = wording.privacy.errors([rule.support for rule in rules], [rule.support - rule.correct for rule in rules])
+    yield "The first rule that holds gives the label. Its support is the training rows that it decided."
+    rows = []
+    for number, (rule, (support, wrong)) in enumerate(zip(rules[:_MOST_RULES], shown, strict=False)):
+        counts = support, "–" if support.small else wrong, f"{result.fired[number]:,}"
+        rows.append((_when(rule, wording) or "no rule above holds", short(rule.label), *counts))
+    yield Grid(("if", "then", "support", "of those, wrong", "new rows"), rows, ("if", "then"))
+    if len(rules) > _MOST_RULES:
+        yield f"And {counted(len(rules) - _MOST_RULES, 'more rule')}."
+
+
+def _top_rows(result: Predictions, top: int) -> Iterator[Block]:
+    if not (rows := result.least_confident[:top]):
+        return
+    named = list(rows[0].identifiers)[:1]
+    cells = []
+    for row in rows:
+        verdict = (row.label, show_confidence(row.confidence), "yes" if row.answered else "no")
+        cells.append((row.row, *(row.identifiers[name] for name in named), *verdict, _objection(row)))
+    headers = ("row", *named, "predicted", "confidence", "answered", "against it")
+    yield Grid(headers, cells, (*named, "predicted", "answered", "against it"))
+    yield "--format csv gives every row, with its rule and its whole reason."
+
+
+def _objection(row: PredictedRow) -> str:
+    """The one part of the reason that tells most against the prediction."""
+    if row.witness and row.p_value <= UNUSUAL:
+        return f"No training row had {row.witness} (unusual, p = {row.p_value:.2g})."
+    if witness := row.class_witnesses[row.label]:
+        return f"No case of {row.label} ever had {witness}."
+    return "A case of another class matches it too." if row.margin <= 0 else ""
+
+
+def _rows(result: Predictions, reference: Reference, wording: Wording) -> Iterator[Block]:
+    sample = len(reference.calibration())
+
+    def row(each: PredictedRow) -> Row:
+        verdict = "answered" if each.answered else "abstained"
+        similarity = (each.similarity if each.witness else "seen") if each.exact else f"≥ {each.similarity}, not exact"
+        certificate = [] if result.certified is None else [_certificate(each)]
+        cells = (verdict, short(each.label), *certificate, show_confidence(each.confidence), similarity, each.margin)
+        tags = {
+            "unusual": each.p_value <= UNUSUAL,
+            "not exact": not each.exact,
+            "certain": each.certain_label is not None,
+        }
+        return Row(
+            cells=(f"{each.row:,}", *identifier(each.identifiers).values(), *cells),
+            keys={"Row": each.row, "Confidence": each.confidence, "Similarity": each.similarity, "Margin": each.margin},
+            tags=[verdict, *(tag for tag, applies in tags.items() if applies)],
+            flagged=not each.answered,
+            steps=wording.steps(WitnessCounts.of(each.witness, each.items, reference.index)),
+            lines=list(_reasons(each, wording, sample)),
+        )
+
+    yield "Abstentions come first, then the least confident answers. Open a row to see the reasons."
+    named = list(identifier(result.least_confident[0].identifiers))
+    words = (*named, "Verdict", "Predicted", *([] if result.certified is None else ["Certificate"]))
+    headers = ["Row", *words, "Confidence", "Similarity", "Margin"]
+    yield Rows(headers, map(row, result.least_confident), result.rows, "least confident", words)
+
+
+def _certificate(row: PredictedRow) -> str:
+    if row.certain_label is None:
+        return str(row.certificate)
+    return f"{short(row.certain_label)}: {row.certificate}"
+
+
+def _reasons(row: PredictedRow, wording: Wording, sample: int) -> Iterator[str]:
+    if row.witness:
+        rarity = "unusual" if row.p_value <= UNUSUAL else "ordinary"
+        yield f"A gap like this is {rarity} (p-value {wording.p_value(row.p_value, sample)[1]})."
+    else:
+        yield SEEN
+    yield row.verdict
+    rule = f"if {_when(row.rule, wording)}" if row.rule.tests else "if no other rule holds"
+    yield f"The rule: {rule}, then {short(row.label)}."
+    # A seen row's values are also those of a reference row.
+    if row.witness or wording.privacy.disclose:
+        closest = sorted(row.class_witnesses.items(), key=lambda pair: (pair[0] != row.label, -len(pair[1])))
+        for label, witness in closest[:_MOST_CLASSES]:
+            if witness:
+                yield f"No case of {short(label)} ever had {wording.witness(witness)}."

@@ -1,0 +1,202 @@
+"""What results say in common: conditions, witnesses and columns under a privacy setting, and the glossary."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.arrays import dense
+from unseen.privacy import FEWEST, Privacy
+from unseen.report.blocks import Aside, Conditions, Grid, Section, Step
+from unseen.search.summary import UNUSUAL
+from unseen.search.witness import Witness, WitnessCounts, show_count
+from unseen.tables import Codes, Coding, ColumnCoding, Condition
+from unseen.tables.cells import show
+from unseen.text import clipped, counted, show_p_value
+
+_LONGEST_VALUE = 60
+_MOST_COLUMNS = 150
+_MOST_VALUES = 10
+_MOST_NAMED = 6
+_RARE = "(a rare value)"
+
+NO_PROBABILITY = (
+    "Similarity is not a probability. It says how much of a row the reference has seen, "
+    "and not how likely a prediction is to be right."
+)
+
+SEEN = "A reference row has the same categories, and numbers in the same intervals. The row has no witness."
+
+MEANINGS = {
+    "Reference": "The table that rows are compared with, such as the patients that a model learned from.",
+    "Witness": "The fewest conditions that a row meets and that no reference row meets all together.",
+    "Similarity": "One less than the number of conditions in the witness. At 2, any two of the row's values occur "
+    "together in the reference, but some three do not.",
+    "Seen": SEEN,
+    "Expected": "How many rows would have the combination if its columns were unrelated. "
+    "The higher it is, the less chance explains that none does.",
+    "p-value": "How often a reference row, compared with the others, is at least as unfamiliar. A row is called "
+    f"unusual at {UNUSUAL} or less, which up to 1 in {1 / UNUSUAL:.0f} rows like the reference's reach by chance.",
+    "Margin": "Similarity to the predicted class, minus that to the best other class.",
+    "Confidence": "An estimate of the chance that a prediction is right. It joins the other scores.",
+    "AUROC": "The chance that a right prediction scores above a wrong one. Guessing gives 0.5, and perfection 1.",
+    "Promise": "An assumption that the truth is given by a few short rules. Data can refute it, but never confirm it.",
+    "Certificate": "A label that follows from the promise and the reference by logic alone.",
+    "Pervasiveness": "The most columns for which the table holds every combination of values, whichever are picked.",
+    "Extent": "The highest similarity that a row can have without being in the table.",
+    "Bit": "A yes-or-no test on one column.",
+    "VC dimension": "The most bits on which the table shows every pattern. Such a set of bits is shattered.",
+    "Teaching dimension": "The most columns that it takes to tell one row from all the others. The recursive one "
+    "sets the easiest rows aside first.",
+    "Not exact": "A search was cut short. The truth is proven to lie in the range shown.",
+}
+
+
+def short(text: object) -> str:
+    """A name or value of the user's, at a length that fits a web page."""
+    return clipped(text, _LONGEST_VALUE)
+
+
+def identifier(identifiers: Mapping[str, str]) -> dict[str, str]:
+    """The first of a row's identifiers, under a header that none of a web page's own can equal."""
+    return {f"{clipped(name, 24)} ": short(cell) for name, cell in islice(identifiers.items(), 1)}
+
+
+def most_named(counts: Iterable[tuple[str, int]]) -> str:
+    """The first few columns, each with its count."""
+    return ", ".join(f"{name} ({count:,})" for name, count in islice(counts, _MOST_NAMED))
+
+
+def about_seen(coding: Coding, row: str) -> list[Aside]:
+    """What "seen" means, if numbers were cut, so that it does not mean equal."""
+    if not any(column.is_cut for column in coding.columns):
+        return []
+    return [Aside(f"Seen means that a {row} has the same categories and the same intervals.")]
+
+
+class Wording:
+    """Puts conditions, witnesses and columns in words. It counts nothing until it is asked.
+
+    A value that few reference rows hold could name a patient, and each end of a column's range is one patient's
+    measurement. Unless they are disclosed, neither is shown.
+
+    Args:
+        codes: Gives the reference's codes in a column, by position.
+    """
+
+    def __init__(self, coding: Coding, codes: Callable[[int], NDArray[np.integer]], privacy: Privacy) -> None:
+        self.coding = coding
+        self.privacy = privacy
+        self._codes = codes
+        self._positions = {name: position for position, name in enumerate(coding.names)}
+        self._rare = cache(self._rare_values)
+
+    @classmethod
+    def of(cls, coding: Coding, codes: Codes, privacy: Privacy) -> Self:
+        return cls(coding, lambda position: dense(codes[:, [position]]).ravel(), privacy)
+
+    def of_new_row(self, condition: Condition) -> str:
+        """A condition that a new row meets, whose value is therefore that row's."""
+        name = short(condition.column)
+        if condition.equals is not None:
+            return f"{name} = {short(show(condition.equals))}"
+        if self.hides_bound(condition):
+            return f"{name} is far {'below' if condition.above is None else 'above'} the reference's range"
+        return str(replace(condition, column=name))
+
+    def of_reference(self, condition: Condition) -> str:
+        """A condition whose value comes from the reference."""
+        return self.if_rare(condition) or self.of_new_row(condition)
+
+    def if_rare(self, condition: Condition) -> str | None:
+        """The condition without its value, if that must be hidden."""
+        for sign, value in (("=", condition.equals), ("≠", condition.differs)):
+            if value is not None and show(value) in self._rare(condition.column):
+                return f"{short(condition.column)} {sign} {_RARE}"
+        return None
+
+    def joined(self, conditions: Iterable[Condition]) -> Conditions:
+        """Conditions whose values come from the reference."""
+        return Conditions(map(self.of_reference, conditions))
+
+    def hides_bound(self, condition: Condition) -> bool:
+        """Whether the condition has a bound that is no cut point, and so would give away an end of the range."""
+        cuts = self.coding.columns[self._positions[condition.column]].cuts or ()
+        return not self.privacy.disclose and bool({condition.above, condition.at_most} - {None, *cuts})
+
+    def witness(self, witness: Witness) -> Conditions:
+        """A new row's witness."""
+        return Conditions(
+            f"{self.of_reference(each)} (assumed)" if each.column in witness.assumed else self.of_new_row(each)
+            for each in witness
+        )
+
+    def steps(self, counts: WitnessCounts) -> list[Step]:
+        """The reference rows that are left, condition by condition."""
+        if not counts.witness:
+            return []
+        first, *others = self.witness(counts.witness)
+        conditions = ["All reference rows", f"where {first}", *(f"and {text}" for text in others)]
+        left = [self.privacy.count(rows) for rows in (counts.rows, *counts.left)]
+        return [Step(text, str(rows), rows.high / left[0].high) for text, rows in zip(conditions, left, strict=True)]
+
+    def expected(self, counts: WitnessCounts) -> tuple[float, str]:
+        """The expected count, and its text. It is a product of counts, so where one is small, only a bound is given."""
+        hides = self.privacy.hides
+        if not any(map(hides, counts.alone)) or not all(counts.alone):
+            return counts.witness.expected, show_count(counts.witness.expected)
+        rows = max(counts.rows, FEWEST)
+        bound = rows * math.prod((FEWEST if hides(count) else count) / rows for count in counts.alone)
+        return bound, f"under {show_count(bound)}"
+
+    def p_value(self, p_value: float, sample: int) -> tuple[float, str]:
+        """A p-value that rests on `sample` reference rows, or a bound on it, and its text."""
+        shown, is_bound = self.privacy.p_value(p_value, sample)
+        return shown, ("≤ " if is_bound and shown >= 0.001 else "") + show_p_value(shown)
+
+    def columns(self) -> Section:
+        """How each column was read and cut."""
+        coding = self.coding
+        others = [name for name in coding.header if name not in self._positions]
+        rows = [(short(column.name), column.kind, self._reading(column)) for column in coding.columns[:_MOST_COLUMNS]]
+        unused = [(short(name), self._role(name), "not compared") for name in others[:_MOST_VALUES]]
+        headers = ("column", "read as", "compared by")
+        rest = len(self._positions) + len(others) - len(rows) - len(unused)
+        more = [f"And {counted(rest, 'more column')}."] if rest else []
+        return Section("How the columns were read", [Grid(headers, [*rows, *unused], headers), *more])
+
+    def _role(self, name: str) -> str:
+        if name == self.coding.label:
+            return "label"
+        return "identifier" if name in self.coding.identifiers else "left out"
+
+    def _reading(self, column: ColumnCoding) -> str:
+        if column.cuts is None:
+            common = [text for text in map(show, column.values) if text not in self._rare(column.name)]
+            listed = [clipped(text, _LONGEST_VALUE // 2) for text in common[:_MOST_VALUES]]
+            rest = len(column.values) - len(listed)
+            if not listed:
+                return f"value: {counted(rest, 'rare value')}" if rest else "nothing: it is empty"
+            return "value: " + ", ".join(listed) + (f" and {rest:,} more" if rest else "")
+        text = counted(column.levels, "interval")
+        # Between very few rows, cut points would be those rows' values.
+        rows = np.count_nonzero(self._codes(self._positions[column.name]) >= 0)
+        if self.privacy.disclose or rows >= FEWEST * column.levels:
+            text += ", cut at " + ", ".join(map(show, column.cuts[:_MOST_VALUES]))
+            text += "…" * (len(column.cuts) > _MOST_VALUES)
+        if self.privacy.disclose and column.span:
+            text += "; the range is " + " to ".join(map(show, column.span))
+        return text
+
+    def _rare_values(self, name: str) -> set[str]:
+        if self.privacy.disclose or name not in self._positions:
+            return set()
+        position = self._positions[name]
+        values, codes = self.coding.columns[position].values, self._codes(position)
+        counts = np.bincount(codes[codes >= 0], minlength=len(values)).tolist()
+        return {show(value) for value, rows in zip(values, counts, strict=False) if self.privacy.hides(rows)}
