@@ -1,6 +1,6 @@
 """unseen evaluate."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,9 +18,11 @@ from unseen.cli.options import (
     training_seed_option,
 )
 from unseen.cli.report import Report, rows_to_keep
-from unseen.errors import InputError
 from unseen.files.output import Output
 from unseen.files.read import read_table
+
+if TYPE_CHECKING:
+    from unseen.workflows.training import ModelName
 
 
 @click.command("evaluate")
@@ -45,7 +47,7 @@ def command(
     train_path: str,
     test_path: str | None,
     label: str,
-    model: str | None,
+    model: "ModelName | None",
     predictions: str | None,
     probability: str | None,
     folds: int,
@@ -68,24 +70,28 @@ def command(
     if predictions is None and probability is not None:
         raise click.UsageError("--probability goes with --predictions.")
     from unseen.report.evaluate import page
-    from unseen.workflows.training import OutsideModel, Training
-    from unseen.workflows.validation import cross_validate, validate_on
+    from unseen.tables.options import ColumnOptions
+    from unseen.workflows.validation import evaluate
 
     with output.rows(inputs=(train_path, test_path)) as write, progress_bar("Folds") as progress, warnings_as_notes():
         train = read_table(train_path, **reading)
         test = None if test_path is None else read_table(test_path, **reading)
-        table = train if test is None else test
-        outside = [table.find(name) for name in (predictions, probability) if name]
-        ignore = [*coding.get("ignore", ()), *(name for name in outside if train.locate(name) is not None)]
-        training = Training.of(train, label, group=group, guess_groups=not no_group, **coding | {"ignore": ignore})
-        if training.label.name in outside:
-            raise InputError(f"Column {training.label.name!r} cannot hold both the labels and the model's output.")
-        tested = OutsideModel.of(table, training.label, *outside) if outside else model or "rules"
-        options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "keep": rows_to_keep(report)}
-        if test is None:
-            result = cross_validate(train, training, tested, count=folds, progress=progress, **options)
-        else:
-            result = validate_on(test, training, tested, **options)
+        result = evaluate(
+            train,
+            test,
+            label,
+            ColumnOptions(**coding),
+            model=model or "rules",
+            predictions=predictions,
+            probability=probability,
+            fold_count=folds,
+            group=group,
+            guess_groups=not no_group,
+            seed=seed,
+            n_jobs=n_jobs,
+            progress=progress,
+            keep=rows_to_keep(report),
+        )
         note(result.notes)
         if output.wants_rows:
             write(result.records())

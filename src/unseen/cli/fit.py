@@ -1,6 +1,5 @@
 """unseen fit."""
 
-import warnings
 from typing import Any
 
 import click
@@ -49,12 +48,8 @@ def command(
     label: str,
     model_path: str,
     no_guarantee: bool,
-    consistent: bool,
-    minimal: bool,
-    max_length: int | None,
     group: str | None,
     no_group: bool,
-    seed: int,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **parameters: Any,
@@ -71,13 +66,13 @@ def command(
     from unseen.estimators.saving import save_model
     from unseen.files.archive import NOTICE
     from unseen.report.fit import page
-    from unseen.workflows.training import Training
+    from unseen.tables.options import ColumnOptions
+    from unseen.workflows.training import Training, fit_rules
 
-    training = Training.of(read_table(train_path, **reading), label, group=group, guess_groups=not no_group, **coding)
+    table = read_table(train_path, **reading)
+    training = Training.of(table, label, ColumnOptions(**coding), group=group, guess_groups=not no_group)
     note(training.notes)
-    rules = training.model("rules", consistent=consistent, minimal=minimal, max_length=max_length)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # The view says when a bound is not met.
-        model = training.fit(rules, guarantee=not no_guarantee, random_state=seed, **parameters)
+    model = fit_rules(training, guarantee=not no_guarantee, **parameters)
     with together() as files:
         save_model(model, model_path, inputs=[train_path])
         show(page(model))

@@ -16,12 +16,9 @@ from unseen.cli.options import (
     top_option,
 )
 from unseen.cli.report import Report, rows_to_keep
-from unseen.errors import InputError
 from unseen.files.output import Output
 from unseen.limits import Limits
 from unseen.parallel.connection import connected
-from unseen.tables.cells import show as spelled
-from unseen.text import listed
 from unseen.workflows.batches import run_job
 
 
@@ -64,25 +61,18 @@ def command(
     """
     if positive is not None and promise is None:
         raise click.UsageError("--positive goes with --promise.")
-    from unseen.estimators.saving import load_model
     from unseen.report.predict import page, promise_lines
-    from unseen.tables.labels import positions_among
     from unseen.workflows.prediction import Predictor
 
     with connected(scheduler, note) as client, progress_bar("Predicting") as progress:
-        model = load_model(model_path)
-        labels = {spelled(label): label for label in model.classes_.tolist()}
-        true_label = None if positive is None else labels.get(positive, positive)
-        if positive is not None and positions_among([true_label], model.classes_)[0] < 0:
-            raise InputError(f"--positive is {positive!r}, but the labels are: {listed(list(labels))}.")
-        predictor = Predictor(model, rows_to_keep(report, top), promise, true_label)
+        predictor = Predictor.load(model_path, keep=rows_to_keep(report, top), promise=promise, positive=positive)
         with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
             limits = Limits(n_jobs=n_jobs, progress=progress)
             result = run_job(predictor, new_path, reading, sink, limits, note=note, client=client)
     note(result.notes)
     if report is not None:
-        report.write(page(result, model.reference_, report.privacy))
+        report.write(page(result, predictor.model.reference_, report.privacy))
     if output.wants_view:
-        show(page(result, model.reference_, top=top))
+        show(page(result, predictor.model.reference_, top=top))
     elif result.certified is not None:
         note(promise_lines(result.certified))

@@ -8,25 +8,50 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError
 from unseen.estimators.bound import NEVER
 from unseen.estimators.confidence import Evidence
 from unseen.estimators.policy import Policy
+from unseen.records import Fields, Tabular
 from unseen.search import Scores, Witness
 from unseen.search.summary import UNUSUAL
-from unseen.text import html_table, listed
+from unseen.tables.labels import position_of
+from unseen.text import html_table
+
+FIELDS = (
+    *("row", "label", "answered", "confidence", "similarity", "margin", "exact", "seen", "p_value", "rule"),
+    *("witness", "reason", "certificate", "certain_label", "test"),
+)
+"""The fields of an assessment, with those that `unseen predict` adds. An identifier of such a name gets a prefix."""
 
 _CLASSES_IN_A_REASON = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment:
+class Assessment(Tabular):
     """Each row's prediction and how far to trust it, from `SelectiveClassifier.assess`.
 
+    `to_frame()` gives the fields that `unseen predict` writes, apart from the row's number, rule and certificate. There
+    the label of an abstention is missing, while `label` has every prediction.
+
     Attributes:
+        classes: The labels, in order.
         confidence: The estimated chance that the prediction is right.
         accept: Whether the row is answered.
         scores: The rows' similarity, witness and p-value against the whole reference.
+        evidence: What the confidence was worked out from.
+        policy: When rows are answered.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> import unseen
+    >>> model = unseen.SelectiveClassifier(DecisionTreeClassifier(), min_similarity=2, second_opinion=False)
+    >>> X = {"fever": ["yes", "no", "no"] * 20, "rash": ["no", "no", "yes"] * 20}
+    >>> assessed = model.fit(X, ["ill", "well", "well"] * 20).assess({"fever": ["yes", "yes"], "rash": ["no", "yes"]})
+    >>> assessed.verdict(1)
+    'Abstained from ill: the similarity is 1, and an answer takes 2.'
+    >>> assessed.class_witness(1, "well")
+    <Witness: fever = yes>
+    >>> assessed.to_frame()["answered"].tolist()
+    [True, False]
     """
 
     classes: NDArray[Any]
@@ -65,25 +90,53 @@ class Assessment:
         return np.asarray(self.scores.exact & self.evidence.closeness.matrix("exact").all(axis=1))
 
     def witness(self, row: int) -> Witness:
-        """Conditions that the row passes and no reference row does. It is empty for a seen row."""
+        """Says what is new in a row.
+
+        Args:
+            row: Its position, from 0.
+
+        Returns:
+            Conditions that the row passes and no reference row does. There are none for a seen row.
+        """
         return self.scores.witness(row)
 
-    def class_witness(self, row: int, label: Any) -> Witness:
-        """Conditions that the row passes and no reference row of this class does."""
-        known = self.classes.tolist()
-        if label not in known:
-            raise InputError(f"There is no class {label!r}. The classes are: {listed(known)}.")
-        return self._class_witness(range(len(self))[row], known.index(label))
+    def class_witness(self, row: int, label: object) -> Witness:
+        """Says what sets a row apart from a class.
+
+        Args:
+            row: Its position, from 0.
+            label: One of `classes`.
+
+        Returns:
+            Conditions that the row passes and no reference row of that class does.
+        """
+        return self._class_witness(range(len(self))[row], position_of(label, self.classes))
 
     def reason(self, row: int) -> str:
-        """Why the row is answered or not, and what speaks against it, in the user's own terms."""
+        """Explains a row in the user's own terms.
+
+        Args:
+            row: Its position, from 0.
+
+        Returns:
+            The `verdict`, and then sentences on what speaks against the row.
+        """
         row = range(len(self))[row]
         return " ".join([self.verdict(row), self._against_reference(row), *self._against_classes(row)])
 
     def verdict(self, row: int) -> str:
-        """The first sentence of the reason."""
-        label, confidence = self.label[[row]].tolist()[0], float(self.confidence[row])
-        threshold, least = self.policy.thresholds[label], self.policy.target.min_similarity
+        """Says whether a row is answered, and why.
+
+        Args:
+            row: Its position, from 0.
+
+        Returns:
+            The first sentence of its reason.
+        """
+        label = self.label[[row]].tolist()[0]
+        confidence = float(self.confidence[row])
+        threshold = self.policy.thresholds[label]
+        least = self.policy.target.min_similarity
         if self.accept[row]:
             return f"Answered {label}, with confidence {show_confidence(confidence)}."
         if self.similarity[row] < least:
@@ -95,6 +148,24 @@ class Assessment:
             digits = next((d for d in range(2, 17) if round(confidence, d) < round(threshold, d) < 1), 17)
             cause = f"the confidence is {confidence:.{digits}f}, and an answer takes {threshold:.{digits}f}"
         return f"Abstained from {label}: {cause}."
+
+    def fields(self) -> Fields:
+        """Each row's identifiers and results. Witnesses and reasons are made only as they are read."""
+        rows = range(len(self))
+        return {
+            **self.scores.rows.identifiers(taken=FIELDS),
+            # No label is empty, so an abstention cannot be taken for one.
+            "label": np.where(self.accept, self.label.astype(object), np.array(None)),
+            "answered": self.accept,
+            "confidence": self.confidence,
+            "similarity": self.similarity,
+            "margin": self.margin,
+            "exact": self.exact,
+            "seen": self.scores.seen,
+            "p_value": self.scores.p_value,
+            "witness": map(self.witness, rows),
+            "reason": map(self.reason, rows),
+        }
 
     def _repr_html_(self) -> str:
         rows = ((row, self.reason(row)) for row in np.lexsort([self.confidence, self.accept]).tolist())

@@ -1,11 +1,10 @@
 """The confidence: the signals that speak for a prediction, and the weights that turn them into a chance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -15,8 +14,7 @@ from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
 from unseen.search import Answers, Index, Reference
 from unseen.search.scores import CodedRows
-from unseen.tables import MISSING, Codes, Coding
-from unseen.tables.ends import ColumnEnds
+from unseen.tables import Codes
 from unseen.tables.options import ColumnOptions
 
 # Steps for one row and class: about a millisecond, or for a large class, this many passes over one bit per cell.
@@ -79,7 +77,7 @@ class ClassReference:
     def closeness(self, codes: Codes, limits: Limits) -> Closeness:
         """Searches every class. All get the same budget, so that a search cut short favours none."""
         width = codes.shape[1]
-        limits = replace(limits, budget=max(_LEAST_BUDGET, _PASSES * len(self.whole) * width // 64))
+        limits = limits.with_budget(max(_LEAST_BUDGET, _PASSES * len(self.whole) * width // 64))
         found = tuple(index.search(codes, goal="count", limits=limits) for index in self.indexes)
         distance = np.column_stack([index.nearest(codes, limits=limits)[1] for index in self.indexes])
         return Closeness(found, np.where(distance < 0, width, distance))
@@ -92,43 +90,17 @@ class ClassReference:
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data."""
-        whole, ends = self.whole, self.whole.extremes.ends
-        return {
-            "coding": whole.coding.to_dict(),
-            "extremes": [[column, rows.tolist(), values.tolist()] for column, (rows, values) in ends.items()],
-            "labels": packed(self.labels, "<i4"),
-            "codes": {name: packed(getattr(whole.codes, name), "<i4") for name in ("data", "indices", "indptr")}
-            if sparse.issparse(whole.codes)
-            else packed(whole.codes, "<i4"),
-        }
+        whole = self.whole.to_dict()
+        labels = packed(self.labels, "<i4")
+        return {"coding": whole["coding"], "extremes": whole["extremes"], "labels": labels, "codes": whole["codes"]}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any], classes: int, seed: int) -> Self:
         """The inverse of `to_dict`. Raises ValueError if the parts do not fit together."""
-        coding, labels = Coding.from_dict(data["coding"]), unpacked(data["labels"], "<i4", (None,))
+        whole = Reference.from_dict(data | {"seed": seed})
+        labels = unpacked(data["labels"], "<i4", (len(whole),))
         require(len(labels) and within(labels, 0, classes), "labels")
-        ends = {
-            column: (np.array(rows, np.int64), np.array(values, float)) for column, rows, values in data["extremes"]
-        }
-        for column, (rows, values) in ends.items():
-            require(
-                coding.columns[column].is_cut and within(rows, 0, len(labels)) and rows.shape == values.shape, "ranges"
-            )
-        codes = _codes(data["codes"], len(labels), coding.levels)
-        reference = Reference.from_codes(coding, codes, seed=seed, extremes=ColumnEnds(ends))
-        return cls(reference, labels.astype(np.intp), classes)
-
-
-def _codes(data: dict[str, Any], rows: int, levels: NDArray[np.int32]) -> Codes:
-    if "indptr" not in data:
-        dense = unpacked(data, "<i4", (rows, len(levels)))
-        require(within(dense, MISSING, levels), "codes")
-        return dense
-    parts = tuple(unpacked(data[name], "<i4", (None,)) for name in ("data", "indices", "indptr"))
-    codes = sparse.csr_array(parts, (rows, len(levels)))
-    codes.check_format()
-    require(codes.has_canonical_format and within(codes.data, MISSING, levels[codes.indices]), "codes")
-    return codes
+        return cls(whole, labels.astype(np.intp), classes)
 
 
 @dataclass(frozen=True, eq=False)

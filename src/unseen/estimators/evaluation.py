@@ -15,10 +15,10 @@ from unseen.estimators.assessment import Assessment
 from unseen.estimators.bound import ErrorCurve
 from unseen.estimators.error_counts import Errors, shown_errors
 from unseen.privacy import DISCLOSED, Privacy
-from unseen.records import rounded
+from unseen.records import Fields, Tabular
 from unseen.search.witness import WitnessCounts
 from unseen.tables import Coding, Table
-from unseen.tables.labels import true_positions
+from unseen.tables.labels import LabelsLike, true_positions
 from unseen.text import html_table, listed
 
 _Z = 1.96
@@ -166,16 +166,31 @@ class Findings:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    """How a model did on rows that it had not seen.
+class Evaluation(Tabular):
+    """How a model did on rows that it had not seen. It prints as its `findings`.
+
+    `to_frame()` gives a row for each row tested, as `unseen evaluate` writes them.
 
     Attributes:
         model, method: In words, such as "a decision tree" and "by 5-fold cross-validation".
+        classes: The labels, in order.
         coding: How the whole training table is read. Each fold learned cut points of its own.
+        outcomes: The prediction and the scores of each row tested.
         truth, identifiers: By position in the tested file, the cells as written.
+        notes: The guesses that were made, and any warnings.
         reference: The training rows, if they are at hand.
         own_rows: Whether the tested rows are those, as in cross-validation.
         least_familiar: As many of the rows as were asked for.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> import unseen
+    >>> model = unseen.SelectiveClassifier(DecisionTreeClassifier(), second_opinion=False)
+    >>> model = model.fit({"fever": ["yes", "no"] * 10}, ["ill", "well"] * 10)
+    >>> evaluation = Evaluation.of(model.assess({"fever": ["yes", "no", "no"]}), ["ill", "well", "ill"])
+    >>> print(evaluation.errors.overall)
+    33.3% (1 of 3)
+    >>> evaluation.to_frame()["wrong"].tolist()
+    [False, False, True]
     """
 
     model: str
@@ -184,15 +199,23 @@ class Evaluation:
     coding: Coding
     outcomes: Outcomes
     truth: NDArray[Any]
-    identifiers: dict[str, Any]
+    identifiers: dict[str, list[str]]
     notes: tuple[str, ...]
     reference: Table | None = None
     own_rows: bool = False
     least_familiar: tuple[TestedRow, ...] = ()
 
     @classmethod
-    def of(cls, assessed: Assessment, truth: Any) -> Self:
-        """Compares the result of `SelectiveClassifier.assess` on rows that are new to it with their true labels."""
+    def of(cls, assessed: Assessment, truth: LabelsLike) -> Self:
+        """Compares predictions with the truth.
+
+        Args:
+            assessed: The result of `SelectiveClassifier.assess` on rows that are new to the model.
+            truth: Each row's true label. One that the model does not know counts as an error.
+
+        Returns:
+            The errors, overall and by tier, and how well each score spots them.
+        """
         cells = np.asarray(truth)
         if cells.shape != (len(assessed),):
             raise InputError(f"There are {len(assessed):,} rows, but the true labels have the shape {cells.shape}.")
@@ -207,6 +230,7 @@ class Evaluation:
 
     @cached_property
     def errors(self) -> Errors:
+        """The errors on all the rows, overall and by predicted class."""
         return self._errors(slice(None))
 
     @cached_property
@@ -216,14 +240,17 @@ class Evaluation:
 
     @cached_property
     def unseen(self) -> Errors:
+        """The errors on the other rows."""
         return self._errors(~self.outcomes.seen)
 
     @cached_property
     def similarity_tiers(self) -> tuple[Tier, ...]:
+        """The errors at each similarity, rising, and last on the seen rows."""
         return self._tiers(self.outcomes.similarity)
 
     @cached_property
     def margin_tiers(self) -> tuple[Tier, ...]:
+        """The same by margin. The few rows at either end are pooled."""
         margins = np.sort(self.outcomes.margin[~self.outcomes.seen])
         lowest = min(margins[:_LEAST_END_TIER].max(initial=np.iinfo(np.int64).min), -1)
         highest = max(margins[-_LEAST_END_TIER:].min(initial=np.iinfo(np.int64).max), 1)
@@ -260,15 +287,22 @@ class Evaluation:
         similarity, baseline = self._on_similarity()
         return Findings(error, self._on_seen_rows(privacy), similarity, baseline, self._on_cut_searches(privacy))
 
-    def records(self) -> Iterator[dict[str, Any]]:
+    def fields(self) -> Fields:
         """For each row tested, its number from 1, its identifiers and the other FIELDS."""
-        outcomes, rows = self.outcomes, self.outcomes.row.tolist()
-        columns = {"row": [row + 1 for row in rows]}
-        columns |= {name: [cells[row] for row in rows] for name, cells in self.identifiers.items()}
-        columns |= {"truth": self.truth[rows].tolist(), "label": self.classes[outcomes.predicted].tolist()}
-        columns |= {name: getattr(outcomes, name).tolist() for name in FIELDS[3:]}
-        columns["confidence"] = list(map(rounded, columns["confidence"]))
-        return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+        outcomes = self.outcomes
+        rows = outcomes.row.tolist()
+        return {
+            "row": outcomes.row + 1,
+            **{name: [cells[row] for row in rows] for name, cells in self.identifiers.items()},
+            "truth": self.truth[rows].tolist(),
+            "label": self.classes[outcomes.predicted].tolist(),
+            "wrong": outcomes.wrong,
+            "confidence": outcomes.confidence,
+            "similarity": outcomes.similarity,
+            "margin": outcomes.margin,
+            "exact": outcomes.exact,
+            "seen": outcomes.seen,
+        }
 
     def __repr__(self) -> str:
         return "\n".join(self.findings())

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +9,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
 
 from unseen.errors import check_share
-from unseen.estimators.base import TableInput, fit_table, new_table, seed_of
+from unseen.estimators.base import RandomState, TableInput, fit_table, new_table, seed_of
 from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.search import RarePair, Reference, Scores, Witness
 from unseen.search.calibration import familiarity
 from unseen.search.scores import CodedRows
-from unseen.tables.column_coding import Kind
-from unseen.tables.options import Missing, Names
+from unseen.tables import TableLike
+from unseen.tables.options import ColumnOptions, Cuts, Kinds, Missing, Names
 
 _LEAST_SAMPLE = 2000
 _ALARMS_IN_SAMPLE = 50  # At a low rate the sample grows, so that the threshold rests on this many of its rows.
@@ -53,11 +52,11 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         columns: Names | None = None,
         ignore: Names | None = None,
         identifier: Names | None = "auto",
-        kinds: Mapping[Any, Kind] | None = None,
-        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        kinds: Kinds | None = None,
+        cuts: Cuts | None = None,
         bins: int = 4,
         n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.false_alarm_rate = false_alarm_rate
         self.missing = missing
@@ -71,13 +70,22 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Takes the rows as the reference. `y` is ignored. Warns if they are too few for any row to be flagged."""
+    def fit(self, X: TableLike, y: object = None) -> Self:
+        """Takes the rows as the reference. Warns if they are too few for any row to be flagged.
+
+        Args:
+            X: The reference rows.
+            y: Is ignored.
+
+        Returns:
+            The detector itself.
+        """
         rate = self.false_alarm_rate
         check_share("false_alarm_rate", rate)
-        table, seed = fit_table(self, X), seed_of(self.random_state)
-        names = ("missing", "min_count", "columns", "ignore", "identifier", "kinds", "cuts", "bins")
-        self.reference_ = Reference(table, seed=seed, **{name: getattr(self, name) for name in names})
+        table = fit_table(self, X)
+        seed = seed_of(self.random_state)
+        columns = ColumnOptions.among(vars(self))
+        self.reference_ = Reference(table, missing=self.missing, min_count=self.min_count, seed=seed, **vars(columns))
         shuffled = np.random.default_rng(seed).permutation(len(table))
         sample = np.sort(shuffled[: max(_LEAST_SAMPLE, math.ceil(_ALARMS_IN_SAMPLE / rate))])
         scores = self._leave_out(sample)
@@ -92,25 +100,61 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
             )
         return self
 
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
-        """Each row's p-value: how often a reference row, left out, is at least as novel. Lower is more novel."""
+    def score_samples(self, X: TableLike) -> NDArray[np.float64]:
+        """Says how ordinary each row is. Lower is more novel.
+
+        Args:
+            X: New rows, with the fitted columns.
+
+        Returns:
+            Each row's p-value: how often a reference row, left out, is at least as novel.
+        """
         return self._p_values(self._score(X))
 
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Negative for a flagged row, and positive for any other."""
+    def decision_function(self, X: TableLike) -> NDArray[np.float64]:
+        """Compares each p-value with `offset_`.
+
+        Args:
+            X: New rows, with the fitted columns.
+
+        Returns:
+            A negative number for a flagged row, and a positive one for any other.
+        """
         return self.score_samples(X) - self.offset_
 
-    def predict(self, X: Any) -> NDArray[np.int_]:
-        """-1 for a flagged row and 1 for any other. It is for new rows: a reference row is its own best match."""
+    def predict(self, X: TableLike) -> NDArray[np.int_]:
+        """Flags novel rows. It is for new rows: a reference row is its own best match.
+
+        Args:
+            X: New rows, with the fitted columns.
+
+        Returns:
+            -1 for a flagged row and 1 for any other.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: Any, y: Any = None) -> NDArray[np.int_]:
-        """Fits, and flags each of these rows against all the others."""
+    def fit_predict(self, X: TableLike, y: object = None) -> NDArray[np.int_]:
+        """Fits, and flags each of these rows against all the others.
+
+        Args:
+            X: The reference rows.
+            y: Is ignored.
+
+        Returns:
+            -1 for a flagged row and 1 for any other.
+        """
         scores = self.fit(X)._leave_out(np.arange(len(self.reference_)))
         return np.where(self._p_values(scores, new=False) < self.offset_, -1, 1)
 
-    def explain(self, X: Any) -> list[Witness | RarePair | None]:
-        """For each flagged row its witness or its rare pair, whichever is more unusual; None for any other row."""
+    def explain(self, X: TableLike) -> list[Witness | RarePair | None]:
+        """Says why rows are flagged.
+
+        Args:
+            X: New rows, with the fitted columns.
+
+        Returns:
+            For each flagged row its witness or its rare pair, whichever is more unusual; None for any other row.
+        """
         scores = self._score(X)
         by_witness, by_pair = self._ranks(scores)
         reasons: list[Witness | RarePair | None] = [None] * len(scores)
@@ -122,7 +166,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
                 reasons[row] = pair or scores.witness(row)
         return reasons
 
-    def _score(self, X: Any) -> Scores:
+    def _score(self, X: TableLike) -> Scores:
         table = new_table(self, X)
         return self._counted(CodedRows.encode(self.reference_.coding, table), None)
 

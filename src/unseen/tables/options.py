@@ -1,7 +1,7 @@
 """The options that say which columns are compared, and how."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, TypeAlias
 
 from unseen.tables.cells import Value
@@ -38,3 +38,8 @@ class ColumnOptions:
         if given.get("bins") is None:
             given.pop("bins", None)
         return cls(**given)
+
+    def ignoring(self, names: Iterable[Name]) -> Self:
+        """The same options, with these columns left out too."""
+        ignored = () if self.ignore is None else [self.ignore] if isinstance(self.ignore, Name) else self.ignore
+        return replace(self, ignore=[*ignored, *names])

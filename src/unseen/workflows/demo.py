@@ -9,6 +9,7 @@ from sklearn.datasets import load_breast_cancer
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.evaluation import Evaluation
 from unseen.estimators.novelty_detector import NoveltyDetector
+from unseen.estimators.selective import SelectiveClassifier
 from unseen.search import RarePair, Reference, Witness
 from unseen.search.summary import Combinations, Summary
 from unseen.tables import as_table
@@ -64,7 +65,8 @@ class Demonstration:
 
         summary = Summary(Reference(old), keep=int(is_new.sum()), combinations=Combinations())
         summary.add(summary.reference.score(new))
-        assessed = training.fit(training.model("tree"), np.flatnonzero(~is_new), max_error=_MAX_ERROR).assess(new)
+        model = SelectiveClassifier(training.model("tree"), max_error=_MAX_ERROR)
+        assessed = training.fit(model, np.flatnonzero(~is_new)).assess(new)
 
         # Each of the two values is ordinary, but no nucleus so wide has so small an area.
         largest, area = int(np.argsort(new["mean radius"])[-len(new) // 10]), float(np.sort(old["mean area"])[50])

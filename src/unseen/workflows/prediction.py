@@ -4,27 +4,28 @@ from collections import Counter
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from unseen.errors import InputError, option
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.base import new_table
 from unseen.estimators.policy import Policy
+from unseen.estimators.saving import load_model
 from unseen.estimators.selective import SelectiveClassifier
+from unseen.files.write import StrPath
 from unseen.limits import Limits
-from unseen.records import rounded
+from unseen.records import Fields, Tabular
 from unseen.rules.certificates import Certificates, Promise, certify_coded
 from unseen.rules.rule_list import Rule
 from unseen.search import Witness
 from unseen.search.answers import Items
 from unseen.search.summary import Tier, tiers_of
 from unseen.tables import Table
-
-FIELDS = (
-    *("row", "label", "answered", "confidence", "similarity", "margin", "exact", "seen", "p_value", "rule"),
-    *("witness", "reason", "certificate", "certain_label", "test"),
-)
+from unseen.tables.cells import show
+from unseen.tables.labels import positions_among
+from unseen.text import listed
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,32 @@ class PredictedRow:
     verdict: str
     certificate: str | None
     certain_label: Any
+
+
+@dataclass(frozen=True, eq=False)
+class PredictedBlock(Tabular):
+    """An assessment's records, with each row's rule and any certificate.
+
+    Attributes:
+        fired: For each row, its rule's position in `rules`.
+    """
+
+    assessed: Assessment
+    rules: tuple[Rule, ...]
+    fired: list[int]
+    certificates: Certificates | None
+
+    def fields(self) -> Fields:
+        fields = self.assessed.fields()
+        explanations = {name: fields.pop(name) for name in ("witness", "reason")}
+        texts = list(map(str, self.rules))
+        fields["rule"] = (texts[rule] for rule in self.fired)
+        fields |= explanations
+        if self.certificates is not None:
+            fields["certificate"] = map(str, self.certificates.outcome)
+            fields["certain_label"] = self.certificates.label
+            fields["test"] = self.certificates.test
+        return fields
 
 
 @dataclass
@@ -118,7 +145,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Predictor:
-    """A model around rules, and what is asked of it.
+    """A model around rules, and what is asked of it. It is the job that `run_job` does for `unseen predict`.
 
     Attributes:
         keep: How many of the least confident rows to keep.
@@ -130,6 +157,20 @@ class Predictor:
     keep: int = 10
     promise: tuple[int, int] | None = None
     positive: Any = None
+
+    @classmethod
+    def load(
+        cls, path: StrPath, *, keep: int = 10, promise: tuple[int, int] | None = None, positive: str | None = None
+    ) -> Self:
+        """For a saved model. `positive` is a label as a file writes it."""
+        model = load_model(path)
+        if positive is None:
+            return cls(model, keep, promise)
+        labels = {show(label): label for label in model.classes_.tolist()}
+        label = labels.get(positive, positive)
+        if positions_among([label], model.classes_)[0] < 0:
+            raise InputError(f"{option('positive')} is {positive!r}, but the labels are: {listed(list(labels))}.")
+        return cls(model, keep, promise, label)
 
     @property
     def width(self) -> int:
@@ -150,7 +191,8 @@ class Predictor:
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Predictions]:
         """Each row's record without its number, made only when asked for, and the summary."""
-        block, rules = self._named(block), self.model.estimator_.rules_
+        block = self._named(block)
+        rules = self.model.estimator_.rules_
         assessed = copy(self.model).set_params(n_jobs=limits.n_jobs).assess(block, progress=limits.progress)
         fired = self.model.estimator_.apply(block).tolist()
         certificates = self._certify(block, limits)
@@ -169,7 +211,7 @@ class Predictor:
             certified=None if certificates is None else _certified(certificates, assessed),
             notes=tuple(n for n in certificates.notes if n not in assessed.scores.notes) if certificates else (),
         )
-        return _records(assessed, list(map(str, rules)), fired, certificates), summary
+        return PredictedBlock(assessed, rules, fired, certificates).records(), summary
 
     def _named(self, block: Table) -> Table:
         """A file without a header may hold the label, which the model never had. Then x1, x2... serve as names."""
@@ -213,27 +255,3 @@ def _rows(assessed: Assessment, fired: dict[int, Rule], certificates: Certificat
             certificate=None if certificates is None else str(certificates.outcome[row]),
             certain_label=None if certificates is None else certificates.label[row],
         )
-
-
-def _records(
-    assessed: Assessment, rules: list[str], fired: list[int], certificates: Certificates | None
-) -> Iterator[dict[str, Any]]:
-    rows, scores = range(len(assessed)), assessed.scores
-    columns: dict[str, Any] = scores.rows.identifiers(taken=FIELDS) | {
-        # No label is empty, so an abstention cannot be taken for one.
-        "label": np.where(assessed.accept, assessed.label.astype(object), np.array(None)).tolist(),
-        "answered": assessed.accept.tolist(),
-        "confidence": map(rounded, assessed.confidence.tolist()),
-        "similarity": assessed.similarity.tolist(),
-        "margin": assessed.margin.tolist(),
-        "exact": assessed.exact.tolist(),
-        "seen": scores.seen.tolist(),
-        "p_value": map(rounded, scores.p_value.tolist()),
-        "rule": (rules[rule] for rule in fired),
-        "witness": map(assessed.witness, rows),
-        "reason": map(assessed.reason, rows),
-    }
-    if certificates is not None:
-        columns["certificate"] = map(str, certificates.outcome)
-        columns |= {"certain_label": certificates.label, "test": certificates.test}
-    yield from (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))

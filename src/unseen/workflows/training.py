@@ -1,12 +1,12 @@
-"""A labelled file, taken apart for `SelectiveClassifier`, and the models that the commands offer."""
+"""A labelled file, taken apart for `SelectiveClassifier`, and the work of `unseen fit`."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -14,13 +14,17 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from unseen.errors import InputError
-from unseen.estimators.base import Positions, TableInput
+from unseen.estimators.adapter import Classifier
+from unseen.estimators.base import Positions
 from unseen.estimators.dnf_classifier import DNFClassifier
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.tables import MISSING, Coding, Table
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelColumn
-from unseen.text import listed
+from unseen.tables.options import ColumnOptions
+
+ModelName: TypeAlias = Literal["rules", "tree", "forest", "logistic"]
+Setting = TypeVar("Setting")
 
 
 def labelled_rows(table: Table, codes: NDArray[np.int32]) -> tuple[Positions, list[str]]:
@@ -41,7 +45,7 @@ class Training:
         rows: Their positions in the file.
         labels: Their positions among `label.classes`.
         coding: Learned from the whole file, to choose the columns and to show. Each fit learns its own.
-        options: The column options for a `SelectiveClassifier`.
+        columns: The caller's column options, with the choice of columns and identifiers settled.
     """
 
     table: Table
@@ -50,123 +54,114 @@ class Training:
     groups: Positions
     label: LabelColumn
     coding: Coding
-    options: dict[str, Any]
+    columns: ColumnOptions
     notes: tuple[str, ...]
 
     @classmethod
     def of(
-        cls, table: Table, label: str, *, group: str | None = None, guess_groups: bool = True, **options: Any
+        cls,
+        table: Table,
+        label: str,
+        columns: ColumnOptions | None = None,
+        *,
+        group: str | None = None,
+        guess_groups: bool = True,
     ) -> Self:
-        """Takes a file apart. `group` names the column of groups, and `options` are those of `Coding.learn`."""
-        column = LabelColumn.learn(table, label)
-        codes = column.read(table, label)
-        rows, notes = labelled_rows(table, codes)
-        carried = [] if group is None else [table.find(group)]
-        if column.name in carried:
-            raise InputError(f"Column {column.name!r} cannot be both the label and the group.")
-        options["ignore"] = [*options.get("ignore", ()), *carried]
-        coding = Coding.learn(table, label=label, **options)
-        kept = table.take(rows)
-        given = kept.text(group) if group is not None else None if guess_groups else np.arange(len(rows))
-        groups, group_notes = groups_of(kept, coding, given)
-        identifiers = [name for name in dict.fromkeys([*coding.identifiers, *carried]) if name != column.name]
-        coding = replace(coding, identifiers=tuple(identifiers))
-        settled = {"columns": coding.names, "identifier": identifiers, "bins": options.get("bins", 4)}
-        settled |= {key: _in_use(options.get(key, {}), table, coding) for key in ("kinds", "cuts")}
-        all_notes = (*table.notes, *coding.notes, *column.notes, *notes, *group_notes)
-        return cls(kept.drop([label]), rows, codes[rows].astype(np.intp), groups, column, coding, settled, all_notes)
+        """Takes a file apart. `group` names the column of groups, which are otherwise guessed, or single rows."""
+        label_column = LabelColumn.learn(table, label)
+        codes = label_column.read(table, label)
+        rows, row_notes = labelled_rows(table, codes)
+        labelled = table.take(rows)
 
-    def model(self, name: str, **rule_options: Any) -> Any:
-        """An unfitted "rules", "tree", "forest" or "logistic" model."""
-        if name == "rules":
-            columns = {key: self.options[key] for key in ("identifier", "kinds", "cuts")}
-            return DNFClassifier(**columns, **rule_options)
-        if name == "logistic":
-            return make_pipeline(StandardScaler(with_mean=not self.table.is_sparse), LogisticRegression(max_iter=1000))
-        return {"tree": DecisionTreeClassifier, "forest": RandomForestClassifier}[name]()
+        group_columns = [] if group is None else [table.find(group)]
+        if label_column.name in group_columns:
+            raise InputError(f"Column {label_column.name!r} cannot be both the label and the group.")
+        columns = (columns or ColumnOptions()).ignoring(group_columns)
+        coding = Coding.of(table, replace(columns, label=label))
+        given = labelled.text(group) if group is not None else None if guess_groups else np.arange(len(rows))
+        groups, group_notes = groups_of(labelled, coding, given)
+
+        # The column of groups is carried through to the output, as an identifier is.
+        carried = dict.fromkeys([*coding.identifiers, *group_columns])
+        identifiers = [name for name in carried if name != label_column.name]
+        settled = ColumnOptions(
+            columns=coding.names,
+            identifier=identifiers,
+            kinds=_in_use(columns.kinds, table, coding),
+            cuts=_in_use(columns.cuts, table, coding),
+            bins=columns.bins,
+        )
+        return cls(
+            table=labelled.drop([label]),
+            rows=rows,
+            labels=codes[rows].astype(np.intp),
+            groups=groups,
+            label=label_column,
+            coding=replace(coding, identifiers=tuple(identifiers)),
+            columns=settled,
+            notes=(*table.notes, *coding.notes, *label_column.notes, *row_notes, *group_notes),
+        )
+
+    def rules(self) -> DNFClassifier:
+        """Unfitted rules that read the columns as the caller asked."""
+        return DNFClassifier(identifier=self.columns.identifier, kinds=self.columns.kinds, cuts=self.columns.cuts)
+
+    def model(self, name: ModelName) -> Classifier:
+        """One of the models that the commands offer, unfitted."""
+        scaler = StandardScaler(with_mean=not self.table.is_sparse)
+        models: dict[ModelName, Classifier] = {
+            "rules": self.rules(),
+            "tree": DecisionTreeClassifier(),
+            "forest": RandomForestClassifier(),
+            "logistic": make_pipeline(scaler, LogisticRegression(max_iter=1000)),
+        }
+        return models[name]
 
     def fit(
-        self, estimator: Any, rows: Positions | slice = slice(None), *, trained_on: Any = None, **parameters: Any
+        self,
+        model: SelectiveClassifier,
+        rows: Positions | slice = slice(None),
+        *,
+        trained_on: NDArray[np.bool_] | None = None,
     ) -> SelectiveClassifier:
-        """A `SelectiveClassifier` with these parameters, fitted on some of the rows."""
-        model = SelectiveClassifier(estimator, **self.options, **parameters)
+        """Gives a model this table's column options, and fits it on some of the rows."""
+        model.set_params(**{name: value for name, value in vars(self.columns).items() if name != "label"})
         return model.fit(self.table.take(rows), self.label.classes[self.labels[rows]], self.groups[rows], trained_on)
 
 
-def _in_use(by_column: Mapping[str, Any], table: Table, coding: Coding) -> dict[str, Any] | None:
-    return {table.find(name): value for name, value in by_column.items() if table.find(name) in coding.names} or None
+def fit_rules(
+    training: Training,
+    *,
+    max_error: float | None = None,
+    confidence_level: float = 0.95,
+    per_class: bool = False,
+    guarantee: bool = True,
+    min_similarity: int = 0,
+    consistent: bool = False,
+    minimal: bool = False,
+    max_length: int | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> SelectiveClassifier:
+    """The model that `unseen fit` saves. The options are those of `SelectiveClassifier` and `DNFClassifier`.
 
-
-class OutsideModel(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Reads its predictions from the rows themselves. It counts as fitted.
-
-    Args:
-        predictions: The column of predicted labels.
-        probability: The column of each prediction's probability.
-        complemented: The class in whose rows that column holds the probability of the other class, if any.
+    It gives no warning when a bound is not met: its `policy_` says so.
     """
-
-    def __init__(
-        self, label: LabelColumn, predictions: str, probability: str | None = None, complemented: int | None = None
-    ) -> None:
-        self.label = label
-        self.predictions = predictions
-        self.probability = probability
-        self.complemented = complemented
-
-    @classmethod
-    def of(cls, table: Table, label: LabelColumn, predictions: str, probability: str | None = None) -> Self:
-        """The model behind these columns of `table`.
-
-        With two classes, the probability is often that of one class in every row. It is then low where the other class
-        is predicted, whatever the model's threshold.
-        """
-        if probability is None or len(label.classes) != 2:
-            return cls(label, predictions, probability)
-        codes, given = label.read(table, predictions), _numbers(table, probability)
-        parts = {code: given[(codes == code) & np.isfinite(given)] for code in (0, 1)}
-        median, code = min(((np.median(part), code) for code, part in parts.items() if len(part)), default=(1, None))
-        return cls(label, predictions, probability, code if median < 0.5 else None)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if self.complemented is None:
-            return ()
-        other = str(self.classes_[1 - self.complemented])
-        return (f"Column {self.probability!r} is read as the probability of {other!r}, whichever class is predicted.",)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        return self.label.classes
-
-    def fit(self, X: Any, y: Any) -> Self:
-        return self
-
-    def predict(self, X: Table) -> NDArray[Any]:
-        codes = self.label.read(X, self.predictions)
-        _check(X, self.predictions, codes >= 0, f"one of the classes {listed(self.classes_.tolist())}")
-        return self.classes_[codes]
-
-    def predict_proba(self, X: Table) -> NDArray[np.float64]:
-        """The probability of the predicted class, in the column of every class."""
-        own = np.full(len(X), np.nan)
-        if self.probability is not None:
-            own = _numbers(X, self.probability)
-            _check(X, self.probability, (own >= 0) & (own <= 1), "a probability from 0 to 1")
-        if self.complemented is not None:
-            own = np.where(self.label.read(X, self.predictions) == self.complemented, 1 - own, own)
-        return np.repeat(own[:, None], len(self.classes_), 1)
+    model = SelectiveClassifier(
+        training.rules().set_params(consistent=consistent, minimal=minimal, max_length=max_length),
+        max_error=max_error,
+        confidence_level=confidence_level,
+        per_class=per_class,
+        guarantee=guarantee,
+        min_similarity=min_similarity,
+        n_jobs=n_jobs,
+        random_state=seed,
+    )
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return training.fit(model)
 
 
-def _numbers(table: Table, name: str) -> NDArray[np.float64]:
-    column = table.select([name])
-    return Coding.learn(column, kinds={name: "number"}).numbers(column, 0)
-
-
-def _check(table: Table, name: str, valid: NDArray[np.bool_], wanted: str) -> None:
-    if not valid.all():
-        row = int(valid.argmin())
-        raise InputError(f"{table.where(row, table.position(name))}: {table.text(name)[row]!r} is not {wanted}.")
+def _in_use(by_column: Mapping[Any, Setting] | None, table: Table, coding: Coding) -> dict[str, Setting] | None:
+    """Those of the settings whose column is compared, under its exact name."""
+    named = {table.find(name): setting for name, setting in (by_column or {}).items()}
+    return {name: setting for name, setting in named.items() if name in coding.names} or None
