@@ -118,7 +118,7 @@ def test_a_time_limit_gives_every_row_proven_bounds(cluster):
     scores = reference.score(new, client=cluster.client, budget=None, time_limit=2)
     assert not scores.exact.all()
     assert (scores.similarity <= scores.upper).all()
-    assert all(len(scores.witness(row)) == scores.upper[row] + 1 for row in np.flatnonzero(scores.found.searched))
+    assert all(len(scores.witness(row)) == scores.upper[row] + 1 for row in np.flatnonzero(scores.answers.searched))
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_a_table_out_of_reach_gets_bounds(limits):
     assert not scores.exact.any()
     assert (scores.similarity < scores.upper).all()
     for i, row in enumerate(rows):
-        columns = [column for column, _ in scores.found.witness(i)]
+        columns = [column for column, _ in scores.answers.witness(i)]
         assert len(columns) == scores.upper[i] + 1
         assert not oracle.matches(row, reference, columns)
 

@@ -27,11 +27,9 @@ from unseen.parallel.connection import connected
 from unseen.report.score import page
 from unseen.search import Reference
 from unseen.search.scores import FIELD_TYPES
-from unseen.search.summary import Combinations, Summary
 from unseen.tables.options import Missing
 from unseen.text import counted
-from unseen.workflows.batches import run_job
-from unseen.workflows.scoring import Scoring
+from unseen.workflows.scoring import Scoring, score_file
 
 
 @click.command("score")
@@ -91,8 +89,7 @@ def command(
             read_table(reference_path, **reading), label=label, missing=missing, min_count=min_count, **coding
         )
         job = Scoring(reference, rows_to_keep(report, top), gathers=report is not None)
-        summary = Summary(reference, keep=job.keep, combinations=Combinations())
-        summary.merge(run_job(job, new_path, reading, sink, limits, note=note, client=client, overlap=True))
+        summary = score_file(job, new_path, reading, sink, limits, note=note, client=client)
     if report is not None:
         report.write(page(summary, report.privacy))
     if output.wants_view:

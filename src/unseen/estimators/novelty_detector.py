@@ -193,7 +193,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
 def _keys(scores: Scores) -> tuple[NDArray[Any], NDArray[Any]]:
     """Two ways to sort rows from the most novel."""
     # An ordinary row near a cut point has one smallest witness or two. An impossible value clashes with many columns.
-    by_witness = familiarity(scores.found.upper, scores.expected * np.maximum(scores.found.count, 1))
+    by_witness = familiarity(scores.answers.upper, scores.expected * np.maximum(scores.answers.count, 1))
     return by_witness, -scores.rare_pairs().shortfall
 
 

@@ -99,8 +99,8 @@ def tier_counts(result: Tiered, privacy: Privacy) -> tuple[list[str], list[Serie
         tables = [("This table", _counter(result.left_out), privacy)]
         tables += [("Columns shuffled", _counter(result.shuffled), privacy)]
     elif isinstance(result, Scores):
-        tables = [("New rows", tiers_of(result.found), DISCLOSED)]
-        tables += [("Reference rows", tiers_of(result.calibration().found), privacy)]
+        tables = [("New rows", tiers_of(result.answers), DISCLOSED)]
+        tables += [("Reference rows", tiers_of(result.calibration().answers), privacy)]
     else:
         tables = [("New rows", result.tiers, DISCLOSED)]
         tables += [("Reference rows", result.own_tiers, privacy)] if isinstance(result, Totals) else []

@@ -52,7 +52,7 @@ class Calibration:
         complete: False if the clock ended the work early.
     """
 
-    found: Answers
+    answers: Answers
     complete: bool
 
     @classmethod
@@ -72,7 +72,7 @@ class Calibration:
         return cls(answers.take(np.flatnonzero(answers.searched)), complete=not limits.expired)
 
     def __len__(self) -> int:
-        return len(self.found)
+        return len(self.answers)
 
     def p_values(self, new: Answers) -> NDArray[np.float64]:
         """The share of the sample, and the new row itself, that is at least as unfamiliar as each new row.
@@ -85,4 +85,4 @@ class Calibration:
 
     @cached_property
     def _sorted(self) -> Familiarity:
-        return np.sort(familiarity(self.found.lower, np.where(self.found.exact, self.found.expected, np.inf)))
+        return np.sort(familiarity(self.answers.lower, np.where(self.answers.exact, self.answers.expected, np.inf)))

@@ -98,6 +98,7 @@ class Scores(Tabular):
         p_value: How often a reference row, left out, is at least as unfamiliar.
         ranking: The rows' positions, least familiar first.
         notes: Warnings about the new table.
+        rows, answers, calibration, find_rare_pairs: The coded rows and the searches, from which all that is made.
 
     >>> import unseen
     >>> scores = unseen.Reference(["00", "11"]).score(["11", "01"])
@@ -106,48 +107,48 @@ class Scores(Tabular):
     """
 
     rows: CodedRows
-    found: Answers
+    answers: Answers
     calibration: Callable[[], Calibration]
     find_rare_pairs: Callable[[float, int], RarePairs]
     _rare_pairs: dict[tuple[float, int], RarePairs] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.found)
+        return len(self.answers)
 
     @cached_property
     def similarity(self) -> NDArray[np.int64]:
         """The similarity where it is exact, and otherwise a proven lower bound."""
-        return self.found.similarity
+        return self.answers.similarity
 
     @cached_property
     def upper(self) -> NDArray[np.int64]:
         """A proven upper bound on the similarity."""
-        return self.found.similarity_upper
+        return self.answers.similarity_upper
 
     @cached_property
     def exact(self) -> NDArray[np.bool_]:
         """Whether the bounds meet, so that the witness is a smallest one."""
-        return self.found.exact
+        return self.answers.exact
 
     @cached_property
     def seen(self) -> NDArray[np.bool_]:
         """Whether the row has no witness. On cut columns it means: in the same intervals as a reference row."""
-        return self.found.seen
+        return self.answers.seen
 
     @cached_property
     def expected(self) -> NDArray[np.float64]:
         """How many reference rows would match the witness if the columns were independent; NaN for a seen row."""
-        return self.found.expected
+        return self.answers.expected
 
     @cached_property
     def p_value(self) -> NDArray[np.float64]:
         """How often a reference row, left out, is at least as unfamiliar. The first use searches a sample of them."""
-        return self.calibration().p_values(self.found)
+        return self.calibration().p_values(self.answers)
 
     @cached_property
     def ranking(self) -> NDArray[np.intp]:
         """The rows' positions, least familiar first: by the size of the witness, then by its expected count."""
-        return ranking(self.found.upper, self.expected)
+        return ranking(self.answers.upper, self.expected)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -168,7 +169,7 @@ class Scores(Tabular):
         <Witness: x1 = 0 and x2 = 1>
         """
         row = range(len(self))[row]
-        return self.rows.witness(row, self.found.witness(row), float(self.expected[row]))
+        return self.rows.witness(row, self.answers.witness(row), float(self.expected[row]))
 
     def rare_pair(self, row: int, *, shortfall: float = 1.0, min_seen: int = 0) -> RarePair | None:
         """The row's most under-represented pair of values: the one with the greatest expected / (seen + 1).
@@ -234,7 +235,7 @@ class Scores(Tabular):
 
     def _witnesses(self) -> Iterator[Witness]:
         """Each row's witness in turn, without the cost of indexing arrays row by row."""
-        flat = self.found.witnesses
+        flat = self.answers.witnesses
         items, sizes = zip(flat.columns.tolist(), flat.codes.tolist(), strict=True), iter(flat.sizes.tolist())
         for row, (has_one, expected) in enumerate(zip(flat.per_row.tolist(), self.expected.tolist(), strict=True)):
             yield self.rows.witness(row, tuple(islice(items, next(sizes) if has_one else 0)), expected)

@@ -51,8 +51,8 @@ class Combinations:
     def of(cls, scores: Scores, unusual: NDArray[np.bool_]) -> Self:
         combinations = cls()
         combinations._add(
-            Combination(scores.witness(row), scores.found.witness(row), bool(unusual[row]), 1)
-            for row in np.flatnonzero(scores.found.witnesses.per_row).tolist()
+            Combination(scores.witness(row), scores.answers.witness(row), bool(unusual[row]), 1)
+            for row in np.flatnonzero(scores.answers.witnesses.per_row).tolist()
         )
         return combinations
 
@@ -130,10 +130,10 @@ class Totals:
             rows=len(scores),
             inexact=int((~scores.exact).sum()),
             unusual=int((scores.p_value <= UNUSUAL).sum()),
-            tiers=tiers_of(scores.found),
-            own_tiers=self.own_tiers or tiers_of(scores.calibration().found),
+            tiers=tiers_of(scores.answers),
+            own_tiers=self.own_tiers or tiers_of(scores.calibration().answers),
             least_familiar=list(_least_familiar(scores, self.keep)),
-            named=Counter(scores.found.witnesses.columns.tolist()),
+            named=Counter(scores.answers.witnesses.columns.tolist()),
             seldom_pairs=Counter(filter(None, scores.seldom_pairs())),
             combinations=self.combinations and Combinations.of(scores, scores.p_value <= UNUSUAL),
         )
@@ -202,5 +202,5 @@ def _least_familiar(scores: Scores, keep: int) -> Iterator[ScoredRow]:
     for row in scores.ranking[:keep].tolist():
         own = {name: cells[row] for name, cells in identifiers.items()}
         bounds = int(scores.similarity[row]), int(scores.upper[row]), bool(scores.exact[row])
-        witness = scores.witness(row), scores.found.witness(row)
+        witness = scores.witness(row), scores.answers.witness(row)
         yield ScoredRow(row + 1, own, *bounds, float(scores.p_value[row]), *witness)

@@ -1,16 +1,37 @@
 """Scoring a long table block by block, here or on other machines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from unseen.files.output import Sink
 from unseen.limits import Limits
 from unseen.search.calibration import Calibration
 from unseen.search.reference import Reference
-from unseen.search.summary import Combinations, Totals
+from unseen.search.summary import Combinations, Summary, Totals
 from unseen.tables import Table
+from unseen.workflows.batches import Note, run_job
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _CALIBRATION_SHARE = 0.25
+
+
+def score_file(
+    job: "Scoring",
+    path: str,
+    reading: Mapping[str, Any],
+    sink: Sink,
+    limits: Limits,
+    *,
+    note: Note,
+    client: "Client | None" = None,
+) -> Summary:
+    """Writes each row's scores, and returns what they come to. The arguments are those of `run_job`."""
+    summary = Summary(job.reference, keep=job.keep, combinations=Combinations())
+    summary.merge(run_job(job, path, reading, sink, limits, note=note, client=client, overlap=True))
+    return summary
 
 
 @dataclass(eq=False)

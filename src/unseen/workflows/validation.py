@@ -218,7 +218,7 @@ def validate_on(
 def _least_familiar(scores: Scores, reference: Reference, rows: NDArray[np.intp], keep: int) -> Iterator[TestedRow]:
     for at in scores.ranking[:keep].tolist():
         if witness := scores.witness(at):
-            yield TestedRow(int(rows[at]), WitnessCounts.of(witness, scores.found.witness(at), reference.index))
+            yield TestedRow(int(rows[at]), WitnessCounts.of(witness, scores.answers.witness(at), reference.index))
 
 
 def _unfitted(
