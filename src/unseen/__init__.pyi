@@ -56,3 +56,4 @@ from .search.witness import Witness as Witness
 from .tables import Coding as Coding
 from .tables import Condition as Condition
 from .tables import Table as Table
+from .tables.bits import BinaryColumns as BinaryColumns

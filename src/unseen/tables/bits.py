@@ -212,6 +212,10 @@ class BinaryColumns:
         names: A column of 0 and 1 goes by its own name, and any other by its condition.
         conditions: For each, the condition under which it is 1.
         positions: For each, where the table has the column that it comes from, counted from 0.
+
+    >>> import unseen
+    >>> unseen.vc_dimension(["000", "010", "001", "011"]).evidence.names
+    ('x2', 'x3')
     """
 
     names: tuple[str, ...]
