@@ -35,6 +35,8 @@ class Condition:
         at_most: The number or date that the cell must not exceed.
         missing: Whether the cell must be missing.
         differs: The value that the cell must not have.
+        reading, locale: How the reference read the column, so that `holds` reads other tables the same way.
+        any_case: Whether text matches in any letter case, as it does where the reference has only one.
 
     >>> print(Condition("age", above=50, at_most=60))
     50 < age ≤ 60
@@ -48,7 +50,6 @@ class Condition:
     at_most: Bound | None = None
     missing: bool = False
     differs: Value | None = field(default=None, kw_only=True)
-    # How the reference read the column, so that `holds` reads other tables the same way.
     reading: Reading | None = field(default=None, compare=False, repr=False)
     locale: Locale | None = field(default=None, compare=False, repr=False)
     any_case: bool = field(default=False, compare=False, repr=False)
