@@ -1,8 +1,8 @@
 """A Dask data frame, whose partitions are its blocks. Dask itself schedules them, once the result is computed."""
 
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeGuard
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Protocol, TypeGuard
 
 from unseen.parallel.pickled import Pickled
 from unseen.parallel.threads import Shared
@@ -10,6 +10,14 @@ from unseen.parallel.threads import Shared
 if TYPE_CHECKING:
     import dask.dataframe
     import pandas
+
+
+class Partitioned(Protocol):
+    """A Dask data frame, to a type checker. Where Dask is not installed, its own class would match every table."""
+
+    @property
+    def npartitions(self) -> int: ...
+    def __iter__(self) -> Iterator[object]: ...
 
 
 def is_dask_frame(data: object) -> "TypeGuard[dask.dataframe.DataFrame]":

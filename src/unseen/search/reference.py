@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError, option, whole_number
 from unseen.limits import DEFAULT_BUDGET, Limits, Progress
-from unseen.parallel.partitions import is_dask_frame, map_partitions
+from unseen.parallel.partitions import Partitioned, is_dask_frame, map_partitions
 from unseen.search.answers import Answers, RarePairs
 from unseen.search.calibration import Calibration
 from unseen.search.index import Index
@@ -89,23 +89,6 @@ class Reference:
         index = Index(coding.encode(table), coding.levels, missing=missing, min_count=min_count)
         self._hold(coding, index, extremes, seed, table.notes)
 
-    @classmethod
-    def from_codes(
-        cls,
-        coding: Coding,
-        codes: Codes,
-        *,
-        missing: Missing = "value",
-        min_count: int = 1,
-        seed: int = 0,
-        extremes: ColumnEnds | None = None,
-    ) -> Self:
-        """A reference of rows that are coded already. Without `extremes`, p-values overlook far-off values."""
-        reference = cls.__new__(cls)
-        index = Index(codes, coding.levels, missing=missing, min_count=min_count)
-        reference._hold(coding, index, extremes or ColumnEnds({}), seed)
-        return reference
-
     def to_dict(self) -> dict[str, Any]:
         """The reference as JSON data. It contains the coded rows, so guard it as you do the table.
 
@@ -165,7 +148,7 @@ class Reference:
     @overload
     def score(
         self,
-        new: "dask.dataframe.DataFrame",
+        new: Partitioned,
         *,
         columns: Names | None = None,
         n_jobs: int | None = None,
@@ -185,7 +168,7 @@ class Reference:
     ) -> Scores: ...
     def score(
         self,
-        new: "TableLike | dask.dataframe.DataFrame",
+        new: TableLike,
         *,
         columns: Names | None = None,
         time_limit: float | None = None,
