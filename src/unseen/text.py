@@ -48,7 +48,23 @@ def percent(part: float, whole: float = 1) -> str:
     return "<0.1%" if share < 0.0005 else ">99.9%" if share >= 0.9995 else f"{share:.1%}"
 
 
+def show_count(expected: float) -> str:
+    """An expected count with as many digits as matter."""
+    return f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
+
+
+def show_confidence(confidence: float) -> str:
+    """Two decimals, or three where it is high. It never reads as certainty."""
+    return f"{confidence:.2f}" if confidence < 0.99 else f"{min(confidence, 0.999):.3f}"
+
+
+def p_equals(p_value: float) -> str:
+    """A p-value within a sentence, such as "p = 0.0012"."""
+    return f"p = {p_value:.2g}"
+
+
 def show_p_value(p_value: float) -> str:
+    """A p-value for a column of them."""
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}" if p_value < 0.1 else f"{p_value:.2f}"
 
 

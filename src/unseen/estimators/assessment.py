@@ -15,7 +15,7 @@ from unseen.records import Fields, Tabular
 from unseen.search import Scores, Witness
 from unseen.search.summary import UNUSUAL
 from unseen.tables.labels import position_of
-from unseen.text import html_table
+from unseen.text import html_table, p_equals, show_confidence
 
 FIELDS = (
     *("row", "label", "answered", "confidence", "similarity", "margin", "exact", "seen", "p_value", "rule"),
@@ -189,7 +189,7 @@ class Assessment(Tabular):
             return f"A training row has the same {'categories and intervals' if cut else 'values'}."
         p_value = self.scores.p_value[row]
         rarity = "unusual" if p_value <= UNUSUAL else "ordinary"
-        return f"No training row had {self.witness(row)} ({rarity}, p = {p_value:.2g})."
+        return f"No training row had {self.witness(row)} ({rarity}, {p_equals(p_value)})."
 
     def _against_classes(self, row: int) -> Iterator[str]:
         predicted, found = self.evidence.predicted[row], self.evidence.closeness.found
@@ -202,8 +202,3 @@ class Assessment(Tabular):
                 yield f"A case of {label} matches it."
             else:
                 yield f"The reference has no case of {label}."
-
-
-def show_confidence(confidence: float) -> str:
-    """Two decimals, or three where it is high. It never reads as certainty."""
-    return f"{confidence:.2f}" if confidence < 0.99 else f"{min(confidence, 0.999):.3f}"

@@ -11,9 +11,8 @@ from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Section, TerminalOnly
 from unseen.report.plots import MOST_COLUMNS, pair_coverage
 from unseen.report.wording import Wording, most_named, short
-from unseen.search.witness import show_count
 from unseen.tables.cells import show
-from unseen.text import counted, percent
+from unseen.text import counted, percent, show_count
 
 _CAVEAT = "A missing combination may be impossible, or merely rare. The higher its expected count, the more it means."
 _MOST_GAPS = 15

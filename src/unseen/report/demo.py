@@ -7,6 +7,7 @@ from unseen.privacy import DISCLOSED, Privacy
 from unseen.report import evaluate, score
 from unseen.report.blocks import Page, PageOnly, Section, TerminalOnly
 from unseen.report.wording import NO_PROBABILITY
+from unseen.text import p_equals
 from unseen.workflows.demo import Demonstration
 
 
@@ -54,7 +55,7 @@ def _later_steps(demo: Demonstration) -> Iterator[Section]:
         "4. Is an impossible record caught?",
         [
             f"Planted for this demo: {planted.fault}. Each value alone is ordinary.",
-            f"Caught (p = {planted.p_value:.2g}): {planted.reason}." if planted.reason else "It was not caught.",
+            f"Caught ({p_equals(planted.p_value)}): {planted.reason}." if planted.reason else "It was not caught.",
             f"At a false-alarm rate of 5%, {alarms} of the {len(assessed)} real new rows are flagged too.",
         ],
     )

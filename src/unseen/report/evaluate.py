@@ -8,14 +8,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.estimators.assessment import show_confidence
 from unseen.estimators.error_counts import ErrorCount, shown_errors
 from unseen.estimators.evaluation import Evaluation, TestedRow, Tier
 from unseen.privacy import DISCLOSED, FEWEST, Privacy
 from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly
 from unseen.report.plots import error_by_share, error_by_tier
 from unseen.report.wording import NO_PROBABILITY, Wording, about_seen, identifier, short
-from unseen.text import percent
+from unseen.text import percent, show_confidence
 
 WORDS = ("Reference", "Witness", "Similarity", "Seen", "Margin", "Confidence", "AUROC", "Not exact")
 ABOUT_MARGIN = Aside("Margin: similarity to the predicted class minus that to the best other class.")

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from unseen.errors import option
-from unseen.estimators.assessment import show_confidence
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Block, Conditions, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly
 from unseen.report.tiers import tier_figure
@@ -15,7 +14,7 @@ from unseen.rules.rule_list import Rule
 from unseen.search import Reference
 from unseen.search.summary import UNUSUAL
 from unseen.search.witness import WitnessCounts
-from unseen.text import clipped, counted, percent
+from unseen.text import clipped, counted, p_equals, percent, show_confidence
 from unseen.workflows.prediction import Certified, PredictedRow, Predictions
 
 _WORDS = ("Reference", "Witness", "Similarity", "Seen", "Margin", "Confidence", "p-value", "Not exact")
@@ -156,13 +155,13 @@ def _top_rows(result: Predictions, top: int) -> Iterator[Block]:
         cells.append((row.row, *(row.identifiers[name] for name in named), *verdict, _objection(row)))
     headers = ("row", *named, "predicted", "confidence", "answered", "against it")
     yield Grid(headers, cells, (*named, "predicted", "answered", "against it"))
-    yield "--format csv gives every row, with its rule and its whole reason."
+    yield f"{option('output_format', 'csv')} gives every row, with its rule and its whole reason."
 
 
 def _objection(row: PredictedRow) -> str:
     """The one part of the reason that tells most against the prediction."""
     if row.witness and row.p_value <= UNUSUAL:
-        return f"No training row had {row.witness} (unusual, p = {row.p_value:.2g})."
+        return f"No training row had {row.witness} (unusual, {p_equals(row.p_value)})."
     if witness := row.class_witnesses[row.label]:
         return f"No case of {row.label} ever had {witness}."
     return "A case of another class matches it too." if row.margin <= 0 else ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from unseen.measures.measure import Measure
+from unseen.measures.measure import Measure, MeasureKind
 from unseen.measures.profile import Profile
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Aside, Block, Figure, Grid, Inexact, Page, PageOnly, Section, TerminalOnly
@@ -89,13 +89,13 @@ def _page_measures(result: Profile, wording: Wording) -> Grid:
 def _evidence(measure: Measure[object], result: Profile, wording: Wording) -> str:
     """The evidence of one of the profile's measures, as far as it may be shown."""
     if measure.evidence and not wording.privacy.disclose:
-        if measure is result.pervasiveness:
-            return f"no row has {wording.joined(result.pervasiveness.evidence or ())}"
-        if measure is result.vc_dimension:
-            return f"shatters {{{', '.join(wording.joined(result.vc_dimension.evidence))}}}"
-        # The one is often next to a row, and the other is a row.
-        if measure is result.extent or measure is result.teaching_dimension:
-            return "left out, since it points to a row"
+        match measure.kind:
+            case MeasureKind.PERVASIVENESS:
+                return f"no row has {wording.joined(result.pervasiveness.evidence or ())}"
+            case MeasureKind.VC_DIMENSION:
+                return f"shatters {{{', '.join(wording.joined(result.vc_dimension.evidence))}}}"
+            case MeasureKind.EXTENT | MeasureKind.TEACHING_DIMENSION:  # One is often next to a row, and one is a row.
+                return "left out, since it points to a row"
     return measure.evidence_text
 
 

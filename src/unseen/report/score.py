@@ -10,8 +10,8 @@ from unseen.report.tiers import in_order, tier_figure, tier_name
 from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, about_seen, identifier, most_named
 from unseen.search.scores import SELDOM_SHORTFALL
 from unseen.search.summary import UNUSUAL, ScoredRow, Summary
-from unseen.search.witness import RarePair, WitnessCounts, show_count
-from unseen.text import counted, percent, show_p_value
+from unseen.search.witness import RarePair, WitnessCounts
+from unseen.text import counted, percent, show_count, show_p_value
 
 WORDS = ("Reference", "Witness", "Similarity", "Seen", "Expected", "p-value", "Not exact")
 _MOST_COMBINATIONS = 10

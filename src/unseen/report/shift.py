@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.errors import option
 from unseen.measures.shifting import Shifted, bit_string
 from unseen.report.blocks import Aside, Block, Grid, Page, Section, TerminalOnly
 from unseen.text import counted
@@ -39,7 +40,7 @@ def _rows(result: Shifted, top: int) -> Iterator[Block]:
         rows.append((row + 1, _bits(result.before[row]), _bits(result.rows[row]), *shattered))
     yield Grid(("row", *headers), rows, headers)
     if not _fits(result, top):
-        yield Aside("This is part of the table. To write all of it, pass --format or -o.")
+        yield Aside(f"This is part of the table. To write all of it, pass {option('output_format')} or -o.")
 
 
 def _steps(result: Shifted, top: int) -> Grid:

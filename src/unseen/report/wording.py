@@ -14,10 +14,10 @@ from unseen.arrays import dense
 from unseen.privacy import FEWEST, Privacy
 from unseen.report.blocks import Aside, Conditions, Grid, Section, Step
 from unseen.search.summary import UNUSUAL
-from unseen.search.witness import Witness, WitnessCounts, show_count
+from unseen.search.witness import Witness, WitnessCounts
 from unseen.tables import Codes, Coding, ColumnCoding, Condition
 from unseen.tables.cells import show
-from unseen.text import clipped, counted, show_p_value
+from unseen.text import clipped, counted, show_count, show_p_value
 
 _LONGEST_VALUE = 60
 _MOST_COLUMNS = 150

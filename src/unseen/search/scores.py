@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from unseen.records import Backend, Fields, Tabular, frame_of
 from unseen.search.answers import Answers, Items, RarePairs
 from unseen.search.calibration import Calibration, ranking
-from unseen.search.witness import RarePair, Witness, show_count
+from unseen.search.witness import RarePair, Witness
 from unseen.tables import MISSING, UNSEEN, Codes, Coding, Condition, Table, TableLike, as_table
 from unseen.tables.cells import free_name
-from unseen.text import html_table
+from unseen.text import html_table, show_count
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoDataFrame

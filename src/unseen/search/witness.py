@@ -10,11 +10,7 @@ from unseen.records import Fields, Tabular, rounded
 from unseen.search.answers import Items
 from unseen.search.index import Index
 from unseen.tables import Condition
-
-
-def show_count(expected: float) -> str:
-    """An expected count with as many digits as matter."""
-    return f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
+from unseen.text import show_count
 
 
 @dataclass(frozen=True, slots=True)
