@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.arrays import distinct_rows, row_sets
-from unseen.errors import InputError, option
+from unseen.errors import InputError, on_command_line, option
 from unseen.limits import Limits
 from unseen.rules.beam import READABLE, Learner, TermSearch, learner_for
 from unseen.rules.rule_list import RuleList, count_classes, first_holding
@@ -150,7 +150,8 @@ def _no_fit(length: int, *, refuted: bool) -> InputError:
             f"No rules of at most {length} conditions fit the rows exactly. "
             f"Raise {option('max_length')}, or allow errors."
         )
+    others = "" if on_command_line.get() else ", conflicts or time_limit"  # `unseen fit` can set neither.
     return InputError(
         "No rules that fit the rows exactly were found within the time and the budget. "
-        f"Raise {option('max_length')}, {option('conflicts')} or {option('time_limit')}, or allow errors."
+        f"Raise {option('max_length')}{others}, or allow errors."
     )
