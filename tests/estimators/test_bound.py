@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen.estimators import bound
-from unseen.estimators.bound import NEVER, ErrorCurve, Split
+from unseen.estimators.bound import NEVER, Split
 from unseen.estimators.cross_fitting import folds
-from unseen.estimators.error_counts import ErrorCount
+from unseen.estimators.error_counts import ErrorCount, ErrorCurve
 
 
 def binomial_tail(errors, rows, chance):

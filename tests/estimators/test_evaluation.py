@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from unseen import InputError
 from unseen.estimators.confidence import ConfidenceModel
-from unseen.estimators.evaluation import Ranking
+from unseen.estimators.error_counts import Ranking
 from unseen.tables import as_table
 from unseen.tables.labels import LabelColumn
 from unseen.workflows.training import Training

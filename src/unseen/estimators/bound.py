@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtr, betainc
 
 from unseen.estimators.base import Positions
-from unseen.estimators.error_counts import ErrorCount
+from unseen.estimators.error_counts import ErrorCount, ErrorCurve
 
 NEVER = math.inf
 """The threshold at which no row is answered."""
@@ -92,23 +92,6 @@ class Split:
     def new_rows(self) -> int:
         """How many rows the new groups have."""
         return len(self.cross_fitted) + len(self.tested) + len(self.unused)
-
-
-@dataclass(frozen=True, eq=False)
-class ErrorCurve:
-    """Predictions on rows that the model did not learn from."""
-
-    confidence: NDArray[np.float64]
-    wrong: NDArray[np.bool_]
-
-    def answered(self, threshold: float) -> ErrorCount:
-        """The rows at or above a threshold, and their errors."""
-        return ErrorCount.of(self.wrong[self.confidence >= threshold])
-
-    def curve(self) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.intp]]:
-        """Each distinct confidence from the highest, with the rows at or above it and the errors among them."""
-        lowered, tier, rows = np.unique(-self.confidence, return_inverse=True, return_counts=True)
-        return -lowered, np.cumsum(rows), np.cumsum(np.bincount(tier[self.wrong], minlength=len(rows)))
 
 
 def proves(count: ErrorCount, max_error: float, risk: float) -> bool:

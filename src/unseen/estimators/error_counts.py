@@ -1,7 +1,9 @@
-"""Counts of errors, overall and by class."""
+"""Counts of errors: overall, by class, and among the rows that a score ranks highest."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,11 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from unseen.privacy import DISCLOSED, Count, Privacy
+
+_Z = 1.96
+
+SHARES = np.arange(1, 101) / 100
+"""The shares of rows answered at which a ranking gives its error."""
 
 
 @dataclass(frozen=True)
@@ -88,3 +95,77 @@ class Errors:
 
     def __str__(self) -> str:
         return self.text(DISCLOSED)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorCurve:
+    """Predictions on rows that the model did not learn from."""
+
+    confidence: NDArray[np.float64]
+    wrong: NDArray[np.bool_]
+
+    def answered(self, threshold: float) -> ErrorCount:
+        """The rows at or above a threshold, and their errors."""
+        return ErrorCount.of(self.wrong[self.confidence >= threshold])
+
+    def curve(self) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.intp]]:
+        """Each distinct confidence from the highest, with the rows at or above it and the errors among them."""
+        lowered, tier, rows = np.unique(-self.confidence, return_inverse=True, return_counts=True)
+        return -lowered, np.cumsum(rows), np.cumsum(np.bincount(tier[self.wrong], minlength=len(rows)))
+
+
+class RankedBy(StrEnum):
+    """A score by which predictions can be ranked. Its value is its name in a table or a sentence."""
+
+    CONFIDENCE = "confidence"
+    MARGIN = "margin"
+    SIMILARITY = "similarity"
+    HAMMING = "Hamming distance"
+    PROBABILITY = "model's probability"
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether it is one of the simpler scores that similarity has to beat."""
+        return self in (RankedBy.HAMMING, RankedBy.PROBABILITY)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One score as a way to choose the rows to answer.
+
+    Attributes:
+        auroc: The chance that a right prediction scores above a wrong one, a tie counting half. NaN without both.
+        interval: Its 95% interval, by DeLong's method.
+        errors: For each of SHARES, the error among the highest-scoring rows. Ties count as broken at random.
+    """
+
+    by: RankedBy
+    auroc: float
+    interval: tuple[float, float]
+    errors: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, by: RankedBy, scores: NDArray[Any], wrong: NDArray[np.bool_]) -> Self:
+        _, rows, errors = ErrorCurve(scores.astype(np.float64), wrong).curve()
+        answered = SHARES * len(wrong)
+        curve = np.interp(answered, [0, *rows], [0, *errors]) / answered
+        if wrong.all() or not wrong.any():
+            return cls(by, math.nan, (math.nan, math.nan), curve)
+        wins, losses = _share_below(scores[~wrong], scores[wrong]), _share_below(scores[wrong], scores[~wrong])
+        auroc, spread = float(wins.mean()), _Z * math.sqrt(wins.var() / len(wins) + losses.var() / len(losses))
+        return cls(by, auroc, (max(auroc - spread, 0.0), min(auroc + spread, 1.0)), curve)
+
+    @property
+    def helps(self) -> bool:
+        """Whether it does clearly better than chance."""
+        return self.interval[0] > 0.5
+
+    def error_at(self, share: float) -> float:
+        """The error if this share of the rows is answered."""
+        return float(np.interp(share, SHARES, self.errors))
+
+
+def _share_below(scores: NDArray[Any], others: NDArray[Any]) -> NDArray[np.float64]:
+    """For each score, the share of the others that lie below it, with half of those that equal it."""
+    others = np.sort(others)
+    return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))

@@ -1,9 +1,7 @@
 """The result of `unseen evaluate`: error by tier, and against the share of rows answered."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,8 +10,7 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError
 from unseen.estimators.assessment import Assessment
-from unseen.estimators.bound import ErrorCurve
-from unseen.estimators.error_counts import Errors, shown_errors
+from unseen.estimators.error_counts import Errors, RankedBy, Ranking, shown_errors
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.records import Fields, Tabular
 from unseen.search.witness import WitnessCounts
@@ -21,72 +18,10 @@ from unseen.tables import Coding, Table
 from unseen.tables.labels import LabelsLike, true_positions
 from unseen.text import html_table, listed
 
-_Z = 1.96
-
-SHARES = np.arange(1, 101) / 100
-"""The shares of rows answered at which a ranking gives its error."""
-
 FIELDS = ("row", "truth", "label", "wrong", "confidence", "similarity", "margin", "exact", "seen")
 
 _LEAST_END_TIER = 20  # Rows. The outermost margins are pooled until their tier has this many.
 _LEAST_ERRORS = 10
-
-
-class RankedBy(StrEnum):
-    """A score by which predictions can be ranked. Its value is its name in a table or a sentence."""
-
-    CONFIDENCE = "confidence"
-    MARGIN = "margin"
-    SIMILARITY = "similarity"
-    HAMMING = "Hamming distance"
-    PROBABILITY = "model's probability"
-
-    @property
-    def is_baseline(self) -> bool:
-        """Whether it is one of the simpler scores that similarity has to beat."""
-        return self in (RankedBy.HAMMING, RankedBy.PROBABILITY)
-
-
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """One score as a way to choose the rows to answer.
-
-    Attributes:
-        auroc: The chance that a right prediction scores above a wrong one, a tie counting half. NaN without both.
-        interval: Its 95% interval, by DeLong's method.
-        errors: For each of SHARES, the error among the highest-scoring rows. Ties count as broken at random.
-    """
-
-    by: RankedBy
-    auroc: float
-    interval: tuple[float, float]
-    errors: NDArray[np.float64]
-
-    @classmethod
-    def of(cls, by: RankedBy, scores: NDArray[Any], wrong: NDArray[np.bool_]) -> Self:
-        _, rows, errors = ErrorCurve(scores.astype(np.float64), wrong).curve()
-        answered = SHARES * len(wrong)
-        curve = np.interp(answered, [0, *rows], [0, *errors]) / answered
-        if wrong.all() or not wrong.any():
-            return cls(by, math.nan, (math.nan, math.nan), curve)
-        wins, losses = _share_below(scores[~wrong], scores[wrong]), _share_below(scores[wrong], scores[~wrong])
-        auroc, spread = float(wins.mean()), _Z * math.sqrt(wins.var() / len(wins) + losses.var() / len(losses))
-        return cls(by, auroc, (max(auroc - spread, 0.0), min(auroc + spread, 1.0)), curve)
-
-    @property
-    def helps(self) -> bool:
-        """Whether it does clearly better than chance."""
-        return self.interval[0] > 0.5
-
-    def error_at(self, share: float) -> float:
-        """The error if this share of the rows is answered."""
-        return float(np.interp(share, SHARES, self.errors))
-
-
-def _share_below(scores: NDArray[Any], others: NDArray[Any]) -> NDArray[np.float64]:
-    """For each score, the share of the others that lie below it, with half of those that equal it."""
-    others = np.sort(others)
-    return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
 
 
 @dataclass(frozen=True, eq=False)

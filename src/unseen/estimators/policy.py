@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import check_share, option, whole_number
-from unseen.estimators.bound import NEVER, ErrorCurve, Split, estimated_threshold, plan, proven_threshold, rows_needed
+from unseen.estimators.bound import NEVER, Split, estimated_threshold, plan, proven_threshold, rows_needed
 from unseen.estimators.confidence import Weights
 from unseen.estimators.cross_fitting import OutOfFold
-from unseen.estimators.error_counts import ErrorCount, Errors
+from unseen.estimators.error_counts import ErrorCount, ErrorCurve, Errors
 from unseen.files.archive import require
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.tables.cells import plain, to_json

@@ -108,7 +108,7 @@ def error_by_share(evaluation: Evaluation, ax: Axes | None = None, *, disclose: 
     """
     from matplotlib.ticker import PercentFormatter
 
-    from unseen.estimators.evaluation import SHARES
+    from unseen.estimators.error_counts import SHARES
 
     ax = prepared(ax, "Share of rows answered, safest first", "Error among those rows")
     hiding, answered = not evaluation.privacy(disclose).disclose, SHARES * len(evaluation.outcomes.wrong)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.estimators.base import TableInput
 from unseen.estimators.cross_fitting import folds
 from unseen.estimators.evaluation import FIELDS, Evaluation, Outcomes, TestedRow
@@ -128,6 +128,8 @@ def evaluate(
         progress: Is called after each fold.
         keep: How many of the least familiar rows to give with their witnesses.
     """
+    if probability is not None and predictions is None:
+        raise InputError(f"{option('probability')} goes with {option('predictions')}.")
     tested = train if test is None else test
     outputs = [tested.find(name) for name in (predictions, probability) if name]
     columns = (columns or ColumnOptions()).ignoring(name for name in outputs if train.locate(name) is not None)
