@@ -26,6 +26,7 @@ pytestmark = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /d
 @pytest.fixture(autouse=True)
 def before(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # With a buffer, a write can fail as late as the exit.
     for name in ("train.csv", "new.csv"):
         shutil.copy(EXAMPLES / name, name)
     Path("out.csv").write_text("old rows")
