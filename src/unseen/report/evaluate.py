@@ -112,7 +112,8 @@ def _error_cells(counts: list[ErrorCount], privacy: Privacy) -> Iterator[tuple[o
         if rows.small or not rows.high:
             yield rows, "–", "–", "–"
         else:
-            error = percent(errors.low, rows.low) if rows.exact and errors.exact else errors.share(rows)
+            is_exact = not errors.high or (rows.exact and errors.exact)
+            error = percent(errors.low, rows.low) if is_exact else errors.share(rows)
             yield rows, errors, error, " to ".join(map(percent, shown.interval))
 
 
