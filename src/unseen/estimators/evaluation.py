@@ -75,7 +75,7 @@ class TestedRow:
     """A row that has a witness. `row` is its position in the tested file."""
 
     row: int
-    narrowing: WitnessCounts
+    counts: WitnessCounts
 
 
 @dataclass(frozen=True)

@@ -192,7 +192,7 @@ def _row(evaluation: Evaluation, tested: TestedRow, wording: Wording) -> Row:
             f"{tested.row + 1:,}",
             *_identifier(evaluation, tested.row).values(),
             verdict,
-            wording.witness(tested.narrowing.witness),
+            wording.witness(tested.counts.witness),
             similarity if exact else f"≥ {similarity}, not exact",
             margin,
             show_confidence(confidence),
@@ -200,6 +200,6 @@ def _row(evaluation: Evaluation, tested: TestedRow, wording: Wording) -> Row:
         keys={"Row": tested.row, "Similarity": similarity, "Margin": margin, "Confidence": confidence},
         tags=[verdict, f"similarity: {similarity}", *([] if exact else ["not exact"])],
         flagged=wrong,
-        steps=wording.steps(tested.narrowing),
+        steps=wording.steps(tested.counts),
         lines=[f"The prediction is {short(predicted)}, and the truth is {short(truth)}."],
     )

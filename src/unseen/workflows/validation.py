@@ -179,7 +179,7 @@ def cross_validate(
             progress(each + 1, count)
     method = f"by {count}-fold cross-validation" + (f" on {groups:,} groups" if grouped else "")
     kept.sort(key=lambda each: each.row)
-    order = least_familiar_first([each.narrowing.witness for each in kept])
+    order = least_familiar_first([each.counts.witness for each in kept])
     evaluation = _evaluation(table, training, model, method, Outcomes.merged(parts), ())
     return replace(evaluation, own_rows=True, least_familiar=tuple(kept[at] for at in order[:keep]))
 
