@@ -15,6 +15,7 @@ from unseen.tables.cells import MISSING_MARKERS, category_text, cell_text, tidy
 from unseen.tables.locale import Locale
 
 Reading = Literal["text", "boolean", "number", "date"]
+Declared = Literal["category", "text"]
 
 # Beyond this many cells, short ASCII text is held as bytes: a Python string costs 57 bytes more.
 _PACK_FROM = 24
@@ -34,6 +35,7 @@ class Column:
     index: NDArray[Any] | None = None  # None: one cell per row. -1: missing.
     locale: Locale = field(default_factory=Locale)
     reading: Reading | None = None  # The guess, once made. Rows taken from the column keep it.
+    declared: Declared | None = None  # The type that the file or frame gives the column, which outranks a guess.
 
     def __len__(self) -> int:
         return len(self.cells if self.index is None else self.index)
