@@ -77,10 +77,23 @@ def from_frame(data: Any, locale: Locale = _NO_LOCALE, markers: Collection[str] 
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
     columns = [_series_column(series, locale, markers) for series in frame.iter_columns()]
+    _declare(columns, list(frame.schema.values()))
     by_name: dict[object, Column] = dict(zip(frame.columns, columns, strict=True))
     if by_name.keys() == set(range(len(columns))):
         return _from_columns(None, [by_name[position] for position in range(len(columns))])
     return _from_columns(frame.columns, columns)
+
+
+def _declare(columns: Sequence[Column], dtypes: Sequence[Any]) -> None:
+    """Notes the categories and the text. A frame of nothing but text was read without types, and declares nothing."""
+    import narwhals
+
+    all_text = all(dtype in (narwhals.String, narwhals.Object) for dtype in dtypes)
+    for column, dtype in zip(columns, dtypes, strict=True):
+        if dtype in (narwhals.Categorical, narwhals.Enum):
+            column.declared = "category"
+        elif dtype == narwhals.String and not all_text:
+            column.declared = "text"
 
 
 def _from_dict(columns: Mapping[Any, Any]) -> Table:
