@@ -207,9 +207,9 @@ def test_header_and_rows(tmp_path, content, names, rows):
         ("0110\n1001\n0120\n", "line 3, column x3"),
         ('{"a": 1}\n{"a": \n', "line 2"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
-        (b"PK\x03\x04 broken", "cannot be read as xlsx"),
-        (b"PAR1 broken", "cannot be read as Parquet"),
-        (b"\x89PNG\0\0\x81\x8d\xd8\xd8\xd8", "not text"),
+        (b"PK\x03\x04 broken", "damaged workbook or zip"),
+        (b"PAR1\x15 broken", "cannot be read as Parquet"),
+        (b"\x89PNX\0\0\x81\x8d\xd8\xd8\xd8", "not text"),
     ],
 )
 def test_bad_files_get_a_message(tmp_path, content, message):

@@ -12,6 +12,7 @@ import click
 
 from unseen.cli.report import Report
 from unseen.errors import InputError
+from unseen.files.formats import FORMATS
 from unseen.files.options import ReadingOptions
 from unseen.files.output import Output
 from unseen.privacy import FEWEST
@@ -128,8 +129,8 @@ _READING = (
     click.option(
         "--input-format",
         "format",
-        type=click.Choice(["csv", "xlsx", "arff", "parquet", "jsonl", "bits"]),
-        help="The format of the input files; csv is any separated text.",
+        type=click.Choice(list(FORMATS)),
+        help="The format of the input files; csv is any separated text, and xlsx any workbook.",
     ),
     click.option("--separator", metavar="CHAR", help="The character between cells, or tab or space."),
     click.option("--encoding", metavar="NAME", help="The text encoding, such as utf-8 or cp1250."),

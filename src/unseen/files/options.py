@@ -3,14 +3,13 @@
 import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 from unseen.errors import InputError, option
+from unseen.files.formats import Format
 from unseen.tables.cells import MISSING_MARKERS
 from unseen.tables.dates import DateOrder
 from unseen.text import listed
-
-Format = Literal["csv", "xlsx", "arff", "parquet", "jsonl", "bits"]
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

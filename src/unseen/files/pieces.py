@@ -28,7 +28,7 @@ class Pieces:
         source, checked = Source(path, Path(path)), ReadingOptions(**options)
         if path == "-" or not (source.path.is_file() or source.path.is_dir()):
             return None
-        if (checked.format or source.format(checked.encoding)) != "parquet":
+        if (checked.format or source.format(checked.encoding)) != "parquet" or source.packing:
             return None
         pieces = cls(Dataset.open(source, checked))
         if not pieces.rows:

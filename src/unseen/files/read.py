@@ -8,7 +8,8 @@ from importlib import import_module
 import numpy as np
 
 from unseen.errors import InputError
-from unseen.files.options import Format, ReadingOptions
+from unseen.files.formats import FORMATS, Format
+from unseen.files.options import ReadingOptions
 from unseen.files.source import Source, open_source
 from unseen.files.write import StrPath
 from unseen.tables.column import Column, stack
@@ -21,7 +22,7 @@ from unseen.tables.table import Table
 def blocks_of(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     """The source's rows, in tables of at most `rows` rows."""
     name = options.format or source.format(options.encoding)
-    module = import_module(f"unseen.files.{'delimited' if name == 'csv' else name}")
+    module = import_module(f"unseen.files.{FORMATS[name].module}")
     with source.failing_clearly():
         yield from module.blocks(source, options, rows)
 
@@ -39,13 +40,14 @@ def read_table(
     decimal: str | None = None,
     date_order: DateOrder | None = None,
 ) -> Table:
-    """Reads CSV and its relatives, xlsx, ARFF, Parquet, JSON Lines or bit strings, gzipped or not.
+    """Reads CSV and its relatives, a workbook, Parquet, Arrow, JSON, ARFF, SPSS, Stata or SAS, compressed or not.
 
     Each option overrides one guess, and None leaves it to the reader.
 
     Args:
         path: A file, a folder of Parquet files, or "-" for standard input.
-        format: "csv" (any separator), "xlsx", "arff", "parquet", "jsonl" or "bits".
+        format: "csv" (any separator), "xlsx" (any workbook), "parquet", "arrow", "json", "jsonl", "arff", "spss",
+            "stata", "sas", "xpt" or "bits".
         separator: One character, "tab", or "space" for runs of blanks.
         encoding: Any that Python knows. UTF-8, UTF-16 and Windows-1252 need not be named.
         header: Whether the first row holds the column names.

@@ -1,29 +1,28 @@
 """A file or standard input, as bytes or as text, which can be read more than once."""
 
 import codecs
-import gzip
 import io
 import os
 import re
 import sys
 import tempfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from unseen.errors import InputError, option
-from unseen.files import limits
-from unseen.files.options import Format
+from unseen.files import formats, limits, packing
+from unseen.files.formats import Format
+from unseen.files.packing import Packing
 from unseen.files.write import StrPath
 
 _CHUNK = 1 << 16
-_MAGIC: dict[bytes, Format] = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1": "parquet"}
-_SUFFIXES: dict[str, Format] = {".arff": "arff", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_MOST_WRAPPERS = 3
+_JSON_START = re.compile(r'(?:\[\s*)?\{\s*"|\[\s*\[')
 
 
 @dataclass(frozen=True)
@@ -40,56 +39,97 @@ class Source:
 
     name: str
     path: Path
+    own_name: str | None = None  # For a copy taken out of a wrapper, the name that it had there.
+
+    @cached_property
+    def packing(self) -> Packing | None:
+        """The wrapper around the bytes, if any."""
+        if not self.path.is_file():
+            return None
+        with self.path.open("rb") as file:
+            found = packing.announced(file.read(formats.HEAD_BYTES))
+        try:
+            return None if found == "zip" and packing.is_workbook(self.path, self.name) else found
+        except packing.DAMAGE:
+            raise InputError(f"{self.name} is a damaged workbook or zip file.") from None
+
+    @cached_property
+    def inner_name(self) -> str:
+        """The file's name without its wrapper."""
+        outer = self.own_name or self.name
+        return packing.inner_name(self.path, self.packing, outer, self.name) if self.packing else outer
 
     @property
     def suffix(self) -> str:
-        return Path(self.name.lower().removesuffix(".gz")).suffix
+        return Path(self.inner_name.lower().removesuffix(".gz")).suffix
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes, unpacked."""
+        with self.open() as file:
+            return file.read(formats.HEAD_BYTES)
 
     def open(self) -> IO[bytes]:
-        """The bytes, unpacked if they are gzipped."""
-        with self.path.open("rb") as file:
-            packed = file.read(2) == b"\x1f\x8b"
-        return cast(IO[bytes], gzip.open(self.path)) if packed else self.path.open("rb")
+        """The bytes, unpacked, to be read from start to end."""
+        return packing.unpacked(self.path, self.packing, self.name) if self.packing else self.path.open("rb")
+
+    def chunks(self, what: str) -> Iterator[bytes]:
+        """The unpacked bytes, within the limits on size. Text is cut between characters."""
+        size = 0
+        limits.check(self.path.stat().st_size, limits.MAX_TEXT_BYTES, f"bytes of {what}", self.name)
+        with (
+            self.path.open("rb") as raw,
+            packing.unpacked(raw, self.packing, self.name) if self.packing else nullcontext(raw) as file,
+        ):
+            while chunk := file.read(_CHUNK):
+                if b"\0" not in chunk:  # End on a whole character. UTF-16 does so at any even length.
+                    chunk += file.readline(_CHUNK)
+                size += len(chunk)
+                limits.check(size, limits.MAX_TEXT_BYTES, f"bytes of {what}", self.name)
+                if size > limits.MAX_PACKING * raw.tell():
+                    limits.check(size, limits.MAX_TIGHTLY_PACKED_BYTES, f"bytes of tightly packed {what}", self.name)
+                yield chunk
 
     def format(self, encoding: str | None) -> Format:
         """The format, by the first bytes, the name, and then the first lines."""
         if self.path.is_dir():
             return "parquet"
         with self.failing_clearly():
-            with self.open() as file:
-                known = _MAGIC.get(file.read(4)) or _SUFFIXES.get(self.suffix)
-            if known:
+            if known := formats.binary_format(self.head):
+                return known
+            formats.refuse_unread(self.head, self.name)
+            if known := formats.named_format(self.suffix):
                 return known
             with self.text(encoding) as text:
                 head = [line[:_CHUNK].strip() for line in islice(filter(str.strip, text), 200)]
         first = next((line for line in head if not line.startswith(("%", "# "))), "")
         if first.lower().startswith("@relation"):
             return "arff"
-        if re.match(r'\{\s*"', first):
-            return "jsonl"
+        if _JSON_START.match(" ".join(head[:3])) or re.match(r'\{\s*"', first):
+            return "json"
         bits = [line for line in head if re.fullmatch(r"[01?]+", line)]
         # Most lines, not all: a slip in one bit string should be reported, not turn the rest into codes.
         return "bits" if first in bits and len(first) > 1 and 2 * len(bits) > len(head) else "csv"
 
     @cached_property
+    def may_be_json(self) -> bool:
+        """Whether the text may be JSON, which is often one long line and has a limit of its own."""
+        return bool(_JSON_START.match(self.head.decode("ascii", "ignore").replace("\0", "").lstrip()))
+
+    @cached_property
     def survey(self) -> Survey:
         """Checks the limits at the speed of unpacking, before any parsing."""
-        size = lines = line_bytes = 0
+        lines = line_bytes = 0
         sample = b""
-        limits.check(self.path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes of text", self.name)
-        with self.open() as file:
-            while chunk := file.read(_CHUNK):
-                if b"\0" not in chunk:  # End on a whole character. UTF-16 does so at any even length.
-                    chunk += file.readline(_CHUNK)
-                if not sample and (not chunk.isascii() or b"\0" in chunk):
-                    sample = chunk
-                ends = chunk.count(b"\n") or chunk.count(b"\r")
-                size, lines, line_bytes = size + len(chunk), lines + ends, 0 if ends else line_bytes + len(chunk)
+        for chunk in self.chunks("text"):
+            if not sample and (not chunk.isascii() or b"\0" in chunk):
+                sample = chunk
+            ends = chunk.count(b"\n") or chunk.count(b"\r")
+            lines += ends
+            line_bytes = 0 if ends else line_bytes + len(chunk)
+            if not self.may_be_json:
                 limits.check(line_bytes, limits.MAX_LINE_BYTES, "bytes in a line", f"{self.name}, line {lines + 1}")
-                limits.check(lines - 1, limits.MAX_ROWS, "rows", self.name)
-                limits.check(size, limits.MAX_TEXT_BYTES, "bytes of text", self.name)
-                if size > limits.MAX_PACKING * os.lseek(file.fileno(), 0, os.SEEK_CUR):
-                    limits.check(size, limits.MAX_TIGHTLY_PACKED_BYTES, "bytes of tightly packed text", self.name)
+            limits.check(lines - 1, limits.MAX_ROWS, "rows", self.name)
         return Survey(lines, sample)
 
     @cached_property
@@ -125,8 +165,8 @@ class Source:
         name = codecs.lookup(encoding or self.encoding).name
         with io.TextIOWrapper(self.open(), name) as text:
             try:
-                if text.read(1) != "\ufeff":
-                    text.seek(0)
+                if codecs.getincrementaldecoder(name)("replace").decode(self.head).startswith("\ufeff"):
+                    text.read(1)
                 yield text
             except UnicodeError:
                 raise InputError(
@@ -135,34 +175,47 @@ class Source:
 
     @contextmanager
     def failing_clearly(self) -> Iterator[None]:
-        """Turns the errors of the disk and of gzip into messages."""
+        """Turns the errors of the disk and of unpacking into messages."""
         try:
             yield
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{self.name} is a damaged gzip file: {error}.") from None
-        except OSError as error:
-            raise InputError(f"Cannot read {self.name}: {error.strerror or error}.") from None
+        except (*packing.DAMAGE, OSError, NotImplementedError) as error:
+            if not getattr(error, "errno", None) and self.packing:
+                raise InputError(f"{self.name} is a damaged {self.packing} file: {error}.") from None
+            raise InputError(f"Cannot read {self.name}: {getattr(error, 'strerror', None) or error}.") from None
 
 
 @contextmanager
 def open_source(path: StrPath) -> Iterator[Source]:
-    """The source at a path. Standard input ("-") and pipes are first copied to a private temporary file."""
+    """The source at a path.
+
+    Standard input ("-") and pipes are first copied to a private temporary file. So is a binary format in a wrapper,
+    since its reader must seek.
+    """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected a file's path, but got {type(path).__name__}.")
     name, file = os.fspath(path), Path(path)
     if name != "-" and not file.exists():
         raise InputError(f"{name}: no such file.")
-    if name != "-" and (file.is_file() or file.is_dir()):
-        yield Source(name, file)
-        return
-    with tempfile.TemporaryDirectory(prefix="unseen-") as folder:
-        source = Source("standard input" if name == "-" else name, Path(folder, "input"))
-        with (
-            source.failing_clearly(),
-            nullcontext(sys.stdin.buffer) if name == "-" else file.open("rb") as stream,
-            source.path.open("wb") as copy,
-        ):
-            while chunk := stream.read(_CHUNK):
-                copy.write(chunk)
-                limits.check(copy.tell(), limits.MAX_TEXT_BYTES, "bytes", source.name)
+    source = Source("standard input" if name == "-" else name, file)
+    with ExitStack() as copies:
+        if name == "-" or not (file.is_file() or file.is_dir()):
+            with source.failing_clearly(), nullcontext(sys.stdin.buffer) if name == "-" else file.open("rb") as stream:
+                source = Source(source.name, _copy(iter(partial(stream.read, _CHUNK), b""), source.name, copies))
+        for _ in range(_MOST_WRAPPERS):
+            with source.failing_clearly():
+                if not source.packing or not (formats.binary_format(source.head) or packing.announced(source.head)):
+                    break
+                source = Source(source.name, _copy(source.chunks("data"), source.name, copies), source.inner_name)
+        else:
+            raise InputError(f"{source.name} is packed {_MOST_WRAPPERS} times or more. Unpack it first.")
         yield source
+
+
+def _copy(chunks: Iterable[bytes], name: str, copies: ExitStack) -> Path:
+    """A private file of the chunks, which lasts until `copies` closes."""
+    path = Path(copies.enter_context(tempfile.TemporaryDirectory(prefix="unseen-")), "input")
+    with path.open("wb") as copy:
+        for chunk in chunks:
+            copy.write(chunk)
+            limits.check(copy.tell(), limits.MAX_TEXT_BYTES, "bytes", name)
+    return path
