@@ -59,11 +59,6 @@ def test_an_earlier_result_that_is_the_input_is_not_replaced(files):
     assert "overlap" in run("out", "-o", "out/").stderr
 
 
-def test_a_missing_extra_is_named(files, monkeypatch):
-    monkeypatch.setattr(output, "find_spec", lambda name: None)
-    assert "pip install pyarrow" in run("new.csv", "-o", "out.parquet").stderr
-
-
 def test_types_that_are_not_declared_come_from_the_first_values(tmp_path):
     path = tmp_path / "out.parquet"
     with output.Output("parquet", str(path)).rows(()) as write:

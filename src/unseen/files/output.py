@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -109,8 +108,6 @@ class Output:
         """Refuses a path that cannot be written, or that is an input."""
         if self.path is not None:
             (check_folder if self.is_folder else check_output)(self.path, inputs)
-        if self.format == "parquet" and not find_spec("pyarrow"):
-            raise InputError(f"Writing {self.path} needs pyarrow: pip install pyarrow.")
 
     def following(self, source: str) -> "Output":
         """Rows from a folder go to a folder, as in Dask and Spark, unless the user has asked for a file."""

@@ -1,5 +1,7 @@
 """The map's back end on a Dask cluster: each block is a task on one thread of a worker."""
 
+from __future__ import annotations  # `Future` takes no type argument before distributed 2025.11.
+
 import math
 import threading
 import time
