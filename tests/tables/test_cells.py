@@ -169,3 +169,10 @@ def test_long_columns_read_back_exactly(tmp_path, separator, decimal):
     rows = [f"{x!r}{separator}{n}\n".replace(".", decimal) for x, n in zip(floats, integers, strict=True)]
     table = read(tmp_path, f"x{separator}n\n" + "".join(rows) + f"NA{separator}\n")
     assert values(table) == {"x": [*floats, None], "n": [*integers, None]}
+
+
+@pytest.mark.parametrize("mark", [".", ".a", "#NULL!", "#DIV/0!", "\\N", "***", "#####", "n.a."])
+def test_marks_are_missing_among_numbers_and_values_among_words(mark):
+    assert values(column(mark, "21", "22"))["a"] == [None, 21, 22]
+    assert values(column(mark, *MANY))["a"] == [None, *map(int, MANY)]
+    assert values(column(mark, "low", "high"))["a"] == [mark, "low", "high"]

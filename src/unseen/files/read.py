@@ -173,7 +173,9 @@ def _inferred(locales: list[Locale], blocks: Iterable[Table]) -> list[Locale]:
 def _needs_more(column: Column, locale: Locale) -> bool:
     if not column.is_text:
         return False
-    texts = column.texts()
+    if locale.decimal and locale.date_order:
+        return False
+    texts = column.marked_texts()
     lines = "\n".join(texts)
     if not locale.decimal and AMBIGUOUS_NUMBER.search(lines):
         return True

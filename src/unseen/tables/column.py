@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.tables.cells import MISSING_MARKERS, category_text, cell_text, tidy
+from unseen.tables.digits import LONGEST_PACKED, Digits, as_strings, can_join
 from unseen.tables.locale import Locale
 
 Reading = Literal["text", "boolean", "number", "date"]
@@ -19,7 +20,6 @@ Declared = Literal["category", "text"]
 
 # Beyond this many cells, short ASCII text is held as bytes: a Python string costs 57 bytes more.
 _PACK_FROM = 24
-_LONGEST_PACKED = 32
 _PROBE = 1024
 _MAPPED_FROM_BYTES = 1 << 19
 
@@ -29,6 +29,7 @@ class Column:
     """Cells, and for each row the cell that it holds. Work is done once per cell, then spread over the rows.
 
     Text cells are tidy, and empty where missing. Other cells are NumPy numbers, booleans or dates.
+    Text that is mostly plain numbers may be held as those numbers, one per row, with their `digits`.
     """
 
     cells: NDArray[Any]
@@ -36,20 +37,48 @@ class Column:
     locale: Locale = field(default_factory=Locale)
     reading: Reading | None = None  # The guess, once made. Rows taken from the column keep it.
     declared: Declared | None = None  # The type that the file or frame gives the column, which outranks a guess.
+    digits: Digits | None = None
 
     def __len__(self) -> int:
         return len(self.cells if self.index is None else self.index)
 
     @property
     def is_text(self) -> bool:
-        return self.cells.dtype.kind in "OS"
+        return self.digits is not None or self.cells.dtype.kind in "OS"
 
     def texts(self) -> list[str]:
         """Every cell as text."""
-        cells: list[Any] = list(self.cells) if self.cells.dtype.kind in "fM" else self.cells.tolist()
-        if self.cells.dtype.kind == "S":
-            return b"\n".join(cells).decode().split("\n") if cells else []
-        return cells if self.is_text else list(map(cell_text, cells))
+        if self.digits:
+            return self.digits.texts(self.cells)
+        if self.is_text:
+            return as_strings(self.cells)
+        return list(map(cell_text, list(self.cells) if self.cells.dtype.kind in "fM" else self.cells.tolist()))
+
+    def sample(self, cells: slice) -> list[str]:
+        """Some of the cells as text."""
+        return replace(self, index=None).take(np.arange(*cells.indices(len(self.cells)))).texts()
+
+    def marked_texts(self) -> list[str]:
+        """Enough cells to show whether a locale matters: of plain numbers, only the first with a decimal mark."""
+        if not self.digits:
+            return self.texts()
+        marked = np.flatnonzero(self.digits.places > 0)[:1]
+        return self.take(marked).texts() + list(dict.fromkeys(as_strings(self.digits.kept)))
+
+    def spelled_out(self) -> "Column":
+        """The column with its text held as text."""
+        return replace(self, cells=_packed(np.array(self.texts(), object)), digits=None) if self.digits else self
+
+    def as_numbers(self, mark: str) -> tuple[NDArray[Any], Digits]:
+        """A text column as a number for each row, with their digits."""
+        if self.digits:
+            return self.cells, self.digits
+        from unseen.tables.buffers import from_texts
+        from unseen.tables.plain_numbers import read_plain
+
+        numbers, digits = read_plain(from_texts([*self.texts(), ""]), mark)
+        cells = self.spread(np.arange(len(self.cells)), len(self.cells))
+        return numbers[cells], digits.take(cells)
 
     def weights(self) -> NDArray[np.int64]:
         """How many rows hold each cell."""
@@ -70,11 +99,11 @@ class Column:
     def take(self, rows: NDArray[np.intp]) -> "Column":
         """The column of these rows, without the cells that they do not hold."""
         if self.index is None:
-            return replace(self, cells=self.cells[rows])
+            return replace(self, cells=self.cells[rows], digits=self.digits and self.digits.take(rows))
         index = self.index[rows]
         used = np.unique(index[index >= 0])
         index = np.where(index < 0, -1, np.searchsorted(used, index))
-        return replace(self, cells=self.cells[used], index=_narrow(index, len(used)))
+        return replace(self, cells=self.cells[used], index=narrow(index, len(used)))
 
 
 def text_column(cells: Sequence[str], locale: Locale, markers: Collection[str] = MISSING_MARKERS) -> Column:
@@ -89,7 +118,7 @@ def text_column(cells: Sequence[str], locale: Locale, markers: Collection[str] =
         texts = ["" if category_text(text) in markers or text in markers else text for text in texts]
         lines = "\n".join(texts)
     packs = len(texts) > _PACK_FROM and lines.isascii() and lines.count("\n") < len(texts) and "\0" not in lines
-    stored = np.array(texts, "S" if packs and max(map(len, texts)) <= _LONGEST_PACKED else object)
+    stored = np.array(texts, "S" if packs and max(map(len, texts)) <= LONGEST_PACKED else object)
     if index is not None and 2 * len(texts) > len(index):
         stored, index = stored[index], None
     return Column(stored, index, locale.inferred(lines))
@@ -99,16 +128,43 @@ def factorize(cells: Sequence[Any]) -> tuple[list[Any], NDArray[Any]]:
     """The distinct cells in order of appearance, and the position of each cell among them."""
     positions: dict[Any, int] = defaultdict(count().__next__)
     index = np.fromiter(map(positions.__getitem__, cells), np.int32, len(cells))
-    return list(positions), _narrow(index, len(positions))
+    return list(positions), narrow(index, len(positions))
 
 
 def stack(parts: Sequence[Column]) -> Column:
-    """The columns end to end."""
+    """The columns end to end. A type is declared only if every part declares it."""
     if len(parts) == 1:
         return parts[0]
     locale = parts[0].locale
     for part in parts[1:]:
         locale = locale.then(part.locale)
+    column = _stack_numbers(parts, locale) or _stack_cells([part.spelled_out() for part in parts], locale)
+    # A part with nothing but missing cells may have no type to declare.
+    declared = {part.declared for part in parts}
+    if len(declared) > 1:
+        declared = {part.declared for part in parts if part.declared or any(part.texts())}
+    column.declared = declared.pop() if len(declared) == 1 else None
+    return column
+
+
+def _stack_numbers(parts: Sequence[Column], locale: Locale) -> Column | None:
+    """The parts held as numbers, if half their rows are already and the rest can be."""
+    held = sum(len(part) for part in parts if part.digits)
+    if not held or 2 * held < sum(map(len, parts)) or not all(part.is_text for part in parts):
+        return None
+    mark = max(part.digits.mark for part in parts if part.digits) or locale.decimal or "."
+    numbers, digits = zip(*(part.as_numbers(mark) for part in parts), strict=True)
+    if not can_join(numbers, digits):
+        return None
+    kept = [each.kept for each in digits]
+    if any(texts.dtype == object for texts in kept):
+        kept = [np.array(as_strings(texts), object) for texts in kept]
+    places, endings = _joined([each.places for each in digits]), _joined([each.endings for each in digits])
+    joined = Digits(max(each.mark for each in digits), places, endings, _joined(kept))
+    return Column(_joined(numbers), None, locale, digits=joined)
+
+
+def _stack_cells(parts: Sequence[Column], locale: Locale) -> Column:
     arrays = [part.cells for part in parts]
     if all(part.is_text for part in parts) and any(cells.dtype.kind == "S" for cells in arrays):
         arrays = [_packed(cells) for cells in arrays]
@@ -125,27 +181,28 @@ def stack(parts: Sequence[Column]) -> Column:
         cells = np.array(distinct, object)
     else:
         cells, positions = np.unique(cells, return_inverse=True)
-    pieces = np.split(_narrow(positions, len(cells)), np.cumsum([len(array) for array in arrays[:-1]]))
+    pieces = np.split(narrow(positions, len(cells)), np.cumsum([len(array) for array in arrays[:-1]]))
     return Column(cells, np.concatenate([p.spread(piece, -1) for p, piece in zip(parts, pieces, strict=True)]), locale)
 
 
 def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """The cells end to end. Long text gets pages of its own, which unlike the heap go back to the system."""
-    dtype = max((cells.dtype for cells in arrays), key=lambda dtype: dtype.itemsize)
+    """The cells end to end. Long arrays get pages of their own, which unlike the heap go back to the system."""
+    dtype = np.result_type(*{cells.dtype for cells in arrays})
     size = dtype.itemsize * sum(map(len, arrays))
-    if dtype.kind != "S" or size < _MAPPED_FROM_BYTES:
+    if dtype.kind == "O" or size < _MAPPED_FROM_BYTES:
         return np.concatenate(arrays)
     return np.concatenate(arrays, out=np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype))
 
 
 def _packed(cells: NDArray[Any]) -> NDArray[Any]:
     """Text cells as bytes, where they can be."""
-    if cells.dtype == object and all(c.isascii() and c.isprintable() and len(c) <= _LONGEST_PACKED for c in cells):
+    if cells.dtype == object and all(c.isascii() and c.isprintable() and len(c) <= LONGEST_PACKED for c in cells):
         return cells.astype("S")
     return cells
 
 
-def _narrow(index: NDArray[Any], cells: int) -> NDArray[Any]:
+def narrow(index: NDArray[Any], cells: int) -> NDArray[Any]:
+    """An index into this many cells, in the narrowest type."""
     return index.astype(np.min_scalar_type(-max(cells, 1)), copy=False)
 
 

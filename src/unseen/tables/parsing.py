@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,45 @@ from numpy.typing import NDArray
 
 from unseen.errors import as_typed, option
 from unseen.tables.cells import category_text, exact_key
-from unseen.tables.column import Column, Reading
+from unseen.tables.column import Column, Reading, factorize
 from unseen.tables.dates import is_ambiguous_date, parse_date
+from unseen.tables.digits import UNREAD, as_strings
+from unseen.tables.iso_dates import parse_iso
 from unseen.tables.locale import Locale
 from unseen.tables.numbers import AMBIGUOUS_NUMBER, number_array, parse_number, parse_plain, plain_type, widened
 
 # A column with more distinct values than this has many.
 FEW_VALUES = 10
 
-# Missing among numbers, dates and booleans; values among words.
-NO_VALUE = frozenset(
-    spelled
-    for word in ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "NaN", "NaT", "null", "none")
-    for spelled in (word, word.upper(), word.title())
+_NO_VALUE_WORDS = (
+    "",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "#na",
+    "<na>",
+    "nan",
+    "-nan",
+    "NaN",
+    "NaT",
+    "null",
+    "(null)",
+    "none",
 )
-_PACKED_NO_VALUE = np.array(sorted(NO_VALUE), "S")
+_SPREADSHEET_ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!", "#ERROR!")
+# SAS and Stata write a point, and a letter after it for a reason. Databases write \N.
+_NO_VALUE_SIGNS = (".", "..", "...", "…", "._", "\\N", *(f".{letter}" for letter in ascii_letters))
+# A number that is withheld, or too wide for its field.
+_FILLED_FIELDS = tuple(sign * length for sign in "*#" for length in range(1, 33))
+
+# Missing among numbers, dates and booleans; values among words. A dash is not among them, since it may mean zero.
+NO_VALUE = frozenset(
+    [spelled for word in _NO_VALUE_WORDS for spelled in (word, word.upper(), word.title())]
+    + [*_SPREADSHEET_ERRORS, *_NO_VALUE_SIGNS, *_FILLED_FIELDS]
+)
+_PACKED_NO_VALUE = np.array(sorted(filter(str.isascii, NO_VALUE)), "S")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 _NATIVE = {"number": "biuf", "boolean": "b", "date": "M", "text": ""}
 _SAMPLE = 200
@@ -57,18 +82,19 @@ class Values:
 def read(column: Column, reading: Reading, reference: Locale | None = None) -> Values:
     """Reads every cell one way. The reference's locale settles what the column's own cells leave open."""
     cells, none = column.cells, np.zeros(len(column.cells), bool)
-    if cells.dtype.kind in _NATIVE[reading]:
+    if cells.dtype.kind in _NATIVE[reading] and not column.digits:
         data = cells.view(np.int64) if reading == "date" else cells if reading == "boolean" else widened(cells)
         return Values(data, cells != cells, none)
-    if reading == "number" and (quick := _read_plain(column)):
-        return quick
-    texts = column.texts()
     if reading == "text":
-        data = np.array(list(map(category_text, texts)), object)
+        data = np.array(list(map(category_text, column.texts())), object)
         return Values(data, data == "", none)
+    if plain := _read_plain(column, reading):
+        return plain
+    texts = column.marked_texts()
     locale = column.locale.like(reference, texts) if reference else column.locale
-    _refuse_ambiguous(column, texts, reading, locale)
-    return _parse(texts, reading, locale)
+    if _find_ambiguous(texts, reading, locale):
+        _refuse_ambiguous(column, reading, locale)
+    return _read_cells(column, reading, locale)
 
 
 def refuse_strays(column: Column, values: Values, reading: Reading) -> None:
@@ -104,10 +130,55 @@ def one_spelling(texts: NDArray[Any], weights: NDArray[np.int64]) -> NDArray[Any
     return np.array([commonest[keys[text]] for text in texts], object)
 
 
-def _read_plain(column: Column) -> Values | None:
-    """Reads a long column of plain numbers without making a Python object of each cell."""
+def _read_plain(column: Column, reading: Reading) -> Values | None:
+    """Reads a long column as a program wrote it, with no Python object for each cell, if it leaves nothing open."""
+    if reading == "number" and column.digits and not len(column.digits.kept):
+        is_settled = column.locale.decimal or not column.digits.mark
+        return _read_held(column, column.locale) if is_settled else None
     if column.cells.dtype.kind != "S":
         return None
+    if reading == "date":
+        return _read_iso_dates(column.cells)
+    return _read_packed_numbers(column) if reading == "number" else None
+
+
+def _read_cells(column: Column, reading: Reading, locale: Locale) -> Values:
+    held = _read_held(column, locale) if reading == "number" else None
+    return held or _parse(column.texts(), reading, locale)
+
+
+def _read_held(column: Column, locale: Locale) -> Values | None:
+    """The numbers that a column is held as, and its other cells by the full grammar. None if they do not mix."""
+    if not column.digits or column.digits.mark not in ("", locale.decimal or "."):
+        return None
+    unread = column.digits.places == UNREAD
+    if not unread.any():
+        return Values(column.cells, unread, unread.copy())
+    texts, index = factorize(as_strings(column.digits.unread()))
+    rest = _parse(texts, "number", locale)
+    dtype = np.result_type(column.cells, rest.data)
+    whole = [numbers for numbers in (column.cells, rest.data) if numbers.dtype != dtype]
+    if dtype.kind == "O" or any(np.abs(numbers).max() > 2**53 for numbers in whole):
+        return None
+    values = Values(column.cells.astype(dtype), unread.copy(), unread.copy())
+    values.data[unread] = rest.data[index]
+    values.missing[unread] = rest.missing[index]
+    values.stray[unread] = rest.stray[index]
+    return values
+
+
+def _read_iso_dates(cells: NDArray[np.bytes_]) -> Values | None:
+    """Reads dates that are all written as the first is, in ISO 8601."""
+    missing = _packed_gaps(cells)
+    moments = parse_iso(cells[~missing])
+    if moments is None:
+        return None
+    data = np.zeros(len(missing), np.int64)
+    data[~missing] = moments
+    return Values(data, missing, np.zeros(len(missing), bool))
+
+
+def _read_packed_numbers(column: Column) -> Values | None:
     missing = _packed_gaps(column.cells)
     numbers = parse_plain(column.cells[~missing] if missing.any() else column.cells, column.locale.decimal or ".")
     # While no cell has told the mark, any cell with a point is ambiguous.
@@ -138,22 +209,26 @@ def _parse(texts: list[str], reading: Reading, locale: Locale) -> Values:
     return Values(data.astype(bool) if reading == "boolean" else data, missing, stray)
 
 
-def _refuse_ambiguous(column: Column, texts: list[str], reading: Reading, locale: Locale) -> None:
+def _find_ambiguous(texts: list[str], reading: Reading, locale: Locale) -> set[str]:
+    """The texts that the locale leaves open to two readings."""
     if reading == "date" and not locale.date_order:
-        chosen = np.array(list(map(is_ambiguous_date, texts)), bool)
+        return set(filter(is_ambiguous_date, texts))
+    if reading == "number" and locale.ambiguous_marks and not locale.decimal:
+        marks = set(locale.ambiguous_marks)
+        return {text for text in texts if not marks.isdisjoint(text) and AMBIGUOUS_NUMBER.match(text)}
+    return set()
+
+
+def _refuse_ambiguous(column: Column, reading: Reading, locale: Locale) -> None:
+    if reading == "date":
         choice = f"{option('date_order', 'dmy')} or {as_typed('mdy')}"
         problem = f"is an ambiguous date: the day or the month may come first. Pass {choice}."
-    elif reading == "number" and locale.ambiguous_marks and not locale.decimal:
-        ambiguous_marks = set(locale.ambiguous_marks)
-        chosen = np.array(
-            [not ambiguous_marks.isdisjoint(text) and bool(AMBIGUOUS_NUMBER.match(text)) for text in texts], bool
-        )
+    else:
         choice = f"{option('decimal', '.')} or {option('decimal', ',')}"
         problem = f"is an ambiguous number: its mark may set off decimals or thousands. Pass {choice}"
-    else:
-        return
-    if chosen.any():
-        raise CellError(column, chosen, problem)
+    texts = column.texts()
+    ambiguous = _find_ambiguous(texts, reading, locale)
+    raise CellError(column, np.array([text in ambiguous for text in texts]), problem)
 
 
 def _guess_text(column: Column) -> Reading:
@@ -163,8 +238,10 @@ def _guess_text(column: Column) -> Reading:
         present = column.cells[~_packed_gaps(column.cells)]
         if len(present) and plain_type(present, column.locale.decimal or "."):
             return "number"
+    if (held := _read_held(column, column.locale)) and held.valid.any() and not held.stray.any():
+        return "number"
     step = max(1, len(column.cells) // _SAMPLE)
-    sample = [text for text in Column(column.cells[::step]).texts() if text not in NO_VALUE]
+    sample = [text for text in column.sample(slice(None, None, step)) if text not in NO_VALUE]
     says_true = any(text.lower() in ("true", "false") for text in sample)
     if says_true and not _parse(column.texts(), "boolean", column.locale).stray.any():
         return "boolean"
@@ -172,24 +249,25 @@ def _guess_text(column: Column) -> Reading:
     for reading in readings:
         if sample and _parse(sample, reading, column.locale).stray.all():
             continue
-        texts = column.texts()
-        values = _parse(texts, reading, column.locale)
-        if values.valid.any() and (not values.stray.any() or _are_mistakes(texts, values, column.weights())):
+        values = _read_plain(column, reading) or _read_cells(column, reading, column.locale)
+        if values.valid.any() and (not values.stray.any() or _are_mistakes(column, values)):
             return reading
     return "text"
 
 
 def _are_versions(column: Column) -> bool:
     """Whether a few values run through 3.9 and 3.10. As numbers they would be written 3.9 and 3.1, or 3.90 and 3.10."""
-    texts = set(Column(column.cells[:_SAMPLE]).texts()) - NO_VALUE
+    if column.digits and len(np.unique(column.cells[:_SAMPLE])) > 2 * FEW_VALUES + 1:
+        return False
+    texts = set(column.sample(slice(_SAMPLE))) - NO_VALUE
     if len(texts) > 2 * FEW_VALUES or not all(map(_VERSION.fullmatch, texts)):
         return False
     return any(text.endswith(".9") and f"{text[:-1]}10" in texts for text in texts)
 
 
-def _are_mistakes(texts: list[str], values: Values, weights: NDArray[np.int64]) -> bool:
+def _are_mistakes(column: Column, values: Values) -> bool:
     """Whether the stray cells are slips in a column of numbers or dates, not categories such as `5more` or `007`."""
-    words = {texts[cell] for cell in np.flatnonzero(values.stray)}
+    words, weights = set(replace(column, index=None).take(np.flatnonzero(values.stray)).texts()), column.weights()
     if any(word.isdigit() and word.startswith("0") for word in words):
         return False
     stray_rows, valid_rows = weights[values.stray].sum(), weights[values.valid].sum()

@@ -1,0 +1,125 @@
+"""The quick ways of reading a column give what the grammar gives, cell by cell."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from unseen.tables.arrow_text import arrow_column
+from unseen.tables.column import Column, stack, text_column
+from unseen.tables.dates import parse_date
+from unseen.tables.iso_dates import parse_iso
+from unseen.tables.locale import Locale
+from unseen.tables.parsing import CellError, guess, read
+
+ODD = [
+    *[
+        "",
+        "NA",
+        "?",
+        " 7 ",
+        "007",
+        "-0",
+        "-0.0",
+        "5.",
+        ".5",
+        "+5",
+        "-",
+        "--5",
+        "1-2",
+        "1e5",
+        "1E-05",
+        "2.5e999",
+        "1.2.3",
+    ],
+    *["1,5", "1.234", "1,234", "12%", "$5", "inf", "9" * 16, "9" * 19, "0." + "3" * 25, "0." + "0" * 200 + "1", "99.0"],
+    *["é", "e\u0301", "\xa01\u3000", "a\0", "a\tb", "25/01/2024", "x" * 40, "'-O2", "***"],
+]
+KINDS = {
+    "floats": lambda rng: repr(float(rng.normal() * 10.0 ** rng.integers(-6, 9))),
+    "17 digits": lambda rng: f"{rng.integers(10)}.{rng.integers(10**16):016}",
+    "prices": lambda rng: f"{rng.normal() * 300:.2f}",
+    "commas": lambda rng: f"{rng.normal() * 300:.1f}".replace(".", ","),
+    "ambiguous": lambda rng: f"{rng.uniform(1, 999):.3f}",
+    "whole": lambda rng: str(rng.integers(-(10**6), 10**6)),
+    "long whole": lambda rng: str(rng.integers(10**18)),
+    "some": lambda rng: str(rng.integers(90)),
+    "few": lambda rng: "abc"[rng.integers(3)],
+    "words": lambda rng: f"word {rng.integers(10**6)}",
+    "dates": lambda rng: str(np.datetime64("2020-01-01") + rng.integers(2000)),
+}
+
+
+def meaning(column):
+    """All that can be learned from a column, row by row."""
+    found = [column.spread(np.array(column.texts(), object), "").tolist(), column.locale]
+    for reading in ("number", "date", "text"):
+        try:
+            values = read(column, reading, Locale(",", None, ".,"))
+            data = np.where(values.valid, values.data, 0)
+            found.append([column.spread(each, 0).tolist() for each in (data, values.missing, values.stray)])
+        except CellError as error:
+            found.append((error.row, str(error)))
+    return found
+
+
+def one_by_one(texts, locale, markers):
+    column = text_column(texts, locale, markers)
+    return Column(column.spread(np.array(column.texts(), object), ""), None, column.locale)
+
+
+@pytest.mark.parametrize("seed", range(66))
+def test_arrow_text_means_what_python_text_does(seed):
+    rng = np.random.default_rng(seed)
+    locale = Locale(rng.choice([None, None, ".", ","]), None, str(rng.choice(["", ",", ".,"])))
+    markers = [("?",), ("99", "-O2")][seed % 2]
+    parts = []
+    for kind in (list(KINDS)[seed % len(KINDS)],) * 2 + (rng.choice(list(KINDS)),):
+        texts = [KINDS[kind](rng) for _ in range(300)]
+        for row in rng.integers(0, 300, rng.choice([0, 1, 8])):
+            texts[row] = ODD[rng.integers(len(ODD))]
+        parts.append(texts)
+    columns = [arrow_column(pa.array(["-", *texts])[1:], locale, markers) for texts in parts]
+    whole, texts = stack(columns), [text for part in parts for text in part]
+    expected = one_by_one(texts, locale, markers)
+    assert meaning(columns[0]) == meaning(one_by_one(parts[0], locale, markers))
+    assert meaning(whole) == meaning(expected)
+    assert guess(whole) == guess(expected)
+    rows = rng.integers(0, len(texts), 50)
+    assert meaning(whole.take(rows)) == meaning(expected.take(rows))
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
+def test_every_kind_of_arrow_text(kind):
+    array = pa.array([" b", None, "?", "a", " b"], kind)
+    coded = pa.DictionaryArray.from_arrays(
+        pa.array([1, None, 3, 2, 1], pa.uint8()), pa.array(["c", "b", "a", None], kind)
+    )
+    for each in (array, pa.chunked_array([array[:2], array[2:]]), coded, pa.chunked_array([coded[:2], coded[2:]])):
+        column = arrow_column(each, Locale())
+        assert meaning(column)[0] == ["b", "", "", "a", "b"]
+        assert "c" not in column.texts()
+
+
+def test_long_floats_take_ten_bytes():
+    texts = list(map(repr, np.random.default_rng(0).uniform(0.1, 1, 1000).tolist()))
+    column = arrow_column(pa.array(texts), Locale())
+    held = (column.cells, column.digits.places, column.digits.endings, column.digits.kept)
+    assert sum(array.nbytes for array in held) == 10_000
+    assert column.texts() == texts
+
+
+def test_a_declared_type_survives():
+    parts = [text_column(cells, Locale()) for cells in (["1", "2"], ["3"], [""], ["4"])]
+    parts[0].declared = parts[1].declared = "category"
+    assert stack(parts[:3]).take(np.array([0])).declared == "category"
+    assert stack(parts).declared is None
+
+
+def test_iso_dates_at_once():
+    clocks = ["", " 07:08", "T23:59:59", " 01:02:03.5", "T01:02:03.123456789"]
+    zones = ["", "Z", "+05:30", "-08:00"]
+    valid = ["1969-12-31", "9999-12-31"] + [f"1964-02-29{clock}{zone}" for clock in clocks[1:] for zone in zones]
+    for texts in (valid[:10], valid[10:]):
+        assert parse_iso(np.array(texts, "S")).tolist() == [parse_date(text, "dmy") for text in texts]
+    for text in ("2023-02-29", "0000-01-01", "2024-01-01 24:00", "2024-01-01 23:59:60", "2024-01-01Z", "2024-01"):
+        assert parse_iso(np.array(["2024-01-01", text], "S")) is None
