@@ -195,7 +195,6 @@ def test_header_and_rows(tmp_path, content, names, rows):
     [
         ("", "is empty"),
         ("a,b\n", "has no rows"),
-        ("a,a\n1,2\n", "'a' is repeated"),
         ("a,b\n1,2\n\n3\n5,6\n", "line 4: 1 field, but the header has 2. Column 'b'"),
         ('a,b\n"x\ny",2\n3,4,5\n6,7\n', "line 4: 3 fields, but the header has 2"),
         ("a,b\n1,2,3\n4,5,6\n", "line 2: 3 fields"),

@@ -136,6 +136,10 @@ _READING = (
     click.option("--encoding", metavar="NAME", help="The text encoding, such as utf-8 or cp1250."),
     click.option("--header/--no-header", default=None, help="Whether the first row holds column names."),
     click.option("--skip", type=click.IntRange(min=0), metavar="N", help="Pass over N lines above the table."),
+    click.option(
+        "--skip-after-header", type=click.IntRange(min=0), metavar="N", help="Pass over N rows under the header."
+    ),
+    click.option("--skip-footer", type=click.IntRange(min=0), metavar="N", help="Pass over N lines at the end."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
     click.option(
         "--missing-marker",

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self, get_args
 
-from unseen.errors import InputError, option
+from unseen.errors import InputError, option, whole_number
 from unseen.files.formats import Format
+from unseen.files.limits import MAX_ROWS
 from unseen.tables.cells import MISSING_MARKERS
 from unseen.tables.dates import DateOrder
 from unseen.text import listed
@@ -23,6 +24,8 @@ class ReadingOptions:
     encoding: str | None = None
     header: bool | None = None
     skip: int | None = None
+    skip_after_header: int | None = None
+    skip_footer: int | None = None
     sheet: str | int | None = None
     missing_markers: Sequence[str] | None = None
     decimal: str | None = None
@@ -33,6 +36,9 @@ class ReadingOptions:
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
                 raise InputError(f"{option(name)} must be one of {listed(allowed)}, but is {getattr(self, name)!r}.")
+        for name in ("skip", "skip_after_header", "skip_footer"):
+            if getattr(self, name) is not None:
+                setattr(self, name, whole_number(name, getattr(self, name), most=MAX_ROWS))
         if self.separator is not None:
             self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(self.separator) != 1 or self.separator in '"\r\n':

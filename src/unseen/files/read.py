@@ -35,6 +35,8 @@ def read_table(
     encoding: str | None = None,
     header: bool | None = None,
     skip: int | None = None,
+    skip_after_header: int | None = None,
+    skip_footer: int | None = None,
     sheet: str | int | None = None,
     missing_markers: Sequence[str] | None = None,
     decimal: str | None = None,
@@ -52,6 +54,8 @@ def read_table(
         encoding: Any that Python knows. UTF-8, UTF-16 and Windows-1252 need not be named.
         header: Whether the first row holds the column names.
         skip: How many lines above the table to pass over.
+        skip_after_header: How many rows under the header to pass over, such as units or a survey's questions.
+        skip_footer: How many lines at the end to pass over, counted back from the last that is not blank.
         sheet: A workbook's sheet, by name or by number from 1.
         missing_markers: The cells that are missing, besides empty ones, in place of "?".
         decimal: The decimal mark, "." or ",".
@@ -93,6 +97,8 @@ def read_blocks(
     encoding: str | None = None,
     header: bool | None = None,
     skip: int | None = None,
+    skip_after_header: int | None = None,
+    skip_footer: int | None = None,
     sheet: str | int | None = None,
     missing_markers: Sequence[str] | None = None,
     decimal: str | None = None,
@@ -105,7 +111,8 @@ def read_blocks(
     Args:
         path: A file, a folder of Parquet files, or "-" for standard input.
         rows: The most rows in a block. By default a block has about half a million cells.
-        format, separator, encoding, header, skip, sheet, missing_markers, decimal, date_order: As for `read_table`.
+        format, separator, encoding, header, skip, skip_after_header, skip_footer: As for `read_table`.
+        sheet, missing_markers, decimal, date_order: As for `read_table`.
 
     Returns:
         The blocks, in the file's order. An `InputError` is raised only when reading reaches its cause.

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.tables.numbers import AMBIGUOUS_NUMBER, parse_number
 from unseen.text import listed
 
@@ -24,6 +24,7 @@ _CASELESS_WORDS = frozenset({"yes", "no", "true", "false"})
 # What autocorrection makes of quotes, hyphens and three dots.
 _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") | {ord("…"): "..."}
 _TIME_OF_DAY = re.compile(r"0?([0-9]{1,2}:[0-9]{2})(?::00|(:[0-9]{2}))?(?:(?<=:..:..)\.0+)?")
+_REPEATED = re.compile(r" \(repeated [0-9]+\)$")
 _WHOLE_WITH_POINT = re.compile(r"-?(?:0|[1-9][0-9]*)\.0")
 
 
@@ -121,6 +122,41 @@ def header_names(cells: Iterable[object], source: str) -> tuple[str, ...]:
     return names
 
 
+def distinct_names(cells: Sequence[str]) -> tuple[str, ...]:
+    """Tidy names for a file's header. Columns that share a name become `age (repeated 1)` and `age (repeated 2)`."""
+    names = [tidy(cell) or f"unnamed {position}" for position, cell in enumerate(cells, 1)]
+    times = Counter(names)
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(names):
+        if times[name] > 1:
+            seen[name] += 1
+            names[position] = f"{name} (repeated {seen[name]})"
+    return header_names(names, "The header")
+
+
+def shared_name(name: str) -> str:
+    """The name that `distinct_names` numbered, or else the name itself."""
+    return _REPEATED.sub("", name)
+
+
+def as_written(name: str, position: int) -> str:
+    """The header's cell behind the name of the column at this position."""
+    return "" if name == f"unnamed {position + 1}" else shared_name(name)
+
+
+def repeated_name(name: str, names: Iterable[str], source: str) -> InputError | None:
+    """The error for using a name that several of these columns share, if they do."""
+    sharing = [
+        other for other in names if other != shared_name(other) and name_key(shared_name(other)) == name_key(name)
+    ]
+    if len(sharing) < 2:
+        return None
+    return InputError(
+        f"{source}: the column name {name!r} is repeated. Give each column a name of its own, leave them out with "
+        f"{option('ignore', name)}, or call them {listed(sharing)}."
+    )
+
+
 def free_name(name: str, taken: Container[str]) -> str:
     """The name of an input column in the output, where it must differ from those taken."""
     while name in taken:
@@ -135,6 +171,8 @@ def name_key(name: str) -> str:
 
 def no_such_column(name: str, names: Sequence[str], source: str) -> InputError:
     """The error for an unknown name, with the nearest known ones."""
+    if repeated := repeated_name(name, names, source):
+        return repeated
     near = [other for other in names if name_key(other) == name_key(name)] or difflib.get_close_matches(name, names)
     if near:
         return InputError(f"{source} has no column {name!r}. Did you mean {' or '.join(map(repr, near))}?")

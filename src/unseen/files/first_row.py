@@ -1,0 +1,140 @@
+"""Whether a row holds names or data, judged by the cells below it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+from unseen.files.options import ReadingOptions
+from unseen.tables.dates import parse_date
+from unseen.tables.numbers import parse_number
+from unseen.tables.parsing import NO_VALUE
+
+_VOTING_COLUMNS = 200
+_RULE = re.compile(r"[:+|]?[-=]{3,}[-=+|: ]*")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some cells of one column, to hold a doubtful cell against."""
+
+    cells: frozenset[str]
+    is_data: bool  # Whether they are numbers or dates.
+    most_words: int
+
+    @classmethod
+    def of(cls, rows: list[list[str]], position: int) -> Self:
+        cells = frozenset(row[position] for row in rows if position < len(row)) - NO_VALUE - {""}
+        is_data = bool(cells) and sum(map(is_datum, cells)) >= 0.9 * len(cells)
+        return cls(cells, is_data, max((len(cell.split()) for cell in cells), default=0))
+
+    def admits(self, cell: str) -> bool:
+        """Whether the cell is plainly one more of these."""
+        return cell in self.cells or (self.is_data and is_datum(cell))
+
+
+def filled(cells: list[str]) -> list[str]:
+    """The cells that are not empty."""
+    return [cell for cell in cells if cell.strip()]
+
+
+def reach(cells: list[str]) -> int:
+    """The number of cells up to the last that is not empty."""
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell.strip()), 0)
+
+
+def is_rule(cells: list[str]) -> bool:
+    """Whether the row is a line drawn with dashes."""
+    drawn = filled(cells)
+    return any(map(_RULE.fullmatch, drawn)) and not "".join(drawn).strip("-=+|: ")
+
+
+def is_header(first: list[str], body: list[list[str]], options: ReadingOptions, suffix: str = "") -> bool | None:
+    """Whether the first row names the columns, or None if it could as well be data."""
+    if suffix != ".data" and _numbers_the_columns(first, body):
+        return True
+    gaps = NO_VALUE | options.markers
+    votes = Counter(
+        _vote(cell, Counter(row[position] for row in body if position < len(row) and row[position] not in gaps))
+        for position, cell in enumerate(first[:_VOTING_COLUMNS])
+        if cell not in gaps
+    )
+    data, repeated, above_data, odd = votes["datum"], votes["repeated"], votes["above data"], votes["odd"]
+    words = above_data + odd + votes["word"]
+    if above_data > repeated and above_data >= data:
+        return True
+    if suffix != ".data" and not data and _letters_the_columns(first):
+        return True
+    # A header repeats none of its own cells, and seldom one of the cells below it.
+    if suffix == ".data" or not words or (data and (repeated or not body)) or repeated > 2 * words:
+        return False
+    if repeated > words and len(set(first)) < len(first):
+        return False
+    return True if (odd and not repeated) or (not data and 3 * repeated <= words) else None
+
+
+def names_numbers(first: list[str], body: list[list[str]]) -> bool:
+    """Whether the row is all words, and one of them stands above numbers or dates: the surest sign of a header."""
+    below = [
+        Counter(row[position] for row in body if position < len(row) and row[position] not in NO_VALUE)
+        for position in range(len(first))[:_VOTING_COLUMNS]
+    ]
+    votes = {_vote(cell, cells) for cell, cells in zip(first, below, strict=False) if cell not in NO_VALUE}
+    return "above data" in votes and "datum" not in votes
+
+
+def _vote(cell: str, below: Counter[str]) -> str:
+    """What a cell of the first row looks like, beside the cells below it."""
+    if is_datum(cell):
+        return "datum"
+    if 2 * sum(map(is_datum, below)) > len(below):
+        return "above data"
+    if cell in below:
+        return "repeated"
+    # A word that never returns is odd above a few values that do.
+    return "odd" if 0 < 5 * len(below) <= below.total() else "word"
+
+
+def is_datum(cell: str) -> bool:
+    """Whether a cell is a number, a code of digits or a date."""
+    if cell.isdigit() or any(parse_number(cell, mark) is not None for mark in ".,"):
+        return True
+    return parse_date(cell, "dmy") is not None or parse_date(cell, "mdy") is not None
+
+
+def _numbers_the_columns(first: list[str], body: list[list[str]]) -> bool:
+    """Whether the row counts up, as in `0,1,2,target` or `country,2020,2021`, and the rows below do not."""
+    places = [position for position, cell in enumerate(first) if cell.isascii() and cell.isdigit() and len(cell) < 9]
+    if any(is_datum(cell) and not cell.isdigit() for cell in first[:_VOTING_COLUMNS]):
+        return False
+    if len(places) < 2 or not body or not _counts_up(first, places):
+        return False
+    start, end = int(first[places[0]]), first[places[-1]]
+    last = [row[places[-1]] for row in body if places[-1] < len(row)]
+    unlike = not any(cell.isdigit() and len(cell) == len(end) for cell in last)
+    if unlike and 1800 < start < 2200:  # Years, whatever the rows below do.
+        return True
+    # The rows of a Latin square or a list of permutations start in the same way.
+    if any(_counts_up(row, places) or sorted(row) == sorted(first) for row in body):
+        return False
+    if len(places) > 4:
+        return end not in last
+    # So short a run may be chance, unless it stands above bits or fractions, or the column holds no such numbers.
+    columns = [[cell for cell in column if cell] for column in zip(*body, strict=False)]
+    bits = all(cell in ("0", "1") for column in columns for cell in column)
+    fractions = any(column and all("." in cell for cell in column) for column in columns[: places[-1] + 1])
+    if len(places) > 2 and ((start == 0 and (bits or fractions)) or (start == 1 and bits and len(body) > 1)):
+        return True
+    return unlike and len(last) > 4 and (start == 0 or start > 1800)
+
+
+def _letters_the_columns(first: list[str]) -> bool:
+    """Whether the row starts `a,b,c` or `A,B,C`, which name columns even where they are values too."""
+    return [cell.lower() for cell in first[:3]] == list("abc")[: max(2, len(first))] and len(set(first)) == len(first)
+
+
+def _counts_up(row: list[str], places: list[int]) -> bool:
+    cells = [row[position] for position in places if position < len(row)]
+    return (
+        bool(cells) and cells[0].isdecimal() and cells == [str(int(cells[0][:9]) + step) for step in range(len(places))]
+    )

@@ -1,0 +1,203 @@
+"""Where a table ends: the notes, sources and totals that may stand under it.
+
+A row is left out only if it cannot be data. One that may be either stops the reading, and one that breaks off is
+kept, to be refused for its length.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from unseen.errors import InputError, option
+from unseen.files.first_row import Sample, filled, is_datum, is_rule, reach
+from unseen.files.options import ReadingOptions
+from unseen.files.records import Layout, Record
+
+TAIL_ROWS = 100
+
+_SAMPLED_COLUMNS = 200
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_NOTE = re.compile(
+    r"""
+    (?: (?:data\ )?sources? | (?:foot)?notes? | n\.?b\.? | quellen? | anmerkung(?:en)? | hinweise? | fuentes? | notas?
+      | fonte | bron | abbreviations | legend | last\ updated )\ ?:
+    | (?:generated|exported|downloaded|printed|retrieved|extracted|prepared)\ (?:on|at|by|from)\b
+    | (?:\#+|//|\*+|[†‡¹²³]|\(\w\)|\[\w\]|\w\))\ +[^\W\d] | [*†‡¹²³]+[^\W\d]+\ \w | © | copyright\ [(©\d]
+    | \(?\d+\ (?:rows?|records?|row\(s\))(?:\ affected|\ selected)?[.)]*$ | \[\d+\ rows\ x | end\ of\ (?:report|file)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def opens_note(text: str) -> bool:
+    """Whether the text starts as a footnote, a source or a comment does."""
+    return bool(_NOTE.match(text.strip()))
+
+
+def last_line(head: list[Record], tail: list[Record], layout: Layout, options: ReadingOptions, end: int) -> int:
+    """The last line of data, from the first and last rows under the header. Line `end` is the last with content."""
+    if options.skip_footer is not None:
+        last = end - options.skip_footer
+        if options.skip_footer:
+            layout.notes.append(f"{layout.source}: what follows {layout.unit} {max(last, 0)} is left out, as asked.")
+        return last
+    tail = [(line, [cell.strip() for cell in cells]) for line, cells in tail if filled(cells)]
+    if not tail:
+        return end
+    body = _Body.above(head, tail, layout)
+    count = _rows_of_data(tail, body, layout, end)
+    if options.skip is None and count:
+        _check_totals(tail[count - 1], head, layout, end)
+    if count == len(tail):
+        return end
+    line = tail[count][0]
+    layout.notes.append(f"{layout.source}: what stands from {layout.unit} {line} on is taken for notes.")
+    return line - 1
+
+
+@dataclass(frozen=True)
+class _Body:
+    """Rows that are surely data, and what they say of a row at the end."""
+
+    records: list[Record]
+    width: int
+    by_blanks: bool
+
+    @classmethod
+    def above(cls, head: list[Record], tail: list[Record], layout: Layout) -> "_Body":
+        """The sampled rows down to the last that fills most columns and is like the first rows."""
+        width, by_blanks = len(layout.names), layout.separator == " "
+        records = sorted(dict(head + tail).items())
+        first = cls(records[: max(1, min(len(records) // 2, 10))], width, by_blanks)
+        while len(records) > 1 and first.may_be_note(records[-1][1]):
+            records.pop()
+        return cls(records, width, by_blanks)
+
+    @cached_property
+    def columns(self) -> list[Sample]:
+        rows = [cells for _, cells in self.records]
+        return [Sample.of(rows, position) for position in range(min(self.width, _SAMPLED_COLUMNS))]
+
+    @cached_property
+    def has_thin_rows(self) -> bool:
+        return any(self.is_thin(cells) for _, cells in self.records)
+
+    def is_thin(self, cells: list[str]) -> bool:
+        return 2 * len(filled(cells)) <= self.width
+
+    def is_marked(self, cells: list[str]) -> bool:
+        """Whether the row starts as a note does, and as no row of data does."""
+        marked = opens_note(" ".join(filled(cells)[: 5 if self.by_blanks else 1])) or is_rule(cells)
+        return marked and not any(opens_note(row[0]) for _, row in self.records)
+
+    def admitted(self, cells: list[str]) -> list[bool]:
+        """For each cell with content, whether it is like its column."""
+        return [column.admits(cell) for cell, column in zip(cells, self.columns, strict=False) if cell]
+
+    def has_words_for_data(self, cells: list[str]) -> bool:
+        """Whether words stand where the column has numbers or dates."""
+        pairs = zip(cells, self.columns, strict=False)
+        return any(column.is_data and any(map(str.isalpha, cell)) and not is_datum(cell) for cell, column in pairs)
+
+    def spare_words(self, cells: list[str]) -> int:
+        """By how many words the row's most wordy cell, of three or more, outruns any cell of its column."""
+        if self.by_blanks:
+            words = len(" ".join(cells).split())
+            return words if words > 2 and not any(map(is_datum, cells)) and self.has_words_for_data(cells) else 0
+        counts = [(len(cell.split()), column.most_words) for cell, column in zip(cells, self.columns, strict=False)]
+        return max([0, *(words - most for words, most in counts if words > 2)])
+
+    def may_be_note(self, cells: list[str]) -> bool:
+        if self.is_thin(cells) or self.is_marked(cells):
+            return True
+        misshapen = reach(cells) != self.width or self.has_words_for_data(cells)
+        return misshapen and not any(self.admitted(cells)) and (self.by_blanks or self.spare_words(cells) > 0)
+
+    def is_note(self, cells: list[str], *, set_off: bool) -> bool:
+        """Whether the row cannot be data, `set_off` being whether a blank row parts it from the table."""
+        if self.is_marked(cells):
+            return set_off or self.is_thin(cells) or len(cells) != self.width or self.has_words_for_data(cells)
+        if any(self.admitted(cells)) or not self.spare_words(cells):
+            return False
+        if set_off or (self.has_words_for_data(cells) and not self.by_blanks):
+            return True
+        return not self.has_thin_rows and self.spare_words(cells) > 2 and filled(cells)[-1].endswith(".")
+
+    def is_doubtful(self, cells: list[str], *, set_off: bool) -> bool:
+        """Whether a row that is not surely a note would pass for data, and yet is unlike the others."""
+        if len(cells) != self.width or self.admitted(cells)[:1] == [True]:
+            return False
+        if self.is_marked(cells):
+            return True
+        return not self.has_thin_rows and (set_off or self.spare_words(cells) > 0)
+
+
+def _rows_of_data(tail: list[Record], body: _Body, layout: Layout, end: int) -> int:
+    """How many of the last rows belong to the table."""
+    start = sum(line <= body.records[-1][0] for line, _ in tail)
+    gaps = [_is_gap(tail[index - 1], tail[index]) if index else False for index in range(len(tail))]
+    doubtful = None
+    for index in range(start, len(tail)):
+        cells = tail[index][1]
+        set_off = any(gaps[start : index + 1]) and 2 * sum(gaps[:start]) < max(start - 1, 1)
+        runs_on = index + 1 < len(tail) and _runs_on(cells, tail[index + 1][1], body)
+        if body.is_note(cells, set_off=set_off) or (runs_on and _ends_in_words(tail[index + 1 :], body)):
+            strays = [line for line, later in tail[index + 1 :] if _may_be_data(later, body, set_off=set_off)]
+            if doubtful is None and not strays:
+                return index
+            doubtful = tail[index][0] if doubtful is None else doubtful
+            break
+        if doubtful is None and body.is_doubtful(cells, set_off=set_off) and not _is_total(cells):
+            doubtful = tail[index][0]
+    if doubtful is not None:
+        raise InputError(
+            f"{layout.source}, {layout.unit} {doubtful}: cannot tell whether notes start here or the data goes on. "
+            f"{_advice(doubtful, end)}"
+        )
+    return len(tail)
+
+
+def _is_gap(above: Record, below: Record) -> bool:
+    return below[0] > above[0] + 1 + sum(cell.count("\n") for cell in above[1])
+
+
+def _runs_on(cells: list[str], following: list[str], body: _Body) -> bool:
+    """Whether the next row carries on a sentence that this one starts."""
+    if body.has_thin_rows or any(body.admitted(cells)) or body.is_marked(following):
+        return False
+    return filled(cells)[0][0].isupper() and filled(following)[0][0].islower() and body.spare_words(following) > 0
+
+
+def _ends_in_words(records: list[Record], body: _Body) -> bool:
+    return any(body.has_words_for_data(cells) for _, cells in records)
+
+
+def _may_be_data(cells: list[str], body: _Body, *, set_off: bool) -> bool:
+    """Whether a row under a note may still be one of the table's."""
+    if body.is_marked(cells):
+        return False
+    if body.admitted(cells)[:1] == [True]:
+        return True
+    return not (set_off or body.spare_words(cells) or body.has_words_for_data(cells))
+
+
+def _is_total(cells: list[str]) -> bool:
+    label, *rest = filled(cells)
+    return bool(_TOTAL.fullmatch(label) and rest and all(map(is_datum, rest)))
+
+
+def _check_totals(last: Record, head: list[Record], layout: Layout, end: int) -> None:
+    """Refuses a last row of totals, which would pass for an extreme row and stretch every range."""
+    line, cells = last
+    label = filled(cells)[0]
+    if _is_total(cells) and not any(label in others for other, others in head if other != line):
+        raise InputError(
+            f"{layout.source}, {layout.unit} {line}: this looks like a row of totals. {_advice(line, end)}"
+        )
+
+
+def _advice(line: int, end: int) -> str:
+    return (
+        f"Pass {option('skip_footer', end - line + 1)} to leave out all from here on, "
+        f"or {option('skip_footer', 0)} to take it as data."
+    )

@@ -1,0 +1,141 @@
+"""Choosing what separates the cells of a text file."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import groupby
+
+from unseen.errors import InputError, option
+from unseen.files.aligned import Cuts, find_cuts, has_wide_gap
+from unseen.files.first_row import is_datum, is_rule
+from unseen.files.footer import opens_note
+from unseen.files.header import HEAD_ROWS
+from unseen.files.splitting import split_records
+
+# In order of preference: a comma is the likeliest to stand inside a value, after a blank.
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "blanks"}
+
+_RARE_SEPARATORS = ":~^\x01\x1f¦§"
+_DIGITS_APART = re.compile(r" *+(?:[0-9](?:\s++|$))++")
+_QUOTED_APART = re.compile(r'"[^"]*"(?: "[^"]*")+\s*')
+# Words are set off by blanks too, so blanks win only over a rival that fewer lines than this agree on.
+_POOR_AGREEMENT = 0.6
+_MOST_TITLE_LINES = 3
+
+
+def usual_separator(suffix: str) -> str:
+    """The separator that a file's name leads one to expect."""
+    return "\t" if suffix in (".tsv", ".tab") else ","
+
+
+def choose_separator(head: list[str], name: str, suffix: str) -> tuple[str, Cuts | None]:
+    """The separator under which the first lines agree best on a number of fields above one, and any cuts."""
+    head = _without_notes(head)
+    lines = [line for line in head if line.strip()][:HEAD_ROWS]
+    agreement = {separator: _agreement(lines, separator) for separator in SEPARATORS if separator != " "}
+    best = max(agreement, key=agreement.__getitem__)
+    if agreement[best] >= _POOR_AGREEMENT:
+        return best, None
+    block = _longest_block(head)
+    if _may_be_blanks(block, suffix):
+        cuts = _cuts(block)
+        if cuts or _agreement(lines, " ") > 0.8 or _splits_evenly(block):
+            return " ", cuts
+    if agreement[best]:
+        return best, None
+    _check_one_column(block, name, suffix)
+    return usual_separator(suffix), None
+
+
+def cuts_of(head: list[str]) -> Cuts | None:
+    """The cuts of text that is known to be separated by blanks, if it needs any."""
+    return _cuts(_longest_block(_without_notes(head)))
+
+
+def _without_notes(head: list[str]) -> list[str]:
+    """The first lines without comments, sources and rules, unless there is nothing else."""
+    kept = [line for line in head[: 100 * HEAD_ROWS] if not opens_note(line) and not is_rule([line.strip()])]
+    return kept if any(map(str.strip, kept)) else head
+
+
+def _longest_block(head: list[str]) -> list[str]:
+    """The longest run of lines with no blank one among them, which leaves out titles and notes that are set off."""
+    blocks = [list(lines) for is_blank, lines in groupby(head[: 2 * HEAD_ROWS], str.isspace) if not is_blank]
+    return max(blocks, key=len, default=[])[:HEAD_ROWS]
+
+
+def _widths(lines: list[str], separator: str) -> list[int]:
+    widths: list[int] = []
+    with suppress(InputError):
+        widths.extend(len(cells) for _, cells in split_records(lines, separator, "") if cells)
+    return widths
+
+
+def _agreement(lines: list[str], separator: str) -> float:
+    """The share of rows that have the commonest number of fields above one, if fewer rows are left whole."""
+    widths = _widths(lines, separator)
+    split = [width for width in reversed(widths) if width > 1]
+    if not split:
+        return 0
+    width, times = Counter(split).most_common(1)[0]
+    # Titles and notes may outnumber the rows of a short table, but they do not stand between its rows.
+    start = widths.index(width)
+    is_table = times > 2 and widths[start : start + times] == [width] * times and separator != " "
+    return times / len(widths) if is_table or Counter(reversed(widths)).most_common(1)[0][0] > 1 else 0
+
+
+def _may_be_blanks(block: list[str], suffix: str) -> bool:
+    """A file that is named as CSV needs a plain sign of blanks, since it may be one column of text."""
+    if suffix not in (".csv", ".tsv") or not block:
+        return bool(block)
+    if _QUOTED_APART.fullmatch(block[0]) or all(map(_DIGITS_APART.fullmatch, block)):
+        return True
+    return has_wide_gap(block[0]) and 2 * sum(map(has_wide_gap, block)) > len(block)
+
+
+def _cuts(block: list[str]) -> Cuts | None:
+    """The cuts of aligned text, unless splitting at every blank gives the same cells."""
+    for titles in range(min(_MOST_TITLE_LINES + 1, len(block))):
+        lines = block[titles:]
+        if cuts := find_cuts(lines):
+            return None if set(_widths(lines, " ")) == {len(cuts) + 1} else cuts
+        if has_wide_gap(lines[0]) or len(lines[0].split()) == len(lines[-1].split()):
+            break
+    return None
+
+
+def _splits_evenly(block: list[str]) -> bool:
+    """Whether all lines have as many words, but for a header that lacks a name for R's row names."""
+    first, *others = _widths(block, " ") or [0]
+    if len(set(others)) != 1 or others[0] < 2:
+        return False
+    has_numbers = any(map(is_datum, block[1].split())) and not is_datum(block[1].strip())
+    quoted = block[0].startswith('"') and block[1].startswith('"')
+    if first == others[0]:
+        return has_numbers or quoted
+    return first + 1 == others[0] and (quoted or (has_numbers and first > 1))
+
+
+def _check_one_column(block: list[str], name: str, suffix: str) -> None:
+    """Refuses lines that look like several columns, which no separator was found to part."""
+    if len(block) < 2 or block[0].startswith('"') or is_datum(block[0].strip()):
+        return
+    advice = f"If it is one column, pass {option('separator', usual_separator(suffix).replace(chr(9), 'tab'))}."
+    for rare in _RARE_SEPARATORS:
+        counts = {line.count(rare) for line in block}
+        if len(counts) == 1 and 0 not in counts and not re.search(r"\d:\d\d|:[/\\]", block[0]):
+            raise InputError(f"{name} seems to be separated by {rare!r}. Pass {option('separator', rare)}. {advice}")
+    header, *rows = [line.split() for line in block]
+    if len(header) < 2 or 2 * sum(len(row) >= len(header) for row in rows) <= len(rows):
+        return
+    gaps = 2 * sum(map(has_wide_gap, block)) > len(block)
+    numbers = all(any(map(is_datum, row)) and not is_datum(" ".join(row)) for row in rows)
+    if suffix in (".csv", ".tsv"):
+        several = gaps or (numbers and len(header) > 2 and all(len(row) == len(header) for row in rows))
+    else:
+        several = gaps or numbers or (len(header) > 2 and 2 * sum(len(row) == len(header) for row in rows) >= len(rows))
+    if several:
+        raise InputError(
+            f"{name} seems to be separated by blanks, but blanks inside cells leave in doubt where its columns part. "
+            f"Put such cells in quotes, or save the table as CSV. {advice}"
+        )

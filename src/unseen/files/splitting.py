@@ -1,0 +1,57 @@
+"""Splitting lines of text into cells, one row at a time, with the line of any fault."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from unseen.errors import InputError
+from unseen.files.aligned import Cuts, split_aligned
+from unseen.files.records import Record
+
+
+def split_records(
+    lines: Iterable[str], separator: str, name: str, start: int = 1, cuts: Cuts | None = None
+) -> Iterator[Record]:
+    """The cells of each row, `start` being the number of the first line. Aligned text is split at its `cuts`."""
+    if cuts:
+        yield from enumerate((split_aligned(line, cuts) for line in lines), start)
+        return
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    pending: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        # The added line makes a quote that is open at the end span two lines, like any other open quote.
+        for content in chain(lines, ["\n"]):
+            pending.append(content)
+            yield content
+
+    line = start
+    try:
+        for cells in csv.reader(remembered(), delimiter=separator, skipinitialspace=True):
+            if len(pending) > 1 and not _is_well_quoted(pending, separator):
+                raise InputError(
+                    f'{name}, line {line}: a quote is opened and not closed. Write a quote in a cell as "".'
+                )
+            yield line, cells
+            line += len(pending)
+            pending.clear()
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {line}: over the limit of {csv.field_size_limit():,} characters in a cell. "
+            "Is a quote left open?"
+        ) from None
+
+
+def _is_well_quoted(lines: list[str], separator: str) -> bool:
+    """Whether a row of several lines is one on purpose, and not a stray quote swallowing its neighbours.
+
+    Strict parsing tells, but is not used throughout since it refuses a space after a closing quote.
+    """
+    unpadded = lines if separator == " " else [re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) for line in lines]
+    try:
+        list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True

@@ -1,0 +1,101 @@
+"""Where the table lies in a text file, found from its first and last lines alone."""
+
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import IO
+
+from unseen.errors import InputError
+from unseen.files.aligned import Cuts
+from unseen.files.footer import TAIL_ROWS, last_line
+from unseen.files.header import find_start
+from unseen.files.options import ReadingOptions
+from unseen.files.records import Layout, Record
+from unseen.files.separator import SEPARATORS, choose_separator, cuts_of, usual_separator
+from unseen.files.source import Source
+from unseen.files.splitting import split_records
+
+_CHUNK = 1 << 20
+_MOST_STARTS = 10
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A table's layout, and its first and last line of data, counted from 1. Only aligned text has `cuts`."""
+
+    layout: Layout
+    first_line: int
+    last_line: int
+    cuts: Cuts | None
+
+
+def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
+    """Finds the separator, the names and the lines of data. The lines between head and tail are only counted."""
+    skip = options.skip or 0
+    with source.text(options.encoding) as text:
+        deque(islice(text, skip), maxlen=0)
+        lines = text.readlines(_CHUNK)
+        layout, cuts = _empty_layout(lines, source, options)
+        tail, after = _last_lines(lines, text, TAIL_ROWS + (options.skip_footer or 0), layout.separator)
+    end = skip + after
+    # Notes that were asked to be left out are not split, and so may hold anything.
+    stop = end - (options.skip_footer or 0) if options.skip_footer else None
+    quoted = all(line.startswith('"') for line in [line for line in lines if not line.startswith("#")][:2])
+    with source.text(options.encoding) as text:
+        wanted = islice(text, skip, None if stop is None else max(stop, skip))
+        records = split_records(wanted, layout.separator, source.name, skip + 1, cuts)
+        head = find_start(records, layout, options, source.suffix, quoted=quoted)
+        head = head or list(islice(records, 1))
+    if not head:
+        return TextTable(layout, end + 1, end, cuts)
+    first = head[0][0]
+    start = end - len(tail) + 1
+    below = _tail_records(tail[max(first - start, 0) :], max(first, start), layout, cuts)
+    return TextTable(layout, first, last_line(head, below, layout, options, end), cuts)
+
+
+def _empty_layout(lines: list[str], source: Source, options: ReadingOptions) -> tuple[Layout, Cuts | None]:
+    """A layout that has its separator and no names yet, and the cuts if the text is aligned."""
+    if any("\0" in line for line in lines[:1]):
+        raise InputError(f"{source.name} is not a text table: its first line holds NUL bytes.")
+    notes = source.encoding_notes(options.encoding)
+    if options.separator:
+        separator, cuts = options.separator, cuts_of(lines) if options.separator == " " else None
+    else:
+        separator, cuts = choose_separator(lines, source.name, source.suffix)
+    if cuts:
+        notes.append(f"{source.name} is read as columns that are lined up with blanks.")
+    elif not options.separator and separator != usual_separator(source.suffix):
+        notes.append(f"{source.name} is read as separated by {SEPARATORS[separator]}.")
+    return Layout(source.name, (), notes=notes, separator=separator), cuts
+
+
+def _last_lines(head: list[str], text: IO[str], count: int, separator: str) -> tuple[list[str], int]:
+    """Up to `count` lines that end with the last that has content, and the number of that line."""
+    blank = " \t\n" + separator
+    kept: deque[tuple[str, int]] = deque()
+    held = passed = 0
+    for chunk in chain(["".join(head)], iter(lambda: text.read(_CHUNK) + text.readline(), "")):
+        ends = chunk.count("\n")
+        kept.append((chunk, ends))
+        held += ends
+        # The newest chunk may end in any number of blank lines, so those before it must hold enough by themselves.
+        while len(kept) > 2 and held - ends - kept[0][1] > count and chunk.lstrip(blank):
+            _, dropped = kept.popleft()
+            held -= dropped
+            passed += dropped
+    rest = "".join(chunk for chunk, _ in kept)
+    content = len(rest.rstrip(blank))
+    rest = rest[: rest.find("\n", content) + 1 or None] if content else ""
+    *whole, last = rest.rsplit("\n", count + 1)[-count - 1 :]
+    lines = [f"{line}\n" for line in whole] + [last] * bool(last)
+    return lines, passed + rest.count("\n") + bool(last)
+
+
+def _tail_records(lines: list[str], start: int, layout: Layout, cuts: Cuts | None) -> list[Record]:
+    """The last rows. The first lines may lie inside a quoted cell, and a fault is left to the reader."""
+    for offset in range(min(_MOST_STARTS, len(lines))):
+        with suppress(InputError):
+            return list(split_records(lines[offset:], layout.separator, layout.source, start + offset, cuts))
+    return []
