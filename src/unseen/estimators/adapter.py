@@ -58,7 +58,9 @@ class Rows:
     def of(cls, table: Table, given: Any) -> Self:
         if sparse.issparse(given):
             return cls(table, given.tocsr())
-        return cls(table, given if isinstance(given, list | np.ndarray) or hasattr(given, "columns") else table)
+        # A lazy frame is not computed again, since its rows may then come in another order.
+        is_eager_frame = hasattr(given, "shape") and hasattr(given, "columns") and not hasattr(given, "compute")
+        return cls(table, given if isinstance(given, list | np.ndarray) or is_eager_frame else table)
 
     def __len__(self) -> int:
         return len(self.table)

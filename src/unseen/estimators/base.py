@@ -12,7 +12,9 @@ from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, whole_number
-from unseen.tables import Coding, Table, TableLike, as_table
+from unseen.tables import Coding, ColumnOptions, Table, TableLike, as_table
+from unseen.tables.data_frames import index_names, is_frame
+from unseen.tables.frames import from_frame
 from unseen.tables.labels import LabelsLike, read_labels, true_positions
 
 Positions: TypeAlias = NDArray[np.intp]
@@ -38,6 +40,9 @@ class MismatchWarning(UserWarning):
 
 class TableInput:
     """Tells scikit-learn that an estimator takes raw tables. It comes first among the base classes."""
+
+    # As everywhere in scikit-learn, a frame's index is no feature, unless a column option names a level of it.
+    _compares_index = False
 
     n_features_in_: int
     feature_names_in_: NDArray[Any]
@@ -77,14 +82,17 @@ def seed_of(random_state: RandomState) -> int:
 
 def fit_table(estimator: TableInput, X: TableLike) -> Table:
     """The table to fit on. Records its width and names on the estimator."""
-    table = as_table(X)
+    options = ColumnOptions.among(vars(estimator))
+    levels = [name for name in index_names(X) if estimator._compares_index or options.mentions(name)]
+    table = from_frame(X, levels=levels) if is_frame(X) else as_table(X)
     if not len(table):
         raise InputError(f"Found {table.source} with 0 sample(s) (shape={table.shape}). Fitting needs rows.")
     if not table.names:
         raise InputError(f"Found 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
     # A pipeline compares these with the frame's own names, so they keep any spaces that the table strips.
-    names = list(getattr(X, "columns", ()))
-    record_columns(estimator, names if names and all(isinstance(n, str) for n in names) else table.names, table.named)
+    names = list(getattr(X, "columns", ())) if hasattr(X, "shape") else []
+    own = table.names[: len(table.names) - len(levels)]
+    record_columns(estimator, names if names and all(isinstance(n, str) for n in names) else own, table.named)
     return table
 
 
@@ -99,8 +107,9 @@ def record_columns(estimator: TableInput, names: Sequence[str], named: bool) -> 
 def new_table(estimator: TableInput, X: TableLike) -> Table:
     """The table to predict on. Where both it and the fitted one have names, its order and extra columns are free."""
     check_is_fitted(estimator)
-    table = as_table(X)
-    by_name = table.named and hasattr(estimator, "feature_names_in_")
+    has_names = hasattr(estimator, "feature_names_in_")
+    table = from_frame(X, levels=None if has_names else ()) if is_frame(X) else as_table(X)
+    by_name = table.named and has_names
     if not by_name and len(table.names) != estimator.n_features_in_ and (table.names or len(table)):
         raise InputError(
             f"X has {len(table.names)} features, but {type(estimator).__name__} is expecting "

@@ -43,6 +43,8 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
     [<Witness: sex = male and pregnant = yes>, None]
     """
 
+    _compares_index = True
+
     def __init__(
         self,
         *,

@@ -1,20 +1,24 @@
 """Parquet: one file, or a folder of them as one table, from which any run of rows can be read."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow
+from pyarrow import parquet
 
 from unseen.errors import InputError
 from unseen.files import limits
+from unseen.files.arrow import Batches, failing_clearly
 from unseen.files.options import ReadingOptions
-from unseen.files.records import block_rows
+from unseen.files.parts import Piece, parts_of
 from unseen.files.source import Source
-from unseen.tables.frames import from_frame
-from unseen.tables.locale import Locale
+from unseen.tables.data_frames import RangeIndex, declared_in, stored_columns
 from unseen.tables.table import Table
+
+# Text that takes less room than this is stored as codes, and is read fastest as codes.
+_CODED_BYTES_A_CELL = 4
 
 
 def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
@@ -22,96 +26,98 @@ def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterato
 
 
 @dataclass(frozen=True)
-class Piece:
-    """Rows `start` to `stop` of one file, with `before` rows of the table before them.
+class Dataset:
+    """What the files' footers tell.
 
     Attributes:
-        keys: The cells that the file's folders name, as in year=2024/.
+        files: In the order of their rows.
+        coded: The columns of text with few values.
     """
 
-    path: Path
-    keys: dict[str, Any]
-    start: int
-    stop: int
-    before: int
-
-    def __len__(self) -> int:
-        return self.stop - self.start
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """What the files' footers tell. `name` is for messages, and `files` are in the order of their rows."""
-
-    name: str
-    names: list[str]
+    batches: Batches
     files: list[Piece]
-    options: ReadingOptions
+    coded: list[str]
 
     @classmethod
     def open(cls, source: Source, options: ReadingOptions) -> Self:
-        if source.path.is_dir() and not any(source.path.rglob("*.parq*")):
-            raise InputError(f"{source.name} is a folder with no Parquet files. Name a file.")
-        with _failing_clearly(source.name):
-            from pyarrow import dataset, parquet
-
-            data = dataset.dataset(source.path, format="parquet", partitioning="hive")
-            # pandas and Dask store an unnamed row index as a column.
-            names = [n for n in data.schema.names if not re.fullmatch(r"__(index_level_\d+|null_dask_index)__", n)]
-            files, before = [], 0
-            # Writers number their parts, and part.10 follows part.9.
-            for part in sorted(data.get_fragments(), key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), p.path)):
-                keys = dataset.get_partition_keys(part.partition_expression)
-                with parquet.ParquetFile(part.path) as file:
-                    rows, own = file.metadata.num_rows, file.schema_arrow.names
-                limits.check_shape(rows, len(names), source.name)
-                if odd := (set(own) ^ set(data.schema.names)) - set(keys):
-                    raise InputError(f"{part.path}: column {min(odd)!r} is not in every file of {source.name}.")
-                files.append(Piece(Path(part.path).absolute(), keys, 0, rows, before))
-                before += rows
-        return cls(source.name, names, files, options)
+        files: list[Piece] = []
+        before = 0
+        with failing_clearly(source.name, "Parquet"):
+            for path, keys in parts_of(source):
+                with parquet.ParquetFile(path) as file:
+                    footer, schema = file.metadata, file.schema_arrow
+                # polars writes a folder's key into the files as well, and there it has its type.
+                keys = {name: cell for name, cell in keys.items() if name not in schema.names}
+                index = None if keys else RangeIndex.of(schema, footer.num_rows)
+                added = [pyarrow.field(name, "string") for name in keys]
+                added += [pyarrow.field(index.name, "int64")] if index else []
+                schema = pyarrow.schema([*map(schema.field, stored_columns(schema)), *added], schema.metadata)
+                limits.check_shape(footer.num_rows, len(schema), source.name)
+                if not files:
+                    batches = Batches(source.name, schema.names, declared_in(schema, keys), options)
+                    coded = _coded_columns(footer)
+                if odd := set(schema.names) ^ set(batches.names):
+                    raise InputError(f"{path}: column {min(odd)!r} is not in every file of {source.name}.")
+                files.append(Piece(path.absolute(), keys, index, 0, footer.num_rows, before))
+                before += footer.num_rows
+        return cls(batches, files, coded)
 
     def blocks(self, rows: int | None) -> Iterator[Table]:
         """All the rows, in tables of at most `rows` rows."""
-        for file in self.files:
-            yield from self.blocks_of(file, rows)
+        return self._blocks(self.files, rows)
 
     def blocks_of(self, piece: Piece, rows: int | None) -> Iterator[Table]:
-        locale, done = Locale(self.options.decimal, self.options.date_order), piece.before
-        with _failing_clearly(self.name):
-            import pyarrow
+        """The rows of one piece, in tables of at most `rows` rows."""
+        return self._blocks([piece], rows)
 
-            for batch in _batches(piece, block_rows(rows, len(self.names))):
-                own = batch.schema.names
-                columns = [batch[name] if name in own else [piece.keys[name]] * len(batch) for name in self.names]
-                table = from_frame(pyarrow.table(columns, self.names), locale, self.options.markers)
-                yield replace(table, source=self.name, lines=table.lines + done)
-                done += len(table)
+    def _blocks(self, pieces: list[Piece], rows: int | None) -> Iterator[Table]:
+        size = self.batches.block_rows(rows)
+        with failing_clearly(self.batches.source, "Parquet"):
+            parts = (part for piece in pieces for part in self._read(piece, size))
+            yield from self.batches.blocks(parts, size, pieces[0].before)
 
-
-def _batches(piece: Piece, rows: int) -> Iterator[Any]:
-    from pyarrow import parquet
-
-    # The data set's own scanner reads ahead, so that its memory grows with the file.
-    with parquet.ParquetFile(piece.path, buffer_size=1 << 16, pre_buffer=False) as file:
-        group, groups, position = 0, file.num_row_groups, 0
-        while group < groups and position + (size := file.metadata.row_group(group).num_rows) <= piece.start:
-            group, position = group + 1, position + size
-        for batch in file.iter_batches(rows, range(group, groups), use_threads=False) if group < groups else ():
-            if position + len(batch) > piece.start:
-                yield batch[max(piece.start - position, 0) : piece.stop - position]
-            position += len(batch)
-            if position >= piece.stop:
-                return
+    def _read(self, piece: Piece, rows: int) -> Iterator[pyarrow.Table]:
+        """The piece's rows, with the columns that its file does not store."""
+        start = piece.start
+        for batch in _batches(piece, rows, self.coded):
+            part = pyarrow.Table.from_batches([batch]).select(stored_columns(batch.schema))
+            for name, cell in piece.keys.items():
+                codes = np.zeros(len(part), np.int8)
+                part = part.append_column(name, pyarrow.DictionaryArray.from_arrays(codes, [cell or ""]))
+            if piece.index:
+                part = part.append_column(piece.index.name, [piece.index.values(start, start + len(part))])
+            start += len(part)
+            yield part if part.column_names == self.batches.names else part.select(self.batches.names)
 
 
-@contextmanager
-def _failing_clearly(name: str) -> Iterator[None]:
-    try:
-        import pyarrow
-    except ImportError:
-        raise InputError(f"Reading {name} needs pyarrow: pip install pyarrow.") from None
-    try:
-        yield
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"{name} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
+def _batches(piece: Piece, rows: int, coded: list[str]) -> Iterator[pyarrow.RecordBatch]:
+    # A data set's scanner reads ahead, so that its memory grows with the file. In nanoseconds, which are the default
+    # for Spark's timestamps, 9999-12-31 wraps around to 1816.
+    with parquet.ParquetFile(
+        piece.path, read_dictionary=coded, buffer_size=1 << 16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    ) as file:
+        position = 0
+        for group in range(file.num_row_groups):
+            size = file.metadata.row_group(group).num_rows
+            if position + size <= piece.start:
+                position += size
+                continue
+            for batch in file.iter_batches(rows, [group], use_threads=False):
+                if position + len(batch) > piece.start:
+                    yield batch[max(piece.start - position, 0) : piece.stop - position]
+                position += len(batch)
+                if position >= piece.stop:
+                    return
+
+
+def _coded_columns(footer: parquet.FileMetaData) -> list[str]:
+    if not footer.num_row_groups:
+        return []
+    group = footer.row_group(0)
+    return [
+        column.path_in_schema
+        for column in map(group.column, range(group.num_columns))
+        if column.physical_type == "BYTE_ARRAY"
+        and "." not in column.path_in_schema  # It may be a part of a nested column.
+        and column.total_uncompressed_size < _CODED_BYTES_A_CELL * column.num_values
+    ]

@@ -4,23 +4,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from unseen.errors import InputError
 from unseen.files.options import ReadingOptions
-from unseen.files.parquet import Dataset
-from unseen.files.parquet import Piece as Piece
+from unseen.files.parts import Piece as Piece
 from unseen.files.read import whole_locales, with_own_locales
 from unseen.files.source import Source
 from unseen.tables.locale import Locale
 from unseen.tables.table import Table
+
+if TYPE_CHECKING:
+    from unseen.files.parquet import Dataset
 
 
 @dataclass(frozen=True)
 class Pieces:
     """A Parquet file or folder on a file system that the machines share."""
 
-    dataset: Dataset
+    dataset: "Dataset"
 
     @classmethod
     def open(cls, path: str, **options: Any) -> Self | None:
@@ -30,6 +32,8 @@ class Pieces:
             return None
         if (checked.format or source.format(checked.encoding)) != "parquet" or source.packing:
             return None
+        from unseen.files.parquet import Dataset  # It imports pyarrow, which other formats may not need.
+
         pieces = cls(Dataset.open(source, checked))
         if not pieces.rows:
             raise InputError(f"{path} has no rows.")

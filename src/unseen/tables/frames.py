@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from unseen.arrays import DenseOrSparse
 from unseen.errors import InputError
-from unseen.tables.cells import MISSING_MARKERS, cell_text, header_names, numbered_names
-from unseen.tables.column import Column, Matrix, text_column
+from unseen.tables.cells import MISSING_MARKERS, header_names, numbered_names
+from unseen.tables.column import Column, Matrix
+from unseen.tables.data_frames import SOURCE, frame_columns, is_frame
 from unseen.tables.locale import Locale
-from unseen.tables.numbers import parse_number
 from unseen.tables.table import Table
+from unseen.tables.typed import Converter
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoFrame
@@ -25,8 +26,8 @@ BIT_STRING = re.compile(r"[01?]+")
 TableLike: TypeAlias = Union[Table, "IntoFrame", NDArray[Any], "sparray", Mapping[Any, Any], Iterable[Any]]
 """Whatever `as_table` takes."""
 
-_SOURCE = "the table"
 _NO_LOCALE = Locale()
+_CONVERTER = Converter()
 
 
 def as_table(data: TableLike) -> Table:
@@ -34,7 +35,8 @@ def as_table(data: TableLike) -> Table:
 
     Args:
         data: A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow frame, a dict of columns, or a list of
-            rows, each a list, a dict or a bit string such as `"0110"`.
+            rows, each a list, a dict or a bit string such as `"0110"`. Named levels of a pandas index follow the
+            frame's own columns.
 
     Returns:
         The table, which is `data` itself if that is one. A sparse matrix is not expanded.
@@ -54,7 +56,7 @@ def as_table(data: TableLike) -> Table:
         return _from_sparse(data)
     if isinstance(data, Mapping):
         return _from_dict(data)
-    if hasattr(data, "collect_schema") or hasattr(data, "columns"):
+    if is_frame(data):
         return from_frame(data)
     if hasattr(data, "__array__"):
         return _from_array(np.asarray(data))
@@ -63,37 +65,25 @@ def as_table(data: TableLike) -> Table:
     raise InputError(f"Expected a table, but got {type(data).__name__}. Pass an array, a data frame or a list of rows.")
 
 
-def from_frame(data: Any, locale: Locale = _NO_LOCALE, markers: Collection[str] = MISSING_MARKERS) -> Table:
-    """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on is unnamed, and in that order."""
-    import narwhals
+def from_frame(
+    data: Any,
+    locale: Locale = _NO_LOCALE,
+    markers: Collection[str] = MISSING_MARKERS,
+    levels: Container[object] | None = None,
+) -> Table:
+    """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on is unnamed, and in that order.
 
-    if getattr(getattr(data, "axes", [None])[-1], "nlevels", 1) > 1:  # A pandas pivot table has tuples for names.
-        data = data.set_axis([" ".join(map(str, name)) for name in data.columns], axis="columns")
-    try:
-        frame = narwhals.from_native(data)
-    except narwhals.exceptions.DuplicateError:
-        header_names(getattr(data, "column_names", data.columns), _SOURCE)
-        raise
-    if isinstance(frame, narwhals.LazyFrame):
-        frame = frame.collect()
-    columns = [_series_column(series, locale, markers) for series in frame.iter_columns()]
-    _declare(columns, list(frame.schema.values()))
-    by_name: dict[object, Column] = dict(zip(frame.columns, columns, strict=True))
-    if by_name.keys() == set(range(len(columns))):
-        return _from_columns(None, [by_name[position] for position in range(len(columns))])
-    return _from_columns(frame.columns, columns)
-
-
-def _declare(columns: Sequence[Column], dtypes: Sequence[Any]) -> None:
-    """Notes the categories and the text. A frame of nothing but text was read without types, and declares nothing."""
-    import narwhals
-
-    all_text = all(dtype in (narwhals.String, narwhals.Object) for dtype in dtypes)
-    for column, dtype in zip(columns, dtypes, strict=True):
-        if dtype in (narwhals.Categorical, narwhals.Enum):
-            column.declared = "category"
-        elif dtype == narwhals.String and not all_text:
-            column.declared = "text"
+    Args:
+        levels: Which named levels of a pandas index become columns. By default all do.
+    """
+    names, columns, own = frame_columns(data, Converter(locale, markers))
+    kept = [position for position, name in enumerate(names) if position < own or levels is None or name in levels]
+    if set(names[:own]) == set(range(own)):
+        columns[:own] = [columns[position] for position in np.argsort(names[:own])]
+        names[:own] = numbered_names(own)
+        if len(kept) == own:
+            return _from_columns(None, columns[:own])
+    return _from_columns([names[position] for position in kept], [columns[position] for position in kept])
 
 
 def _from_dict(columns: Mapping[Any, Any]) -> Table:
@@ -106,54 +96,17 @@ def _from_dict(columns: Mapping[Any, Any]) -> Table:
     return _from_columns(columns.keys(), [_column(values) for values in columns.values()])
 
 
-def _series_column(series: Any, locale: Locale, markers: Collection[str]) -> Column:
-    import narwhals
-
-    dtype = series.dtype
-    if dtype == narwhals.Datetime and dtype.time_zone:
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if not (dtype.is_integer() or dtype.is_float() or dtype in (narwhals.Boolean, narwhals.Datetime)):
-        return _object_column(series.to_list(), locale, markers)
-    # Nulls are set aside first: with them, NumPy would turn long integers into floats.
-    present = ~series.is_null().to_numpy()
-    cells = (series if present.all() else series.drop_nulls()).to_numpy()
-    if cells.dtype == object:
-        return _object_column(series.to_list(), locale, markers)
-    column = _column(cells)
-    marked = [number for marker in markers if (number := parse_number(marker, ".")) is not None]
-    if marked and cells.dtype.kind in "iuf":
-        kept = ~np.isin(cells, marked)
-        column.cells, present[present] = cells[kept], kept
-    if not present.all():
-        column.index = np.where(present, np.cumsum(present) - 1, -1)
-    return column
-
-
-def _object_column(values: Sequence[Any], locale: Locale, markers: Collection[str]) -> Column:
-    types = set(map(type, values))
-    if types in ({int}, {float}, {bool}) and (types != {int} or max(map(abs, values)) < 2**63):
-        return Column(np.array(values))
-    return text_column(values if types == {str} else list(map(cell_text, values)), locale, markers)
-
-
 def _column(values: Iterable[object]) -> Column:
-    if not hasattr(values, "__array__"):
-        return _object_column(list(values), _NO_LOCALE, MISSING_MARKERS)
-    cells = np.asarray(values)
-    if cells.dtype.kind == "c":
-        raise InputError("Complex data not supported. Give the real and imaginary parts a column each.")
-    if cells.dtype.kind == "M":
-        return Column(cells.astype("datetime64[us]"))
-    if cells.dtype.kind == "m":
-        return Column(cells / np.timedelta64(1, "s"))
-    return Column(cells) if cells.dtype.kind in "biuf" else _column(cells.tolist())
+    if hasattr(values, "__array__"):
+        return _CONVERTER.numpy(np.asarray(values))
+    return _CONVERTER.objects(list(values))
 
 
 def _from_columns(names: Iterable[object] | None, columns: Sequence[Column], rows: int = 0) -> Table:
     lengths = {len(column) for column in columns} or {rows}
     if len(lengths) > 1:
         raise InputError(f"The columns differ in length, from {min(lengths):,} to {max(lengths):,} values.")
-    header = numbered_names(len(columns)) if names is None else header_names(names, _SOURCE)
+    header = numbered_names(len(columns)) if names is None else header_names(names, SOURCE)
     return Table(header, tuple(columns), np.arange(1, lengths.pop() + 1), named=names is not None)
 
 

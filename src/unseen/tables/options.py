@@ -1,6 +1,6 @@
 """The options that say which columns are compared, and how."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, TypeAlias
 
@@ -38,6 +38,14 @@ class ColumnOptions:
         if given.get("bins") is None:
             given.pop("bins", None)
         return cls(**given)
+
+    def mentions(self, name: Name) -> bool:
+        """Whether an option gives a column by this name."""
+        given = (self.label, self.columns, self.ignore, self.identifier, self.kinds, self.cuts)
+        return any(
+            name in (list(each) if isinstance(each, Collection) and not isinstance(each, str) else [each])
+            for each in given
+        )
 
     def ignoring(self, names: Iterable[Name]) -> Self:
         """The same options, with these columns left out too."""

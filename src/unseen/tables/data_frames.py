@@ -1,0 +1,237 @@
+"""The columns of a pandas, polars or Arrow frame, and what their types declare.
+
+Named levels of a pandas index are columns too, after the frame's own. Other libraries' frames go through Arrow.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+
+from unseen.tables.column import Column, Declared
+from unseen.tables.typed import ColumnError, Converter, by_codes, is_text, naming
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    import pyarrow
+
+Stored = Declared | Literal["untyped"] | None
+"""A column's type, where None is any other. A column is untyped if it is empty, or is text that holds a missing marker:
+`read_csv` makes text of numbers that have a `?` among them."""
+
+SOURCE = "the table"
+# What pandas and Dask call an index that has no name, when they store it as a column.
+_UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
+
+
+def is_frame(data: object) -> bool:
+    """Whether it is a data frame, eager or lazy, or a stream of Arrow batches."""
+    if isinstance(data, np.ndarray | Mapping):
+        return False
+    is_stream = hasattr(data, "__arrow_c_stream__") and not hasattr(data, "__array__")
+    return is_stream or hasattr(data, "collect_schema") or hasattr(data, "columns")
+
+
+def frame_columns(data: Any, converter: Converter) -> tuple[list[Any], list[Column], int]:
+    """The names and the columns, and how many of them are the frame's own and not levels of its index."""
+    if _is(data, "pandas", "DataFrame"):
+        return _pandas_columns(data, converter)
+    if _is(data, "polars", "DataFrame"):
+        columns = _declared_columns(data.columns, data.get_columns(), data.width, partial(_polars_column, converter))
+        return data.columns, columns, data.width
+    if _is(data, "pyarrow", "Table"):
+        return _arrow_columns(data, converter)
+    return frame_columns(_collected(data), converter)
+
+
+def index_names(data: Any) -> list[Any]:
+    """The named levels of a pandas frame's index, but for those that it has kept as columns too."""
+    if not _is(data, "pandas", "DataFrame"):
+        return []
+    names = [name for name in data.index.names if name is not None and not _UNNAMED_INDEX.fullmatch(str(name))]
+    return [name for name in names if name not in data.columns]
+
+
+def _is(data: object, library: str, name: str) -> bool:
+    """Whoever holds a library's frame has imported it, so this need not."""
+    return library in sys.modules and isinstance(data, getattr(sys.modules[library], name))
+
+
+def _collected(data: Any) -> Any:
+    """A frame of one of the three libraries."""
+    if _is(data, "dask.dataframe", "DataFrame"):
+        return data.compute()
+    import narwhals
+    import pyarrow
+
+    frame = narwhals.from_native(data, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        return frame.collect().to_native()
+    return frame.to_arrow() if isinstance(frame, narwhals.DataFrame) else pyarrow.table(data)
+
+
+def _meant(types: Sequence[Stored], voters: Iterable[Stored]) -> list[Declared | None]:
+    """What the types declare. If the voters are nothing but text, the table was read without types and has none."""
+    if all(stored in ("text", "untyped") for stored in voters):
+        return [stored if stored == "category" else None for stored in types]
+    return [None if stored == "untyped" else stored for stored in types]
+
+
+def _declared_columns(
+    names: Sequence[object], arrays: Sequence[Any], own: int, convert: Callable[[Any], tuple[Column, Stored]]
+) -> list[Column]:
+    """The index has no say in what is declared: `read_csv` may make numbers of it whatever type it is asked for."""
+    columns, types = [], []
+    for name, array in zip(names, arrays, strict=True):
+        try:
+            column, stored = convert(array)
+        except ColumnError as error:
+            raise naming(name, SOURCE, error) from None
+        columns.append(column)
+        types.append(stored)
+    for column, declared in zip(columns, _meant(types, types[:own]), strict=True):
+        column.declared = declared
+    return columns
+
+
+def _pandas_columns(frame: "pandas.DataFrame", converter: Converter) -> tuple[list[Any], list[Column], int]:
+    names = list(frame.columns)
+    if frame.columns.nlevels > 1:  # A pivot table has tuples for names.
+        names = [" ".join(map(str, name)) for name in names]
+    arrays = [series.array for _, series in frame.items()]
+    own = len(names)
+    levels = index_names(frame)
+    for position, name in enumerate(frame.index.names):
+        if name in levels:
+            names.append(name)
+            arrays.append(frame.index.get_level_values(position).array)
+    return names, _declared_columns(names, arrays, own, partial(_pandas_column, converter)), own
+
+
+def _pandas_column(converter: Converter, array: Any) -> tuple[Column, Stored]:
+    import pandas
+
+    if isinstance(array, pandas.Categorical):
+        values = array.categories.array
+        column = by_codes(array.codes, len(values), lambda used: _pandas_column(converter, values.take(used))[0])
+        return column, "category"
+    if isinstance(array.dtype, pandas.DatetimeTZDtype):
+        array = array.tz_convert(None)
+    if not hasattr(array, "__arrow_array__"):
+        array = np.asarray(array)
+        if array.dtype != object:
+            return converter.numpy(array), None
+        if pandas.api.types.infer_dtype(array) != "string":
+            return converter.numpy(array), "untyped" if pandas.isna(array).all() else None
+    import pyarrow
+
+    try:
+        return _arrow_column(converter, pyarrow.array(array, from_pandas=True))
+    except UnicodeError:  # Python's strings may hold lone surrogates, and Arrow's may not.
+        return converter.objects(list(array)), "text"
+
+
+def _polars_column(converter: Converter, series: "polars.Series") -> tuple[Column, Stored]:
+    kind = str(series.dtype)
+    if kind in ("Int128", "UInt128"):  # Arrow has no integers this long.
+        return converter.arrow(series.cast(str).to_arrow()), None
+    if kind == "Object" or (series.dtype.is_nested() and "Int128" in kind):
+        return converter.objects(series.to_list()), None
+    return _arrow_column(converter, series.to_arrow())
+
+
+def _arrow_column(converter: Converter, array: "pyarrow.Array") -> tuple[Column, Stored]:
+    stored = _stored_as(array.type)
+    return converter.arrow(array), "untyped" if stored == "text" and converter.finds_marker(array) else stored
+
+
+def _arrow_columns(table: "pyarrow.Table", converter: Converter) -> tuple[list[Any], list[Column], int]:
+    index = RangeIndex.of(table.schema, len(table))
+    if index is not None:
+        table = table.append_column(index.name, [index.values(0, len(table))])
+    table = table.select(stored_columns(table.schema))
+    columns = arrow_columns(table, declared_in(table.schema), converter, SOURCE)
+    return table.column_names, columns, len(columns) - (index is not None)
+
+
+def arrow_columns(
+    table: "pyarrow.Table", types: Sequence[Declared | None], converter: Converter, source: str
+) -> list[Column]:
+    """The columns of an Arrow table, each declared as `types` says."""
+    columns = []
+    for field, array, declared in zip(table.schema, table.columns, types, strict=True):
+        try:
+            column = converter.arrow(array, field)
+        except ColumnError as error:
+            raise naming(field.name, source, error) from None
+        column.declared = None if declared == "text" and converter.finds_marker(array) else declared
+        columns.append(column)
+    return columns
+
+
+def _stored_as(kind: "pyarrow.DataType") -> Stored:
+    from pyarrow import types
+
+    if types.is_null(kind):
+        return "untyped"
+    return "category" if types.is_dictionary(kind) else "text" if is_text(kind) else None
+
+
+def declared_in(schema: "pyarrow.Schema", guessed: Collection[str] = ()) -> list[Declared | None]:
+    """What each column of an Arrow schema declares.
+
+    Args:
+        guessed: The columns that stand in the schema as text only because their type is not stored.
+    """
+    described = schema.pandas_metadata or {}
+    # Parquet keeps a category of text as a dictionary, but one of numbers only in pandas' own description.
+    said = {column.get("field_name"): column.get("pandas_type") for column in described.get("columns", ())}
+    types: list[Stored] = []
+    for field in schema:
+        if said.get(field.name) == "categorical":
+            types.append("category")
+        elif field.name in guessed and said.get(field.name) not in ("unicode", "object"):
+            types.append(None)
+        else:
+            types.append(_stored_as(field.type))
+    levels = [level["name"] if isinstance(level, dict) else level for level in described.get("index_columns", ())]
+    return _meant(types, (stored for name, stored in zip(schema.names, types, strict=True) if name not in levels))
+
+
+def stored_columns(schema: "pyarrow.Schema") -> list[int]:
+    """The positions of all columns but an index that has no name."""
+    return [position for position, name in enumerate(schema.names) if not _UNNAMED_INDEX.fullmatch(name)]
+
+
+@dataclass(frozen=True)
+class RangeIndex:
+    """A named pandas index of evenly spaced integers, which Arrow and Parquet describe and do not store."""
+
+    name: str
+    start: int
+    step: int
+
+    @staticmethod
+    def described(schema: "pyarrow.Schema") -> dict[str, Any] | None:
+        """What pandas says of such an index, if there is one."""
+        for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+            if isinstance(index, dict) and index["name"] is not None and str(index["name"]) not in schema.names:
+                return index
+        return None
+
+    @classmethod
+    def of(cls, schema: "pyarrow.Schema", rows: int) -> Self | None:
+        """The index of a table of this many rows, unless rows have been taken since pandas described it."""
+        index = cls.described(schema)
+        if index is None or len(range(index["start"], index["stop"], index["step"])) != rows:
+            return None
+        return cls(str(index["name"]), index["start"], index["step"])
+
+    def values(self, start: int, stop: int) -> Any:
+        """The index at these rows."""
+        return self.start + self.step * np.arange(start, stop)
