@@ -8,6 +8,7 @@ from importlib import import_module
 import numpy as np
 
 from unseen.errors import InputError
+from unseen.files import limits
 from unseen.files.formats import FORMATS, Format
 from unseen.files.options import ReadingOptions
 from unseen.files.source import Source, open_source
@@ -77,7 +78,9 @@ def read_table(
     runs: list[list[Column]] = []
     lines = []
     with open_source(path) as source:
-        for block in _blocks(source, options, None):
+        # Where a file is stored by columns, small blocks would only multiply the fixed cost of each column.
+        by_columns = (options.format or source.format(options.encoding)) in ("parquet", "arrow")
+        for block in _blocks(source, options, limits.MAX_ROWS if by_columns else None):
             lines.append(block.lines)
             runs = runs or [[] for _ in block.names]
             for position, run in enumerate(runs):
