@@ -7,8 +7,10 @@ import numpy as np
 
 from unseen.files.first_row import is_datum
 
-# The stretches of a line, each from its start to its stop, that are blank between one column and the next.
-Cuts = tuple[tuple[int, int], ...]
+# A stretch of a line, from its start to its stop.
+Span = tuple[int, int]
+# The stretches that are blank between one column and the next.
+Cuts = tuple[Span, ...]
 
 _WIDE_GAP = re.compile(r"\S {2,}\S")
 _LONGEST_LINE = 10_000
@@ -30,6 +32,9 @@ def find_cuts(lines: list[str]) -> Cuts | None:
     header, *rows = [line.ljust(length) for line in lines]
     spans = _joined(_spans([header, *rows]), header, rows)
     cuts = tuple((left[1], right[0]) for left, right in pairwise(spans))
+    # Only row names go without a name of their own.
+    if not all(_cells(span, [header]) for span in spans[1:]):
+        return None
     if not cuts or any(_may_be_two_columns(span, header, rows) for span in spans):
         return None
     if any(_may_be_one_column(left, right, [header, *rows]) for left, right in pairwise(spans)):
@@ -51,7 +56,7 @@ def split_aligned(line: str, cuts: Cuts) -> list[str]:
     return cells
 
 
-def _spans(lines: list[str]) -> list[tuple[int, int]]:
+def _spans(lines: list[str]) -> list[Span]:
     """The stretches in which some line has a character."""
     characters = np.array(lines).view("U1").reshape(len(lines), -1)
     used = (characters != " ").any(axis=0)
@@ -59,25 +64,45 @@ def _spans(lines: list[str]) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _cells(span: tuple[int, int], lines: list[str]) -> list[str]:
+def _cells(span: Span, lines: list[str]) -> list[str]:
     return [cell for line in lines if (cell := line[slice(*span)].strip())]
 
 
-def _joined(spans: list[tuple[int, int]], header: str, rows: list[str]) -> list[tuple[int, int]]:
-    """Joins neighbours that are one blank apart, where one has no name or no cells: they are words of one column."""
-    joined = spans[:1]
-    for span in spans[1:]:
-        last = joined[-1]
-        row_names = len(joined) == 1 and not _cells(last, [header])
-        whole = all(_cells(each, lines) for each in (last, span) for lines in ([header], rows))
-        if span[0] - last[1] == 1 and not whole and not row_names:
-            joined[-1] = (last[0], span[1])
-        else:
-            joined.append(span)
+def _joined(spans: list[Span], header: str, rows: list[str]) -> list[Span]:
+    """Joins a span that has no name, or no cells, to the column one blank away. None is left if there are two."""
+
+    def is_column(span: Span) -> bool:
+        return bool(_cells(span, rows)) and (span == spans[0] or bool(_cells(span, [header])))
+
+    joined: list[Span] = []
+    for run in _close_runs(spans):
+        columns = [index for index, span in enumerate(run) if is_column(span)]
+        starts = [0]
+        for left, right in pairwise(columns):
+            # Loose words belong to the neighbour that holds words.
+            left_is_data, right_is_data = _is_data(run[left], rows), _is_data(run[right], rows)
+            if right - left > 1 and left_is_data == right_is_data:
+                return []
+            starts.append(left + 1 if left_is_data else right)
+        joined += [(run[start][0], run[stop - 1][1]) for start, stop in pairwise([*starts, len(run)])]
     return joined
 
 
-def _may_be_two_columns(span: tuple[int, int], header: str, rows: list[str]) -> bool:
+def _close_runs(spans: list[Span]) -> list[list[Span]]:
+    """The spans, in runs of those that are a single blank apart."""
+    runs = [spans[:1]]
+    for left, right in pairwise(spans):
+        if right[0] - left[1] > 1:
+            runs.append([])
+        runs[-1].append(right)
+    return runs
+
+
+def _is_data(span: Span, rows: list[str]) -> bool:
+    return all(map(is_datum, _cells(span, rows)))
+
+
+def _may_be_two_columns(span: Span, header: str, rows: list[str]) -> bool:
     """Whether the span has a wide gap in it, or a name of several words that is as close to the next name."""
     if any(map(has_wide_gap, _cells(span, [header, *rows]))):
         return True
@@ -91,8 +116,8 @@ def _may_be_two_columns(span: tuple[int, int], header: str, rows: list[str]) -> 
     return bool(crowded) or several_numbers
 
 
-def _may_be_one_column(left: tuple[int, int], right: tuple[int, int], lines: list[str]) -> bool:
+def _may_be_one_column(left: Span, right: Span, lines: list[str]) -> bool:
     """Whether words on both sides are a single blank apart in every line, which may be chance."""
     if right[0] - left[1] > 1 or any(" " in (line[left[1] - 1], line[right[0]]) for line in lines):
         return False
-    return not any(all(map(is_datum, _cells(span, lines[1:]))) for span in (left, right))
+    return not any(_is_data(span, lines[1:]) for span in (left, right))

@@ -42,11 +42,10 @@ def find_start(
         head[0] = (head[0][0], ["", *head[0][1]])
         header = True
     line, first = head[0]
-    # Separators at the end of every row make no column.
-    width = min(len(first), max(reach(cells) for _, cells in head)) or 1
+    width = _width(head)
     known_rows = orange_rows(head) if suffix == ".tab" else survey_rows(head)
     if header is None:
-        header = bool(known_rows) or is_header(first[:width], [cells for _, cells in head[1:]], options, suffix)
+        header = bool(known_rows) or _starts_with_header(head, width, options, suffix)
         if header and any(map(is_datum, first[:HEAD_ROWS])):
             layout.notes.append(
                 f"{layout.source}: {layout.unit} {line} is taken for the header, though it has numbers."
@@ -85,6 +84,24 @@ def _head(records: Iterable[Record], layout: Layout, options: ReadingOptions) ->
     if not head:
         raise InputError(f"{layout.source} is empty: it has no rows.")
     return head
+
+
+def _width(head: list[Record]) -> int:
+    """The number of columns. Separators at the end of every row make none, nor do the words of a note."""
+    rows = list(head)
+    if len(rows) > 2 and any(map(is_datum, rows[1][1])):
+        while not any(map(is_datum, rows[-1][1])):
+            rows.pop()
+    return min(len(head[0][1]), max(reach(cells) for _, cells in rows)) or 1
+
+
+def _starts_with_header(head: list[Record], width: int, options: ReadingOptions, suffix: str) -> bool | None:
+    """As `is_header`. In a short table, units or notes may outvote the numbers, so a doubt is tried without them."""
+    first, *body = [cells for _, cells in head]
+    header = is_header(first[:width], body, options, suffix)
+    if header is None and names_numbers(first[:width], [cells for cells in body if any(map(is_datum, cells))]):
+        return True
+    return header
 
 
 def _without_title(head: list[Record], layout: Layout, options: ReadingOptions, *, quoted: bool) -> list[Record]:

@@ -90,7 +90,10 @@ def _may_be_blanks(block: list[str], suffix: str) -> bool:
         return bool(block)
     if _QUOTED_APART.fullmatch(block[0]) or all(map(_DIGITS_APART.fullmatch, block)):
         return True
-    return has_wide_gap(block[0]) and 2 * sum(map(has_wide_gap, block)) > len(block)
+    numbered = all(line.startswith(f"{number} ") for number, line in enumerate(block[1:], 1))
+    if numbered and len(block) > 3 and _splits_evenly(block):
+        return True
+    return any(map(has_wide_gap, block[: _MOST_TITLE_LINES + 1])) and 2 * sum(map(has_wide_gap, block)) > len(block)
 
 
 def _cuts(block: list[str]) -> Cuts | None:
