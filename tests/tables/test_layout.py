@@ -114,6 +114,7 @@ def test_a_last_row_that_breaks_off_is_no_footnote(tmp_path, last):
     ("content", "name", "to_drop", "to_keep"),
     [
         (TABLE + "Isle of Man,,\n", "skip_footer", 1, 5),
+        (TABLE + ",did not attend,\n", "skip_footer", 1, 5),
         (TABLE + "\nProvisional,,\n", "skip_footer", 1, 5),
         (TABLE + "Total,,17\n\nSource: a survey,,\n", "skip_footer", 3, 6),
         (TABLE + "Source: a survey,,\nN,,\n", "skip_footer", 2, 6),

@@ -88,7 +88,7 @@ class _Body:
     def is_marked(self, cells: list[str]) -> bool:
         """Whether the row starts as a note does, and as no row of data does."""
         marked = opens_note(" ".join(filled(cells)[: 5 if self.by_blanks else 1])) or is_rule(cells)
-        return marked and not any(opens_note(row[0]) for _, row in self.records)
+        return marked and not any(opens_note(row[0]) for _, row in self.records if len(row) >= self.width)
 
     def admitted(self, cells: list[str]) -> list[bool]:
         """For each cell with content, whether it is like its column."""
@@ -119,9 +119,13 @@ class _Body:
             return set_off or self.is_thin(cells) or len(cells) != self.width or self.has_words_for_data(cells)
         if any(self.admitted(cells)) or not self.spare_words(cells):
             return False
-        if set_off or (self.has_words_for_data(cells) and not self.by_blanks):
+        if set_off:
             return True
-        return not self.has_thin_rows and self.spare_words(cells) > 2 and filled(cells)[-1].endswith(".")
+        # Right under the table, only a lone sentence in a first column of numbers or short names is no value.
+        if self.has_thin_rows or reach(cells) > 1:
+            return False
+        first = self.columns[0]
+        return first.is_data or (first.most_words < 3 < self.spare_words(cells) and cells[0].endswith("."))
 
     def is_doubtful(self, cells: list[str], *, set_off: bool) -> bool:
         """Whether a row that is not surely a note would pass for data, and yet is unlike the others."""
@@ -140,7 +144,7 @@ def _rows_of_data(tail: list[Record], body: _Body, layout: Layout, end: int) -> 
     for index in range(start, len(tail)):
         cells = tail[index][1]
         set_off = any(gaps[start : index + 1]) and 2 * sum(gaps[:start]) < max(start - 1, 1)
-        runs_on = index + 1 < len(tail) and _runs_on(cells, tail[index + 1][1], body)
+        runs_on = index + 2 < len(tail) and _runs_on(cells, tail[index + 1][1], body)
         if body.is_note(cells, set_off=set_off) or (runs_on and _ends_in_words(tail[index + 1 :], body)):
             strays = [line for line, later in tail[index + 1 :] if _may_be_data(later, body, set_off=set_off)]
             if doubtful is None and not strays:
@@ -178,7 +182,9 @@ def _may_be_data(cells: list[str], body: _Body, *, set_off: bool) -> bool:
         return False
     if body.admitted(cells)[:1] == [True]:
         return True
-    return not (set_off or body.spare_words(cells) or body.has_words_for_data(cells))
+    if set_off:
+        return False
+    return body.has_thin_rows or not (body.spare_words(cells) or body.has_words_for_data(cells))
 
 
 def _is_total(cells: list[str]) -> bool:

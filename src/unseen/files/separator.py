@@ -7,7 +7,7 @@ from itertools import groupby
 
 from unseen.errors import InputError, option
 from unseen.files.aligned import Cuts, find_cuts, has_wide_gap
-from unseen.files.first_row import is_datum, is_rule
+from unseen.files.first_row import is_datum, is_rule, names_numbers
 from unseen.files.footer import opens_note
 from unseen.files.header import HEAD_ROWS
 from unseen.files.splitting import split_records
@@ -64,24 +64,28 @@ def _longest_block(head: list[str]) -> list[str]:
     return max(blocks, key=len, default=[])[:HEAD_ROWS]
 
 
-def _widths(lines: list[str], separator: str) -> list[int]:
-    widths: list[int] = []
+def _rows(lines: list[str], separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
     with suppress(InputError):
-        widths.extend(len(cells) for _, cells in split_records(lines, separator, "") if cells)
-    return widths
+        rows.extend(cells for _, cells in split_records(lines, separator, "") if cells)
+    return rows
+
+
+def _widths(lines: list[str], separator: str) -> list[int]:
+    return list(map(len, _rows(lines, separator)))
 
 
 def _agreement(lines: list[str], separator: str) -> float:
-    """The share of rows that have the commonest number of fields above one, if fewer rows are left whole."""
-    widths = _widths(lines, separator)
-    split = [width for width in reversed(widths) if width > 1]
-    if not split:
+    """The share of rows that have the commonest number of fields, if that is above one."""
+    rows = _rows(lines, separator)
+    counts = Counter(map(len, reversed(rows))).most_common(2)
+    if counts and counts[0][0] > 1:
+        return counts[0][1] / len(rows)
+    if len(counts) < 2:
         return 0
-    width, times = Counter(split).most_common(1)[0]
-    # Titles and notes may outnumber the rows of a short table, but they do not stand between its rows.
-    start = widths.index(width)
-    is_table = times > 2 and widths[start : start + times] == [width] * times and separator != " "
-    return times / len(widths) if is_table or Counter(reversed(widths)).most_common(1)[0][0] > 1 else 0
+    # Titles and notes may outnumber the rows of a short table, which then needs a sure header.
+    first, *body = [row for row in rows if len(row) == counts[1][0]]
+    return counts[1][1] / len(rows) if len(body) > 1 and names_numbers(first, body) else 0
 
 
 def _may_be_blanks(block: list[str], suffix: str) -> bool:

@@ -3,7 +3,7 @@
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import IO
 
 from unseen.errors import InputError
@@ -18,6 +18,8 @@ from unseen.files.splitting import split_records
 
 _CHUNK = 1 << 20
 _MOST_STARTS = 10
+_TAIL_CHARACTERS = 1 << 16
+_LEAST_TAIL_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
         deque(islice(text, skip), maxlen=0)
         lines = text.readlines(_CHUNK)
         layout, cuts = _empty_layout(lines, source, options)
-        tail, after = _last_lines(lines, text, TAIL_ROWS + (options.skip_footer or 0), layout.separator)
+        tail, after = _last_lines(lines, text, TAIL_ROWS, layout.separator)
     end = skip + after
     # Notes that were asked to be left out are not split, and so may hold anything.
     stop = end - (options.skip_footer or 0) if options.skip_footer else None
@@ -50,6 +52,9 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
     if not head:
         return TextTable(layout, end + 1, end, cuts)
     first = head[0][0]
+    # The rows of a wide table are slow to split, and notes are short.
+    lengths = accumulate(map(len, reversed(tail)))
+    tail = tail[-sum(length < _TAIL_CHARACTERS for length in lengths) - _LEAST_TAIL_ROWS :]
     start = end - len(tail) + 1
     below = _tail_records(tail[max(first - start, 0) :], max(first, start), layout, cuts)
     return TextTable(layout, first, last_line(head, below, layout, options, end), cuts)

@@ -87,6 +87,8 @@ def _rows_above_full_header(head: list[Record], start: int, layout: Layout) -> i
             if not above and names_numbers(cells, body) and not any(gaps[count + 1 : count + 4]):
                 break
             continue
+        if any(cell == other for row in body for cell, other in zip(cells, row, strict=False)):
+            break
         has_data = any(2 * len(filled(row)) > width and any(map(is_datum, row)) for row in above)
         if not whole and not has_data:
             return count

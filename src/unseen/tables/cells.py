@@ -157,6 +157,13 @@ def repeated_name(name: str, names: Iterable[str], source: str) -> InputError | 
     )
 
 
+def check_repeated_names(used: Sequence[str], source: str) -> None:
+    """Refuses columns that share a name, since nothing says which is which in another table."""
+    for name in dict.fromkeys(shared_name(name) for name in used if name.endswith(")")):
+        if error := repeated_name(name, used, source):
+            raise error
+
+
 def free_name(name: str, taken: Container[str]) -> str:
     """The name of an input column in the output, where it must differ from those taken."""
     while name in taken:
