@@ -1,6 +1,7 @@
 """Time and peak memory of reading, coding and refusing files: `python -m benchmarks.reading [JOB ...]`.
 
-Each figure comes from a fresh process, start-up included, on generated files in a temporary folder.
+The files are generated in a temporary folder. The ratios to pandas are of processor time in this process. Each other
+figure comes from a fresh process, start-up included.
 """
 
 import argparse
@@ -14,13 +15,14 @@ from pathlib import Path
 
 import numpy as np
 
+from unseen import Reference, read_table
 from unseen.files import limits
 
-READ = "table = read_table(path)"
-CODE = "table = read_table(path); Coding.learn(table).encode(table)"
+SCORE = """from unseen.cli import main
+sys.argv[1:] = ["score", path, path + ".new", "--output", path + ".out.csv"]
+with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit): main()"""
 STREAM = "coding = Coding.learn(next(read_blocks(path)))\nfor block in read_blocks(path): coding.encode(block)"
 REFUSE = "try: read_table(path)\nexcept InputError as error: print(str(error).split(': ')[-1])\nelse: sys.exit('read')"
-PANDAS = "import pandas; pandas.read_csv(path)"
 SPARSE = """from scipy import sparse
 table = sparse.random_array((20_000, 10_000), density=0.01, rng=0, data_sampler=lambda size: numpy.ones(size))
 Coding.learn(table).encode(table)"""
@@ -30,7 +32,7 @@ WIDE = "table = numpy.random.default_rng(0).random((5_000, 2_000)); Coding.learn
 def measure(title, code, path=""):
     """Runs the code in a new process, and prints and returns its seconds and megabytes. Linux only."""
     program = (
-        "import sys, numpy\nfrom unseen.errors import InputError\n"
+        "import contextlib, io, sys, numpy\nfrom unseen.errors import InputError\n"
         f"from unseen.tables import Coding, read_blocks, read_table\npath = sys.argv[1]\n{code}\n"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
@@ -55,29 +57,88 @@ def write_table(folder, rows, columns, suffix="csv"):
     return path
 
 
-def growth(folder):
-    paths = {rows: write_table(folder, rows, 20) for rows in (100_000, 1_000_000)}
-    for title, code in (("pandas.read_csv", PANDAS), ("read_table", READ), ("read and code", CODE)):
-        small, large = (measure(f"{title}, {rows:,} x 20", code, path) for rows, path in paths.items())
-        print(f"  ten times the rows: {(large / small)[0]:.1f} times the time")
+def shapes(rows):
+    """Frames of about `20 * rows` cells, by name."""
+    import polars
+
+    rng = np.random.default_rng(0)
+    words = np.array(["red", "green", "blue", "amber", "violet", "the", "and,", "of", "patient", "was", "seen"])
+
+    def sentences(n):
+        parts = polars.DataFrame({str(j): words[rng.integers(0, len(words), n)] for j in range(12)})
+        return parts.select(polars.concat_str(polars.all(), separator=" ")).to_series()
+
+    draws = {
+        "word": lambda n: words[rng.integers(0, 5, n)],
+        "grade": lambda n: rng.integers(0, 100, n),
+        "whole": lambda n: rng.integers(0, 10**7, n),
+        "float": lambda n: rng.normal(size=n),
+        "price": lambda n: polars.Series(np.where(rng.random(n) < 0.1, np.nan, rng.gamma(2, 90, n).round(2))).fill_nan(
+            None
+        ),
+        "time": lambda n: np.datetime_as_string(np.datetime64("2020-01-01T00:00:00") + rng.integers(0, 10**8, n)),
+        "sentence": sentences,
+    }
+    for name, length, width, kinds in [
+        ("narrow", 7 * rows, 3, ["word", "grade", "price"]),
+        ("mixed", rows, 20, ["word", "whole", "float", "grade", "price", "time"]),
+        ("wide", rows // 50, 1000, ["word", "grade", "float"]),
+        ("categories", rows, 20, ["word", "grade"]),
+        ("text-heavy", rows, 6, ["sentence", "word"]),
+        ("float-heavy", rows, 20, ["float"]),
+    ]:
+        yield name, polars.DataFrame({f"c{j}": draws[kinds[j % len(kinds)]](length) for j in range(width)})
 
 
-def streaming(folder):
+def processor_time(job, path):
+    """The least of two runs."""
+    times = []
+    for _ in range(2):
+        start = time.process_time()
+        job(path)
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def ratios(folder, rows):
+    import pandas
+
+    path = folder / "table.csv"
+    print(f"{'processor time':42}{'pandas':>8}{'read_table':>12}{'and Reference':>15}")
+    for name, frame in shapes(rows):
+        for quoting, style in (("", "necessary"), (", quoted", "always")):
+            frame.write_csv(path, quote_style=style)
+            jobs = (pandas.read_csv, read_table, lambda path: Reference(read_table(path)))
+            theirs, read, coded = (processor_time(job, path) for job in jobs)
+            title = f"{name}{quoting}, {frame.height:,} x {frame.width:,}"
+            print(f"{title:42}{theirs:6.2f} s{read / theirs:10.1f} x{coded / theirs:13.1f} x", flush=True)
+
+
+def streaming(folder, rows):
     for suffix in ("csv", "jsonl", "parquet"):
         small, large = (
-            measure(f"code in blocks, {suffix}, {rows:,} x 20", STREAM, write_table(folder, rows, 20, suffix))
-            for rows in (100_000, 1_000_000)
+            measure(f"code in blocks, {suffix}, {length:,} x 20", STREAM, write_table(folder, length, 20, suffix))
+            for length in (rows // 10, rows)
         )
         print("  ten times the rows: {:.1f} times the time, {:.2f} times the memory".format(*large / small))
 
 
-def large(folder):
-    measure("read and code, 1,000,000 x 50", CODE, write_table(folder, 1_000_000, 50))
+def large(folder, rows):
+    import polars
+
+    frame = polars.DataFrame(np.random.default_rng(0).normal(size=(rows, 50)))
+    frame.write_csv(folder / "floats.csv")
+    frame.head(100).write_csv(folder / "floats.csv.new")
+    del frame
+    measure(f"unseen score, {rows:,} x 50 long floats", SCORE, folder / "floats.csv")
+
+
+def arrays(folder, rows):
     measure("code 20,000 x 10,000 sparse bits", SPARSE)
     measure("code 5,000 x 2,000 floats", WIDE)
 
 
-def refusals(folder):
+def refusals(folder, rows):
     path, megabyte = folder / "refused", 1 << 20
     packed = {
         "too many rows": (b"1\n" * megabyte, limits.MAX_ROWS // megabyte + 1),
@@ -104,12 +165,14 @@ def refusals(folder):
 
 
 def main():
-    jobs = {job.__name__: job for job in (growth, streaming, large, refusals)}
+    jobs = {job.__name__: job for job in (ratios, streaming, large, arrays, refusals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(jobs)}; by default all")
-    for name in parser.parse_args().jobs or jobs:
+    parser.add_argument("--rows", type=int, default=1_000_000, help="the rows of a table of 20 columns")
+    arguments = parser.parse_args()
+    for name in arguments.jobs or jobs:
         with tempfile.TemporaryDirectory() as folder:
-            jobs[name](Path(folder))
+            jobs[name](Path(folder), arguments.rows)
 
 
 if __name__ == "__main__":

@@ -12,12 +12,21 @@ from unseen.files.splitting import split_records
 from unseen.files.text_table import find_text_table
 from unseen.tables.table import Table
 
+# Fewer cells are read in less time than Arrow takes to load.
+_CELLS_FOR_ARROW = 50_000
+
 
 def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     table = find_text_table(source, options)
     layout = table.layout
     limits.check_shape(source.survey.lines - 1, len(layout.names), source.name)
+    is_long = source.survey.lines * len(layout.names) >= _CELLS_FOR_ARROW
     with source.text(options.encoding) as text:
+        if is_long and not table.cuts and layout.separator.isascii() and layout.separator != "\0":
+            from unseen.files import batches
+
+            yield from batches.blocks(text, table, options, rows)
+            return
         lines = islice(text, table.first_line - 1, max(table.last_line, 0))
         records = split_records(lines, layout.separator, source.name, table.first_line, table.cuts)
         yield from to_blocks(data_rows(records, layout, options), layout, options, rows)

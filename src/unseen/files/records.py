@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from unseen.files import limits
 from unseen.files.options import ReadingOptions
-from unseen.tables.column import text_column
+from unseen.tables.column import Column, text_column
 from unseen.tables.locale import Locale, ambiguous_marks_of
 from unseen.tables.table import Table
 
@@ -30,6 +31,14 @@ class Layout:
     separator: str = ","  # For a format without one, the separator whose habits its numbers share.
     unit: str = "line"
 
+    def locale(self, options: ReadingOptions) -> Locale:
+        """What is known of how numbers and dates are written before any cell is seen."""
+        return Locale(options.decimal, options.date_order, ambiguous_marks_of(self.separator))
+
+    def table(self, columns: Iterable[Column], lines: ArrayLike) -> Table:
+        """A block of these columns, with the notes made so far."""
+        return Table(self.names, tuple(columns), np.array(lines), self.source, self.named, tuple(self.notes), self.unit)
+
 
 def block_rows(rows: int | None, width: int) -> int:
     """The rows in a block: as asked, or else enough to spread the cost of each column."""
@@ -40,14 +49,12 @@ def to_blocks(records: Iterable[Record], layout: Layout, options: ReadingOptions
     """Tables from records that each have one cell per name."""
     limits.check_shape(0, len(layout.names), layout.source)
     records, size = iter(records), block_rows(rows, len(layout.names))
-    locale, markers = Locale(options.decimal, options.date_order, ambiguous_marks_of(layout.separator)), options.markers
+    locale, markers = layout.locale(options), options.markers
     while batch := list(islice(records, size)):
         lines, cells = zip(*batch, strict=True)
         columns = tuple(text_column(column, locale, markers) for column in zip(*cells, strict=True))
         del batch, cells
-        yield Table(
-            layout.names, columns, np.array(lines), layout.source, layout.named, tuple(layout.notes), layout.unit
-        )
+        yield layout.table(columns, lines)
 
 
 def short_enough(records: Iterable[Record], layout: Layout) -> Iterator[Record]:
