@@ -117,8 +117,9 @@ def test_a_frame_of_nothing_but_text_declares_nothing():
         assert declared(form) == [None] * 3
 
 
-def test_numbers_that_a_missing_marker_made_text_declare_nothing():
-    assert declared(pd.DataFrame({"dose": ["1.5", "?"], "age": [1, 2]})) == [None, None]
+@pytest.mark.parametrize("times", [1, 50])
+def test_numbers_that_a_missing_marker_made_text_declare_nothing(times):
+    assert declared(pd.DataFrame({"dose": ["1.5", "?"] * times, "age": 1})) == [None, None]
 
 
 def test_a_category_that_no_row_holds_has_no_say():

@@ -62,19 +62,20 @@ TYPES = {
 }
 
 
-def test_each_type_reads_as_its_text_does(save, tmp_path):
-    table = pa.table({name: array for name, (array, _) in TYPES.items()})
-    text = read(tmp_path, pd.DataFrame({name: cells for name, (_, cells) in TYPES.items()}).to_csv(index=False))
+@pytest.mark.parametrize("times", [1, 20])
+def test_each_type_reads_as_its_text_does(save, tmp_path, times):
+    table = pa.table({name: pa.concat_arrays([array] * times) for name, (array, _) in TYPES.items()})
+    text = read(tmp_path, pd.DataFrame({name: cells * times for name, (_, cells) in TYPES.items()}).to_csv(index=False))
     path = save(table)
     assert values(read_table(path)) == values(as_table(table)) == values(text)
-    assert values(concat(list(read_blocks(path, rows=1)))) == values(text)
+    assert values(concat(list(read_blocks(path, rows=times)))) == values(text)
 
 
 def test_categories_and_text_are_declared(save):
     frame = pd.DataFrame({"ward": pd.Categorical([1, 2, 1]), "zip": ["10", "20", "30"], "age": [1, 2, 3]})
     expected = {"ward": "category", "zip": "text", "age": None}
     assert declared(read_table(save(pa.Table.from_pandas(frame)))) == expected
-    assert set(declared(read_table(save(pa.Table.from_pandas(frame.astype(str))))).values()) == {None}
+    assert set(declared(read_table(save(pa.Table.from_pandas(frame.astype(str))))).values()) == {"text"}
 
 
 @pytest.mark.parametrize("index", [pd.RangeIndex(10, 16, 2, name="visit"), pd.Index([10, 12, 14], name="visit")])

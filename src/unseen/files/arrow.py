@@ -1,6 +1,6 @@
 """Arrow's own files (Feather and IPC, as a file or a stream), and blocks from the Arrow batches of any format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -14,11 +14,11 @@ from unseen.files.options import ReadingOptions
 from unseen.files.records import block_rows
 from unseen.files.source import Source
 from unseen.tables.cells import header_names
-from unseen.tables.column import Declared
-from unseen.tables.data_frames import RangeIndex, arrow_columns, declared_in, stored_columns
+from unseen.tables.column import Column, Declared
+from unseen.tables.data_frames import RangeIndex, stored_as, stored_columns
 from unseen.tables.locale import Locale
 from unseen.tables.table import Table
-from unseen.tables.typed import Converter
+from unseen.tables.typed import ColumnError, Converter, naming
 
 # A block is held twice while it is converted.
 _MOST_BLOCK_CELLS = 16_000_000
@@ -70,6 +70,23 @@ def _indexed(parts: Iterable[pyarrow.Table], index: RangeIndex) -> Iterator[pyar
         start += len(part)
 
 
+def declared_in(schema: pyarrow.Schema, keys: Collection[str] = ()) -> list[Declared | None]:
+    """What a file declares of each column. The `keys` come from the names of folders, which are text for any type."""
+    described = (schema.pandas_metadata or {}).get("columns", ())
+    said = {column.get("field_name"): column.get("pandas_type") for column in described}
+    declared: list[Declared | None] = []
+    for field in schema:
+        stored = stored_as(field.type)
+        # Parquet keeps a category of text as a dictionary, but one of numbers only in pandas' own description.
+        if said.get(field.name) == "categorical":
+            declared.append("category")
+        elif stored == "untyped" or (field.name in keys and said.get(field.name) not in ("unicode", "object")):
+            declared.append(None)
+        else:
+            declared.append(stored)
+    return declared
+
+
 @dataclass(frozen=True)
 class Batches:
     """What is known of a table that comes in Arrow batches. `source` is its name, for messages."""
@@ -89,9 +106,18 @@ class Batches:
         names = header_names(self.names, self.source)
         converter = Converter(Locale(self.options.decimal, self.options.date_order), self.options.markers)
         for part in _resized(parts, rows):
-            columns = arrow_columns(part, self.declared, converter, self.source)
+            columns = self._columns(part, converter)
             yield Table(names, tuple(columns), np.arange(before + 1, before + len(part) + 1), self.source)
             before += len(part)
+
+    def _columns(self, part: pyarrow.Table, converter: Converter) -> Iterator[Column]:
+        for field, array, declared in zip(part.schema, part.columns, self.declared, strict=True):
+            try:
+                column = converter.arrow(array, field)
+            except ColumnError as error:
+                raise naming(field.name, self.source, error) from None
+            column.declared = None if declared == "text" and converter.finds_marker(array) else declared
+            yield column
 
 
 def _resized(parts: Iterable[pyarrow.Table], rows: int) -> Iterator[pyarrow.Table]:

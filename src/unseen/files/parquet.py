@@ -10,11 +10,11 @@ from pyarrow import parquet
 
 from unseen.errors import InputError
 from unseen.files import limits
-from unseen.files.arrow import Batches, failing_clearly
+from unseen.files.arrow import Batches, declared_in, failing_clearly
 from unseen.files.options import ReadingOptions
 from unseen.files.parts import Piece, parts_of
 from unseen.files.source import Source
-from unseen.tables.data_frames import RangeIndex, declared_in, stored_columns
+from unseen.tables.data_frames import RangeIndex, stored_columns
 from unseen.tables.table import Table
 
 # Text that takes less room than this is stored as codes, and is read fastest as codes.

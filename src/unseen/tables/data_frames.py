@@ -5,7 +5,7 @@ Named levels of a pandas index are columns too, after the frame's own. Other lib
 
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from unseen.tables.column import Column, Declared
-from unseen.tables.typed import ColumnError, Converter, by_codes, is_text, naming
+from unseen.tables.typed import FEW_ROWS, ColumnError, Converter, by_codes, is_text, naming
 
 if TYPE_CHECKING:
     import pandas
@@ -75,17 +75,14 @@ def _collected(data: Any) -> Any:
     return frame.to_arrow() if isinstance(frame, narwhals.DataFrame) else pyarrow.table(data)
 
 
-def _meant(types: Sequence[Stored], voters: Iterable[Stored]) -> list[Declared | None]:
-    """What the types declare. If the voters are nothing but text, the table was read without types and has none."""
-    if all(stored in ("text", "untyped") for stored in voters):
-        return [stored if stored == "category" else None for stored in types]
-    return [None if stored == "untyped" else stored for stored in types]
-
-
 def _declared_columns(
     names: Sequence[object], arrays: Sequence[Any], own: int, convert: Callable[[Any], tuple[Column, Stored]]
 ) -> list[Column]:
-    """The index has no say in what is declared: `read_csv` may make numbers of it whatever type it is asked for."""
+    """The columns, of which the first `own` are no levels of an index.
+
+    A frame of nothing but text was read without types, and declares nothing. Its index has no say in that, since
+    `read_csv` may make numbers of the index whatever type it is asked for.
+    """
     columns, types = [], []
     for name, array in zip(names, arrays, strict=True):
         try:
@@ -94,8 +91,9 @@ def _declared_columns(
             raise naming(name, SOURCE, error) from None
         columns.append(column)
         types.append(stored)
-    for column, declared in zip(columns, _meant(types, types[:own]), strict=True):
-        column.declared = declared
+    all_text = all(stored in ("text", "untyped") for stored in types[:own])
+    for column, stored in zip(columns, types, strict=True):
+        column.declared = None if stored == "untyped" or (all_text and stored == "text") else stored
     return columns
 
 
@@ -118,6 +116,8 @@ def _pandas_column(converter: Converter, array: Any) -> tuple[Column, Stored]:
 
     if isinstance(array, pandas.Categorical):
         values = array.categories.array
+        if len(array) <= FEW_ROWS and isinstance(values.dtype, pandas.StringDtype):
+            return converter.objects([values[code] if code >= 0 else "" for code in array.codes.tolist()]), "category"
         column = by_codes(array.codes, len(values), lambda used: _pandas_column(converter, values.take(used))[0])
         return column, "category"
     if isinstance(array.dtype, pandas.DatetimeTZDtype):
@@ -145,9 +145,11 @@ def _polars_column(converter: Converter, series: "polars.Series") -> tuple[Colum
     return _arrow_column(converter, series.to_arrow())
 
 
-def _arrow_column(converter: Converter, array: "pyarrow.Array") -> tuple[Column, Stored]:
-    stored = _stored_as(array.type)
-    return converter.arrow(array), "untyped" if stored == "text" and converter.finds_marker(array) else stored
+def _arrow_column(
+    converter: Converter, array: "pyarrow.Array", field: "pyarrow.Field | None" = None
+) -> tuple[Column, Stored]:
+    stored = stored_as(array.type)
+    return converter.arrow(array, field), "untyped" if stored == "text" and converter.finds_marker(array) else stored
 
 
 def _arrow_columns(table: "pyarrow.Table", converter: Converter) -> tuple[list[Any], list[Column], int]:
@@ -155,52 +157,20 @@ def _arrow_columns(table: "pyarrow.Table", converter: Converter) -> tuple[list[A
     if index is not None:
         table = table.append_column(index.name, [index.values(0, len(table))])
     table = table.select(stored_columns(table.schema))
-    columns = arrow_columns(table, declared_in(table.schema), converter, SOURCE)
-    return table.column_names, columns, len(columns) - (index is not None)
+    levels = (table.schema.pandas_metadata or {}).get("index_columns", ())
+    own = table.num_columns - sum(name in levels for name in table.column_names) - (index is not None)
+    arrays = list(zip(table.columns, table.schema, strict=True))
+    columns = _declared_columns(table.column_names, arrays, own, lambda pair: _arrow_column(converter, *pair))
+    return table.column_names, columns, own
 
 
-def arrow_columns(
-    table: "pyarrow.Table", types: Sequence[Declared | None], converter: Converter, source: str
-) -> list[Column]:
-    """The columns of an Arrow table, each declared as `types` says."""
-    columns = []
-    for field, array, declared in zip(table.schema, table.columns, types, strict=True):
-        try:
-            column = converter.arrow(array, field)
-        except ColumnError as error:
-            raise naming(field.name, source, error) from None
-        column.declared = None if declared == "text" and converter.finds_marker(array) else declared
-        columns.append(column)
-    return columns
-
-
-def _stored_as(kind: "pyarrow.DataType") -> Stored:
+def stored_as(kind: "pyarrow.DataType") -> Stored:
+    """What an Arrow type says of a column."""
     from pyarrow import types
 
     if types.is_null(kind):
         return "untyped"
     return "category" if types.is_dictionary(kind) else "text" if is_text(kind) else None
-
-
-def declared_in(schema: "pyarrow.Schema", guessed: Collection[str] = ()) -> list[Declared | None]:
-    """What each column of an Arrow schema declares.
-
-    Args:
-        guessed: The columns that stand in the schema as text only because their type is not stored.
-    """
-    described = schema.pandas_metadata or {}
-    # Parquet keeps a category of text as a dictionary, but one of numbers only in pandas' own description.
-    said = {column.get("field_name"): column.get("pandas_type") for column in described.get("columns", ())}
-    types: list[Stored] = []
-    for field in schema:
-        if said.get(field.name) == "categorical":
-            types.append("category")
-        elif field.name in guessed and said.get(field.name) not in ("unicode", "object"):
-            types.append(None)
-        else:
-            types.append(_stored_as(field.type))
-    levels = [level["name"] if isinstance(level, dict) else level for level in described.get("index_columns", ())]
-    return _meant(types, (stored for name, stored in zip(schema.names, types, strict=True) if name not in levels))
 
 
 def stored_columns(schema: "pyarrow.Schema") -> list[int]:

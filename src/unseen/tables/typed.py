@@ -17,6 +17,9 @@ from unseen.tables.numbers import parse_number
 if TYPE_CHECKING:
     import pyarrow
 
+# For this many rows, Python is quicker than the calls to Arrow.
+FEW_ROWS = 32
+
 _FIRST_DAY, _LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
 _FAR_DATE = "a date lies outside the years 1 to 9999. Correct it, or its unit if that was saved wrongly."
 
@@ -72,6 +75,8 @@ class Converter:
             array = _one_piece(array)
         kind = array.type
         if is_text(kind.value_type if types.is_dictionary(kind) else kind):
+            if len(array) <= FEW_ROWS:
+                return text_column([text or "" for text in array.to_pylist()], self.locale, self.markers)
             return arrow_column(array, self.locale, self.markers)
         if types.is_dictionary(kind):
             codes = array.indices.cast("int64").fill_null(-1) if array.null_count else array.indices
@@ -98,6 +103,8 @@ class Converter:
 
     def finds_marker(self, array: "pyarrow.Array | pyarrow.ChunkedArray") -> bool:
         """Whether some text is a missing marker."""
+        if len(array) <= FEW_ROWS:
+            return any(text and text in self.markers for text in array.to_pylist())
         import pyarrow
         from pyarrow import compute
 
