@@ -2,9 +2,12 @@ import gzip
 import json
 
 import openpyxl
+import pandas as pd
+import pyreadstat
 import pytest
 
 from tests.tables.helpers import read
+from tests.tables.writers import PACKERS, WORKBOOKS
 from unseen.errors import InputError
 from unseen.files import limits
 from unseen.files.read import read_table
@@ -51,8 +54,37 @@ def test_a_workbook_is_measured_before_it_is_loaded(tmp_path, monkeypatch):
         read_table(path)
 
 
-def test_only_tightly_packed_gzip_is_refused_sooner(tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", ["xlsx", "xlsb", "ods"])
+def test_every_packed_workbook_is_measured(tmp_path, monkeypatch, kind):
+    WORKBOOKS[kind](tmp_path / "t", [["a", "b"], *[[None]] * 8, [None] * 9 + [1]])
+    monkeypatch.setattr(limits, "MAX_SHEET_CELLS", 99)
+    with pytest.raises(InputError, match="99 cells in a sheet"):
+        read_table(tmp_path / "t")
+
+
+@pytest.mark.parametrize("wrapper", PACKERS)
+def test_only_what_is_tightly_packed_is_refused_sooner(tmp_path, monkeypatch, wrapper):
     monkeypatch.setattr(limits, "MAX_TIGHTLY_PACKED_BYTES", 1000)
-    assert len(read(tmp_path, gzip.compress("".join(f"{n + 2}\n" for n in range(5000)).encode()))) == 5000
-    with pytest.raises(InputError, match="tightly packed"):
-        read(tmp_path, gzip.compress(b"2\n" * 100_000))
+    pack = PACKERS[wrapper]
+    assert len(read(tmp_path, pack("".join(f"{n + 2}\n" for n in range(5000)).encode(), "t"))) == 5000
+    for start in (b"", b"PAR1\x15"):
+        with pytest.raises(InputError, match="tightly packed"):
+            read(tmp_path, pack(start + b"2\n" * 500_000, "t"))
+
+
+def test_json_may_be_one_long_line_within_a_limit_of_its_own(tmp_path, monkeypatch):
+    content = json.dumps([{"a": 1}] * 100)
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 100)
+    assert len(read(tmp_path, content)) == 100
+    monkeypatch.setattr(limits, "MAX_JSON_BYTES", 500)
+    with pytest.raises(InputError, match="500 bytes of JSON"):
+        read(tmp_path, content.replace(",", ",\n"))
+    assert len(read(tmp_path, '{"a": 1}\n' * 100)) == 100
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta, pyreadstat.write_xport])
+def test_a_statistical_file_is_held_to_the_limits(tmp_path, monkeypatch, write):
+    write(pd.DataFrame({"a": range(101)}), tmp_path / "t")
+    monkeypatch.setattr(limits, "MAX_ROWS", 100)
+    with pytest.raises(InputError, match="100 rows"):
+        read_table(tmp_path / "t")

@@ -29,7 +29,7 @@ class Reader:
 # A magic word such as PAR1 may also name a column, so each pattern reaches a byte that no header would hold there.
 FORMATS: dict[Format, Reader] = {
     "csv": Reader("delimited"),
-    "xlsx": Reader("xlsx", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),  # And xls, xlsb and ods.
+    "xlsx": Reader("workbook", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),  # And xls, xlsb and ods.
     "arff": Reader("arff", suffixes=(".arff",)),
     "parquet": Reader("parquet", rb"PAR1[\x00-\x08\x0e-\x1f]"),
     "jsonl": Reader("jsonl", suffixes=(".jsonl", ".ndjson")),

@@ -1,47 +1,103 @@
-"""JSON Lines: one object to a line. A key that a line lacks is a missing cell."""
+"""JSON: one object to a line, or one value that holds a table. A key that a row lacks is a missing cell."""
 
 import json
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice, pairwise
 from typing import Any
 
 from unseen.errors import InputError
 from unseen.files import limits
+from unseen.files.formats import named_format
+from unseen.files.header import find_table
+from unseen.files.json_document import Document, find_rows, is_frame
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record, short_enough, to_blocks
 from unseen.files.source import Source
 from unseen.tables.cells import cell_text, header_names, name_key
 from unseen.tables.table import Table
 
+# Objects, each with the number of its line or row.
+_Objects = Iterable[tuple[int, dict[str, Any]]]
+
 
 def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
-    positions, names = _columns(source, options)
-    limits.check_shape(source.survey.lines - 1, len(names), source.name)
-    layout = Layout(source.name, header_names(names, source.name), notes=source.encoding_notes(options.encoding))
+    layout = Layout(source.name, (), notes=source.encoding_notes(options.encoding))
+    document = None if options.format == "jsonl" else _document(source, options)
+    if document is None:
+        records = _from_objects(partial(_objects, source, options), layout)
+        limits.check_shape(source.survey.lines - 1, len(layout.names), source.name)
+    else:
+        records = _from_document(document, layout, options)
+        limits.check_shape(len(document.rows), len(layout.names), source.name)
+    for block in to_blocks(short_enough(records, layout), layout, options, rows) if layout.names else ():
+        for position, name in enumerate(block.names):
+            block.column(position).declared = document.declared.get(name) if document else None
+        yield block
+
+
+def _document(source: Source, options: ReadingOptions) -> Document | None:
+    """The table, if the file is one JSON value and not one to a line."""
+    skip = options.skip or 0
+    with source.text(options.encoding) as text:
+        first = list(islice(filter(str.strip, islice(text, skip, None)), 2))
+    # No object can follow another within one value, unless a comma or a bracket stands between them.
+    if not first or (len(first) > 1 and first[0].rstrip().endswith("}") and first[1].lstrip()[0] not in ",]}"):
+        return None
+    is_named_lines = named_format(source.suffix) == "jsonl" and not options.format and first[0].lstrip()[0] == "{"
+    if is_named_lines and len(first) > 1 and first[0].strip() != "{":
+        return None
+    size = 0
+    for chunk in source.chunks("text"):
+        size += len(chunk)
+        limits.check(size, limits.MAX_JSON_BYTES, "bytes of JSON, unless it has one object to a line", source.name)
+    with source.text(options.encoding) as text:
+        value = _parsed("".join(islice(text, skip, None)).rstrip(), skip + 1, source.name)
+    return Document([value]) if is_named_lines and not is_frame(value) else find_rows(value, source.name)
+
+
+def _from_document(document: Document, layout: Layout, options: ReadingOptions) -> Iterator[Record]:
+    """Fills in the layout, and returns the rows."""
+    layout.unit = "row"
+    layout.notes.extend(document.notes)
+    if not document.rows or isinstance(document.rows[0], dict):
+        return _from_objects(partial(enumerate, document.rows, 1), layout)
+    records = ((number, list(map(_text, row))) for number, row in enumerate(document.rows, 1))
+    if document.names is None:
+        return find_table(records, layout, replace(options, skip=0), ".json")
+    layout.names = header_names(document.names, layout.source)
+    return records
+
+
+def _from_objects(objects: Callable[[], _Objects], layout: Layout) -> Iterator[Record]:
+    """Fills in the layout's names, and returns the rows."""
+    positions, names = _columns(objects(), layout.source)
+    layout.names = header_names(names, layout.source)
 
     def records() -> Iterator[Record]:
-        for line, row in _objects(source, options):
+        for line, row in objects():
             cells = [""] * len(names)
             for key, value in row.items():
-                nested = isinstance(value, (dict, list))
-                cells[positions[key]] = (
-                    json.dumps(value, ensure_ascii=False, sort_keys=True) if nested else cell_text(value)
-                )
+                cells[positions[key]] = _text(value)
             yield line, cells
 
-    if names:
-        yield from to_blocks(short_enough(records(), layout), layout, options, rows)
+    return records()
 
 
-def _columns(source: Source, options: ReadingOptions) -> tuple[dict[str, int], list[str]]:
-    """Each key's column, and the columns' names. It takes a pass of its own, since any line may bring a new key."""
+def _text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True) if isinstance(value, dict | list) else cell_text(value)
+
+
+def _columns(objects: _Objects, name: str) -> tuple[dict[str, int], list[str]]:
+    """Each key's column, and the columns' names. It takes a pass of its own, since any row may bring a new key."""
     keys: dict[str, None] = {}
     apart: set[str] = set()
     checked: set[tuple[str, ...]] = set()
-    for _, row in _objects(source, options):
+    for _, row in objects:
         if tuple(row) not in checked:
             keys.update(dict.fromkeys(row))
-            limits.check_shape(0, len(keys), source.name)
+            limits.check_shape(0, len(keys), name)
             # `Age` on one line and `age` on another are one column, unless some line has both.
             loose = sorted(map(name_key, row))
             apart.update(key for key, following in pairwise(loose) if key == following)
@@ -59,14 +115,22 @@ def _objects(source: Source, options: ReadingOptions) -> Iterator[tuple[int, dic
         for line, content in enumerate(text, 1):
             if content.isspace() or line <= (options.skip or 0):
                 continue
-            advice = 'JSON Lines has one object, such as {"age": 50}, on each line.'
-            try:
-                row = json.loads(content)
-            except (ValueError, RecursionError) as error:
-                problem = (
-                    f"{error.msg} at character {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else error
-                )
-                raise InputError(f"{source.name}, line {line}: {problem}. {advice}") from None
+            limits.check(len(content), limits.MAX_LINE_BYTES, "bytes in a line", f"{source.name}, line {line}")
+            row = _parsed(content.rstrip(), line, source.name)
             if not isinstance(row, dict):
-                raise InputError(f"{source.name}, line {line}: this is no object. {advice}")
+                raise InputError(
+                    f"{source.name}, line {line}: this is no object. "
+                    'JSON Lines has one object, such as {"age": 50}, on each line.'
+                )
             yield line, row
+
+
+def _parsed(content: str, line: int, name: str) -> Any:
+    """The value of JSON text that starts on this line."""
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        place = f"line {line + error.lineno - 1}, character {error.colno}"
+        raise InputError(f"{name}, {place}: this is not JSON ({error.msg.removesuffix(' at')}).") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}, line {line}: this cannot be read as JSON ({error}).") from None

@@ -8,12 +8,14 @@ MAX_CELLS = 1_000_000_000
 MAX_CELL_CHARACTERS = 131_072  # The csv module's own limit, which is global and so is left alone.
 MAX_LINE_BYTES = 16 << 20
 MAX_TEXT_BYTES = 4 << 30
-# Tables pack about 5 to 50 times. A gzip file that does far better is refused sooner.
+# Tables pack about 5 to 50 times. A compressed file that does far better is refused sooner.
 MAX_PACKING = 200
 MAX_TIGHTLY_PACKED_BYTES = 1 << 30
 # A workbook is held in memory whole, at 32 bytes for every cell of a sheet's rectangle.
 MAX_WORKBOOK_BYTES = 1 << 30
 MAX_SHEET_CELLS = 25_000_000
+# So is JSON other than JSON Lines, at about ten times its size.
+MAX_JSON_BYTES = 256 << 20
 
 
 def check(amount: int, limit: int, what: str, where: str) -> None:

@@ -112,23 +112,20 @@ class Source:
         return "bits" if first in bits and len(first) > 1 and 2 * len(bits) > len(head) else "csv"
 
     @cached_property
-    def may_be_json(self) -> bool:
-        """Whether the text may be JSON, which is often one long line and has a limit of its own."""
-        return bool(_JSON_START.match(self.head.decode("ascii", "ignore").replace("\0", "").lstrip()))
-
-    @cached_property
     def survey(self) -> Survey:
         """Checks the limits at the speed of unpacking, before any parsing."""
         lines = line_bytes = 0
         sample = b""
+        # An array or a frame in JSON is often one long line.
+        may_be_json = _JSON_START.match(self.head.decode("ascii", "ignore").replace("\0", "").lstrip())
+        longest = limits.MAX_JSON_BYTES if may_be_json else limits.MAX_LINE_BYTES
         for chunk in self.chunks("text"):
             if not sample and (not chunk.isascii() or b"\0" in chunk):
                 sample = chunk
             ends = chunk.count(b"\n") or chunk.count(b"\r")
             lines += ends
             line_bytes = 0 if ends else line_bytes + len(chunk)
-            if not self.may_be_json:
-                limits.check(line_bytes, limits.MAX_LINE_BYTES, "bytes in a line", f"{self.name}, line {lines + 1}")
+            limits.check(line_bytes, longest, "bytes in a line", f"{self.name}, line {lines + 1}")
             limits.check(lines - 1, limits.MAX_ROWS, "rows", self.name)
         return Survey(lines, sample)
 
