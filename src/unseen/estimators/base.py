@@ -120,6 +120,7 @@ def new_table(estimator: TableInput, X: TableLike) -> Table:
 
 def warn_of_mismatches(coding: Coding, table: Table) -> None:
     """For the methods that return a bare array, which has no place for a note."""
+    coding.check_kinds(table)
     for message in coding.mismatches(table):
         warnings.warn(message, MismatchWarning, stacklevel=3)
 

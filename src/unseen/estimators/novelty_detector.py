@@ -170,6 +170,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
 
     def _score(self, X: TableLike) -> Scores:
         table = new_table(self, X)
+        self.reference_.coding.check_kinds(table)
         return self._counted(CodedRows.encode(self.reference_.coding, table), None)
 
     def _leave_out(self, rows: NDArray[np.intp]) -> Scores:

@@ -30,7 +30,7 @@ from unseen.estimators.cross_fitting import CrossFitter, check_not_memorized
 from unseen.estimators.policy import ErrorTarget, Policy
 from unseen.limits import Limits, Progress
 from unseen.search import Reference
-from unseen.tables import Coding, TableLike
+from unseen.tables import Coding, Table, TableLike
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelsLike, check_not_among_columns, positions_among, with_classes
 from unseen.tables.options import ColumnOptions, Cuts, Kinds, Names
@@ -152,7 +152,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         coding = Coding.of(table, columns)
         classes, labels = self._with_known_classes(*fit_labels(self, y, len(table)))
         check_not_among_columns(y, table, coding)
-        group_of, group_notes = groups_of(table, coding, groups)
+        group_of, group_notes = groups_of(table, coding, groups, careful=True)
         model = Model.of(self.estimator, classes, self.model_input, coding, seed)
         seen = _seen_rows(trained_on, len(table), model)
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
@@ -236,8 +236,17 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         Returns:
             Each row's label, confidence, tiers, acceptance and reason.
         """
-        evidence, confidence = self._examine(Rows.of(new_table(self, X), X))
-        scores = self.reference_.score(evidence.rows.table, n_jobs=self.n_jobs, progress=progress)
+        table = new_table(self, X)
+        self.reference_.coding.check_kinds(table)
+        return self._assess(Rows.of(table, X), progress)
+
+    def assess_block(self, block: Table, progress: Progress | None) -> Assessment:
+        """As `assess`, for a block of a longer table whose columns have been checked."""
+        return self._assess(Rows.of(new_table(self, block), block), progress)
+
+    def _assess(self, rows: Rows, progress: Progress | None) -> Assessment:
+        evidence, confidence = self._examine(rows)
+        scores = self.reference_.score_block(rows.table, Limits(n_jobs=self.n_jobs, progress=progress))
         return Assessment(self.classes_, confidence, self._accept(evidence, confidence), scores, evidence, self.policy_)
 
     @property

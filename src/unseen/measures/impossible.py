@@ -20,7 +20,7 @@ from unseen.search.answers import Items
 from unseen.tables import MISSING, UNSEEN, Coding, Condition, as_table
 from unseen.tables.cells import Value
 from unseen.tables.conditions import comparable, parse_conditions
-from unseen.tables.parsing import read
+from unseen.tables.ordered import MOMENTS
 from unseen.text import listed
 
 Declaration = str | Mapping[Any, Any] | Iterable[Condition]
@@ -93,7 +93,7 @@ def _codes(coded: CodedTable, column: int, condition: Condition) -> list[int]:
             )
         return _codes(coded, column, Condition(own.name, missing=True)) if code == MISSING else [code]
 
-    if own.reading not in ("number", "date"):
+    if own.reading not in ("number", *MOMENTS):
         raise InputError(f"{condition} is declared impossible, but {own.name!r} holds neither numbers nor dates.")
     above, at_most = (_bound(coded, column, bound) for bound in (condition.above, condition.at_most))
 
@@ -112,7 +112,7 @@ def _bound(coded: CodedTable, column: int, given: Value | None) -> Any:
     if given is None:
         return None
     own, cell = coded.coding.columns[column], as_table({"bound": [given]}).column(0)
-    values = read(cell, own.reading, own.locale)
+    values = own.read(cell)
     if not values.valid.all():
         raise InputError(f"{given!r} is no {own.reading}, so it cannot bound {own.name!r}.")
     bound = own.value_of(values.data[0])

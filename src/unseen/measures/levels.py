@@ -27,6 +27,7 @@ from unseen.tables import (
     concat,
 )
 from unseen.tables.cells import Value
+from unseen.tables.learning import cut_note
 from unseen.tables.options import Missing
 from unseen.text import listed
 
@@ -71,7 +72,7 @@ class CodedTable:
         """The guesses that bear on a result."""
         cut = [column.name for column in self.coding.columns if column.is_cut]
         holed = [extra.condition.column for extras in self.extras for extra in extras if extra.condition.missing]
-        notes = [f"Cut into intervals, each of which counts as one value: {listed(cut)}."] if cut else []
+        notes = [cut_note(cut)] if cut else []
         notes += [f"A missing cell counts as a value of its own in: {listed(holed)}."] if holed else []
         return (*self.coding.notes, *notes)
 
@@ -180,7 +181,9 @@ def _holds_bits(column: ColumnCoding) -> bool:
 
 
 def _uncut(table: Table, column: ColumnCoding) -> ColumnCoding:
-    return replace(column, cuts=None, span=None, infinities=()).extended(table.column(table.position(column.name)))
+    return replace(column, cuts=None, span=None, infinities=(), scales=None).extended(
+        table.column(table.position(column.name))
+    )
 
 
 def _declared(table: Table, name: str, allowed: Iterable[object]) -> ColumnCoding:

@@ -18,6 +18,7 @@ from unseen.rules.terms import Term, normal
 from unseen.tables import Coding, ColumnCoding, Condition, Table
 from unseen.tables.bits import Bit, Bits, holds_bits
 from unseen.tables.cells import plain, to_json
+from unseen.tables.ordered import ORDERED, ordered_reading
 
 
 @dataclass(frozen=True, repr=False)
@@ -199,6 +200,8 @@ def _bit(coding: Coding, column: Any, test: Any, point: Any) -> Bit:
 
 
 def _cut_point(column: ColumnCoding, point: Any) -> Any:
+    if column.reading in ORDERED and ordered_reading(point) == column.reading:
+        return str(point)
     if column.reading == "date":
         return plain(datetime.fromisoformat(point))
     if column.reading != "number" or type(point) not in (int, float) or not math.isfinite(point):

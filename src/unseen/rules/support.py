@@ -22,6 +22,7 @@ from unseen.tables.column_coding import tally
 from unseen.tables.cuts import roundest
 from unseen.tables.dates import DAY
 from unseen.tables.numbers import Number
+from unseen.tables.ordered import MOMENTS
 
 Choice = tuple[int, int]  # A family, and a bit of that family.
 _Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -168,7 +169,7 @@ class _Gaps:
     def cut(self, gap: int) -> Any:
         """A short value near the middle of a gap."""
         low, high = plain(self.distinct[gap]), plain(self.distinct[gap + 1])
-        return self.column.value_of(_between(low, high, dates=self.column.reading == "date"))
+        return self.column.value_of(_between(low, high, dates=self.column.reading in MOMENTS))
 
 
 @dataclass(frozen=True)

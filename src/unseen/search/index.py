@@ -14,13 +14,16 @@ from unseen.errors import check_choice, whole_number
 from unseen.limits import Limits, kernel
 from unseen.parallel.blocks import block_rows, map_blocks
 from unseen.search.answers import Answers, Items, RarePairs
-from unseen.tables import MISSING, UNSEEN, Codes
+from unseen.tables import LATER, MISSING, UNSEEN, Codes
 from unseen.tables.options import Missing
 
 if TYPE_CHECKING:
     from distributed import Client
 
 SearchGoal = Literal["size", "best", "count"]
+
+_Rows = NDArray[np.intp] | slice
+_Part = tuple[_Rows, NDArray[np.bool_] | None]
 
 _BLOCK_CELLS = 1 << 20
 _FIRST_ROUND_STEPS = 20_000
@@ -34,8 +37,21 @@ def _blocks(codes: Codes) -> Iterator[tuple[int, NDArray[np.int32]]]:
         yield rows.start, np.ascontiguousarray(block, dtype=np.int32)
 
 
+def _by_later_columns(codes: Codes) -> tuple[list[_Part], _Rows]:
+    """The rows in parts that are LATER in the same columns, and what puts the parts' results back in order."""
+    if not isinstance(codes, np.ndarray) or codes.min(initial=0) > LATER:
+        return [(slice(None), None)], slice(None)
+    later = codes == LATER
+    part_of = np.zeros(len(codes), np.intp)
+    for column in np.flatnonzero(later.any(axis=0)):
+        part_of = np.unique(2 * part_of + later[:, column], return_inverse=True)[1]
+    order = np.argsort(part_of, kind="stable")
+    parts = np.split(order, np.cumsum(np.bincount(part_of))[:-1])
+    return [(rows, later[rows[0]]) for rows in parts], np.argsort(order)
+
+
 class Index:
-    """Coded reference rows, ready to be searched.
+    """Coded reference rows, ready to be searched. Where a new row's code is LATER, that column is left out for it.
 
     Args:
         codes: The reference rows. There may be none.
@@ -146,9 +162,10 @@ class Index:
 
         With missing="unknown", a missing cell on either side counts as a difference.
         """
-        blocks = self._core_blocks(codes, without, columns, limits or Limits(), choosing=False)
+        parts, back = _by_later_columns(codes)
+        blocks = self._core_blocks(codes, parts, without, columns, limits or Limits(), choosing=False)
         rows, distances = zip(*(self._core.nearest(*block) for block in blocks), strict=True)
-        return np.concatenate(rows), np.concatenate(distances)
+        return np.concatenate(rows)[back], np.concatenate(distances)[back]
 
     def rare_pairs(
         self,
@@ -164,11 +181,12 @@ class Index:
 
         Pairs that fewer than `min_seen` reference rows hold are passed over.
         """
-        blocks = self._core_blocks(codes, without, columns, limits or Limits(), choosing=False)
-        parts = zip(*(self._pairs.find(rows, floor, min_seen, run) for rows, run in blocks), strict=True)
-        pair_columns, pair_codes, seen, expected = (np.concatenate(part) for part in parts)
+        parts, back = _by_later_columns(codes)
+        blocks = self._core_blocks(codes, parts, without, columns, limits or Limits(), choosing=False)
+        found = zip(*(self._pairs.find(rows, floor, min_seen, run) for rows, run in blocks), strict=True)
+        pair_columns, pair_codes, seen, expected = (np.concatenate(each) for each in found)
         pair_codes = self._restore(pair_columns, pair_codes)
-        return RarePairs(pair_columns.reshape(-1, 2), pair_codes.reshape(-1, 2), seen, expected)
+        return RarePairs(pair_columns.reshape(-1, 2)[back], pair_codes.reshape(-1, 2)[back], seen[back], expected[back])
 
     def count(self, items: Items) -> int:
         """How many reference rows hold all these items."""
@@ -195,22 +213,36 @@ class Index:
         limits: Limits,
     ) -> Answers:
         width = len(self.levels) if columns is None else len(set(columns))
-        parts = []
-        for rows, run in self._core_blocks(codes, without, columns, limits, choosing=self.missing == "unknown"):
+        parts, back = _by_later_columns(codes)
+        found = []
+        for rows, run in self._core_blocks(codes, parts, without, columns, limits, choosing=self.missing == "unknown"):
             arrays = self._core.witnesses(rows, _core.Goal[goal], self.min_count, max_size, limits.steps, run)
             arrays["codes"] = self._restore(arrays["columns"], arrays["codes"])
-            parts.append(Answers.from_core(arrays, width))
-        return Answers.concat(parts)
+            found.append(Answers.from_core(arrays, width))
+        answers = Answers.concat(found)
+        return answers if isinstance(back, slice) else answers.take(back)
 
     def _core_blocks(
-        self, codes: Codes, without: ArrayLike | None, columns: Sequence[int] | None, limits: Limits, *, choosing: bool
+        self,
+        codes: Codes,
+        parts: list[_Part],
+        without: ArrayLike | None,
+        columns: Sequence[int] | None,
+        limits: Limits,
+        *,
+        choosing: bool,
     ) -> Iterator[tuple[_core.Rows, _core.Run]]:
         left_out = None if without is None else np.ascontiguousarray(without, dtype=np.int64)
-        mask, choices = self._mask(columns), self.levels if choosing else None
-        for first, block in _blocks(codes):
-            own = None if left_out is None else left_out[first : first + len(block)]
-            rows = _core.Rows(self._for_core(block, choosing=choosing), own, mask, choices)
-            yield rows, limits.core(codes.shape[0], first)
+        choices, done = self.levels if choosing else None, 0
+        for chosen, later in parts:
+            mask = self._mask(columns)
+            if later is not None:
+                mask = ~later if mask is None else mask & ~later
+            for first, block in _blocks(codes if later is None else np.where(later, 0, codes[chosen])):
+                own = None if left_out is None else left_out[chosen][first : first + len(block)]
+                rows = _core.Rows(self._for_core(block, choosing=choosing), own, mask, choices)
+                yield rows, limits.core(codes.shape[0], done)
+                done += len(block)
 
     def _mask(self, columns: Sequence[int] | None) -> NDArray[np.bool_] | None:
         if columns is None:

@@ -17,9 +17,10 @@ from unseen.search.index import Index
 from unseen.search.scores import FIELD_TYPES, CodedRows, Nearest, Scores
 from unseen.search.storing import codes_from_data, codes_to_data, ends_from_data, ends_to_data
 from unseen.search.witness import MinimalWitnesses
-from unseen.tables import UNSEEN, Codes, Coding, ColumnOptions, Condition, TableLike, as_table
+from unseen.tables import UNSEEN, Codes, Coding, ColumnOptions, Condition, Table, TableLike, as_table
 from unseen.tables.cells import name_key
 from unseen.tables.ends import ColumnEnds
+from unseen.tables.learning import cut_note
 from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
 from unseen.text import listed
 
@@ -88,6 +89,8 @@ class Reference:
         extremes = ColumnEnds({}).extended(coding, table, 0)  # Before the codes exist, for a lower peak of memory.
         index = Index(coding.encode(table), coding.levels, missing=missing, min_count=min_count)
         self._hold(coding, index, extremes, seed, table.notes)
+        if coding.cut_whole_numbers:
+            self.notes += (cut_note(coding.cut_whole_numbers),)
 
     def to_dict(self) -> dict[str, Any]:
         """The reference as JSON data. It contains the coded rows, so guard it as you do the table.
@@ -198,7 +201,7 @@ class Reference:
         limits = Limits(time_limit, n_jobs, budget, progress)
         chosen = self._positions(columns)
         if not is_dask_frame(new):
-            return self.score_block(new, limits, chosen, client=client)
+            return self.score_block(self._checked(new), limits, chosen, client=client)
         if time_limit is not None or progress is not None:
             raise InputError("A Dask data frame is scored later, so it takes a budget but no time_limit or progress.")
         self.coding.encode(new._meta)  # A missing column shows before any long work.
@@ -312,7 +315,7 @@ class Reference:
         >>> Reference(["000", "111"]).witnesses(["011"], max_size=2)[0].witnesses
         (<Witness: x1 = 0 and x2 = 1>, <Witness: x1 = 0 and x3 = 1>)
         """
-        rows = CodedRows.encode(self.coding, new)
+        rows = CodedRows.encode(self.coding, self._checked(new))
         answers = self.index.minimal_witnesses(rows.codes, max_size, limits=Limits(time_limit, n_jobs, budget))
         flat = answers.witnesses
         return [
@@ -336,7 +339,8 @@ class Reference:
         >>> Reference(["000", "111"]).nearest(["011"]).distance.tolist()
         [1]
         """
-        return Nearest(*self.index.nearest(self.coding.encode(new), limits=Limits(n_jobs=n_jobs)))
+        codes = self.coding.encode(self._checked(new), mark_later=True)
+        return Nearest(*self.index.nearest(codes, limits=Limits(n_jobs=n_jobs)))
 
     def add(self, rows: TableLike) -> None:
         """Adds rows. The cut points stay, so no similarity can fall, and scores made earlier do not change.
@@ -354,6 +358,11 @@ class Reference:
         codes = _stacked(self.codes, coding.encode(table))
         index = Index(codes, coding.levels, missing=self.index.missing, min_count=self.index.min_count)
         self._hold(coding, index, self.extremes.extended(coding, table, len(self)), self.seed, self.notes)
+
+    def _checked(self, new: TableLike) -> Table:
+        table = as_table(new)
+        self.coding.check_kinds(table)
+        return table
 
     def _positions(self, columns: Names | None) -> Columns:
         """Where the named columns are among those in use. A number is a position in the reference's table."""

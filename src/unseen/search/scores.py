@@ -53,7 +53,7 @@ class CodedRows:
     @classmethod
     def encode(cls, coding: Coding, rows: TableLike) -> Self:
         table = as_table(rows)
-        return cls(coding, coding.encode(table), partial(coding.unseen_condition, table), table)
+        return cls(coding, coding.encode(table, mark_later=True), partial(coding.unseen_condition, table), table)
 
     def conditions(self, row: int, items: Items) -> tuple[Condition, ...]:
         """What some of a row's items stand for."""
@@ -73,6 +73,11 @@ class CodedRows:
             if self.table.locate(name) is not None:
                 columns[free_name(name, (*taken, *columns))] = self.table.text(name).tolist()
         return columns
+
+    @cached_property
+    def later_notes(self) -> list[str]:
+        """A note for each column that is left out for some rows, because they are later than the reference."""
+        return self.coding.later_notes(self.codes)
 
     @cached_property
     def _has_gap(self) -> list[bool]:
@@ -153,7 +158,9 @@ class Scores(Tabular):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Warnings about the new table, such as a column that shares no value with the reference's."""
-        return () if self.rows.table is None else tuple(self.rows.coding.mismatches(self.rows.table))
+        if self.rows.table is None:
+            return ()
+        return (*self.rows.coding.mismatches(self.rows.table), *self.rows.later_notes)
 
     def witness(self, row: int) -> Witness:
         """Of the row's smallest witnesses, the one with the highest expected count that the limits let it find.

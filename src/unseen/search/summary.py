@@ -111,6 +111,7 @@ class Totals:
         named: By position, how many rows' witnesses name a column.
         seldom_pairs: How many rows have each pair that the reference holds ten times too seldom.
         combinations: The witnesses that rows share. They are gathered only if this starts as an empty `Combinations`.
+        notes: What is said once, whichever block gave cause for it.
     """
 
     keep: int = 10
@@ -123,6 +124,7 @@ class Totals:
     named: Counter[int] = field(default_factory=Counter)
     seldom_pairs: Counter[RarePair] = field(default_factory=Counter)
     combinations: Combinations | None = None
+    notes: tuple[str, ...] = ()
 
     def add(self, scores: Scores) -> None:
         """Takes in the next block of rows."""
@@ -136,6 +138,7 @@ class Totals:
             named=Counter(scores.answers.witnesses.columns.tolist()),
             seldom_pairs=Counter(filter(None, scores.seldom_pairs())),
             combinations=self.combinations and Combinations.of(scores, scores.p_value <= UNUSUAL),
+            notes=tuple(scores.rows.later_notes),
         )
         self.merge(block)
 
@@ -144,6 +147,7 @@ class Totals:
         kept = self.least_familiar + [replace(each, row=self.rows + each.row) for each in later.least_familiar]
         order = least_familiar_first([each.witness for each in kept])
         self.least_familiar = [kept[position] for position in order[: self.keep]]
+        self.notes = tuple(sorted({*self.notes, *later.notes}))
         self.rows += later.rows
         self.inexact += later.inexact
         self.unusual += later.unusual

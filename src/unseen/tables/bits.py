@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from unseen.arrays import block_slices
 from unseen.errors import InputError
-from unseen.tables.coding import Codes, Coding
+from unseen.tables.coding import Coding
 from unseen.tables.column_coding import MISSING, UNSEEN, ColumnCoding
 from unseen.tables.conditions import Condition, comparable
+from unseen.tables.encoding import Codes
 from unseen.tables.numbers import exceeds
 from unseen.tables.table import Table
 from unseen.text import listed
@@ -148,7 +149,9 @@ class Bits:
             if table is not None and len(table) and self.ordered[places].any():
                 # Codes do not say on which side of the range a far value lies, nor where it is between two levels.
                 raw = table.column(positions[j])
-                numbers = raw.spread(column.read(raw).data, 0)
+                values = column.read(raw)
+                numbers = raw.spread(values.data, 0)
+                strays = np.flatnonzero(raw.spread(values.stray, False))
             missing, unseen = np.flatnonzero(levels == MISSING), np.flatnonzero(levels == UNSEEN)
             for place in places:
                 bit, row = self.each[place], cells[place]
@@ -161,6 +164,7 @@ class Bits:
                         row[unseen] = NEITHER
                 elif numbers is not None:
                     row[:] = exceeds(numbers, comparable(bit.point))
+                    row[strays] = UNKNOWN
                 elif len(row):
                     row[:] = levels > (column.cuts or ()).index(bit.point)
                 row[missing] = UNKNOWN

@@ -1,31 +1,23 @@
 """The coding: learned from the reference, it turns any table with the same columns into small integers."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, Union
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError, option
-from unseen.tables.cells import no_such_column
 from unseen.tables.column import Matrix
-from unseen.tables.column_coding import UNSEEN, ColumnCoding, Kind
+from unseen.tables.column_coding import LATER, UNSEEN, ColumnCoding
 from unseen.tables.conditions import Condition
-from unseen.tables.dates import is_ambiguous_date
+from unseen.tables.encoding import Codes, encode_bits, encode_columns, encode_sparse
 from unseen.tables.frames import TableLike, as_table
-from unseen.tables.guessing import KINDS, learn_bits, learn_column
+from unseen.tables.guessing import Survey, learn_column
+from unseen.tables.learning import bit_codings, learn_columns
+from unseen.tables.matching import later_note, match_columns, mismatch, refuse_other_kind
 from unseen.tables.options import ColumnOptions, Cuts, Kinds, Name, Names
-from unseen.tables.parsing import FEW_VALUES
 from unseen.tables.table import Table
 from unseen.text import listed
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Codes: TypeAlias = Union[NDArray[np.int32], "csr_array"]
-"""Rows by columns, C-contiguous. The codes of a sparse table are sparse, and their implicit cells are code 0."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +33,8 @@ class Coding:
         label: The column to predict, if there is one.
         identifiers: The columns left out as identifiers.
         notes: The guesses that a user should know of.
+        groups: The identifiers that repeat, and so say which rows belong together, such as one patient's visits.
+        cut_whole_numbers: The columns of whole numbers that were cut on a guess, and might be codes.
 
     >>> coding = Coding.learn({"ward": ["a", "b", "a"], "age": [76, 41, 58]}, cuts={"age": [50]})
     >>> coding.names, coding.levels.tolist()
@@ -53,6 +47,8 @@ class Coding:
     label: str | None = None
     identifiers: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    cut_whole_numbers: tuple[str, ...] = ()
 
     @classmethod
     def learn(
@@ -90,48 +86,16 @@ class Coding:
     @classmethod
     def of(cls, table: Table, options: ColumnOptions) -> Self:
         """As `learn`, with the options gathered."""
-        columns, ignore, identifier, bins = options.columns, options.ignore, options.identifier, options.bins
-        label = None if options.label is None else table.find(options.label)
-        kinds, cuts = _by_column(table, "kinds", options.kinds), _by_column(table, "cuts", options.cuts)
-        _check_options(kinds, cuts, bins)
-        guessing = isinstance(identifier, str) and identifier == "auto"
-        identifiers = set() if guessing else _find(table, identifier)
-        chosen = _find(table, columns)
-        left_out = _find(table, ignore) | identifiers | {label}
-        used = [name for name in table.names if name not in left_out and (columns is None or name in chosen)]
-        if not used:
-            raise InputError(f"{table.source} has no column left to compare. Its columns are: {listed(table.names)}.")
-        # An array of numbers is a feature matrix, and a lone column is what the user came to compare.
-        guessing = guessing and len(used) > 1 and not isinstance(table.store, Matrix)
-        bits = _bit_codings(table, None)
-        notes: list[str] = []
-        learned: dict[str, ColumnCoding | None] = {}
-        for name in used:
-            position, declared = table.position(name), name in kinds or name in cuts
-            if bits and not declared:
-                learned[name] = bits[position]
-                continue
-            may_identify = guessing and not declared and name not in chosen
-            kind, points = kinds.get(name), cuts.get(name)
-            learned[name] = learn_column(
-                table, position, notes, kind=kind, cuts=points, bins=bins, may_identify=may_identify
-            )
-        guessed = [name for name in used if learned[name] is None]
-        if len(guessed) == len(used):
-            raise InputError(
-                f"Every column of {table.source} looks like an identifier: {listed(used)}. "
-                f"Pass {option('identifier', None)} to compare them all the same."
-            )
-        notes[:0] = [f"Column {name!r} looks like an identifier, and is left out." for name in guessed]
-        carried = tuple(name for name in table.names if name in identifiers or name in guessed)
-        return cls(tuple(filter(None, learned.values())), table.names, table.named, label, carried, tuple(notes))
+        found = learn_columns(table, options)
+        about = (table.names, table.named, found.label, found.identifiers, found.notes, found.groups)
+        return cls(found.columns, *about, cut_whole_numbers=found.cut_whole_numbers)
 
     @classmethod
     def exact(cls, table: TableLike) -> Self:
         """Keeps every column, with each distinct value a category."""
         table = as_table(table)
-        each = (learn_column(table, position, [], kind="category") for position in range(len(table.names)))
-        return cls(tuple(_bit_codings(table, "category") or filter(None, each)), table.names, table.named)
+        each = (learn_column(Survey.of(table, position, "category")) for position in range(len(table.names)))
+        return cls(tuple(bit_codings(table, "category") or each), table.names, table.named)
 
     def __repr__(self) -> str:
         return f"<Coding of {len(self.columns):,} columns: {listed(self.names)}>"
@@ -150,13 +114,14 @@ class Coding:
         """Where the table has each column in use: by name, or by position if either side has no names."""
         if table.names == self.header:
             return self._own_positions
-        return _match_columns(table, self.names, self.header, named=self.named, label=self.label)
+        return match_columns(table, self.names, self.header, named=self.named, label=self.label)
 
-    def encode(self, table: TableLike) -> Codes:
+    def encode(self, table: TableLike, *, mark_later: bool = False) -> Codes:
         """Codes a table's rows. Each cell is read the way that the reference's column was.
 
         Args:
             table: A table with the columns in use, in any order.
+            mark_later: Gives -3 (`LATER`) to a date that is later than the reference's last, and so is no witness.
 
         Returns:
             The codes, rows by columns in use. They are sparse if the table is.
@@ -169,11 +134,25 @@ class Coding:
             return np.empty((0, len(self.columns)), np.int32)
         positions = self.positions(table)
         if isinstance(table.store, Matrix) and table.store.holds_bits and self._bit_codes is not None:
-            return _encode_bits(table.store.select(positions), self._bit_codes)
-        return (_encode_sparse if table.is_sparse else _encode_columns)(table, positions, self.columns)
+            return encode_bits(table.store.select(positions), self._bit_codes)
+        if table.is_sparse:
+            return encode_sparse(table, positions, self.columns)
+        return encode_columns(table, positions, self.columns, mark_later)
+
+    def check_kinds(self, table: Table) -> None:
+        """Raises for a column that is full of cells of another kind. A file is checked by its first block."""
+        if len(table) > 1:
+            for coding, position in zip(self.columns, self.positions(table), strict=True):
+                if not (isinstance(table.store, Matrix) and coding.reading == "number"):
+                    refuse_other_kind(table, position, coding)
+
+    def later_notes(self, codes: Codes) -> list[str]:
+        """A note for each column in which some of these rows are LATER."""
+        moving = ((place, column) for place, column in enumerate(self.columns) if column.latest is not None)
+        return [later_note(column) for place, column in moving if (codes[:, [place]] == LATER).sum()]
 
     def numbers(self, table: TableLike, column: int) -> NDArray[np.float64]:
-        """The cells of a number or date column, read as the reference's were: NaN if missing, dates in microseconds.
+        """The cells of a number or date column, read as the reference's were: in microseconds for dates, or NaN.
 
         `column` counts the columns in use. `ColumnCoding.value_of` turns such a number back into a value.
         """
@@ -216,7 +195,7 @@ class Coding:
         if not len(table) or (isinstance(table.store, Matrix) and table.is_sparse and table.store.holds_bits):
             return []
         found = (
-            _mismatch(table, position, coding)
+            mismatch(table, position, coding)
             for coding, position in zip(self.columns, self.positions(table), strict=True)
         )
         return list(filter(None, found))
@@ -230,6 +209,8 @@ class Coding:
             "label": self.label,
             "identifiers": list(self.identifiers),
             "notes": list(self.notes),
+            "groups": list(self.groups),
+            "cut_whole_numbers": list(self.cut_whole_numbers),
         }
 
     @classmethod
@@ -237,7 +218,8 @@ class Coding:
         """The inverse of `to_dict`."""
         columns = tuple(map(ColumnCoding.from_dict, data["columns"]))
         header, identifiers, notes = (tuple(data[key]) for key in ("header", "identifiers", "notes"))
-        return cls(columns, header, data["named"], data["label"], identifiers, notes)
+        groups, whole = (tuple(data.get(key, ())) for key in ("groups", "cut_whole_numbers"))
+        return cls(columns, header, data["named"], data["label"], identifiers, notes, groups, whole)
 
     @cached_property
     def _own_positions(self) -> list[int]:
@@ -251,126 +233,3 @@ class Coding:
             return None
         codes = [[c.values.index(bit) if bit in c.values else UNSEEN for c in self.columns] for bit in (0, 1)]
         return np.array(codes, np.int32)
-
-
-def _bit_codings(table: Table, kind: Kind | None) -> list[ColumnCoding]:
-    return learn_bits(table, table.store, kind) if isinstance(table.store, Matrix) and table.store.holds_bits else []
-
-
-def _find(table: Table, names: Names | None) -> set[str]:
-    if names is None:
-        return set()
-    return set(map(table.find, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
-
-
-def _by_column(table: Table, argument: str, settings: Mapping[Any, Any] | None) -> dict[str, Any]:
-    if settings is not None and not hasattr(settings, "items"):
-        raise InputError(f"{option(argument)} must be a dict by column name, but is {settings!r:.60}.")
-    return {} if settings is None else {table.find(name): setting for name, setting in settings.items()}
-
-
-def _check_options(kinds: Mapping[str, str], cuts: Mapping[str, object], bins: int) -> None:
-    if not isinstance(bins, int | np.integer) or bins < 2:
-        raise InputError(f"{option('bins')} must be a whole number from 2, but is {bins!r}.")
-    for name, points in cuts.items():
-        if isinstance(points, str) or not isinstance(points, Iterable):
-            raise InputError(f"The cuts for column {name!r} must be a list, but are {points!r}.")
-    for name, kind in kinds.items():
-        if kind not in KINDS:
-            raise InputError(f"The kind of column {name!r} must be one of {listed(KINDS)}, but is {kind!r}.")
-        if kind == "category" and name in cuts:
-            raise InputError(f"Column {name!r} cannot both be a category and have cuts.")
-
-
-def _encode_columns(table: Table, positions: Sequence[int], codings: Sequence[ColumnCoding]) -> NDArray[np.int32]:
-    """Dense codes, a column at a time."""
-    codes = np.empty((len(table), len(codings)), np.int32)
-    for j, (position, coding) in enumerate(zip(positions, codings, strict=True)):
-        with table.locating(position):
-            codes[:, j] = coding.encode(table.column(position))
-    return codes
-
-
-def _encode_sparse(table: Table, positions: Sequence[int], codings: Sequence[ColumnCoding]) -> "csr_array":
-    """Sparse codes. A column is stored in full only where zero is not its first level."""
-    from scipy import sparse
-
-    rows, codes = [], []
-    for position, coding in zip(positions, codings, strict=True):
-        with table.locating(position):
-            column = coding.encode(table.column(position))
-        rows.append(np.flatnonzero(column).astype(np.int32))
-        codes.append(column[rows[-1]])
-    starts = np.cumsum([0, *map(len, rows)])
-    return sparse.csc_array((np.concatenate(codes), np.concatenate(rows), starts), (len(table), len(codings))).tocsr()
-
-
-def _encode_bits(matrix: Matrix, bit_codes: NDArray[np.int32]) -> Codes:
-    """The codes of a matrix of bits, all columns at once, from each column's code for 0 and for 1."""
-    zero, one = bit_codes
-    if not matrix.is_sparse:
-        return np.ascontiguousarray(np.where(matrix.array, one, zero))
-    from scipy import sparse
-
-    array = matrix.array
-    codes = sparse.csr_array(((one - zero)[array.indices], array.indices, array.indptr), array.shape, copy=True)
-    if zero.any():
-        codes = codes + sparse.csr_array(np.ones((array.shape[0], 1), np.int32)) @ sparse.csr_array(zero[None])
-    codes.eliminate_zeros()
-    codes.sort_indices()
-    return codes
-
-
-def _match_columns(
-    table: Table, used: Sequence[str], header: Sequence[str], *, named: bool, label: str | None
-) -> list[int]:
-    """The position in `table` of each column in use. `header`, `named` and `label` describe the reference."""
-    found = [table.locate(name) for name in used]
-    if not table.named or (not named and None in found):
-        # By position, the table may have all the reference's columns, all but the label, or only those in use.
-        for layout in (header, [name for name in header if name != label], used):
-            if len(layout) == len(table.names):
-                places = {name: position for position, name in enumerate(layout)}
-                return [places[name] for name in used]
-        if not named or None in found:
-            raise InputError(
-                f"{table.source} has {len(table.names):,} columns, but the reference has {len(header):,}. "
-                "Without a header on both, columns are matched by position."
-            )
-    known = set(header)
-    positions: dict[int, str] = {}
-    for name, position in zip(used, found, strict=True):
-        # A loose match must not take a column that belongs to another of the reference's names.
-        if (
-            position is None
-            or position in positions
-            or (table.names[position] != name and table.names[position] in known)
-        ):
-            error = no_such_column(name, table.names, table.source)
-            if set(found) == {None}:
-                raise InputError(f"{error} It shares no name with the reference. If it has no header, add one.")
-            raise InputError(
-                f"{error} To do without it, leave it out of the reference or model with {option('ignore')}."
-            )
-        positions[position] = name
-    return list(positions)
-
-
-def _mismatch(table: Table, position: int, coding: ColumnCoding) -> str | None:
-    """A warning if a column of few values shares none with the reference, or leans on it for the order of its dates."""
-    column, subject = table.column(position), f"Column {coding.name!r} of {table.source}"
-    order = coding.locale.date_order
-    borrows_order = coding.reading == "date" and order and column.is_text and not column.locale.date_order
-    if borrows_order and any(map(is_ambiguous_date, column.texts())):
-        return f"{subject} does not show whether day or month comes first. It is read as {order}, like the reference."
-    if coding.is_cut or not 0 < coding.levels <= 2 * FEW_VALUES:
-        return None
-    with table.locating(position):
-        codes = coding.cell_codes(coding.read(column))
-    if (codes >= 0).any() or not (codes == UNSEEN).any():
-        return None
-    theirs = sorted({text for text, code in zip(column.texts(), codes, strict=True) if code == UNSEEN})
-    return (
-        f"{subject} shares no value with the reference: "
-        f"it has {listed(theirs, 5)}, and the reference has {listed(coding.values, 5)}."
-    )

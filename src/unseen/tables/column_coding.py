@@ -10,19 +10,22 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.errors import option
 from unseen.tables.cells import Value, exact_key, loose_key, plain, to_json
-from unseen.tables.column import Column, Reading
+from unseen.tables.column import Column
 from unseen.tables.conditions import Bound, Condition, comparable
-from unseen.tables.cuts import fences, roundest
-from unseen.tables.dates import moment_of
+from unseen.tables.cuts import EndScales, end_scales, fences, roundest
+from unseen.tables.dates import TEN_YEARS, moment_of
 from unseen.tables.locale import Locale
 from unseen.tables.numbers import Number, exceeds
-from unseen.tables.parsing import Values, one_spelling, read, refuse_strays
+from unseen.tables.ordered import MOMENTS, ORDERED, AnyReading, ordered_text, read_as
+from unseen.tables.parsing import CellError, Values, one_spelling, read, refuse_strays
 
 Kind = Literal["category", "number", "date"]
 
 MISSING = -1
 UNSEEN = -2
+LATER = -3
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,15 @@ class ColumnCoding:
 
     Attributes:
         name: The column's name in the reference.
-        kind: In a number or date column any other cell is an error. In a category it is unseen.
-        reading: Whether the cells are read as "text", "boolean", "number" or "date".
+        kind: "category", "number" or "date". Times of day and year-months are of the last kind.
+        reading: Whether the cells are read as "text", "boolean", "number", "date", "time" or "month".
         values: The value of each level, unless the column is cut. Learned values are sorted; added ones follow.
         cuts: Level i holds the values above `cuts[i - 1]` and at most `cuts[i]`. None unless the column is cut.
         span: A cut column's least and greatest finite value in the reference.
         infinities: The infinite values that a cut column has in the reference.
         locale: The reference's decimal mark and date order.
+        scales: How far beyond each end of the span a value may lie. A coding saved in format 1 has none.
+        latest: The last date that was learned from. A later one is no witness. None if dates are compared strictly.
 
     >>> from unseen import Coding
     >>> [age] = Coding.learn({"age": [76, 41, 58]}, cuts={"age": [50, 60]}).columns
@@ -47,12 +52,14 @@ class ColumnCoding:
 
     name: str
     kind: Kind
-    reading: Reading
+    reading: AnyReading
     values: tuple[Value, ...] = ()
     cuts: tuple[Bound, ...] | None = None
     span: tuple[Bound, Bound] | None = None
     infinities: tuple[float, ...] = ()
     locale: Locale = field(default_factory=Locale)
+    scales: EndScales | None = None
+    latest: Bound | None = None
 
     @property
     def is_cut(self) -> bool:
@@ -86,7 +93,9 @@ class ColumnCoding:
             bounds = (None, *self.cuts, None)
             return self._condition(above=bounds[code], at_most=bounds[code + 1])
         value = self.values[code]
-        return self._condition(equals=value, any_case=isinstance(value, str) and loose_key(value) in self._loose_levels)
+        return self._condition(
+            equals=value, any_case=self.reading == "text" and loose_key(str(value)) in self._loose_levels
+        )
 
     def unseen_condition(self, cell: Column) -> Condition:
         """A condition that an UNSEEN cell, given as a column of one row, passes and no reference row does."""
@@ -97,7 +106,7 @@ class ColumnCoding:
         if self.span is not None:
             low, high = map(comparable, self.span)
             # The bound is the end of the range, rounded outwards by at most a hundredth of the range.
-            step, dates = (high - low) / 100, self.reading == "date"
+            step, dates = (high - low) / 100, self.reading in MOMENTS
             if isinstance(low, int) and isinstance(high, int):
                 step = max(1, (high - low) // 100)
             if value > high and math.inf not in self.infinities:
@@ -110,14 +119,16 @@ class ColumnCoding:
 
     def read(self, column: Column) -> Values:
         """Reads cells the way that the reference's were read."""
-        values = read(column, self.reading, self.locale)
-        if self.kind != "category":
-            refuse_strays(column, values, self.reading)
-        return values
+        return read_as(column, self.reading, self.locale)
 
-    def encode(self, column: Column) -> NDArray[np.int32]:
-        """The code of each row."""
-        return column.spread(self.cell_codes(self.read(column)), MISSING)
+    def encode(self, column: Column, *, mark_later: bool = False) -> NDArray[np.int32]:
+        """The code of each row. With `mark_later`, a date that is later than `latest`, but not far, is LATER."""
+        values = self.read(column)
+        codes = self.cell_codes(values)
+        if mark_later and self.latest is not None:
+            last = max(map(comparable, self.span or self.values))
+            codes[values.valid & (values.data > comparable(self.latest)) & (values.data <= last + TEN_YEARS)] = LATER
+        return column.spread(codes, MISSING)
 
     def cell_codes(self, values: Values) -> NDArray[np.int32]:
         """The code of each cell."""
@@ -129,22 +140,40 @@ class ColumnCoding:
     def extended(self, column: Column) -> "ColumnCoding":
         """The coding under which these cells are seen too. Every level keeps its code."""
         values = self.read(column)
-        refuse_strays(column, values, self.reading)
+        refuse_misfits(column, values, self.reading)
         if self.is_cut:
             return self.spanning(tally(column, values, self.reading)[0])
         unseen = replace(values, missing=self.cell_codes(values) != UNSEEN)
         added = tuple(map(self.value_of, tally(column, unseen, self.reading)[0]))
         return replace(self, values=self.values + added)
 
+    def measuring(self, distinct: NDArray[Any]) -> "ColumnCoding":
+        """The cut column with the range and the scales of these sorted values."""
+        finite = distinct[np.asarray(np.abs(distinct) != math.inf, bool)]
+        return replace(self.spanning(distinct), scales=end_scales(finite))
+
     def spanning(self, distinct: NDArray[Any]) -> "ColumnCoding":
-        """The cut column with its range widened to hold these sorted values."""
+        """The cut column with its range widened to hold these sorted values. The scales stay, so no fence moves in."""
         ends = [plain(number) for number in (*distinct[:2], *distinct[-2:])] + list(map(comparable, self.span or ()))
         finite = [number for number in ends if abs(number) != math.inf]
         span = (self.value_of(min(finite)), self.value_of(max(finite))) if finite else None
-        return replace(self, span=span, infinities=tuple(sorted({*self.infinities, *ends} - set(finite))))
+        scales = self.scales
+        if scales and span and self.span:
+            # A new outermost value was itself judged by the scale that the column has.
+            scales = scales._replace(low_without=scales.low) if span[0] != self.span[0] else scales
+            scales = scales._replace(high_without=scales.high) if span[1] != self.span[1] else scales
+        infinities = tuple(sorted({*self.infinities, *ends} - set(finite)))
+        return replace(self, span=span, infinities=infinities, scales=scales)
+
+    def fences_around(self, low: Number, high: Number, scales: tuple[float, float] | None) -> tuple[Number, Number]:
+        """As `cuts.fences`. Where time moves on, a date is far at the latest after ten years."""
+        below, above = fences(low, high, scales)
+        return below, above if self.latest is None else min(above, high + TEN_YEARS)
 
     def value_of(self, datum: Any) -> Any:
         """The user's value for an entry of `Values.data`."""
+        if self.reading in ORDERED:
+            return ordered_text(int(datum), self.reading)
         return moment_of(int(datum)) if self.reading == "date" else plain(datum)
 
     def to_dict(self) -> dict[str, Any]:
@@ -152,6 +181,8 @@ class ColumnCoding:
         data = asdict(self)
         for key in ("values", "cuts", "span", "infinities"):
             data[key] = None if data[key] is None else list(map(to_json, data[key]))
+        data["scales"] = None if self.scales is None else list(self.scales)
+        data["latest"] = None if self.latest is None else to_json(self.latest)
         del data["locale"]
         return data | {"spelling": self.locale.to_dict()}
 
@@ -168,6 +199,12 @@ class ColumnCoding:
         fields["locale"] = Locale.from_dict(fields.pop("spelling"))
         for key in ("values", "cuts", "span", "infinities"):
             fields[key] = None if data[key] is None else tuple(map(restored, data[key]))
+        if data.get("scales") is not None:
+            fields["scales"] = EndScales(*map(float, data["scales"]))
+            if not all(0 <= scale < math.inf for scale in fields["scales"]):
+                raise ValueError("the scales of a column's ends must be distances")
+        if data.get("latest") is not None:
+            fields["latest"] = restored(data["latest"])
         return cls(**fields)
 
     def _condition(self, **test: Any) -> Condition:
@@ -175,7 +212,8 @@ class ColumnCoding:
 
     @cached_property
     def _levels(self) -> dict[Any, int]:
-        return {exact_key(v) if isinstance(v, str) else comparable(v): level for level, v in enumerate(self.values)}
+        keys = map(exact_key, map(str, self.values)) if self.reading == "text" else map(comparable, self.values)
+        return {key: level for level, key in enumerate(keys)}
 
     @cached_property
     def _loose_levels(self) -> dict[Any, int]:
@@ -186,7 +224,10 @@ class ColumnCoding:
 
     @cached_property
     def _fences(self) -> tuple[Number, Number]:
-        return (math.inf, math.inf) if self.span is None else fences(*map(comparable, self.span))
+        if self.span is None:
+            return math.inf, math.inf
+        low, high = map(comparable, self.span)
+        return self.fences_around(low, high, None if self.scales is None else (self.scales.low, self.scales.high))
 
     def _value_codes(self, data: NDArray[Any]) -> NDArray[np.int32]:
         if self.reading == "text":
@@ -210,7 +251,17 @@ class ColumnCoding:
         return codes
 
 
-def tally(column: Column, values: Values, reading: Reading) -> tuple[NDArray[Any], NDArray[np.int64]]:
+def refuse_misfits(column: Column, values: Values, reading: AnyReading) -> None:
+    """As `parsing.refuse_strays`, for times of day and year-months too."""
+    if reading != "time" and reading != "month":
+        refuse_strays(column, values, reading)
+    elif values.stray.any():
+        by_value = option("kinds", {"COLUMN": "category"})
+        problem = f"is not a {reading} like the column's other values. Correct it, or pass {by_value}."
+        raise CellError(column, values.stray, problem)
+
+
+def tally(column: Column, values: Values, reading: AnyReading) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """A column's distinct values, sorted, and how many rows hold each."""
     data, weights = values.data[values.valid], column.weights()[values.valid]
     if reading == "text":

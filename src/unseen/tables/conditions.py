@@ -16,10 +16,12 @@ from unseen.tables.dates import microseconds
 from unseen.tables.frames import TableLike, as_table
 from unseen.tables.locale import Locale
 from unseen.tables.numbers import Number, exceeds
-from unseen.tables.parsing import Values, guess, read
+from unseen.tables.ordered import ORDERED, AnyReading, ordered_number, ordered_reading, read_as
+from unseen.tables.parsing import Values, guess
 from unseen.text import listed
 
-Bound = Number | date
+Bound = Number | date | str
+"""Text is a time of day or a year-month."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,7 @@ class Condition:
     at_most: Bound | None = None
     missing: bool = False
     differs: Value | None = field(default=None, kw_only=True)
-    reading: Reading | None = field(default=None, compare=False, repr=False)
+    reading: AnyReading | None = field(default=None, compare=False, repr=False)
     locale: Locale | None = field(default=None, compare=False, repr=False)
     any_case: bool = field(default=False, compare=False, repr=False)
 
@@ -97,10 +99,12 @@ class Condition:
         position = table.position(self.column)
         column = table.column(position)
         with table.locating(position):
-            values = read(column, self.reading or self._implied_reading() or guess(column), self.locale)
+            values = read_as(column, self.reading or self._implied_reading() or guess(column), self.locale)
         return np.asarray(column.spread(self._passes(values), self.missing), bool)
 
-    def _implied_reading(self) -> Reading | None:
+    def _implied_reading(self) -> AnyReading | None:
+        if texts := [bound for bound in (self.above, self.at_most) if isinstance(bound, str)]:
+            return ordered_reading(texts[0])
         readings: dict[type, Reading] = {str: "text", bool: "boolean", date: "date", int: "number", float: "number"}
         values = (self.equals, self.differs, self.above, self.at_most)
         return next((readings[kind] for value in values for kind in readings if isinstance(value, kind)), None)
@@ -122,7 +126,7 @@ class Condition:
         return passes
 
     def _equal(self, values: Values, value: Value) -> NDArray[np.bool_]:
-        if isinstance(value, str):
+        if isinstance(value, str) and self.reading not in ORDERED:
             key = loose_key if self.any_case else exact_key
             wanted = key(value)
             equal = np.array([key(text) == wanted for text in values.data], bool)
@@ -150,4 +154,6 @@ def parse_conditions(text: str, names: Sequence[str]) -> Iterator[Condition]:
 
 def comparable(value: Value) -> Any:
     """A value in the form that `Values.data` holds."""
+    if isinstance(value, str) and (number := ordered_number(value)) is not None:
+        return number
     return microseconds(value) if isinstance(value, date) else value

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,10 @@ from unseen.tables.dates import DAY, SECOND
 from unseen.tables.numbers import Number, exceeds
 from unseen.tables.parsing import FEW_VALUES
 
-# A value further than this share of the reference's range beyond it is unseen.
-RANGE_MARGIN = Fraction(1, 4)
+_LEAST_OUTERMOST = 5
+_WIDEST = 1e308
+# A coding in saved format 1 has no scales. There a value is far when it lies beyond the range by this share of it.
+_MARGIN_WITHOUT_SCALES = Fraction(1, 4)
 
 
 def has_few_values(distinct: NDArray[Any], counts: NDArray[np.int64]) -> bool:
@@ -72,12 +74,37 @@ def roundest(low: Number, high: Number, near: Number, *, dates: bool = False) ->
     return low
 
 
-def fences(low: Number, high: Number) -> tuple[Number, Number]:
+class EndScales(NamedTuple):
+    """How far a value may lie beyond each end of a range, and how far if that end's outermost value is left out."""
+
+    low: float
+    high: float
+    low_without: float
+    high_without: float
+
+
+def end_scales(distinct: NDArray[Any]) -> EndScales:
+    """The scales of sorted, finite values. A long tail has a wide one, and an end that stops short a narrow one."""
+    return EndScales(_scale(distinct), _scale(distinct[::-1]), _scale(distinct[1:]), _scale(distinct[-2::-1]))
+
+
+def _scale(inwards: NDArray[Any]) -> float:
+    """The mean distance of the outermost values from the next one. They are a tenth of all, and at least five."""
+    outermost = min(max(_LEAST_OUTERMOST, len(inwards) // 10), len(inwards) - 1)
+    if outermost < 1:
+        return 0.0
+    *outer, following = inwards[: outermost + 1].tolist()
+    # Python's own numbers, since long integers must not be rounded before they are subtracted.
+    mean = sum(min(abs(number - following), _WIDEST) / outermost for number in outer)
+    return float(f"{mean:.12g}")
+
+
+def fences(low: Number, high: Number, scales: tuple[float, float] | None) -> tuple[Number, Number]:
     """Values at most the first fence, or above the second, are far beyond the range from `low` to `high`."""
-    if max(abs(low), abs(high)) >= 2**52:
-        margin = (Fraction(high) - Fraction(low)) * RANGE_MARGIN
-        return math.ceil(Fraction(low) - margin) - 1, math.floor(Fraction(high) + margin)
-    # Through their decimals, so that 0.1 to 0.5 reaches exactly 0.6.
-    start, stop = Fraction(str(low)), Fraction(str(high))
-    margin = (stop - start) * RANGE_MARGIN
-    return math.nextafter(float(start - margin), -math.inf), float(stop + margin)
+    is_long = max(abs(low), abs(high)) >= 2**52
+    # Through their decimals, so that 0.5 and a scale of 0.1 reach exactly 0.6.
+    start, stop = (Fraction(end) if is_long else Fraction(str(end)) for end in (low, high))
+    below, above = [(stop - start) * _MARGIN_WITHOUT_SCALES] * 2 if scales is None else map(Fraction, map(str, scales))
+    if is_long:
+        return math.ceil(start - below) - 1, math.floor(stop + above)
+    return math.nextafter(float(start - below), -math.inf), float(stop + above)

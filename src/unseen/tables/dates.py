@@ -12,6 +12,7 @@ DateOrder = Literal["dmy", "mdy"]
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+TEN_YEARS = 3653 * DAY
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)

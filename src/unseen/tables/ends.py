@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.tables import Coding, Condition, Table
-from unseen.tables.cuts import fences
+from unseen.tables.dates import TEN_YEARS
 
 _Ends = tuple[NDArray[np.int64], NDArray[np.float64]]
 
@@ -42,8 +42,11 @@ class ColumnEnds:
             if len(values) < 3:
                 continue
             least, second, before_last, greatest = map(float, values[[0, 1, -2, -1]])
-            far = {0: least <= fences(second, greatest)[0], -1: greatest > fences(least, before_last)[1]}
+            each = coding.columns[column]
+            scales = None if each.scales is None else (each.scales.low_without, each.scales.high_without)
+            low = each.fences_around(second, greatest, scales)[0]
+            high = each.fences_around(least, before_last, scales)[1] if each.latest is None else before_last + TEN_YEARS
+            far = {0: least <= low, -1: greatest > high}
             for end in filter(far.get, far):
-                each = coding.columns[column]
                 cells[int(rows[end]), column] = Condition(each.name, equals=each.value_of(values[end]))
         return cells

@@ -1,6 +1,8 @@
-"""Which rows belong together, such as one patient's visits: as the caller says, or by an identifier that repeats."""
+"""Which rows belong together, such as one patient's visits: as the caller says, or by identifiers that repeat."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +11,102 @@ from unseen.errors import InputError, option
 from unseen.tables.coding import Coding
 from unseen.tables.column import factorize
 from unseen.tables.frames import as_table
+from unseen.tables.guessing import Survey
+from unseen.tables.names import has_identifier_name
+from unseen.tables.options import Name
+from unseen.tables.owners import Candidate, count_agreeing, likeliest
+from unseen.tables.parsing import FEW_VALUES
 from unseen.tables.table import Table
 
-_MANY_GROUPS = 20
-_SMALL_GROUP = 20  # Rows, on average.
+_MOST_SURVEYED = 200
+_FEW_ROWS = 20  # To a value, on average.
+
+Groups = NDArray[np.intp]
 
 
-def groups_of(table: Table, coding: Coding, groups: Iterable[object] | None) -> tuple[NDArray[np.intp], list[str]]:
-    """Each row's group as a number from 0, and a note if the groups are a guess."""
-    return _implied(table, coding) if groups is None else (_numbered(groups, len(table)), [])
+def groups_of(
+    table: Table, coding: Coding, given: Iterable[object] | Name | None, *, careful: bool = False
+) -> tuple[Groups, list[str]]:
+    """Each row's group as a number from 0, and notes if the groups are a guess.
+
+    Args:
+        given: Each row's group, or the column that holds it. With None, rows that share a value of any of
+            `coding.groups` are one group, and so are rows that a chain of such rows links.
+        careful: Joins by `doubtful_groups` too. Groups that are too coarse cost power, but make no bound false.
+    """
+    if isinstance(given, Name):
+        given = table.text(given)
+    if given is not None:
+        return _numbered(given, len(table)), []
+    groups = np.arange(len(table))
+    notes = []
+    for name in coding.groups:
+        joined = _joined(groups, table.text(name))
+        if joined.max(initial=0) < groups.max(initial=0):
+            notes.append(f"Column {name!r} repeats, so the rows that share a value are kept together as a group.")
+        groups = joined
+    for name in doubtful_groups(table, coding, groups) if careful else ():
+        joined = _joined(groups, table.text(name))
+        # A column that ties most rows into one group cuts across the groups, as a diagnosis does across patients.
+        if 2 * np.bincount(joined).max() <= len(table):
+            groups = joined
+            notes.append(
+                f"Column {name!r} may say whose row each is, so the rows that share a value are kept together. "
+                f"If it does not, say what does with {option('groups')}."
+            )
+        else:
+            notes.append(
+                f"If column {name!r} says whose row each is, "
+                f"give it as the groups ({option('groups')}), or the error will look too low."
+            )
+    return groups, notes
+
+
+def doubtful_groups(table: Table, coding: Coding, groups: Groups | None = None) -> list[str]:
+    """The other columns that may say whose row each is, in use or not, the likeliest first.
+
+    Args:
+        groups: Those known already. A column that only repeats within them adds no doubt.
+    """
+    candidates = likeliest(filter(None, (Candidate.of(each, doubtful=True) for each in _surveys(table, coding))))
+    if groups is not None and groups.max(initial=0) + 1 < len(table):
+        candidates = [each.across(groups) for each in candidates]
+    return [each.name for each in candidates if len(each.sample) and _is_doubtful(table, each, coding)]
+
+
+def _surveys(table: Table, coding: Coding) -> Iterator[Survey]:
+    """The columns that could be keys. Of a very wide table, those at its two ends and those named like one."""
+    if table.is_sparse:
+        return
+    settled = {coding.label, *coding.groups}
+    settled |= {column.name for column in coding.columns if not column.is_cut and column.levels <= FEW_VALUES}
+    names = [name for name in table.names if name not in settled]
+    for place, name in enumerate(names):
+        if min(place, len(names) - place) < _MOST_SURVEYED // 2 or has_identifier_name(name):
+            with suppress(InputError):  # A column may have been left out because it cannot be read.
+                yield Survey.of(table, table.position(name))
+
+
+def _is_doubtful(table: Table, candidate: Candidate, coding: Coding) -> bool:
+    """Whether it looks like a key though its rows show nothing, or its rows agree though it looks like none."""
+    few_rows = candidate.even and candidate.rows <= _FEW_ROWS * candidate.values
+    looks_like_key = candidate.is_text or candidate.hint == "thing" or (candidate.shaped and candidate.runs)
+    if candidate.hint in ("owner", "key") or (few_rows and looks_like_key):
+        return True
+    return count_agreeing(table, candidate, coding.columns) >= (1 if candidate.shaped else 2)
+
+
+def _joined(groups: Groups, keys: NDArray[Any]) -> Groups:
+    """The groups, with any that share a key made one. A row without a key is tied to no other."""
+    from scipy import sparse
+
+    rows = np.flatnonzero(keys != "")
+    values, numbers = factorize(keys[rows].tolist())
+    size = len(groups) + len(values)
+    links = (groups[rows], len(groups) + numbers.astype(np.intp))
+    graph = sparse.coo_array((np.ones(len(rows), bool), links), shape=(size, size))
+    components = sparse.csgraph.connected_components(graph, directed=False)[1]
+    return factorize(components[groups].tolist())[1].astype(np.intp)
 
 
 def _numbered(groups: Iterable[object], rows: int) -> NDArray[np.intp]:
@@ -28,28 +117,3 @@ def _numbered(groups: Iterable[object], rows: int) -> NDArray[np.intp]:
     if (absent := names == "").any():
         raise InputError(f"The group of row {absent.argmax() + 1} is missing. Give every row a group.")
     return factorize(names.tolist())[1].astype(np.intp)
-
-
-def _implied(table: Table, coding: Coding) -> tuple[NDArray[np.intp], list[str]]:
-    """The groups of the finest identifier that repeats. Without one, each row is a group."""
-    groups = np.arange(len(table))
-    notes: list[str] = []
-    for identifier in coding.identifiers:
-        # A row without an identifier is tied to no other.
-        keys = [text or row for row, text in enumerate(table.text(identifier).tolist())]
-        numbers = factorize(keys)[1].astype(np.intp)
-        if numbers.max() + 1 < len(table) and (not notes or numbers.max() > groups.max()):
-            groups = numbers
-            notes = [f"Column {identifier!r} repeats, so the rows that share a value are kept together as a group."]
-    return groups, notes or _possible_groups(table, coding)
-
-
-def _possible_groups(table: Table, coding: Coding) -> list[str]:
-    """Notes on text with many values and few rows to each. It may name patients, or be a feature such as a town."""
-    least = max(_MANY_GROUPS, len(table) / _SMALL_GROUP)
-    return [
-        f"Column {column.name!r} has {column.levels:,} values in {len(table):,} rows. If it says whose row each is, "
-        f"give it as the groups ({option('groups')}), or the error will look too low."
-        for column in coding.columns
-        if column.reading == "text" and least <= column.levels < len(table)
-    ]

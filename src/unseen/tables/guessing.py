@@ -4,8 +4,9 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +14,13 @@ from numpy.typing import NDArray
 from unseen.errors import InputError
 from unseen.tables.cells import Value, cell_text, loose_key, plain
 from unseen.tables.column import Column, Matrix, Reading, text_column
-from unseen.tables.column_coding import ColumnCoding, Kind, tally
+from unseen.tables.column_coding import ColumnCoding, Kind, refuse_misfits, tally
 from unseen.tables.conditions import Bound
 from unseen.tables.cuts import has_few_values, quantile_cuts
 from unseen.tables.locale import Locale
-from unseen.tables.parsing import FEW_VALUES, CellError, Values, guess, read, refuse_strays
+from unseen.tables.names import has_identifier_name, hint_of, may_count_rows, may_name_rows, words_of
+from unseen.tables.ordered import MOMENTS, AnyReading, guess_ordered, read_as
+from unseen.tables.parsing import FEW_VALUES, CellError, Values, guess, read
 from unseen.tables.table import Table
 from unseen.text import listed
 
@@ -26,52 +29,88 @@ _NEARLY_ALL = 0.9
 _ROWS_FOR_TEXT = 20
 _ROWS_FOR_COUNTER = 10
 _ROWS_FOR_NAME = 3
+_ROWS_FOR_SERIAL = 200  # Years, or the ages of a life table, run on without a gap too, but not for so long.
 
-_PEOPLE = "client|customer|employee|member|participant|passenger|patient|person|respondent|student|user"
-_THINGS = f"{_PEOPLE}|account|case|encounter|invoice|order|record|row|sample|serial|subject|transaction"
-_SURE_NAME = re.compile(rf"(?:.* )?(?:id|identifier|uuid|guid|mrn|ssn)|id .*|(?:{_THINGS}) ?(?:id|no|nr|nbr|number)")
-_LIKELY_NAME = re.compile(rf"(?:.* )?(?:code|key)|(?:{_THINGS})(?: .*number| num)?|index|no|nr|unnamed \d+|")
-_COUNTER_NAME = re.compile(r"test(?: case)?|run|trial|concept")
+_CODE = re.compile(r"[A-Za-z]*[0-9][0-9A-Za-z]*(?:\.[0-9A-Za-z]+)?")
 _QUANTITY = re.compile(r"[-+<>~]?[0-9]+(?:[.,][0-9]+ ?| )[^\W\d]{1,5}|[0-9]+ ?(?:[kmµ]?g|[ckm]?m|ml|lbs?|°[CF]?)")
+
+_CUT_NOUNS = {"date": "dates such as 2024-01-31", "time": "times such as 08:30", "month": "months such as 2024-01"}
 
 KINDS = ("category", "number", "date")
 
-_KIND_OF: dict[Reading, Kind] = {"text": "category", "boolean": "category", "number": "number", "date": "date"}
+_KIND_OF: dict[AnyReading, Kind] = {"text": "category", "boolean": "category", "number": "number"}
+_KIND_OF |= dict.fromkeys(MOMENTS, "date")
 
 
-def is_identifier(
-    name: str, column: Column, reading: Reading, values: Values, distinct: NDArray[Any], rows: int
-) -> bool:
-    """Whether a column names its rows. `distinct` holds its values, and `rows` counts the cells that have one."""
-    if reading not in ("text", "number") or len(distinct) < _ROWS_FOR_NAME:
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A column of the reference, read and counted.
+
+    Attributes:
+        kind: As the caller or the source declares it, if either does.
+        distinct, counts: Its values, sorted, and how many rows hold each.
+    """
+
+    name: str
+    column: Column
+    kind: Kind | None
+    reading: AnyReading
+    values: Values
+    distinct: NDArray[Any]
+    counts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, table: Table, position: int, kind: Kind | None = None, *, has_cuts: bool = False) -> Self:
+        name, column = table.names[position], table.column(position)
+        is_free = kind is None and not has_cuts
+        if is_free and _is_declared_category(column):
+            kind = "category"
+        reading = _reading(column, kind, has_cuts)
+        with table.locating(position):
+            values = read_as(column, reading)
+            if is_free and values.stray.any() and has_identifier_name(name):
+                reading, values = "text", read(column, "text")
+            refuse_misfits(column, values, reading)
+        return cls(name, column, kind, reading, values, *tally(column, values, reading))
+
+    @property
+    def rows(self) -> int:
+        """How many rows have a value."""
+        return int(self.counts.sum())
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it holds whole numbers alone."""
+        if self.reading != "number":
+            return False
+        if self.distinct.dtype.kind == "f":
+            return bool(np.all((self.distinct == np.rint(self.distinct)) & (np.abs(self.distinct) < 2**63)))
+        return self.distinct.dtype != object or all(isinstance(plain(number), int) for number in self.distinct)
+
+    @property
+    def could_be_key(self) -> bool:
+        """Fractions, dates, times and numbers with a unit never name a row or its owner."""
+        return self.is_whole or (self.reading == "text" and not are_quantities(self.distinct))
+
+
+def is_identifier(survey: Survey) -> bool:
+    """Whether a column names its rows: it is nearly all distinct, and no measurement."""
+    name, distinct, rows = survey.name, survey.distinct, survey.rows
+    if len(distinct) < max(_ROWS_FOR_NAME, _NEARLY_ALL * rows) or not survey.could_be_key:
         return False
-    nearly_all = len(distinct) >= _NEARLY_ALL * rows
-    if reading == "number" and not (distinct.dtype.kind != "f" or np.all(distinct == np.rint(distinct))):
-        return False
-    if has_identifier_name(name) and (nearly_all or len(distinct) > FEW_VALUES):
+    if has_identifier_name(name) or words_of(name) in ("unnamed 0", "unnamed 1"):
         return True
-    words = _words(name)
-    if len(distinct) > FEW_VALUES and _names_people(words, distinct):
+    if may_name_rows(name) and rows >= _ROWS_FOR_COUNTER:
         return True
-    if not nearly_all:
-        return False
-    likely = _LIKELY_NAME.fullmatch(words)
-    if (likely and rows >= _ROWS_FOR_COUNTER) or words in ("unnamed 0", "unnamed 1"):
+    if rows >= _ROWS_FOR_TEXT and (survey.reading == "text" or survey.kind == "category"):
         return True
-    if reading == "text":
-        if rows >= _ROWS_FOR_TEXT:
-            return not are_quantities(distinct)
-        return rows > _ROWS_FOR_NAME and _are_serial(column.spread(values.data, "").tolist())
-    numbers = column.spread(values.data, -1)
+    if survey.reading == "text":
+        return rows > _ROWS_FOR_NAME and _are_serial(survey.column.spread(survey.values.data, "").tolist())
+    if rows > _ROWS_FOR_SERIAL and hint_of(name) != "value" and np.mean(np.diff(distinct) == 1) >= _NEARLY_ALL:
+        return True
+    numbers = survey.column.spread(survey.values.data, -1)
     counts = numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
-    return counts and bool(rows >= _ROWS_FOR_COUNTER or likely or _COUNTER_NAME.fullmatch(words))
-
-
-def _names_people(words: str, distinct: NDArray[Any]) -> bool:
-    """Whether a column says whose row each is, though a person may have many. A subject may also be taught."""
-    if words == "subject":
-        return all(re.search("[0-9]", str(value)) for value in distinct)
-    return bool(re.fullmatch(_PEOPLE, words))
+    return counts and (rows >= _ROWS_FOR_COUNTER or may_count_rows(name))
 
 
 def _are_serial(texts: list[str]) -> bool:
@@ -81,54 +120,28 @@ def _are_serial(texts: list[str]) -> bool:
     return all(re.fullmatch(rf"{re.escape(stem)}0*{number}", text) for number, text in enumerate(texts, start))
 
 
-def has_identifier_name(name: str) -> bool:
-    """Whether the name is one such as `patient_id`, which no measurement bears."""
-    return bool(_SURE_NAME.fullmatch(_words(name)))
-
-
 def are_quantities(texts: NDArray[Any]) -> bool:
     """Whether the texts are numbers with a unit, such as `71.5 kg`."""
     return len(texts) > FEW_VALUES and all(map(_QUANTITY.fullmatch, texts))
 
 
-def _words(name: str) -> str:
-    """`PatientID` and `patient_id` as `patient id`."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
-
-
-def learn_column(
-    table: Table,
-    position: int,
-    notes: list[str],
-    *,
-    kind: Kind | None = None,
-    cuts: Sequence[Value] | None = None,
-    bins: int = 4,
-    may_identify: bool = False,
-) -> ColumnCoding | None:
-    """A column's coding, or None for an identifier. What the user should know is added to `notes`."""
-    name, column = table.names[position], table.column(position)
-    reading = _reading(column, kind, cuts)
-    with table.locating(position):
-        values = read(column, reading)
-        if values.missing.all() and kind is None and cuts is None:
-            return ColumnCoding(name, "category", "text")
-        if values.stray.any() and may_identify and has_identifier_name(name):
-            reading, values = "text", read(column, "text")
-        refuse_strays(column, values, reading)
-    distinct, counts = tally(column, values, reading)
-    if may_identify and is_identifier(name, column, reading, values, distinct, int(counts.sum())):
-        return None
-    coding = ColumnCoding(name, kind or _KIND_OF[reading], reading, locale=column.locale)
+def learn_column(survey: Survey, cuts: Sequence[Value] | None = None, bins: int = 4) -> ColumnCoding:
+    """A column's coding."""
+    name, kind, reading, distinct, counts = survey.name, survey.kind, survey.reading, survey.distinct, survey.counts
+    if not len(distinct) and kind is None and cuts is None:
+        return ColumnCoding(name, "category", "text")
+    coding = ColumnCoding(name, kind or _KIND_OF[reading], reading, locale=survey.column.locale)
+    if kind is None and reading in ("date", "month") and len(distinct):
+        coding = replace(coding, latest=coding.value_of(distinct[-1]))
     if cuts is not None:
-        return replace(coding, cuts=_given_cuts(coding, cuts)).spanning(distinct)
+        return replace(coding, cuts=_given_cuts(coding, cuts)).measuring(distinct)
     if coding.kind != "category" and (kind or not has_few_values(distinct, counts)):
+        if kind is None and survey.is_whole and has_identifier_name(name):
+            return replace(coding, kind="category", values=tuple(map(plain, distinct)))
         finite = np.asarray(np.abs(distinct) != math.inf, bool)
-        points = quantile_cuts(distinct[finite], counts[finite], bins, dates=reading == "date")
+        points = quantile_cuts(distinct[finite], counts[finite], bins, dates=reading in MOMENTS)
         if points:
-            return replace(coding, cuts=tuple(map(coding.value_of, points))).spanning(distinct)
-    if reading == "text" and kind is None:
-        notes.extend(_text_notes(table, position, values, distinct))
+            return replace(coding, cuts=tuple(map(coding.value_of, points))).measuring(distinct)
     return replace(coding, values=tuple(map(coding.value_of, distinct)))
 
 
@@ -144,11 +157,26 @@ def learn_bits(table: Table, matrix: Matrix, kind: Kind | None) -> list[ColumnCo
     ]
 
 
-def _reading(column: Column, kind: Kind | None, cuts: Sequence[Value] | None) -> Reading:
-    if kind == "number" or kind == "date":
+def _is_declared_category(column: Column) -> bool:
+    """Declared text counts only where it holds digit codes.
+
+    A CSV reader would have made numbers of those, so someone chose text. But readers leave as text whatever they do
+    not understand, such as dates and decimal commas, and that declares nothing.
+    """
+    if column.declared != "text":
+        return column.declared == "category"
+    return guess(column) == "number" and all(not text or _CODE.fullmatch(text) for text in column.texts())
+
+
+def _reading(column: Column, kind: Kind | None, has_cuts: bool) -> AnyReading:
+    if kind == "number":
         return kind
     reading = guess(column)
-    if cuts is not None:
+    if reading == "text" and kind != "category" and (ordered := guess_ordered(column)) != "text":
+        return ordered
+    if kind == "date":
+        return kind
+    if has_cuts:
         return "date" if reading == "date" else "number"
     if kind == "category" and column.is_text and reading != "text":
         # As categories, cells that are no numbers are welcome, and the versions 1.1 and 1.10 differ.
@@ -167,10 +195,10 @@ def _given_cuts(coding: ColumnCoding, cuts: Iterable[Value]) -> tuple[Bound, ...
     column = text_column(texts, Locale(".", coding.locale.date_order))
     problem = InputError(
         f"The cuts for column {coding.name!r} must be one or more finite "
-        f"{'dates such as 2024-01-31' if coding.reading == 'date' else 'numbers'}, but are: {listed(texts)}."
+        f"{_CUT_NOUNS.get(coding.reading, 'numbers')}, but are: {listed(texts)}."
     )
     try:
-        values = read(column, coding.reading)
+        values = read_as(column, coding.reading)
     except CellError:
         raise problem from None
     points = sorted({plain(number) for number in values.data})
@@ -179,8 +207,9 @@ def _given_cuts(coding: ColumnCoding, cuts: Iterable[Value]) -> tuple[Bound, ...
     return tuple(map(coding.value_of, points))
 
 
-def _text_notes(table: Table, position: int, values: Values, distinct: NDArray[Any]) -> Iterable[str]:
-    name = table.names[position]
+def text_notes(table: Table, survey: Survey) -> Iterable[str]:
+    """What the user should know of a column that is guessed to be text."""
+    name, values, distinct, position = survey.name, survey.values, survey.distinct, table.position(survey.name)
     spellings = defaultdict(list)
     for text in distinct:
         spellings[loose_key(text)].append(text)

@@ -183,7 +183,9 @@ class Predictor:
         return {"label": label, "certain_label": label}
 
     def notes(self, block: Table) -> list[str]:
-        return [*self.model.reference_.coding.mismatches(new_table(self.model, self._named(block))), *block.notes]
+        coding, table = self.model.reference_.coding, new_table(self.model, self._named(block))
+        coding.check_kinds(table)
+        return [*coding.mismatches(table), *block.notes]
 
     def prepare(self, limits: Limits) -> None:
         """Searches the sample behind the p-values, which the model then keeps."""
@@ -193,10 +195,11 @@ class Predictor:
         """Each row's record without its number, made only when asked for, and the summary."""
         block = self._named(block)
         rules = self.model.estimator_.rules_
-        assessed = copy(self.model).set_params(n_jobs=limits.n_jobs).assess(block, progress=limits.progress)
+        assessed = copy(self.model).set_params(n_jobs=limits.n_jobs).assess_block(block, limits.progress)
         fired = self.model.estimator_.apply(block).tolist()
         certificates = self._certify(block, limits)
         least_confident = np.lexsort([assessed.confidence, assessed.accept])[: self.keep].tolist()
+        on_certificates = [n for n in certificates.notes if n not in assessed.scores.notes] if certificates else []
         summary = Predictions(
             rules=rules,
             policy=assessed.policy,
@@ -209,7 +212,7 @@ class Predictor:
             keep=self.keep,
             least_confident=list(_rows(assessed, {row: rules[fired[row]] for row in least_confident}, certificates)),
             certified=None if certificates is None else _certified(certificates, assessed),
-            notes=tuple(n for n in certificates.notes if n not in assessed.scores.notes) if certificates else (),
+            notes=(*assessed.scores.rows.later_notes, *on_certificates),
         )
         return PredictedBlock(assessed, rules, fired, certificates).records(), summary
 

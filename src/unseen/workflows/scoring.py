@@ -31,6 +31,7 @@ def score_file(
     """Writes each row's scores, and returns what they come to. The arguments are those of `run_job`."""
     summary = Summary(job.reference, keep=job.keep, combinations=Combinations())
     summary.merge(run_job(job, path, reading, sink, limits, note=note, client=client, overlap=True))
+    note(summary.notes)
     return summary
 
 
@@ -53,6 +54,7 @@ class Scoring:
         return len(self.reference.coding.header)
 
     def notes(self, block: Table) -> list[str]:
+        self.reference.coding.check_kinds(block)
         return [*self.reference.coding.mismatches(block), *self.reference.notes, *block.notes]
 
     def prepare(self, limits: Limits) -> None:

@@ -79,7 +79,7 @@ class Training:
         columns = (columns or ColumnOptions()).ignoring(group_columns)
         coding = Coding.of(table, replace(columns, label=label))
         given = labelled.text(group) if group is not None else None if guess_groups else np.arange(len(rows))
-        groups, group_notes = groups_of(labelled, coding, given)
+        groups, group_notes = groups_of(labelled, coding, given, careful=True)
 
         # The column of groups is carried through to the output, as an identifier is.
         carried = dict.fromkeys([*coding.identifiers, *group_columns])

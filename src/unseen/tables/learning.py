@@ -1,0 +1,133 @@
+"""Learning a reference's columns under the caller's options: which are left out, and how the others are compared."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unseen.errors import InputError, option
+from unseen.tables.column import Matrix
+from unseen.tables.column_coding import ColumnCoding, Kind
+from unseen.tables.guessing import KINDS, Survey, is_identifier, learn_bits, learn_column, text_notes
+from unseen.tables.options import ColumnOptions, Names
+from unseen.tables.owners import Candidate, find_owners
+from unseen.tables.table import Table
+from unseen.text import listed
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What a `Coding` holds beside the table's header."""
+
+    columns: tuple[ColumnCoding, ...]
+    label: str | None
+    identifiers: tuple[str, ...]
+    groups: tuple[str, ...]
+    cut_whole_numbers: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def learn_columns(table: Table, options: ColumnOptions) -> Learned:
+    """Learns each column by itself, and then which of those that repeat say whose row each is."""
+    label = None if options.label is None else table.find(options.label)
+    kinds, cuts = _by_column(table, "kinds", options.kinds), _by_column(table, "cuts", options.cuts)
+    _check_options(kinds, cuts, options.bins)
+    guessing = isinstance(options.identifier, str) and options.identifier == "auto"
+    given = set() if guessing else _find(table, options.identifier)
+    chosen = _find(table, options.columns)
+    left_out = _find(table, options.ignore) | given | {label}
+    used = [name for name in table.names if name not in left_out and (options.columns is None or name in chosen)]
+    if not used:
+        raise InputError(f"{table.source} has no column left to compare. Its columns are: {listed(table.names)}.")
+    # A lone column is what the user came to compare.
+    guessing = guessing and len(used) > 1 and not table.is_sparse
+
+    bits = bit_codings(table, None)
+    learned: dict[str, ColumnCoding] = {}
+    notes: dict[str, list[str]] = {}
+    candidates: list[Candidate] = []
+    repeating = {name for name in given if _repeats(table, name)}
+    whole = set()
+    for name in used:
+        position, is_set = table.position(name), name in kinds or name in cuts
+        if bits and not is_set:
+            learned[name] = bits[position]
+            continue
+        survey = Survey.of(table, position, kinds.get(name), has_cuts=name in cuts)
+        may_leave_out = guessing and not is_set and name not in chosen
+        # An array of numbers is a feature matrix, in which a column may well differ in every row.
+        if may_leave_out and not isinstance(table.store, Matrix) and is_identifier(survey):
+            if len(survey.distinct) < survey.rows:
+                repeating.add(name)
+            continue
+        if may_leave_out and (candidate := Candidate.of(survey)):
+            candidates.append(candidate)
+        learned[name] = learn_column(survey, cuts.get(name), options.bins)
+        if survey.reading == "text" and survey.kind is None:
+            notes[name] = list(text_notes(table, survey))
+        if learned[name].is_cut and not is_set and survey.is_whole:
+            whole.add(name)
+
+    identifiers = [name for name in used if name not in learned]
+    owners = find_owners(table, candidates, list(learned.values()))
+    kept = [name for name in learned if name not in owners]
+    if not kept:
+        raise InputError(
+            f"Every column of {table.source} looks like an identifier: {listed(used)}. "
+            f"Pass {option('identifier', None)} to compare them all the same."
+        )
+    said = [f"Column {name!r} looks like an identifier, and is left out." for name in identifiers]
+    said += [
+        f"Column {name!r} looks like an identifier that says whose row each is, and is left out." for name in owners
+    ]
+    said += [note for name in kept for note in notes.get(name, ())]
+    carried = {*given, *identifiers, *owners}
+    return Learned(
+        columns=tuple(learned[name] for name in kept),
+        label=label,
+        identifiers=tuple(name for name in table.names if name in carried),
+        groups=tuple(name for name in table.names if name in repeating or name in owners),
+        cut_whole_numbers=tuple(name for name in kept if name in whole),
+        notes=tuple(said),
+    )
+
+
+def cut_note(names: Sequence[str]) -> str:
+    """What is said of columns that are cut, since codes among them would be mistaken for amounts."""
+    return f"Cut into intervals, each of which counts as one value: {listed(names)}."
+
+
+def _repeats(table: Table, name: str) -> bool:
+    texts = [text for text in table.text(name).tolist() if text]
+    return len(set(texts)) < len(texts)
+
+
+def bit_codings(table: Table, kind: Kind | None) -> list[ColumnCoding]:
+    """The coding of every column if the table is a matrix of bits, and otherwise of none."""
+    return learn_bits(table, table.store, kind) if isinstance(table.store, Matrix) and table.store.holds_bits else []
+
+
+def _find(table: Table, names: Names | None) -> set[str]:
+    if names is None:
+        return set()
+    return set(map(table.find, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
+
+
+def _by_column(table: Table, argument: str, settings: Mapping[Any, Any] | None) -> dict[str, Any]:
+    if settings is not None and not hasattr(settings, "items"):
+        raise InputError(f"{option(argument)} must be a dict by column name, but is {settings!r:.60}.")
+    return {} if settings is None else {table.find(name): setting for name, setting in settings.items()}
+
+
+def _check_options(kinds: Mapping[str, str], cuts: Mapping[str, object], bins: int) -> None:
+    if not isinstance(bins, int | np.integer) or bins < 2:
+        raise InputError(f"{option('bins')} must be a whole number from 2, but is {bins!r}.")
+    for name, points in cuts.items():
+        if isinstance(points, str) or not isinstance(points, Iterable):
+            raise InputError(f"The cuts for column {name!r} must be a list, but are {points!r}.")
+    for name, kind in kinds.items():
+        if kind not in KINDS:
+            raise InputError(f"The kind of column {name!r} must be one of {listed(KINDS)}, but is {kind!r}.")
+        if kind == "category" and name in cuts:
+            raise InputError(f"Column {name!r} cannot both be a category and have cuts.")
