@@ -46,8 +46,8 @@ def test_a_column_that_is_spelled_another_way_warns_once(estimator, method):
     assert len(caught) == 1
 
 
-def test_a_column_that_may_name_groups_is_pointed_out():
+def test_a_column_that_may_name_groups_is_kept_together():
     X, y = {"owner": [f"o{row // 3}" for row in range(60)], "ward": list("abc") * 20}, [0, 1] * 30
     [note] = clone(SELECTIVE).fit(X, y).notes_
-    assert note.startswith("Column 'owner' has 20 values in 60 rows")
+    assert note.startswith("Column 'owner' may say whose row each is")
     assert clone(SELECTIVE).fit(X, y, groups=X["owner"]).notes_ == ()

@@ -70,8 +70,7 @@ def test_the_reference_decides_what_a_new_cell_is():
     assert conditions(column("007", "12", "1.50"), column(12, 1.5)) == ["a = 12", "a = 1.50"]
     assert conditions(column("NA", "FR"), column("NA")) == ["a = NA"]
     assert conditions(column(1, 2), column("NA", "1.0")) == ["a is missing", "a = 1"]
-    with pytest.raises(InputError, match="row 1, column 'a': 'one' is not a number"):
-        conditions(column(1, 2), column("one"))
+    assert conditions(column(1, 2), column("one")) == ["!a = one"]
 
 
 def test_letter_case():

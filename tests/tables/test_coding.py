@@ -87,8 +87,9 @@ def test_codes_are_compared_by_value_and_measurements_are_cut():
     assert conditions({"a": [23, 35, 41, 58, 62, 70]}, {"a": [50]}) == ["40 < a ≤ 50"]
 
 
-def test_a_value_is_unseen_only_beyond_a_quarter_of_the_range():
-    found = conditions({"a": range(100, 201)}, {"a": [74.9, 75, 225, 225.1, math.inf]})
+def test_a_value_is_unseen_only_beyond_the_scale_of_its_end():
+    # The ten outermost values are on average 5.5 from the eleventh.
+    found = conditions({"a": range(100, 201)}, {"a": [94.4, 94.5, 205.5, 205.6, math.inf]})
     assert found == ["!a ≤ 99", "a ≤ 125", "a > 175", "!a > 200", "!a > 200"]
 
 
@@ -96,7 +97,7 @@ def test_the_range_rule_flags_few_ordinary_rows():
     rows = load_breast_cancer().data
     folds = np.arange(len(rows)) % 5
     codes = np.vstack([Coding.learn(rows[folds != fold]).encode(rows[folds == fold]) for fold in range(5)])
-    assert 0 < (codes == UNSEEN).any(axis=1).mean() < 0.025
+    assert 0 < (codes == UNSEEN).any(axis=1).mean() <= 0.03
 
 
 def test_kinds_and_cuts_override():

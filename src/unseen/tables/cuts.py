@@ -67,7 +67,8 @@ def roundest(low: Number, high: Number, near: Number, *, dates: bool = False) ->
         steps = [Fraction(10) ** power for power in range(top, top - 17, -1)]
     for step in steps:
         below = Fraction(near) // step * step
-        for exact in sorted((below, below + step), key=lambda multiple: abs(multiple - Fraction(near))):
+        around = (below, below + step, below - step) if dates else (below, below + step)
+        for exact in sorted(around, key=lambda multiple: abs(multiple - Fraction(near))):
             number = int(exact) if exact.denominator == 1 else float(exact)
             if low <= number < high:
                 return number

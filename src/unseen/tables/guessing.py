@@ -87,6 +87,12 @@ class Survey:
             return bool(np.all((self.distinct == np.rint(self.distinct)) & (np.abs(self.distinct) < 2**63)))
         return self.distinct.dtype != object or all(isinstance(plain(number), int) for number in self.distinct)
 
+    @cached_property
+    def has_digits(self) -> bool:
+        """Whether its values are like 17 or `P-0017`, and not like the names of towns."""
+        sample = self.distinct[:: max(1, len(self.distinct) // 200)]
+        return sum(bool(re.search("[0-9]", str(value))) for value in sample) >= _NEARLY_ALL * len(sample)
+
     @property
     def could_be_key(self) -> bool:
         """Fractions, dates, times and numbers with a unit never name a row or its owner."""
@@ -100,7 +106,8 @@ def is_identifier(survey: Survey) -> bool:
         return False
     if has_identifier_name(name) or words_of(name) in ("unnamed 0", "unnamed 1"):
         return True
-    if may_name_rows(name) and rows >= _ROWS_FOR_COUNTER:
+    is_taught = words_of(name) == "subject" and not survey.has_digits
+    if may_name_rows(name) and rows >= _ROWS_FOR_COUNTER and not is_taught:
         return True
     if rows >= _ROWS_FOR_TEXT and (survey.reading == "text" or survey.kind == "category"):
         return True

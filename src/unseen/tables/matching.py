@@ -14,7 +14,7 @@ from unseen.tables.table import Table
 from unseen.text import listed
 
 # So few that the first block of a file holds them, and a file is judged as the same table is in Python.
-_FIRST_ROWS = 64
+_FIRST_ROWS = 32
 
 
 def match_columns(

@@ -69,7 +69,7 @@ class Candidate:
         if not FEW_VALUES < len(distinct) < rows or not survey.could_be_key:
             return None
         hint, is_text = hint_of(survey.name), survey.reading == "text"
-        if is_text and words_of(survey.name) == "subject" and _have_digits(distinct):  # One may also be taught.
+        if is_text and words_of(survey.name) == "subject" and survey.has_digits:  # One may also be taught.
             hint = "owner"
         typical = float(np.square(counts, dtype=np.float64).sum()) / rows
         mean = rows / len(distinct)
@@ -79,12 +79,15 @@ class Candidate:
         if hint != "owner" and not (many and (doubtful or hint != "value")):
             return None
         even = mean <= _FEW_ROWS and typical <= _MOST_SKEW * mean
-        keyed = hint in ("key", "thing") or (_have_digits(distinct) if is_text else _are_keys(distinct))
+        keyed = hint in ("key", "thing") or (survey.has_digits if is_text else _are_keys(distinct))
         if not (doubtful or hint == "owner" or (even and keyed)):
             return None
         sample = _sample(survey)
         runs = bool(np.mean(sample[:, 1] - sample[:, 0] == 1) >= 0.9)
-        return cls(survey.name, hint, is_text, len(distinct), rows, even and keyed, even, runs, sample)
+        shaped = even and keyed and (is_text or runs or hint in ("key", "thing") or _is_level(counts))
+        if not (doubtful or hint == "owner" or shaped):
+            return None
+        return cls(survey.name, hint, is_text, len(distinct), rows, shaped, even, runs, sample)
 
     def across(self, groups: NDArray[Any]) -> Self:
         """With one row of each group under a value, so that what is left to agree is more than those groups."""
@@ -177,12 +180,6 @@ def _sample(survey: Survey) -> NDArray[np.intp]:
     return np.where(steps < sizes, rows.take(firsts + spread, mode="clip"), -1)
 
 
-def _have_digits(texts: NDArray[Any]) -> bool:
-    """Whether the texts are like `P-0017`, and not like the names of towns."""
-    sample = texts[:: max(1, len(texts) // _SAMPLED_VALUES)]
-    return 10 * sum(bool(re.search("[0-9]", text)) for text in sample) >= 9 * len(sample)
-
-
 def _are_keys(distinct: NDArray[Any]) -> bool:
     """Whether sorted whole numbers were counted off or drawn evenly. Measurements thin out towards their ends."""
     if distinct[0] < 0 or all(re.fullmatch(r"(19|20)\d\d[01]\d([0-3]\d)?", str(int(n))) for n in distinct[[0, -1]]):
@@ -194,6 +191,12 @@ def _are_keys(distinct: NDArray[Any]) -> bool:
     # Kolmogorov's distance from an even spread, with room for chance.
     distance = np.abs(numbers / numbers[-1] - np.linspace(0, 1, len(numbers))).max()
     return bool(distance <= 0.05 + 1.5 / np.sqrt(len(numbers)))
+
+
+def _is_level(counts: NDArray[np.int64]) -> bool:
+    """Whether low, middling and high numbers have about as many rows each. A measurement has a hump."""
+    means = [part.mean() for part in np.array_split(counts, 5)]
+    return bool(max(means) <= 2 * min(means))
 
 
 def _ranks(table: Table, column: ColumnCoding, rows: NDArray[np.intp]) -> _Floats:

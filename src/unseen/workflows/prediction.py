@@ -133,6 +133,7 @@ class Predictions:
         self.least_confident = sorted(kept, key=lambda each: (each.answered, each.confidence))[: self.keep]
         self.rows += later.rows
         self.inexact += later.inexact
+        self.notes = tuple(sorted({*self.notes, *later.notes}))
         self.predicted += later.predicted
         self.answered += later.answered
         self.fired += later.fired
