@@ -32,7 +32,7 @@ def test_blocks_place_errors_as_the_whole_file_does(tmp_path):
     coding = Coding.learn({"a": [1]})
     for tables in ([read_table(path)], read_blocks(path, rows=3)):
         with pytest.raises(InputError, match="line 42, column 'a'"):
-            list(map(coding.encode, tables))
+            list(map(coding.extended, tables))
 
 
 def written(folder, suffix, rows):

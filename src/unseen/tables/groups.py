@@ -93,6 +93,8 @@ def _is_doubtful(table: Table, candidate: Candidate, coding: Coding) -> bool:
     looks_like_key = candidate.is_text or candidate.hint == "thing" or (candidate.shaped and candidate.runs)
     if candidate.hint in ("owner", "key") or (few_rows and looks_like_key):
         return True
+    if candidate.hint in ("thing", "value") and not candidate.even:  # A place or a code with a long tail.
+        return False
     return count_agreeing(table, candidate, coding.columns) >= (1 if candidate.shaped else 2)
 
 

@@ -76,7 +76,7 @@ class Candidate:
         if hint == "key" and mean < 2:
             hint = "owner"
         many = len(distinct) >= _MANY_VALUES and typical <= rows / FEW_VALUES
-        if hint != "owner" and not (many and (doubtful or hint != "value")):
+        if hint != "owner" and not (many and (hint != "value" or (doubtful and is_text))):
             return None
         even = mean <= _FEW_ROWS and typical <= _MOST_SKEW * mean
         keyed = hint in ("key", "thing") or (survey.has_digits if is_text else _are_keys(distinct))
@@ -84,10 +84,9 @@ class Candidate:
             return None
         sample = _sample(survey)
         runs = bool(np.mean(sample[:, 1] - sample[:, 0] == 1) >= 0.9)
-        shaped = even and keyed and (is_text or runs or hint in ("key", "thing") or _is_level(counts))
-        if not (doubtful or hint == "owner" or shaped):
+        if not (is_text or runs or hint != "none" or _is_level(counts)):
             return None
-        return cls(survey.name, hint, is_text, len(distinct), rows, shaped, even, runs, sample)
+        return cls(survey.name, hint, is_text, len(distinct), rows, even and keyed, even, runs, sample)
 
     def across(self, groups: NDArray[Any]) -> Self:
         """With one row of each group under a value, so that what is left to agree is more than those groups."""
@@ -195,7 +194,7 @@ def _are_keys(distinct: NDArray[Any]) -> bool:
 
 def _is_level(counts: NDArray[np.int64]) -> bool:
     """Whether low, middling and high numbers have about as many rows each. A measurement has a hump."""
-    means = [part.mean() for part in np.array_split(counts, 5)]
+    means = [np.exp(np.log(part).mean()) for part in np.array_split(counts, 5)]
     return bool(max(means) <= 2 * min(means))
 
 
