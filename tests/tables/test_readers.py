@@ -240,6 +240,21 @@ def test_a_transport_file_of_several_data_sets_is_refused(tmp_path):
         read(tmp_path, content + content[240:])
 
 
+def test_a_transport_file_cut_at_the_end_of_a_line_is_refused(tmp_path):
+    pyreadstat.write_xport(pd.DataFrame(np.ones((20, 3)), columns=list("abc")), tmp_path / "t")
+    with pytest.raises(InputError, match="cut short"):
+        read(tmp_path, (tmp_path / "t").read_bytes()[:-80])
+
+
+def test_a_transport_file_does_not_state_its_encoding(tmp_path):
+    pyreadstat.write_xport(pd.DataFrame({"unit": ["QQ"], "n": [1]}), tmp_path / "t")
+    content = (tmp_path / "t").read_bytes().replace(b"QQ", "°C".encode("cp1252"))
+    with pytest.raises(InputError, match="Pass encoding"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, encoding="cp1252")["unit"][0] == "°C"
+    assert read(tmp_path, content, encoding="latin-1")["unit"][0] == "°C"
+
+
 ARFF = "@relation r % a\n@attribute n real % b\n@attribute c{10,20}\n@attribute s string\n@data % c\n"
 
 

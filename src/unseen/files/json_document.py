@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any
 
 from unseen.errors import InputError, option
@@ -98,9 +99,9 @@ def _from_schema(schema: dict[str, Any], rows: list[dict[str, Any]]) -> Document
 def _from_nested(value: dict[str, dict[str, Any]], name: str) -> Document:
     """An object of objects: columns of cells by row label, as pandas writes by default, or rows by their labels."""
     outer = list(value)
-    inner = list(dict.fromkeys(key for cells in value.values() for key in cells))
+    inner = list(dict.fromkeys(chain.from_iterable(value.values())))
     limits.check(len(outer) * len(inner), limits.MAX_JSON_BYTES, "cells in a JSON object", name)
-    grid = [[cells.get(key) for key in inner] for cells in value.values()]
+    grid = [list(map(cells.get, inner)) for cells in value.values()]
     turned = list(map(list, zip(*grid, strict=True)))
     if _are_row_labels(inner) and not _are_row_labels(outer):
         return _from_frame(outer, inner, turned, name)
@@ -125,7 +126,7 @@ def _from_frame(names: list[str], labels: list[str], rows: list[list[Any]], name
     """Restores the dates, which pandas writes as numbers. Row labels other than numbers are a first column."""
     document = Document(rows, names)
     for position, column in enumerate(names):
-        if _are_milliseconds(column, [row[position] for row in rows if row[position] is not None]):
+        if _are_milliseconds(column, (row[position] for row in rows)):
             document.notes.append(f"{name}: column {column!r} is read as dates, in milliseconds since 1970.")
             for row in rows:
                 if row[position] is not None:
@@ -136,8 +137,12 @@ def _from_frame(names: list[str], labels: list[str], rows: list[list[Any]], name
     return document
 
 
-def _are_milliseconds(column: str, cells: list[Any]) -> bool:
+def _are_milliseconds(column: str, cells: Iterable[Any]) -> bool:
     """Whether the numbers have the size of dates, and are all midnights or stand under a date's name."""
-    if not cells or any(type(cell) is not int for cell in cells) or not 10**11 < max(map(abs, cells)) < 10**13:
-        return False
-    return bool(_DATE_NAME.search(column)) or not any(cell % _DAY_MILLISECONDS for cell in cells)
+    step = 1 if _DATE_NAME.search(column) else _DAY_MILLISECONDS
+    largest = 0
+    for cell in cells:
+        if cell is not None and (type(cell) is not int or cell % step):
+            return False
+        largest = max(largest, abs(cell or 0))
+    return 10**11 < largest < 10**13

@@ -86,7 +86,7 @@ def _from_objects(objects: Callable[[], _Objects], layout: Layout) -> Iterator[R
 
 
 def _text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True) if isinstance(value, dict | list) else cell_text(value)
+    return json.dumps(value, ensure_ascii=False, sort_keys=True) if type(value) in (dict, list) else cell_text(value)
 
 
 def _columns(objects: _Objects, name: str) -> tuple[dict[str, int], list[str]]:

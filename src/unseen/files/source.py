@@ -175,7 +175,11 @@ class Source:
         """Turns the errors of the disk and of unpacking into messages."""
         try:
             yield
-        except (*packing.DAMAGE, OSError, NotImplementedError) as error:
+        except NotImplementedError as error:
+            if self.packing != "zip":
+                raise
+            raise InputError(f"Cannot unpack {self.name}: {error}. Unpack it first.") from None
+        except (*packing.DAMAGE, OSError) as error:
             if not getattr(error, "errno", None) and self.packing:
                 raise InputError(f"{self.name} is a damaged {self.packing} file: {error}.") from None
             raise InputError(f"Cannot read {self.name}: {getattr(error, 'strerror', None) or error}.") from None

@@ -1,5 +1,6 @@
 """The files of SPSS, Stata and SAS. Value labels are the values, and the codes declared as missing are missing."""
 
+import codecs
 import mmap
 import re
 from collections import Counter
@@ -28,6 +29,7 @@ from unseen.tables.table import Table
 # The library skips rows by reading them, so each call takes many blocks. A cell costs it at least 32 bytes.
 _BYTES_AT_ONCE = 1 << 28
 _CELL_BYTES = 32
+_TRANSPORT_LINE_BYTES = 80
 
 
 @dataclass(frozen=True)
@@ -83,17 +85,16 @@ _PACKAGES = {
 def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     kind = options.format or source.format(options.encoding)
     package = _PACKAGES[kind]
-    if kind == "xpt":
-        _check_transport(source)
-    read = partial(
-        package.read, source.path, encoding=options.encoding, output_format="dict", disable_datetime_conversion=True
-    )
+    encoding = options.encoding and codecs.lookup(options.encoding).name.removesuffix("-sig")  # As iconv knows it.
+    read = partial(package.read, source.path, encoding=encoding, output_format="dict", disable_datetime_conversion=True)
     with _failing_clearly(source.name, package):
         # SPSS tells which codes are missing only if it is asked to keep them.
         _, about = read(metadataonly=True, **({"user_missing": True} if kind == "spss" else {}))
     names = header_names(about.column_names, source.name)
     if not names:
         return
+    if kind == "xpt":
+        _check_transport(source, sum(about.variable_storage_width.values()))
     variables = [_Variable.of(name, about, package, source.name) for name in about.column_names]
     # A file of nothing but text was made without types, and declares nothing.
     declares_text = not all(variable.is_text for variable in variables)
@@ -134,15 +135,17 @@ def _runs(read: Any, about: Any, name: str, package: _Package) -> Iterator[list[
         raise InputError(f"{name} is cut short: it has {done:,} of its {stated:,} rows.")
 
 
-def _check_transport(source: Source) -> None:
-    """Refuses what the library would misread: a file that is cut short, and a second data set, taken for rows."""
-    size = source.path.stat().st_size
-    if not size or size % 80:
-        raise InputError(f"{source.name} is cut short, or is no SAS transport file: those have lines of 80 bytes.")
+def _check_transport(source: Source, row_bytes: int) -> None:
+    """Refuses what the library would misread: a second data set, taken for rows, and a file that is cut short."""
     with source.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         member = b"HEADER RECORD*******MEMB"
         if content.find(member) != content.rfind(member):
             raise InputError(f"{source.name} holds several data sets. Export the one to read to a file of its own.")
+        # The file does not state its number of rows. They are followed by blanks, up to a whole line.
+        start = content.find(b"HEADER RECORD*******OBS") + _TRANSPORT_LINE_BYTES
+        end = len(content) - (len(content) - start) % max(row_bytes, 1)
+        if len(content) % _TRANSPORT_LINE_BYTES or content[end:].strip(b" \0"):
+            raise InputError(f"{source.name} is cut short, within a row.")
 
 
 @contextmanager
