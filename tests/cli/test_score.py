@@ -151,3 +151,13 @@ def test_ctrl_c_exits_with_130_and_writes_nothing():
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == ("Interrupted.\n", 130)
     assert not list(Path().glob("*out.csv*"))
+
+
+def test_a_later_date_and_a_bad_cell_in_a_late_block(monkeypatch):
+    monkeypatch.setattr(batches, "block_rows", lambda width: 32)
+    Path("old.csv").write_text("day,dose\n" + "".join(f"2024-01-{n:02},{n / 8:.2f}\n" for n in range(1, 29)))
+    late = "2024-03-01,0.12\n" * 33 + "2024-01-01,0.12\n" * 31 + "2024-01-01,<0.1\n" * 3
+    Path("next.csv").write_text("day,dose\n" + "2024-01-01,0.12\n" * 32 + late)
+    result = run("old.csv", "next.csv", "--format", "csv")
+    assert result.stderr.count("time moves on") == 1
+    assert [row["witness"] for row in csv.DictReader(io.StringIO(result.stdout))] == [""] * 96 + ["dose = <0.1"] * 3

@@ -97,3 +97,9 @@ def test_a_doubtful_key_groups_only_those_who_ask_for_care(options):
     assert (coding.groups, doubtful_groups(table, coding)) == ((), ["v7"])
     assert len(set(groups_of(table, coding, None)[0])) == len(table)
     assert same_partition(groups_of(table, coding, None, careful=True)[0], person)
+
+
+def test_a_serial_key_is_doubtful_though_no_column_agrees():
+    person, columns = visits(0)
+    table = as_table({"v7": person, "n0": columns["n0"]})
+    assert doubtful_groups(table, Coding.learn(table)) == ["v7"]

@@ -12,13 +12,11 @@ from unseen.tables.coding import Coding
 from unseen.tables.column import factorize
 from unseen.tables.frames import as_table
 from unseen.tables.guessing import Survey
-from unseen.tables.names import has_identifier_name
 from unseen.tables.options import Name
-from unseen.tables.owners import Candidate, count_agreeing, likeliest
+from unseen.tables.owners import Candidate, count_agreeing, is_worth_a_look, likeliest
 from unseen.tables.parsing import FEW_VALUES
 from unseen.tables.table import Table
 
-_MOST_SURVEYED = 200
 _FEW_ROWS = 20  # To a value, on average.
 
 Groups = NDArray[np.intp]
@@ -75,14 +73,13 @@ def doubtful_groups(table: Table, coding: Coding, groups: Groups | None = None) 
 
 
 def _surveys(table: Table, coding: Coding) -> Iterator[Survey]:
-    """The columns that could be keys. Of a very wide table, those at its two ends and those named like one."""
+    """The columns that could be keys."""
     if table.is_sparse:
         return
     settled = {coding.label, *coding.groups}
     settled |= {column.name for column in coding.columns if not column.is_cut and column.levels <= FEW_VALUES}
-    names = [name for name in table.names if name not in settled]
-    for place, name in enumerate(names):
-        if min(place, len(names) - place) < _MOST_SURVEYED // 2 or has_identifier_name(name):
+    for name in table.names:
+        if name not in settled and is_worth_a_look(table, name):
             with suppress(InputError):  # A column may have been left out because it cannot be read.
                 yield Survey.of(table, table.position(name))
 
@@ -90,10 +87,11 @@ def _surveys(table: Table, coding: Coding) -> Iterator[Survey]:
 def _is_doubtful(table: Table, candidate: Candidate, coding: Coding) -> bool:
     """Whether it looks like a key though its rows show nothing, or its rows agree though it looks like none."""
     few_rows = candidate.even and candidate.rows <= _FEW_ROWS * candidate.values
-    looks_like_key = candidate.is_text or candidate.hint == "thing" or (candidate.shaped and candidate.runs)
+    is_numbered = candidate.shaped and (candidate.runs or candidate.serial)
+    looks_like_key = candidate.is_text or candidate.hint == "thing" or is_numbered
     if candidate.hint in ("owner", "key") or (few_rows and looks_like_key):
         return True
-    if candidate.hint in ("thing", "value") and not candidate.even:  # A place or a code with a long tail.
+    if candidate.hint in ("thing", "value") and not few_rows:  # A place or a code that many rows share.
         return False
     return count_agreeing(table, candidate, coding.columns) >= (1 if candidate.shaped else 2)
 

@@ -11,7 +11,7 @@ from unseen.tables.column import Matrix
 from unseen.tables.column_coding import ColumnCoding, Kind
 from unseen.tables.guessing import KINDS, Survey, is_identifier, learn_bits, learn_column, text_notes
 from unseen.tables.options import ColumnOptions, Names
-from unseen.tables.owners import Candidate, find_owners
+from unseen.tables.owners import Candidate, find_owners, is_worth_a_look
 from unseen.tables.table import Table
 from unseen.text import listed
 
@@ -61,7 +61,7 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
             if len(survey.distinct) < survey.rows:
                 repeating.add(name)
             continue
-        if may_leave_out and (candidate := Candidate.of(survey)):
+        if may_leave_out and is_worth_a_look(table, name) and (candidate := Candidate.of(survey)):
             candidates.append(candidate)
         learned[name] = learn_column(survey, cuts.get(name), options.bins)
         if survey.reading == "text" and survey.kind is None:

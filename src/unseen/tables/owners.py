@@ -29,6 +29,7 @@ _MOST_SKEW = 4  # Of a typical row's group to the average group. Towns and diagn
 
 # The work is bounded whatever the size of the table.
 _MOST_CANDIDATES = 12
+_OUTER_COLUMNS = 100
 _SAMPLED_VALUES = 250
 _SAMPLED_ROWS = 5
 _SAMPLED_COLUMNS = 40
@@ -48,6 +49,7 @@ class Candidate:
         values, rows: How many values it has, and in how many rows.
         even: Whether there are few rows to each value, and no long tail.
         shaped: Whether it is even, and its values look like keys.
+        serial: Whether they are a hundred or more whole numbers, with hardly a gap.
         runs: Whether the rows of a value mostly stand together.
         sample: For some neighbouring values in order, a few rows of each, filled up with -1.
     """
@@ -59,6 +61,7 @@ class Candidate:
     rows: int
     shaped: bool
     even: bool
+    serial: bool
     runs: bool
     sample: NDArray[np.intp]
 
@@ -86,7 +89,8 @@ class Candidate:
         runs = bool(np.mean(sample[:, 1] - sample[:, 0] == 1) >= 0.9)
         if not (is_text or runs or hint != "none" or _is_level(counts)):
             return None
-        return cls(survey.name, hint, is_text, len(distinct), rows, even and keyed, even, runs, sample)
+        serial = not is_text and len(distinct) >= max(100, 0.9 * (int(distinct[-1]) - int(distinct[0])))
+        return cls(survey.name, hint, is_text, len(distinct), rows, even and keyed, even, serial, runs, sample)
 
     def across(self, groups: NDArray[Any]) -> Self:
         """With one row of each group under a value, so that what is left to agree is more than those groups."""
@@ -94,6 +98,12 @@ class Candidate:
         repeats = np.triu(owners[:, :, None] == owners[:, None, :], 1).any(axis=1)
         sample = np.where(repeats, -1, self.sample)
         return replace(self, sample=sample[(sample >= 0).sum(axis=1) > 1], runs=False)
+
+
+def is_worth_a_look(table: Table, name: str) -> bool:
+    """In a very wide table, a key stands near one of the ends, or is named like one."""
+    position = table.position(name)
+    return min(position, len(table.names) - position) < _OUTER_COLUMNS or hint_of(name) in ("owner", "key")
 
 
 def likeliest(candidates: Iterable[Candidate]) -> list[Candidate]:
