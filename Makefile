@@ -2,14 +2,30 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard core/*.?pp core/kernels/*)
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+FLOORS := build/floors
+FLOOR_TESTS := tests/tables/test_frames.py tests/tables/test_parquet.py tests/tables/test_round_trip.py \
+	tests/tables/test_readers.py tests/tables/test_arrow_text.py tests/estimators/test_inputs.py tests/scale/test_parquet_output.py
 
-.PHONY: demo test lint sanitize bench clean
+.PHONY: demo test floors lint sanitize bench clean
 
 demo: .venv/.package
 	$(BIN)/unseen demo
 
 test: .venv/.tools
 	$(BIN)/pytest -n auto
+
+# The lowest version of each dependency that pyproject.toml allows, from wheels alone. The tests' own tools are current.
+floors: .venv/.tools
+	rm -rf $(FLOORS)
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir $(FLOORS) .
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --only-binary :all: --resolution lowest-direct \
+		--extra dask --output-file $(FLOORS)/versions.txt pyproject.toml
+	$(BIN)/uv venv --quiet --python $(BIN)/python $(FLOORS)/venv
+	$(BIN)/uv pip install --quiet --python $(FLOORS)/venv --only-binary :all: --requirements $(FLOORS)/versions.txt \
+		"$$(echo $(FLOORS)/*.whl)[test]"
+	cd $(FLOORS) && venv/bin/unseen demo
+	$(FLOORS)/venv/bin/python -c "import unseen.parallel.dask"
+	$(FLOORS)/venv/bin/pytest -n auto $(FLOOR_TESTS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
