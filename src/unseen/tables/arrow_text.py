@@ -48,13 +48,23 @@ def arrow_column(
         encoded = pc.dictionary_encode(texts)
         return _repeating(encoded.dictionary, encoded.indices, locale, markers)
     column = _cell_by_cell(texts, locale, markers, as_numbers=True)
-    if column.digits:
+    if column.digits or not _may_repeat(texts):
         return column
     # Text that repeats only at a distance is still worth holding once.
     encoded = pc.dictionary_encode(texts)
     if 2 * len(encoded.dictionary) > len(texts):
         return column
     return _repeating(encoded.dictionary, encoded.indices, locale, markers)
+
+
+def _may_repeat(texts: pa.Array) -> bool:
+    """Whether half the texts may be repeats. If so, 8 √n of the n, drawn at random, hold some 32 pairs or more."""
+    if len(texts) < 4 * _PROBE:
+        return True
+    chosen = np.zeros(len(texts), bool)
+    chosen[np.random.default_rng(0).integers(len(texts), size=int(8 * len(texts) ** 0.5))] = True
+    sample = texts.filter(from_mask(chosen))
+    return len(sample) - len(pc.unique(sample)) >= 8
 
 
 def _filled(texts: pa.Array) -> pa.Array:
