@@ -159,6 +159,14 @@ def test_a_classifier_learns_from_the_frame_s_own_columns(visits):
     assert model.predict(frame).tolist() == model.predict(frame.to_numpy()).tolist() == labels.tolist()
 
 
+def test_an_index_of_patients_gives_the_groups():
+    rng = np.random.default_rng(0)
+    patients = pd.DataFrame(rng.integers(0, 50, (100, 3)), pd.Index(range(100), name="patient_id"), list("abc"))
+    frame = patients.sample(400, replace=True, random_state=0)
+    model = SelectiveClassifier(DecisionTreeClassifier(), n_jobs=1).fit(frame, frame["a"] > 20)
+    assert any("'patient_id'" in note and "kept together" in note for note in model.notes_)
+
+
 def test_an_option_may_name_an_index_level(visits):
     frame = visits.set_index(["site", "unit"])
     model = DNFClassifier(columns=["site"]).fit(frame, visits["site"] == "n")

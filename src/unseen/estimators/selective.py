@@ -30,7 +30,8 @@ from unseen.estimators.cross_fitting import CrossFitter, check_not_memorized
 from unseen.estimators.policy import ErrorTarget, Policy
 from unseen.limits import Limits, Progress
 from unseen.search import Reference
-from unseen.tables import Coding, Table, TableLike
+from unseen.tables import Coding, Table, TableLike, as_table
+from unseen.tables.data_frames import index_names
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelsLike, check_not_among_columns, positions_among, with_classes
 from unseen.tables.options import ColumnOptions, Cuts, Kinds, Names
@@ -152,7 +153,10 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         coding = Coding.of(table, columns)
         classes, labels = self._with_known_classes(*fit_labels(self, y, len(table)))
         check_not_among_columns(y, table, coding)
-        group_of, group_notes = groups_of(table, coding, groups, careful=True)
+        # A frame's index is no feature, but it may say whose row each is.
+        indexed = as_table(X) if index_names(X) else table
+        indexed_coding = coding if indexed is table else Coding.of(indexed, columns)
+        group_of, group_notes = groups_of(indexed, indexed_coding, groups, careful=True)
         model = Model.of(self.estimator, classes, self.model_input, coding, seed)
         seen = _seen_rows(trained_on, len(table), model)
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
