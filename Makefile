@@ -14,15 +14,14 @@ demo: .venv/.package
 test: .venv/.tools
 	$(BIN)/pytest -n auto
 
-# The lowest version of each dependency that pyproject.toml allows, from wheels alone. The tests' own tools are current.
+# The lowest version of each dependency that is allowed and that has a wheel. The tests' own tools are current.
 floors: .venv/.tools
 	rm -rf $(FLOORS)
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir $(FLOORS) .
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --only-binary :all: --resolution lowest-direct \
 		--extra dask --output-file $(FLOORS)/versions.txt pyproject.toml
 	$(BIN)/uv venv --quiet --python $(BIN)/python $(FLOORS)/venv
-	$(BIN)/uv pip install --quiet --python $(FLOORS)/venv --only-binary :all: --requirements $(FLOORS)/versions.txt \
-		"$$(echo $(FLOORS)/*.whl)[test]"
+	$(BIN)/uv pip install --quiet --python $(FLOORS)/venv --requirements $(FLOORS)/versions.txt "$$(echo $(FLOORS)/*.whl)[test]"
 	cd $(FLOORS) && venv/bin/unseen demo
 	$(FLOORS)/venv/bin/python -c "import unseen.parallel.dask"
 	$(FLOORS)/venv/bin/pytest -n auto $(FLOOR_TESTS)
