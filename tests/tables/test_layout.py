@@ -28,6 +28,9 @@ AROUND = {
     "types": HEADER + "string,int64,<dbl>\n" + ROWS,
     "types and units": HEADER + "text,integer,float\n,year,°C\n" + ROWS,
     "comments": "# source: lab, 2024, north\n# units: years\n#\n" + TABLE,
+    "other comments": "// made by hand, in May, for us\n" + TABLE + "#end\n",
+    "labels": HEADER + "Region of birth,Year of the survey,Count of people\n" + ROWS,
+    "labelled notes": TABLE + ",,\nSource:,The office,\nDate:,2024-01-01,\n",
     "many comments": "# a line; of | text\n" * 150 + TABLE,
     "comments among rows": HEADER + "# first wave\n" + ROWS.replace("N,2021", "# second wave\nN,2021") + "# end\n",
     "title with a gap": "Yearly counts,,\nPrepared by the office,,draft 2\n" + TABLE,
@@ -141,6 +144,26 @@ def test_skipping_too_much_or_too_little_is_refused(tmp_path, name):
         read(tmp_path, TABLE, **{name: 9})
     with pytest.raises(InputError, match=f"{name} must be a whole number"):
         read(tmp_path, TABLE, **{name: -1})
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "drive,cycle\nDo you drive?,Cycling\n",
+        "# made by hand, in May\ndrive,cycle\n",
+    ],
+)
+def test_a_table_of_words_alone(tmp_path, top):
+    table = read(tmp_path, top + "Yes,No\nNo,Yes\nYes,Yes\nNo,No\n")
+    assert (table.names, len(table)) == (("drive", "cycle"), 4)
+
+
+@pytest.mark.parametrize(
+    "content", ['"a" "b"\n"x,y" 3,5\nz 5,1\nw 7,2\n', "a          b\nLee, Ann   3\nRay, Bob   5\nZed, Cy    7\n"]
+)
+def test_commas_inside_cells_that_blanks_part(tmp_path, content):
+    table = read(tmp_path, content, "a.txt")
+    assert (table.names, len(table)) == (("a", "b"), 3)
 
 
 def test_a_table_under_another_is_refused(tmp_path):

@@ -22,7 +22,8 @@ _NOTE = re.compile(
     (?: (?:data\ )?sources? | (?:foot)?notes? | n\.?b\.? | quellen? | anmerkung(?:en)? | hinweise? | fuentes? | notas?
       | fonte | bron | abbreviations | legend | last\ updated )\ ?:
     | (?:generated|exported|downloaded|printed|retrieved|extracted|prepared)\ (?:on|at|by|from)\b
-    | (?:\#+|//|\*+|[†‡¹²³]|\(\w\)|\[\w\]|\w\))\ +[^\W\d] | [*†‡¹²³]+[^\W\d]+\ \w | © | copyright\ [(©\d]
+    | (?:\#+|//|\*+|[†‡¹²³]|\(\w\)|\[\w\]|\w\))\ +[^\W\d] | [*†‡¹²³]+[^\W\d]+\ \w | \#+[^\W\d] | [^\W\d][\w\ ]*:$
+    | © | copyright\ [(©\d]
     | \(?\d+\ (?:rows?|records?|row\(s\))(?:\ affected|\ selected)?[.)]*$ | \[\d+\ rows\ x | end\ of\ (?:report|file)
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -88,7 +89,8 @@ class _Body:
     def is_marked(self, cells: list[str]) -> bool:
         """Whether the row starts as a note does, and as no row of data does."""
         marked = opens_note(" ".join(filled(cells)[: 5 if self.by_blanks else 1])) or is_rule(cells)
-        return marked and not any(opens_note(row[0]) for _, row in self.records if len(row) >= self.width)
+        starts = (row[0] for _, row in self.records if len(row) >= self.width)
+        return marked and not any(opens_note(start) or start.startswith("#") for start in starts)
 
     def admitted(self, cells: list[str]) -> list[bool]:
         """For each cell with content, whether it is like its column."""
@@ -117,12 +119,15 @@ class _Body:
         """Whether the row cannot be data, `set_off` being whether a blank row parts it from the table."""
         if self.is_marked(cells):
             return set_off or self.is_thin(cells) or len(cells) != self.width or self.has_words_for_data(cells)
-        if any(self.admitted(cells)) or not self.spare_words(cells):
+        if any(self.admitted(cells)):
             return False
         if set_off:
-            return True
+            lone_words = len(cells[0].split()) if reach(cells) == 1 and not self.has_thin_rows else 0
+            return self.spare_words(cells) > 0 or (
+                len(cells) < self.width and lone_words > self.columns[0].most_words > 0
+            )
         # Right under the table, only a lone sentence in a first column of numbers or short names is no value.
-        if self.has_thin_rows or reach(cells) > 1:
+        if self.has_thin_rows or reach(cells) > 1 or not self.spare_words(cells):
             return False
         first = self.columns[0]
         return first.is_data or (first.most_words < 3 < self.spare_words(cells) and cells[0].endswith("."))
@@ -133,6 +138,8 @@ class _Body:
             return False
         if self.is_marked(cells):
             return True
+        if any(self.admitted(cells)) or all(map(is_datum, filled(cells))):
+            return False
         return not self.has_thin_rows and (set_off or self.spare_words(cells) > 0)
 
 

@@ -34,9 +34,9 @@ def choose_separator(head: list[str], name: str, suffix: str) -> tuple[str, Cuts
     lines = [line for line in head if line.strip()][:HEAD_ROWS]
     agreement = {separator: _agreement(lines, separator) for separator in SEPARATORS if separator != " "}
     best = max(agreement, key=agreement.__getitem__)
-    if agreement[best] >= _POOR_AGREEMENT:
-        return best, None
     block = _longest_block(head)
+    if agreement[best] >= _POOR_AGREEMENT and not _is_inside_cells(best, block):
+        return best, None
     if _may_be_blanks(block, suffix):
         cuts = _cuts(block)
         if cuts or _agreement(lines, " ") > 0.8 or _splits_evenly(block):
@@ -86,6 +86,13 @@ def _agreement(lines: list[str], separator: str) -> float:
     # Titles and notes may outnumber the rows of a short table, which then needs a sure header.
     first, *body = [row for row in rows if len(row) == counts[1][0]]
     return counts[1][1] / len(rows) if len(body) > 1 and names_numbers(first, body) else 0
+
+
+def _is_inside_cells(separator: str, block: list[str]) -> bool:
+    """Whether the rows hold the separator, as in 3,5 or "Lee, Ann", under a header that is plainly parted by blanks."""
+    if not block or separator in block[0]:
+        return False
+    return bool(_QUOTED_APART.fullmatch(block[0]) or (has_wide_gap(block[0]) and find_cuts(block)))
 
 
 def _may_be_blanks(block: list[str], suffix: str) -> bool:

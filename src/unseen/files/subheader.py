@@ -12,6 +12,7 @@ _MOST_ROWS = 3
 _SAMPLED_COLUMNS = 200
 _ORANGE_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "t", "time"}
 _ORANGE_ROLES = {"", "class", "c", "meta", "m", "ignore", "i", "weight", "w"}
+_ALSO_NAMES = {"year", "month", "week", "day", "hour", "count", "unit", "point"}
 _QUALTRICS = re.compile(r"""\{\s*["']ImportId["']\s*:""")
 _SURVEY_MONKEY = {"Response", "Open-Ended Response", "Other (please specify)"}
 _TYPE = re.compile(
@@ -28,7 +29,7 @@ _MEASURE = r"""
       | (?i: °\ ?[CF]? | deg(?:rees?)?[\ _]?(?:[CF]|north|east)? | celsius | [CFK] | % | ‰ | percent | pct | pp[mbt]
         | mm\ ?Hg | bpm | rpm | psi | mph | kph | knots | dB | ha | t | ft | in | mi | lbs? | oz | h | d | hrs? | yrs?
         | (?:sec|second|min|minute|hour|day|week|month|year|metre|meter|gram|count|unit|point|dollar|euro)s?
-        | USD | EUR | GBP | [$€£] | UTC | (?:yy|yyyy|mm|dd|hh)(?:[-/.:\ ](?:yy|yyyy|mm|dd|hh|ss))+ ) )
+        | x?10[\^*e]?[0-9³⁶⁹]+ | cells | USD | EUR | GBP | [$€£] | UTC | (?:yy|yyyy|mm|dd|hh)(?:[-/.:\ ](?:yy|yyyy|mm|dd|hh|ss))+ ) )
 """
 _UNIT = re.compile(rf"\[[^\]]*\] | \([^)]*\) | (?:1/)?{_MEASURE}(?:[/\ ·*]{_MEASURE})*", re.VERBOSE)
 
@@ -103,16 +104,34 @@ def _describes(cells: list[str], names: list[str], below: list[list[str]]) -> bo
         return True
     if over_data and all(_UNIT.fullmatch(cell) or _TYPE.fullmatch(cell) for cell, _ in said):
         return True
-    if sum(map(bool, map(_UNIT.fullmatch, over_data))) == len(over_data) > 1:
-        return True
-    questions = sum(cell.endswith("?") and column.most_words < len(cell.split()) for cell, column in said)
-    asks = questions and not any(cell.endswith("?") for column in columns for cell in column.cells)
-    echoes = any(name_key(name) == name_key(cell) for name, cell in zip(names, cells, strict=False) if len(name) > 2)
     all_words = len(over_data) == sum(column.is_data for column in columns)
-    if all_words and ((over_data and (asks or echoes)) or (asks and questions > 1 and 2 * questions >= len(cells))):
+    if not all_words:
+        return False
+    units = [cell for cell in over_data if _UNIT.fullmatch(cell) and cell.lower() not in _ALSO_NAMES]
+    if len(units) == len(over_data) > 1 or (over_data and _spells_out(names, cells)):
+        return True
+    if _asks(said, over_data=bool(over_data), rows=len(below)):
         return True
     labels = [cell for cell in over_data if cell[0].isalpha()]
-    return None if all_words and labels and (len(labels) > 1 or len(said) == 1) else False
+    wordy = len(said) == len(cells) and all(len(cell.split()) > column.most_words + 2 for cell, column in said)
+    return None if units or wordy or len(labels) > 1 or len(labels) == len(said) else False
+
+
+def _spells_out(names: list[str], cells: list[str]) -> bool:
+    """Whether a cell is its column's name again, as Start Date is StartDate, or each cell holds its name."""
+    keys = [(name_key(name), name_key(cell)) for name, cell in zip(names, cells, strict=False)]
+    return any(name == cell for name, cell in keys if len(name) > 2) or all(
+        len(name) > 2 and name in cell for name, cell in keys
+    )
+
+
+def _asks(said: list[tuple[str, Sample]], *, over_data: bool, rows: int) -> bool:
+    """Whether the cells are a survey's questions, above answers that are short, or numbers, or that repeat."""
+    if any(answer.endswith("?") for _, column in said for answer in column.cells):
+        return False
+    questions = sum(cell.endswith("?") and len(cell.split()) > column.most_words for cell, column in said)
+    repeating = all(0 < 2 * len(column.cells) <= rows for _, column in said)
+    return questions > 0 and (over_data or repeating or 2 * questions > len(said) > 1)
 
 
 def _says_something(cell: str) -> bool:

@@ -12,8 +12,8 @@ _MOST_TITLE_ROWS = 20
 
 
 def is_comment(record: Record) -> bool:
-    """Whether a row starts with #, as a comment does, and as some names and values do."""
-    return record[1][0].lstrip().startswith("#")
+    """Whether a row starts with # or //, as a comment does, and as some names and values do."""
+    return record[1][0].lstrip().startswith(("#", "//"))
 
 
 def comment_rows(head: list[Record], layout: Layout) -> int:
@@ -23,7 +23,7 @@ def comment_rows(head: list[Record], layout: Layout) -> int:
         return 0
     first, *body = [cells for _, cells in head[count:]]
     width = _usual_reach(head[count:])
-    if names_numbers(first, body):
+    if all(first[1:width]) and head[count - 1][1][0] != "#" and names_numbers(first, body):
         return count
     while count:
         cells = head[count - 1][1]
@@ -31,7 +31,9 @@ def comment_rows(head: list[Record], layout: Layout) -> int:
         cells = cells[1:] if layout.separator == " " and cells[0] == "#" else cells
         if not cells:
             break
-        is_prose = cells[0].startswith(("# ", "##")) and (": " in cells[0] or len(cells[0].split()) > 4 or width == 1)
+        # A name such as "# of rooms" stands above numbers.
+        is_phrase = len(cells[0].split()) > (4 if is_datum(first[0]) else 2)
+        is_prose = cells[0].startswith(("# ", "##", "// ")) and (": " in cells[0] or is_phrase or width == 1)
         if is_prose or cells[0].endswith(":") or width not in (len(cells), reach(cells)):
             break
         if 2 * len(filled(cells)) <= width:
@@ -83,9 +85,11 @@ def _rows_above_full_header(head: list[Record], start: int, layout: Layout) -> i
         # The header of pandas lacks only its first name.
         whole = [row for row in above if reach(row) == width and all(row[1:width])]
         set_off = gaps[count] and not any(gaps[count + 1 : count + 3])
-        if not above or (whole and not set_off) or cells in above or not names_numbers(cells, body):
-            if not above and names_numbers(cells, body) and not any(gaps[count + 1 : count + 4]):
-                break
+        if not above or (whole and not set_off) or cells in above:
+            continue
+        # Above words alone, the header is sure only where a title is already under way in sentences.
+        under_way = start > 0 and all(len(row[0].split()) > 2 for row in above) and not any(map(is_datum, cells))
+        if not under_way and not names_numbers(cells, body):
             continue
         if any(cell == other for row in body for cell, other in zip(cells, row, strict=False)):
             break
