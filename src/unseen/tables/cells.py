@@ -144,11 +144,14 @@ def as_written(name: str, position: int) -> str:
     return "" if name == f"unnamed {position + 1}" else shared_name(name)
 
 
+def namesakes(name: str, names: Iterable[str]) -> list[str]:
+    """The columns that shared this name in the header."""
+    return [other for other in names if _REPEATED.search(other) and name_key(shared_name(other)) == name_key(name)]
+
+
 def repeated_name(name: str, names: Iterable[str], source: str) -> InputError | None:
     """The error for using a name that several of these columns share, if they do."""
-    sharing = [
-        other for other in names if other != shared_name(other) and name_key(shared_name(other)) == name_key(name)
-    ]
+    sharing = namesakes(name, names)
     if len(sharing) < 2:
         return None
     return InputError(
@@ -159,7 +162,7 @@ def repeated_name(name: str, names: Iterable[str], source: str) -> InputError | 
 
 def check_repeated_names(used: Sequence[str], source: str) -> None:
     """Refuses columns that share a name, since nothing says which is which in another table."""
-    for name in dict.fromkeys(shared_name(name) for name in used if name.endswith(")")):
+    for name in dict.fromkeys(shared_name(name) for name in used if _REPEATED.search(name)):
         if error := repeated_name(name, used, source):
             raise error
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from unseen.errors import InputError, option
+from unseen.tables.cells import check_repeated_names, namesakes
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import ColumnCoding, Kind
 from unseen.tables.guessing import KINDS, Survey, is_identifier, learn_bits, learn_column, text_notes
@@ -34,12 +35,13 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
     kinds, cuts = _by_column(table, "kinds", options.kinds), _by_column(table, "cuts", options.cuts)
     _check_options(kinds, cuts, options.bins)
     guessing = isinstance(options.identifier, str) and options.identifier == "auto"
-    given = set() if guessing else _find(table, options.identifier)
+    given = set() if guessing else _find_all(table, options.identifier)
     chosen = _find(table, options.columns)
-    left_out = _find(table, options.ignore) | given | {label}
+    left_out = _find_all(table, options.ignore) | given | {label}
     used = [name for name in table.names if name not in left_out and (options.columns is None or name in chosen)]
     if not used:
         raise InputError(f"{table.source} has no column left to compare. Its columns are: {listed(table.names)}.")
+    check_repeated_names([name for name in used if name not in chosen], table.source)
     # A lone column is what the user came to compare.
     guessing = guessing and len(used) > 1 and not table.is_sparse
 
@@ -108,10 +110,23 @@ def bit_codings(table: Table, kind: Kind | None) -> list[ColumnCoding]:
     return learn_bits(table, table.store, kind) if isinstance(table.store, Matrix) and table.store.holds_bits else []
 
 
-def _find(table: Table, names: Names | None) -> set[str]:
+def _each(names: Names | None) -> Iterable[str | int]:
     if names is None:
-        return set()
-    return set(map(table.find, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
+        return ()
+    return names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def _find(table: Table, names: Names | None) -> set[str]:
+    return set(map(table.find, _each(names)))
+
+
+def _find_all(table: Table, names: Names | None) -> set[str]:
+    """As `_find`, but a name that several columns share stands for them all."""
+    found: set[str] = set()
+    for name in _each(names):
+        sharing = namesakes(name, table.names) if isinstance(name, str) and table.locate(name) is None else []
+        found.update(sharing or [table.find(name)])
+    return found
 
 
 def _by_column(table: Table, argument: str, settings: Mapping[Any, Any] | None) -> dict[str, Any]:
