@@ -23,7 +23,7 @@ _NOTE = re.compile(
       | fonte | bron | abbreviations | legend | last\ updated )\ ?:
     | (?:generated|exported|downloaded|printed|retrieved|extracted|prepared)\ (?:on|at|by|from)\b
     | (?:\#+|//|\*+|[†‡¹²³]|\(\w\)|\[\w\]|\w\))\ +[^\W\d] | [*†‡¹²³]+[^\W\d]+\ \w | \#+[^\W\d] | [^\W\d][\w\ ]*:$
-    | © | copyright\ [(©\d]
+    | ``` | © | copyright\ [(©\d]
     | \(?\d+\ (?:rows?|records?|row\(s\))(?:\ affected|\ selected)?[.)]*$ | \[\d+\ rows\ x | end\ of\ (?:report|file)
     """,
     re.IGNORECASE | re.VERBOSE,

@@ -29,7 +29,8 @@ _MEASURE = r"""
       | (?i: °\ ?[CF]? | deg(?:rees?)?[\ _]?(?:[CF]|north|east)? | celsius | [CFK] | % | ‰ | percent | pct | pp[mbt]
         | mm\ ?Hg | bpm | rpm | psi | mph | kph | knots | dB | ha | t | ft | in | mi | lbs? | oz | h | d | hrs? | yrs?
         | (?:sec|second|min|minute|hour|day|week|month|year|metre|meter|gram|count|unit|point|dollar|euro)s?
-        | x?10[\^*e]?[0-9³⁶⁹]+ | cells | USD | EUR | GBP | [$€£] | UTC | (?:yy|yyyy|mm|dd|hh)(?:[-/.:\ ](?:yy|yyyy|mm|dd|hh|ss))+ ) )
+        | x?10[\^*e]?[0-9³⁶⁹]+ | cells | USD | EUR | GBP | [$€£] | UTC
+        | (?:yy|yyyy|mm|dd|hh)(?:[-/.:\ ](?:yy|yyyy|mm|dd|hh|ss))+ ) )
 """
 _UNIT = re.compile(rf"\[[^\]]*\] | \([^)]*\) | (?:1/)?{_MEASURE}(?:[/\ ·*]{_MEASURE})*", re.VERBOSE)
 
@@ -97,6 +98,10 @@ def _describes(cells: list[str], names: list[str], below: list[list[str]]) -> bo
     start = next((index for index, row in enumerate(below[:_MOST_ROWS]) if any(map(is_datum, row))), 0)
     columns = [Sample.of(below[start:], position) for position in range(len(cells))]
     said = [(cell, column) for cell, column in zip(cells, columns, strict=True) if _says_something(cell)]
+    if set(filled(cells)) == {"-"}:  # The unit of numbers that have none.
+        return all(
+            column.is_data and cell not in column.cells for cell, column in zip(cells, columns, strict=True) if cell
+        )
     if not said or any(cell in column.cells for cell, column in said):
         return False
     over_data = [cell for cell, column in said if column.is_data]
