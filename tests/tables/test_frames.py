@@ -111,6 +111,15 @@ def test_categories_and_text_are_declared_in_every_library():
         assert declared(form) == ["category", "text", None]
 
 
+def test_a_category_is_declared_in_a_dict_too():
+    columns = {
+        "a": pd.Categorical([1]),
+        "b": pd.Series(["1"], dtype="category"),
+        "c": pl.Series(["1"], dtype=pl.Categorical),
+    }
+    assert declared(columns) == ["category"] * 3
+
+
 def test_a_frame_of_nothing_but_text_declares_nothing():
     columns = {"age": ["10", "20"], "ward": ["a", None], "note": [None, None]}
     for form in (pd.DataFrame(columns), pl.DataFrame(columns), pa.table(columns)):

@@ -153,6 +153,17 @@ def test_a_folder_key_of_numbers_is_not_declared_as_text(tmp_path):
     assert values(read_table(tmp_path))["year"] == [2023, 2024]
 
 
+def test_a_column_that_is_empty_in_the_first_part_has_the_type_of_the_others(tmp_path):
+    parquet.write_table(pa.table({"zip": pa.nulls(1)}), tmp_path / "0.parquet")
+    parquet.write_table(pa.table({"zip": ["10"]}), tmp_path / "1.parquet")
+    assert declared(read_table(tmp_path)) == {"zip": "text"}
+
+
+def test_columns_that_share_a_name_are_told_apart(save):
+    table = read_table(save(pa.table([["x"] * 99, ["y"] * 99], ["a", "a"])))
+    assert values(table[:1]) == {"a (repeated 1)": ["x"], "a (repeated 2)": ["y"]}
+
+
 def test_parts_need_no_extension_and_may_order_their_columns_freely(tmp_path):
     parquet.write_table(pa.table({"a": [1], "b": ["x"]}), tmp_path / "000000_0")
     parquet.write_table(pa.table({"b": ["y"], "a": [2.5]}), tmp_path / "000001_0")

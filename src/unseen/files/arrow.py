@@ -13,7 +13,7 @@ from unseen.files import limits
 from unseen.files.options import ReadingOptions
 from unseen.files.records import block_rows
 from unseen.files.source import Source
-from unseen.tables.cells import header_names
+from unseen.tables.cells import distinct_names
 from unseen.tables.column import Column, Declared
 from unseen.tables.data_frames import RangeIndex, stored_as, stored_columns
 from unseen.tables.locale import Locale
@@ -48,7 +48,10 @@ def _stored(source: Source) -> Iterator[pyarrow.RecordBatch]:
 
             yield from feather.read_table(file).to_batches()
         elif magic == b"ARRO":
-            reader = pyarrow.ipc.open_file(file)
+            try:
+                reader = pyarrow.ipc.open_file(file)
+            except TypeError:  # Once pandas has told Arrow of its intervals, it fails on what `pandas.cut` gives.
+                raise InputError(f"{source.name} has a pandas type that cannot be restored. Save it as text.") from None
             yield from map(reader.get_batch, range(reader.num_record_batches))
         else:
             yield from pyarrow.ipc.open_stream(file)
@@ -103,7 +106,7 @@ class Batches:
 
     def blocks(self, parts: Iterable[pyarrow.Table], rows: int, before: int = 0) -> Iterator[Table]:
         """Tables of at most `rows` rows, from parts of any length that follow `before` other rows."""
-        names = header_names(self.names, self.source)
+        names = distinct_names(self.names)
         converter = Converter(Locale(self.options.decimal, self.options.date_order), self.options.markers)
         for part in _resized(parts, rows):
             columns = self._columns(part, converter)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -54,13 +55,12 @@ class Dataset:
                 schema = pyarrow.schema([*map(schema.field, stored_columns(schema)), *added], schema.metadata)
                 limits.check_shape(footer.num_rows, len(schema), source.name)
                 if not files:
-                    batches = Batches(source.name, schema.names, declared_in(schema, keys), options)
-                    coded = _coded_columns(footer)
-                if odd := set(schema.names) ^ set(batches.names):
-                    raise InputError(f"{path}: column {min(odd)!r} is not in every file of {source.name}.")
+                    whole, folder_keys, coded = schema, keys, _coded_columns(footer)
+                elif schema != whole:
+                    whole = _merged(whole, schema, path, source.name)
                 files.append(Piece(path.absolute(), keys, index, 0, footer.num_rows, before))
                 before += footer.num_rows
-        return cls(batches, files, coded)
+        return cls(Batches(source.name, whole.names, declared_in(whole, folder_keys), options), files, coded)
 
     def blocks(self, rows: int | None) -> Iterator[Table]:
         """All the rows, in tables of at most `rows` rows."""
@@ -88,6 +88,17 @@ class Dataset:
                 part = part.append_column(piece.index.name, [piece.index.values(start, start + len(part))])
             start += len(part)
             yield part if part.column_names == self.batches.names else part.select(self.batches.names)
+
+
+def _merged(whole: pyarrow.Schema, own: pyarrow.Schema, path: Path, source: str) -> pyarrow.Schema:
+    """The schema of the files so far, and of one more. A column that has been empty takes its type from this file."""
+    if odd := set(own.names) ^ set(whole.names):
+        raise InputError(f"{path}: column {min(odd)!r} is not in every file of {source}.")
+    if own.names != whole.names and max(len(own), len(whole)) > len(set(whole.names)):
+        raise InputError(f"{path}: a column name is repeated, and the files of {source} differ in their columns.")
+    typed = {field.name: field for field in own}
+    fields = [typed[field.name] if pyarrow.types.is_null(field.type) else field for field in whole]
+    return pyarrow.schema(fields, whole.metadata)
 
 
 def _batches(piece: Piece, rows: int, coded: list[str]) -> Iterator[pyarrow.RecordBatch]:

@@ -57,6 +57,18 @@ def index_names(data: Any) -> list[Any]:
     return [name for name in names if name not in data.columns]
 
 
+def category_column(values: Any, converter: Converter) -> Column | None:
+    """The column of a lone pandas or polars category, as a dict of columns may hold, and None for anything else."""
+    if _is(getattr(values, "dtype", None), "pandas", "CategoricalDtype"):
+        column, _ = _pandas_column(converter, getattr(values, "array", values))
+    elif _is(values, "polars", "Series") and str(values.dtype).startswith(("Categorical", "Enum")):
+        column, _ = _polars_column(converter, values)
+    else:
+        return None
+    column.declared = "category"
+    return column
+
+
 def _is(data: object, library: str, name: str) -> bool:
     """Whoever holds a library's frame has imported it, so this need not."""
     return library in sys.modules and isinstance(data, getattr(sys.modules[library], name))
