@@ -45,6 +45,7 @@ KINDS = {
     "some": lambda rng: str(rng.integers(90)),
     "few": lambda rng: "abc"[rng.integers(3)],
     "words": lambda rng: f"word {rng.integers(10**6)}",
+    "sentences": lambda rng: f"a sentence that is too long to be packed, {rng.integers(10**6)}",
     "dates": lambda rng: str(np.datetime64("2020-01-01") + rng.integers(2000)),
 }
 
@@ -67,7 +68,7 @@ def one_by_one(texts, locale, markers):
     return Column(column.spread(np.array(column.texts(), object), ""), None, column.locale)
 
 
-@pytest.mark.parametrize("seed", range(66))
+@pytest.mark.parametrize("seed", range(72))
 def test_arrow_text_means_what_python_text_does(seed):
     rng = np.random.default_rng(seed)
     locale = Locale(rng.choice([None, None, ".", ","]), None, str(rng.choice(["", ",", ".,"])))

@@ -16,10 +16,10 @@ from unseen.files.body import data_rows, repeats_header
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record, block_rows
 from unseen.files.splitting import split_records
-from unseen.files.stretches import LINE_END, QUOTE, Batch, Bytes, Places, column_names, split_stretch
+from unseen.files.stretches import LINE_END, QUOTE, Batch, Places, Stretch, column_names, split_stretch
 from unseen.files.text_table import TextTable
 from unseen.tables.arrow_text import SPACES, arrow_column
-from unseen.tables.buffers import from_mask, from_texts, to_mask
+from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_mask
 from unseen.tables.table import Table
 
 # Each column of a stretch or a block has a fixed cost, so those of a wide table are larger.
@@ -42,22 +42,28 @@ class _Lines:
             self.number += 1
             yield line
 
-    def stretch(self, characters: int) -> tuple[Bytes, Places]:
-        """The next lines as UTF-8, and where each ends. They go on to a line that is not blank or within quotes."""
-        pieces = [(self._text.read(characters) + self._text.readline()).encode()]
-        quotes = np.count_nonzero(np.frombuffer(pieces[0], np.uint8) == QUOTE)
-        line = pieces[0][pieces[0].rfind(b"\n", 0, -1) + 1 :]
-        room = limits.MAX_CELL_CHARACTERS
-        while (quotes % 2 or line.isspace()) and room > 0 and (line := self._text.readline().encode()):
-            pieces.append(line)
-            quotes += line.count(QUOTE)
-            room -= len(line)
-        if pieces[-1] and not pieces[-1].endswith(b"\n"):
-            pieces.append(b"\n")
-        data = np.frombuffer(b"".join(pieces), np.uint8)
-        ends = np.flatnonzero(data == LINE_END)[: max(0, self._last + 1 - self.number)]
+    def stretch(self, characters: int) -> Stretch:
+        """The next lines. They go on to one that is not blank, and does not end within quotes."""
+        text = (self._text.read(characters) + self._text.readline()).encode()
+        quotes = _places(text, QUOTE)
+        is_open, room, more = len(quotes) % 2, limits.MAX_CELL_CHARACTERS, bytearray()
+        line = text[text.rfind(b"\n", 0, -1) + 1 :]
+        while (is_open or line.isspace()) and len(more) < room and (line := self._text.readline().encode()):
+            more += line
+            is_open = (is_open + line.count(QUOTE)) % 2
+        if more:
+            quotes = np.append(quotes, len(text) + _places(bytes(more), QUOTE))
+            text += more
+        if text and not text.endswith(b"\n"):
+            text += b"\n"
+        ends = _places(text, LINE_END)[: max(0, self._last + 1 - self.number)]
         self.number += len(ends)
-        return data[: ends[-1] + 1 if len(ends) else 0], ends
+        size = ends[-1] + 1 if len(ends) else 0
+        return Stretch(np.frombuffer(text, np.uint8)[:size], ends, quotes[: np.searchsorted(quotes, size)])
+
+
+def _places(text: bytes, byte: int) -> Places:
+    return np.flatnonzero(np.frombuffer(text, np.uint8) == byte) if byte in text else np.empty(0, np.intp)
 
 
 def blocks(text: IO[str], table: TextTable, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
@@ -75,14 +81,14 @@ def _batches(lines: _Lines, layout: Layout, options: ReadingOptions, size: int) 
     stretching = 1 + len(layout.names) * _STRETCH_CHARACTERS_A_COLUMN // _STRETCH_CHARACTERS
     while True:
         start = lines.number
-        data, ends = lines.stretch(_STRETCH_CHARACTERS * min(stretching, _MOST_STRETCHING))
-        if not len(ends):
+        stretch = lines.stretch(_STRETCH_CHARACTERS * min(stretching, _MOST_STRETCHING))
+        if not len(stretch.ends):
             return
-        batch = split_stretch(data, ends, layout.separator, start)
-        if batch and (checked := _checked(batch, len(ends), layout, options)):
+        batch = split_stretch(stretch, layout.separator, start)
+        if batch and (checked := _checked(batch, len(stretch.ends), layout, options)):
             yield checked
             continue
-        records = _row_by_row(str(data.data, "utf-8"), lines, start, layout, options)
+        records = _row_by_row(str(stretch.data.data, "utf-8"), lines, start, layout, options)
         while some := list(islice(records, size)):
             numbers, cells = zip(*some, strict=True)
             columns = list(map(from_texts, zip(*cells, strict=True)))
@@ -107,7 +113,7 @@ def _row_by_row(stretch: str, rest: _Lines, start: int, layout: Layout, options:
 def _checked(batch: Batch, lines: int, layout: Layout, options: ReadingOptions) -> Batch | None:
     """The rows that `data_rows` would keep. It sees the doubtful ones, or the result is None and it must see all."""
     width, cells = len(layout.names), batch.cells
-    if cells.num_columns < width or not all(_among(extra, [""]).all() for extra in cells.columns[width:]):
+    if cells.num_columns < width or not all(_among(extra, []).all() for extra in cells.columns[width:]):
         return None
     if width == 1:
         has_gaps = len(cells) < lines or to_mask(pc.utf8_is_space(cells.column(0).combine_chunks())).any()
@@ -117,7 +123,7 @@ def _checked(batch: Batch, lines: int, layout: Layout, options: ReadingOptions) 
     doubtful = np.ones(len(cells), bool)
     for position, name in enumerate(header):
         column = cells.column(position)
-        doubtful[doubtful] = _among(column.filter(from_mask(doubtful)) if position else column, ["", name])
+        doubtful[doubtful] = _among(column.filter(from_mask(doubtful)) if position else column, [name])
         if not doubtful.any():
             return Batch(cells, batch.lines)
     rows = zip(*(column.to_pylist() for column in cells.filter(from_mask(doubtful)).columns), strict=True)
@@ -127,8 +133,20 @@ def _checked(batch: Batch, lines: int, layout: Layout, options: ReadingOptions) 
 
 
 def _among(column: pa.ChunkedArray, texts: list[str]) -> NDArray[np.bool_]:
-    trimmed = pc.utf8_trim(column.combine_chunks(), SPACES + "\ufeff")
-    return to_mask(pc.is_in(trimmed, value_set=from_texts(texts)))
+    """Which cells are empty or one of the texts, once trimmed. Most are ruled out by their first byte."""
+    cells = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    data, offsets = to_bytes(cells)
+    found: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
+    if not len(data):
+        return found
+    firsts = data.take(offsets[:-1], mode="clip")
+    possible = firsts.view(np.int8) <= ord(" ")  # Beyond ASCII, a byte is negative.
+    for text in filter(None, texts):
+        possible |= firsts == text.encode()[0]
+    if possible.any():
+        trimmed = pc.utf8_trim(cells.filter(from_mask(possible)), SPACES + "\ufeff")
+        found[possible] = to_mask(pc.is_in(trimmed, value_set=from_texts(["", *texts])))
+    return found
 
 
 def _resized(batches: Iterable[Batch], size: int) -> Iterator[Batch]:

@@ -11,6 +11,7 @@ from unseen.tables.numbers import parse_number
 from unseen.tables.parsing import NO_VALUE
 
 _VOTING_COLUMNS = 200
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})\.[0-9]+")  # Most cells, and quick to tell.
 _RULE = re.compile(r"[:+|]?[-=]{3,}[-=+|: ]*")
 
 
@@ -97,7 +98,7 @@ def _vote(cell: str, below: Counter[str]) -> str:
 
 def is_datum(cell: str) -> bool:
     """Whether a cell is a number, a code of digits or a date."""
-    if cell.isdigit() or any(parse_number(cell, mark) is not None for mark in ".,"):
+    if cell.isdigit() or _PLAIN_NUMBER.fullmatch(cell) or any(parse_number(cell, mark) is not None for mark in ".,"):
         return True
     return parse_date(cell, "dmy") is not None or parse_date(cell, "mdy") is not None
 

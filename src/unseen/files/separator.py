@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, islice
 
 from unseen.errors import InputError, option
 from unseen.files.aligned import Cuts, find_cuts, has_wide_gap
@@ -54,7 +54,8 @@ def cuts_of(head: list[str]) -> Cuts | None:
 
 def _without_notes(head: list[str]) -> list[str]:
     """The first lines without comments, sources and rules, unless there is nothing else."""
-    kept = [line for line in head[: 100 * HEAD_ROWS] if not opens_note(line) and not is_rule([line.strip()])]
+    lines = (line for line in head[: 100 * HEAD_ROWS] if not opens_note(line) and not is_rule([line.strip()]))
+    kept = list(islice(lines, 5 * HEAD_ROWS))
     return kept if any(map(str.strip, kept)) else head
 
 

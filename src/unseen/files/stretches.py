@@ -23,6 +23,14 @@ QUOTE, LINE_END, _BLANK, _TAB = b'"\n \t'
 _MOST_PADDING = 64
 
 
+class Stretch(NamedTuple):
+    """Whole lines of UTF-8, and the places of their ends and quotes."""
+
+    data: Bytes
+    ends: Places
+    quotes: Places
+
+
 class Batch(NamedTuple):
     """Rows of text, and the line on which each starts."""
 
@@ -30,17 +38,14 @@ class Batch(NamedTuple):
     lines: NDArray[Any]
 
 
-def split_stretch(data: Bytes, ends: Places, separator: str, start: int) -> Batch | None:
+def split_stretch(stretch: Stretch, separator: str, start: int) -> Batch | None:
     """The rows that are not empty lines, or None if they differ in width or their quotes are irregular.
 
-    Args:
-        data: Whole lines of UTF-8, the first of which starts a row.
-        ends: The place of each line's end.
-        start: The number of the first line.
+    The stretch starts with a row, on line `start`.
     """
+    data, ends, quotes = stretch
     if data[:3].tobytes() == codecs.BOM_UTF8:  # Arrow would drop it.
         return None
-    quotes = np.flatnonzero(data == QUOTE)
     if separator == " " and (single := _single_blanks(data)) is not data:
         if len(quotes):
             return None
@@ -51,7 +56,7 @@ def split_stretch(data: Bytes, ends: Places, separator: str, start: int) -> Batc
             return None
         quotes = padding = quotes[:0]  # They are all text, as in 5" pipe.
 
-    last_lines = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
+    last_lines = np.flatnonzero(np.searchsorted(quotes, ends) & 1 == 0) if len(quotes) else np.arange(len(ends))
     lengths = np.diff(ends[last_lines], prepend=-1) - 1
     lines = start + np.append(0, last_lines[:-1] + 1)[lengths > 0]
     if not len(lines):

@@ -13,7 +13,7 @@ from unseen.files.header import find_start
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record
 from unseen.files.separator import SEPARATORS, choose_separator, cuts_of, usual_separator
-from unseen.files.source import Source
+from unseen.files.source import Source, count_lines
 from unseen.files.splitting import split_records
 
 _CHUNK = 1 << 20
@@ -43,7 +43,7 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
     end = skip + after
     # Notes that were asked to be left out are not split, and so may hold anything.
     stop = end - (options.skip_footer or 0) if options.skip_footer else None
-    quoted = all(line.startswith('"') for line in [line for line in lines if not line.startswith("#")][:2])
+    quoted = all(line.startswith('"') for line in islice((line for line in lines if not line.startswith("#")), 2))
     with source.text(options.encoding) as text:
         wanted = islice(text, skip, None if stop is None else max(stop, skip))
         records = split_records(wanted, layout.separator, source.name, skip + 1, cuts)
@@ -82,7 +82,7 @@ def _last_lines(head: list[str], text: IO[str], count: int, separator: str) -> t
     kept: deque[tuple[str, int]] = deque()
     held = passed = 0
     for chunk in chain(["".join(head)], iter(lambda: text.read(_CHUNK) + text.readline(), "")):
-        ends = chunk.count("\n")
+        ends = count_lines(chunk.encode())
         kept.append((chunk, ends))
         held += ends
         # The newest chunk may end in any number of blank lines, so those before it must hold enough by themselves.
@@ -95,7 +95,7 @@ def _last_lines(head: list[str], text: IO[str], count: int, separator: str) -> t
     rest = rest[: rest.find("\n", content) + 1 or None] if content else ""
     *whole, last = rest.rsplit("\n", count + 1)[-count - 1 :]
     lines = [f"{line}\n" for line in whole] + [last] * bool(last)
-    return lines, passed + rest.count("\n") + bool(last)
+    return lines, passed + count_lines(rest.encode()) + bool(last)
 
 
 def _tail_records(lines: list[str], start: int, layout: Layout, cuts: Cuts | None) -> list[Record]:

@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_cells, to_mask, to_numpy
+from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_cells, to_mask, to_numpy, to_packed
 from unseen.tables.cells import MISSING_MARKERS, category_text
 from unseen.tables.column import Column, narrow, text_column
 from unseen.tables.digits import EXPONENT, UNREAD, as_strings
 from unseen.tables.locale import Locale
+from unseen.tables.long_text import LongText
 from unseen.tables.plain_numbers import read_plain
 
 # What `str.strip` removes.
@@ -44,7 +45,8 @@ def arrow_column(
         return _repeating(_filled(_filled(array.dictionary).take(used.dictionary)), used.indices, locale, markers)
     texts = _filled(array)
     probe = texts.slice(0, _PROBE)
-    if 2 * len(pc.unique(probe)) <= len(probe) or len(texts) <= _PROBE:
+    distinct = len(pc.unique(probe))
+    if 2 * distinct <= len(probe) or len(texts) <= _FEW_CELLS:
         encoded = pc.dictionary_encode(texts)
         return _repeating(encoded.dictionary, encoded.indices, locale, markers)
     column = _cell_by_cell(texts, locale, markers, as_numbers=True)
@@ -85,6 +87,7 @@ def _repeating(distinct: pa.Array, indices: pa.Array, locale: Locale, markers: C
         column = text_column(distinct.to_pylist(), locale, markers)
     else:
         column = _cell_by_cell(distinct, locale, markers, as_numbers=8 * len(distinct) > len(index))
+    column = column if column.digits else column.spelled_out()
     if column.index is not None:
         index = column.index[index]
     if column.digits or 2 * len(column.cells) > len(index):
@@ -110,7 +113,11 @@ def _cell_by_cell(texts: pa.Array, locale: Locale, markers: Collection[str], *, 
         if 2 * np.count_nonzero(digits.unread() != b"") < np.count_nonzero(digits.places != UNREAD):
             column.locale = _locale_of_numbers(column, texts)
             return column
-    return Column(to_cells(texts), None, _locale_of_text(texts, locale))
+    locale, packed = _locale_of_text(texts, locale), to_packed(texts)
+    if packed is not None:
+        return Column(packed, None, locale)
+    # A copy, since the array may be a view of a frame that its owner goes on to change.
+    return Column.of_long(LongText((pa.concat_arrays([texts]),)), locale)
 
 
 def _without_markers(texts: pa.Array, firsts: bytes, markers: frozenset[str]) -> pa.Array:
@@ -143,7 +150,13 @@ def _locale_of_numbers(column: Column, texts: pa.Array) -> Locale:
 
 
 def _locale_of_text(texts: pa.Array, locale: Locale) -> Locale:
-    telling = to_mask(pc.match_substring_regex(texts, _MAY_TELL))
+    data, offsets = to_bytes(texts)
+    if not len(data):
+        return locale
+    lower_case = data.take(offsets[:-1], mode="clip") | 32
+    telling = (lower_case < ord("a")) | (lower_case > ord("z"))
+    if telling.any():
+        telling[telling] = to_mask(pc.match_substring_regex(texts.filter(from_mask(telling)), _MAY_TELL))
     if not telling.any():
         return locale
     return locale.inferred("\n".join(as_strings(to_cells(texts.filter(from_mask(telling))))))

@@ -27,6 +27,14 @@ def from_mask(mask: NDArray[np.bool_]) -> pa.Array:
     return pa.Array.from_buffers(pa.bool_(), len(mask), [None, pa.py_buffer(np.packbits(mask, bitorder="little"))])
 
 
+def with_nulls(texts: pa.Array, nulls: NDArray[np.bool_]) -> pa.Array:
+    """The same texts, not copied, with these as nulls."""
+    valid = np.packbits(np.append(np.ones(texts.offset, bool), ~nulls), bitorder="little")
+    return pa.Array.from_buffers(
+        texts.type, len(texts), [pa.py_buffer(valid), *texts.buffers()[1:]], offset=texts.offset
+    )
+
+
 def to_bytes(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[Any]]:
     """The bytes of all the texts, end to end, and the offset of each text and of the end."""
     _, offsets, data = texts.buffers()
@@ -46,14 +54,22 @@ def from_texts(texts: Sequence[str]) -> pa.Array:
     return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
 
 
-def to_cells(texts: pa.Array) -> NDArray[Any]:
-    """Texts with no nulls as NumPy holds them: as bytes if all are short, printable ASCII, and else as objects."""
+def to_packed(texts: pa.Array) -> NDArray[np.bytes_] | None:
+    """Texts with no nulls as NumPy's bytes, if all are short, printable ASCII."""
     data, offsets = to_bytes(texts)
     longest = int(np.diff(offsets).max(initial=1))
-    least = data.min(initial=ord(" "))
-    if longest <= LONGEST_PACKED and least >= ord(" ") and data.max(initial=0) < 128:
-        return to_bytes(pc.ascii_rpad(texts, longest, "\0"))[0].copy().view(f"S{longest}")
-    if least == 0:
+    if longest > LONGEST_PACKED or data.view(np.int8).min(initial=ord(" ")) < ord(" "):
+        return None
+    if len(data) < longest * len(texts):
+        data = to_bytes(pc.ascii_rpad(texts, longest, "\0"))[0]
+    return data.copy().view(f"S{longest}")
+
+
+def to_cells(texts: pa.Array) -> NDArray[Any]:
+    """Texts with no nulls as bytes where they can be, and else as objects."""
+    if (packed := to_packed(texts)) is not None:
+        return packed
+    if to_bytes(texts)[0].min(initial=1) == 0:
         return np.array(texts.to_pylist(), object)
     joined = to_bytes(pc.binary_replace_slice(texts, 0, 0, "\0"))[0]
     return np.array(str(joined.data, "utf-8").split("\0")[1:], object)

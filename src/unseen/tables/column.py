@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from unseen.tables.cells import MISSING_MARKERS, category_text, cell_text, tidy
 from unseen.tables.digits import LONGEST_PACKED, Digits, as_strings, can_join
 from unseen.tables.locale import Locale
+
+if TYPE_CHECKING:
+    from unseen.tables.long_text import LongText
 
 Reading = Literal["text", "boolean", "number", "date"]
 Declared = Literal["category", "text"]
@@ -29,7 +32,8 @@ class Column:
     """Cells, and for each row the cell that it holds. Work is done once per cell, then spread over the rows.
 
     Text cells are tidy, and empty where missing. Other cells are NumPy numbers, booleans or dates.
-    Text that is mostly plain numbers may be held as those numbers, one per row, with their `digits`.
+    Text that is mostly plain numbers may be held as those numbers, one per row, with their `digits`. Text that
+    seldom repeats may be held in `long`, and `cells` then only counts the rows. So use `texts` to see a cell's text.
     """
 
     cells: NDArray[Any]
@@ -38,6 +42,12 @@ class Column:
     reading: Reading | None = None  # The guess, once made. Rows taken from the column keep it.
     declared: Declared | None = None  # The type that the file or frame gives the column, which outranks a guess.
     digits: Digits | None = None
+    long: "LongText | None" = None
+
+    @classmethod
+    def of_long(cls, text: "LongText", locale: Locale) -> "Column":
+        """The column of this text, with cells that take no memory."""
+        return cls(np.broadcast_to(np.array(None), sum(map(len, text.pieces))), None, locale, long=text)
 
     def __len__(self) -> int:
         return len(self.cells if self.index is None else self.index)
@@ -50,6 +60,8 @@ class Column:
         """Every cell as text."""
         if self.digits:
             return self.digits.texts(self.cells)
+        if self.long:
+            return self.long.texts()
         if self.is_text:
             return as_strings(self.cells)
         return list(map(cell_text, list(self.cells) if self.cells.dtype.kind in "fM" else self.cells.tolist()))
@@ -67,7 +79,9 @@ class Column:
 
     def spelled_out(self) -> "Column":
         """The column with its text held as text."""
-        return replace(self, cells=_packed(np.array(self.texts(), object)), digits=None) if self.digits else self
+        if not self.digits and not self.long:
+            return self
+        return replace(self, cells=_packed(np.array(self.texts(), object)), digits=None, long=None)
 
     def as_numbers(self, mark: str) -> tuple[NDArray[Any], Digits]:
         """A text column as a number for each row, with their digits."""
@@ -98,6 +112,8 @@ class Column:
 
     def take(self, rows: NDArray[np.intp]) -> "Column":
         """The column of these rows, without the cells that they do not hold."""
+        if self.long:
+            return replace(self, cells=self.long.take(rows), long=None)
         if self.index is None:
             return replace(self, cells=self.cells[rows], digits=self.digits and self.digits.take(rows))
         index = self.index[rows]
@@ -138,7 +154,8 @@ def stack(parts: Sequence[Column]) -> Column:
     locale = parts[0].locale
     for part in parts[1:]:
         locale = locale.then(part.locale)
-    column = _stack_numbers(parts, locale) or _stack_cells([part.spelled_out() for part in parts], locale)
+    column = _stack_numbers(parts, locale) or _stack_long(parts, locale)
+    column = column or _stack_cells([part.spelled_out() for part in parts], locale)
     # A part with nothing but missing cells may have no type to declare.
     declared = {part.declared for part in parts}
     if len(declared) > 1:
@@ -162,6 +179,22 @@ def _stack_numbers(parts: Sequence[Column], locale: Locale) -> Column | None:
     places, endings = _joined([each.places for each in digits]), _joined([each.endings for each in digits])
     joined = Digits(max(each.mark for each in digits), places, endings, _joined(kept))
     return Column(_joined(numbers), None, locale, digits=joined)
+
+
+def _stack_long(parts: Sequence[Column], locale: Locale) -> Column | None:
+    """The parts as long text, if half their rows are already."""
+    held = sum(len(part) for part in parts if part.long)
+    if not held or 2 * held < sum(map(len, parts)) or not all(part.is_text for part in parts):
+        return None
+    from unseen.tables.buffers import from_texts
+    from unseen.tables.long_text import LongText
+
+    pieces: list[Any] = []
+    for part in parts:
+        pieces += (
+            part.long.pieces if part.long else [from_texts(part.spread(np.array(part.texts(), object), "").tolist())]
+        )
+    return Column.of_long(LongText(tuple(pieces)), locale)
 
 
 def _stack_cells(parts: Sequence[Column], locale: Locale) -> Column:

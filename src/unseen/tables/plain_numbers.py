@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from unseen.tables.buffers import from_bytes, from_mask, to_bytes, to_cells, to_mask, to_numpy
+from unseen.tables.buffers import from_bytes, from_mask, to_bytes, to_cells, to_mask, to_numpy, with_nulls
 from unseen.tables.digits import EXPONENT, UNREAD, Digits
 
 _ZERO = np.uint8(ord("0"))
 _MOST_PLACES = 100
+_MOST_WHOLE_DIGITS = 18
 # By its places, the size from which a number has more than 17 digits.
 _TOO_LONG = 10.0 ** (17 - np.arange(_MOST_PLACES + 1))
 _WITH_EXPONENT = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?[eE][-+]?[0-9]{1,3}$"
@@ -32,15 +33,16 @@ def read_plain(texts: pa.Array, mark: str) -> tuple[NDArray[Any], Digits]:
     if not len(data):
         data = np.zeros(1, np.uint8)
     plain, places, whole_digits = _shapes(data, offsets)
-    exponents = np.zeros(len(texts), bool)
-    if not plain.all():
-        exponents[~plain] = to_mask(pc.match_substring_regex(pointed.filter(from_mask(~plain)), _WITH_EXPONENT))
+    exponents = ~plain & (whole_digits > 0)
+    if exponents.any():
+        exponents[exponents] = to_mask(pc.match_substring_regex(pointed.filter(from_mask(exponents)), _WITH_EXPONENT))
 
     # The digits are few enough for int64 and float64 to hold every integer.
-    floats = bool(np.any(places * plain) or exponents.any())
-    plain &= whole_digits <= (15 if floats else 18)
+    floats = bool(np.any(plain & (places > 0)) or exponents.any())
+    plain &= whole_digits <= (15 if floats else _MOST_WHOLE_DIGITS)
     numbers = _numbers(pointed, plain | exponents, np.float64 if floats else np.int64)
-    plain &= (numbers != 0) | (data.take(offsets[:-1], mode="clip") != ord("-"))
+    zeros = np.flatnonzero(numbers == 0)
+    plain[zeros] &= data.take(offsets[zeros], mode="clip") != ord("-")
     endings = np.zeros(len(texts), np.uint8)
     if floats:
         plain &= np.abs(numbers) < _TOO_LONG.take(places, mode="clip")
@@ -61,28 +63,29 @@ def _shapes(data: NDArray[np.uint8], offsets: NDArray[Any]) -> tuple[NDArray[np.
     negative = (data.take(starts, mode="clip") == ord("-")) & (ends > starts)
     starts = starts + negative
     is_other = data - _ZERO > 9
-    is_other[starts[negative] - 1] = False
-    others = np.flatnonzero(is_other[: offsets[-1]])
-    if not len(others):
-        points, plain = ends, np.ones(len(starts), bool)
-    elif len(others) == len(starts) and np.all((starts <= others) & (others < ends)):
-        points, plain = others, data[others] == ord(".")
-    else:
-        before = np.searchsorted(others, offsets)
-        count = np.diff(before)
-        points = np.where(count > 0, others.take(before[:-1], mode="clip"), ends)
-        plain = (count == 0) | ((count == 1) & (data.take(points, mode="clip") == ord(".")))
+    is_other[offsets[:-1][np.flatnonzero(negative)]] = False
+    points, plain = ends, np.ones(len(starts), bool)
+    if is_other.any():
+        points = _first_others(is_other, starts, ends)
+        pointed = (points < ends) & (data.take(points, mode="clip") == ord("."))
+        is_other[points if pointed.all() else points[pointed]] = False
+        plain[np.searchsorted(ends, np.flatnonzero(is_other[: ends[-1]]), side="right")] = False
     whole_digits, after = points - starts, ends - points
     plain &= (whole_digits == 1) | ((whole_digits > 1) & (data.take(starts, mode="clip") != _ZERO))
     plain &= (after != 1) & (after <= _MOST_PLACES)
     return plain, np.maximum(after - 1, 0), whole_digits
 
 
+def _first_others(is_other: NDArray[np.bool_], starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[Any]:
+    """In each text, the first place after its start that holds no digit or ends it. Too many digits stop this."""
+    places = np.minimum(starts + 1, ends)
+    for _ in range(_MOST_WHOLE_DIGITS):
+        is_digit = ~is_other.take(places, mode="clip") & (places < ends)
+        if not is_digit.any():
+            break
+        places += is_digit
+    return places  # type: ignore[no-any-return]
+
+
 def _numbers(texts: pa.Array, chosen: NDArray[np.bool_], dtype: type) -> NDArray[Any]:
-    every = chosen.all()
-    parsed = pc.cast(texts if every else texts.filter(from_mask(chosen)), pa.from_numpy_dtype(dtype))
-    if every:
-        return to_numpy(parsed, dtype).copy()
-    numbers: NDArray[Any] = np.zeros(len(texts), dtype)
-    numbers[chosen] = to_numpy(parsed, dtype)
-    return numbers
+    return np.where(chosen, to_numpy(pc.cast(with_nulls(texts, ~chosen), pa.from_numpy_dtype(dtype)), dtype), 0)
