@@ -1,9 +1,13 @@
 """The quick ways of reading a column give what the grammar gives, cell by cell."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from unseen import Reference
+from unseen.tables import Coding, as_table
 from unseen.tables.arrow_text import arrow_column
 from unseen.tables.column import Column, stack, text_column
 from unseen.tables.dates import parse_date
@@ -124,3 +128,21 @@ def test_iso_dates_at_once():
         assert parse_iso(np.array(texts, "S")).tolist() == [parse_date(text, "dmy") for text in texts]
     for text in ("2023-02-29", "0000-01-01", "2024-01-01 24:00", "2024-01-01 23:59:60", "2024-01-01Z", "2024-01"):
         assert parse_iso(np.array(["2024-01-01", text], "S")) is None
+
+
+@pytest.mark.parametrize("alike", [0, 1, 60])
+def test_long_text_is_left_out_as_the_same_text_in_a_list_is(alike):
+    texts = [f"a note that is too long to be packed, and isn't {n}" for n in range(300)] + ["", "", "Yes"]
+    texts += [text.replace("'", "’").replace("a ", "a  ") for text in texts[:alike]]
+    data = {"note": texts, "kind": ["a"] * len(texts)}
+    table = replace(as_table(data), store=tuple(arrow_column(pa.array(cells), Locale()) for cells in data.values()))
+    assert table.column(0).long.count() == (301, 301 + alike)
+    assert Coding.learn(table) == Coding.learn(data)
+
+
+def test_a_reference_keeps_a_byte_for_each_cell():
+    reference = Reference({"dose": np.arange(500) / 7, "ward": ["a", None] * 250})
+    assert (reference.index.codes.dtype, reference.codes.dtype) == (np.int8, np.int32)
+    for levels in (127, 128, 129):
+        reference = Reference({"code": [f"c{n}" for n in range(levels)]})
+        assert sorted(reference.codes[:, 0]) == list(range(levels))

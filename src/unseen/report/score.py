@@ -32,7 +32,7 @@ def page(summary: Summary, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Pag
 
 
 def wording_for(summary: Summary, privacy: Privacy) -> Wording:
-    return Wording.of(summary.reference.coding, summary.reference.codes, privacy)
+    return Wording.of(summary.reference.coding, summary.reference.index.codes, privacy)
 
 
 def finding(summary: Summary, wording: Wording) -> list[str | Only]:

@@ -87,7 +87,7 @@ class Reference:
             )
         coding = Coding.of(table, options)
         extremes = ColumnEnds({}).extended(coding, table, 0)  # Before the codes exist, for a lower peak of memory.
-        index = Index(coding.encode(table), coding.levels, missing=missing, min_count=min_count)
+        index = Index(coding.encode_narrow(table), coding.levels, missing=missing, min_count=min_count)
         self._hold(coding, index, extremes, seed, table.notes)
         if coding.cut_whole_numbers:
             self.notes += (cut_note(coding.cut_whole_numbers),)
@@ -104,7 +104,7 @@ class Reference:
         return {
             "coding": self.coding.to_dict(),
             "extremes": ends_to_data(self.extremes),
-            "codes": codes_to_data(self.codes),
+            "codes": codes_to_data(self.index.codes),
             "missing": self.index.missing,
             "min_count": self.index.min_count,
             "seed": self.seed,
@@ -140,7 +140,8 @@ class Reference:
 
     @property
     def codes(self) -> Codes:
-        return self.index.codes
+        """The coded rows as int32. `index.codes` holds them in what may be a narrower type."""
+        return self.index.codes.astype(np.int32, copy=False)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -381,7 +382,7 @@ class Reference:
 
     def _left_out(self, sample: NDArray[np.intp]) -> CodedRows:
         """Reference rows as they would be coded if they were new."""
-        codes, lone = self.codes[sample], self.extremes.lone_cells(self.coding)
+        codes, lone = self.index.codes[sample].astype(np.int32), self.extremes.lone_cells(self.coding)
         conditions = {
             (place, column): lone[row, column]
             for row, column in lone

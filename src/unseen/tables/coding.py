@@ -137,7 +137,14 @@ class Coding:
             return encode_bits(table.store.select(positions), self._bit_codes)
         if table.is_sparse:
             return encode_sparse(table, positions, self.columns)
-        return encode_columns(table, positions, self.columns, mark_later)
+        return encode_columns(table, positions, self.columns, mark_later, np.int32)
+
+    def encode_narrow(self, table: Table) -> Codes:
+        """As `encode`, for keeping: the codes of a table of columns are in the narrowest type, mostly a byte."""
+        if isinstance(table.store, Matrix):
+            return self.encode(table)
+        dtype = np.min_scalar_type(-1 - int(self.levels.max(initial=0)))
+        return encode_columns(table, self.positions(table), self.columns, False, dtype)
 
     def check_kinds(self, table: Table) -> None:
         """Raises for a column that is full of cells of another kind. A file is checked by its first block."""

@@ -1,10 +1,10 @@
 """A table's cells as codes: dense, sparse, or from a matrix of bits."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import ColumnCoding
@@ -18,10 +18,10 @@ Codes: TypeAlias = Union[NDArray[np.int32], "csr_array"]
 
 
 def encode_columns(
-    table: Table, positions: Sequence[int], codings: Sequence[ColumnCoding], mark_later: bool
-) -> NDArray[np.int32]:
+    table: Table, positions: Sequence[int], codings: Sequence[ColumnCoding], mark_later: bool, dtype: DTypeLike
+) -> NDArray[Any]:
     """Dense codes, a column at a time."""
-    codes = np.empty((len(table), len(codings)), np.int32)
+    codes = np.empty((len(table), len(codings)), dtype)
     for j, (position, coding) in enumerate(zip(positions, codings, strict=True)):
         with table.locating(position):
             codes[:, j] = coding.encode(table.column(position), mark_later=mark_later)

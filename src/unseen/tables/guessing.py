@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
-from unseen.tables.cells import Value, cell_text, loose_key, plain
+from unseen.tables.cells import Value, category_text, cell_text, exact_key, loose_key, plain
 from unseen.tables.column import Column, Matrix, Reading, text_column
 from unseen.tables.column_coding import ColumnCoding, Kind, refuse_misfits, tally
 from unseen.tables.conditions import Bound
@@ -118,6 +118,16 @@ def is_identifier(survey: Survey) -> bool:
     numbers = survey.column.spread(survey.values.data, -1)
     counts = numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
     return counts and (rows >= _ROWS_FOR_COUNTER or may_count_rows(name))
+
+
+def free_text_repeats(column: Column) -> bool | None:
+    """For long text that `is_identifier` is sure to take, whether any of it repeats; else None. It needs no survey."""
+    if not column.long or _reading(column, None, False) != "text":
+        return None
+    if all(_QUANTITY.fullmatch(exact_key(category_text(text))) for text in column.sample(slice(FEW_VALUES)) if text):
+        return None
+    distinct, rows = column.long.count()
+    return distinct < rows if rows >= _ROWS_FOR_TEXT and distinct >= _NEARLY_ALL * rows else None
 
 
 def _are_serial(texts: list[str]) -> bool:

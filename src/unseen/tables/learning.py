@@ -10,7 +10,7 @@ from unseen.errors import InputError, option
 from unseen.tables.cells import check_repeated_names, namesakes
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import ColumnCoding, Kind
-from unseen.tables.guessing import KINDS, Survey, is_identifier, learn_bits, learn_column, text_notes
+from unseen.tables.guessing import KINDS, Survey, free_text_repeats, is_identifier, learn_bits, learn_column, text_notes
 from unseen.tables.options import ColumnOptions, Names
 from unseen.tables.owners import Candidate, find_owners, is_worth_a_look
 from unseen.tables.table import Table
@@ -56,8 +56,16 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
         if bits and not is_set:
             learned[name] = bits[position]
             continue
-        survey = Survey.of(table, position, kinds.get(name), has_cuts=name in cuts)
         may_leave_out = guessing and not is_set and name not in chosen
+        if (
+            may_leave_out
+            and not isinstance(table.store, Matrix)
+            and (repeats := free_text_repeats(table.column(position))) is not None
+        ):
+            if repeats:
+                repeating.add(name)
+            continue
+        survey = Survey.of(table, position, kinds.get(name), has_cuts=name in cuts)
         # An array of numbers is a feature matrix, in which a column may well differ in every row.
         if may_leave_out and not isinstance(table.store, Matrix) and is_identifier(survey):
             if len(survey.distinct) < survey.rows:
