@@ -87,8 +87,9 @@ def test_duplicates_get_their_own_figures_unless_they_are_a_group(folder):
     header, *rows = noise(100)
     write("twice.csv", [["who", *header], *([f"n{n}", *row] for n, row in [*enumerate(rows)] * 2)])
     common = ("evaluate", "twice.csv", "--label", "y", "--model", "tree")
-    assert re.search(r"On seen rows.* 0\.0% .*on unseen rows, [3-7]\d", run(*common, "--ignore", "who").stdout)
-    for options in (("--group", "who"), ("--identifier", "who")):
+    ungrouped = run(*common, "--ignore", "who", "--no-group").stdout
+    assert re.search(r"On seen rows.* 0\.0% .*on unseen rows, [3-7]\d", ungrouped)
+    for options in (("--group", "who"), ("--identifier", "who"), ("--ignore", "who")):
         assert not any(row["seen"] for row in records(*common, *options))
     assert any(row["seen"] for row in records(*common, "--identifier", "who", "--no-group"))
     assert "200 test rows share their 'who'" in run(*common, "twice.csv", "--group", "who").stderr

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from unseen.tables.column import factorize
 from unseen.tables.frames import as_table
 from unseen.tables.guessing import Survey
 from unseen.tables.options import Name
-from unseen.tables.owners import Candidate, count_agreeing, is_worth_a_look, likeliest
+from unseen.tables.owners import Candidate, count_agreeing, is_worth_a_look, likeliest, row_keys
 from unseen.tables.parsing import FEW_VALUES
 from unseen.tables.table import Table
 
@@ -39,12 +38,12 @@ def groups_of(
     groups = np.arange(len(table))
     notes = []
     for name in coding.groups:
-        joined = _joined(groups, table.text(name))
+        joined = _joined(groups, row_keys(table, name))
         if joined.max(initial=0) < groups.max(initial=0):
             notes.append(f"Column {name!r} repeats, so the rows that share a value are kept together as a group.")
         groups = joined
     for name in doubtful_groups(table, coding, groups) if careful else ():
-        joined = _joined(groups, table.text(name))
+        joined = _joined(groups, row_keys(table, name))
         # A column that ties most rows into one group cuts across the groups, as a diagnosis does across patients.
         if 2 * np.bincount(joined).max() <= len(table):
             groups = joined
@@ -96,17 +95,17 @@ def _is_doubtful(table: Table, candidate: Candidate, coding: Coding) -> bool:
     return count_agreeing(table, candidate, coding.columns) >= (1 if candidate.shaped else 2)
 
 
-def _joined(groups: Groups, keys: NDArray[Any]) -> Groups:
+def _joined(groups: Groups, keys: NDArray[np.intp]) -> Groups:
     """The groups, with any that share a key made one. A row without a key is tied to no other."""
     from scipy import sparse
 
-    rows = np.flatnonzero(keys != "")
-    values, numbers = factorize(keys[rows].tolist())
-    size = len(groups) + len(values)
-    links = (groups[rows], len(groups) + numbers.astype(np.intp))
+    rows = np.flatnonzero(keys >= 0)
+    size = len(groups) + int(keys.max(initial=0)) + 1
+    links = (groups[rows], len(groups) + keys[rows])
     graph = sparse.coo_array((np.ones(len(rows), bool), links), shape=(size, size))
     components = sparse.csgraph.connected_components(graph, directed=False)[1]
-    return factorize(components[groups].tolist())[1].astype(np.intp)
+    _, firsts, numbers = np.unique(components[groups], return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[numbers]  # In the order of their first rows.
 
 
 def _numbered(groups: Iterable[object], rows: int) -> NDArray[np.intp]:

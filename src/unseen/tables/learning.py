@@ -12,7 +12,7 @@ from unseen.tables.column import Matrix
 from unseen.tables.column_coding import ColumnCoding, Kind
 from unseen.tables.guessing import KINDS, Survey, free_text_repeats, is_identifier, learn_bits, learn_column, text_notes
 from unseen.tables.options import ColumnOptions, Names
-from unseen.tables.owners import Candidate, find_owners, is_worth_a_look
+from unseen.tables.owners import Candidate, find_owners, is_worth_a_look, row_keys
 from unseen.tables.table import Table
 from unseen.text import listed
 
@@ -109,8 +109,8 @@ def cut_note(names: Sequence[str]) -> str:
 
 
 def _repeats(table: Table, name: str) -> bool:
-    texts = [text for text in table.text(name).tolist() if text]
-    return len(set(texts)) < len(texts)
+    keys = row_keys(table, name)
+    return bool(np.bincount(keys[keys >= 0]).max(initial=0) > 1)
 
 
 def bit_codings(table: Table, kind: Kind | None) -> list[ColumnCoding]:

@@ -20,7 +20,7 @@ from unseen.tables.column import factorize
 from unseen.tables.column_coding import ColumnCoding
 from unseen.tables.guessing import Survey
 from unseen.tables.names import Hint, hint_of, words_of
-from unseen.tables.parsing import FEW_VALUES
+from unseen.tables.parsing import FEW_VALUES, guess, read
 from unseen.tables.table import Table
 
 _MANY_VALUES = 20
@@ -106,6 +106,18 @@ def is_worth_a_look(table: Table, name: str) -> bool:
     return min(position, len(table.names) - position) < _OUTER_COLUMNS or hint_of(name) in ("owner", "key")
 
 
+def row_keys(table: Table, name: str) -> NDArray[np.intp]:
+    """A number from 0 for each row's value of a key, and -1 where it has none."""
+    column = table.column(table.position(name))
+    if column.is_text:
+        values = read(column, "text")
+        numbers = factorize(values.data.tolist())[1].astype(np.intp)
+    else:
+        values = read(column, guess(column))
+        numbers = np.unique(values.data, return_inverse=True)[1]
+    return np.asarray(column.spread(np.where(values.missing, -1, numbers), -1))
+
+
 def likeliest(candidates: Iterable[Candidate]) -> list[Candidate]:
     """The few that are worth testing, best first. Those that a name settles come on top of them."""
     ranked = sorted(
@@ -134,14 +146,7 @@ def _is_owner(table: Table, candidate: Candidate, columns: Sequence[ColumnCoding
     if agreeing < 2 or (suspect and not overwhelming):
         return False
     # A patient's height has rows that agree only because they are one patient's.
-    rows = candidate.sample[candidate.sample >= 0]
-    for owner in owners:
-        groups = np.zeros(len(table), np.intp)
-        cells = table.column(table.position(owner)).take(rows)
-        groups[rows] = cells.spread(factorize(cells.texts())[1], -1)
-        if count_agreeing(table, candidate.across(groups), columns) < 2:
-            return False
-    return True
+    return all(count_agreeing(table, candidate.across(row_keys(table, owner)), columns) >= 2 for owner in owners)
 
 
 def count_agreeing(table: Table, candidate: Candidate, columns: Sequence[ColumnCoding]) -> int:
