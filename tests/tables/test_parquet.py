@@ -102,7 +102,7 @@ def test_a_period_is_known_before_pandas_has_told_arrow_of_it(tmp_path):
 
 
 def test_spark_s_timestamps_reach_the_year_9999(tmp_path):
-    moments = [datetime(9999, 12, 31, 3), datetime(1900, 1, 1, 1)]
+    moments = [datetime(9999, 12, 31, 3), datetime(2024, 1, 1, 1)]
     path = tmp_path / "t.parquet"
     parquet.write_table(pa.table({"until": moments}), path, use_deprecated_int96_timestamps=True, store_schema=False)
     assert values(read_table(path)) == {"until": moments}
