@@ -91,7 +91,10 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         shuffled = np.random.default_rng(seed).permutation(len(table))
         sample = np.sort(shuffled[: max(_LEAST_SAMPLE, math.ceil(_ALARMS_IN_SAMPLE / rate))])
         scores = self._leave_out(sample)
-        self.sample_keys_ = tuple(map(np.sort, _keys(scores)))
+        # Rows with a new value lead both orders, or each would let an ordinary pair pass an impossible one. But where
+        # they alone would use up the false alarms, the order by pair must stay free of them.
+        self.new_values_lead_ = bool(np.mean(scores.answers.upper == 1) < 0.9 * rate)
+        self.sample_keys_ = tuple(map(np.sort, _keys(scores, self.new_values_lead_)))
         self.sample_standing_ = np.sort(_standing(self._ranks(scores)))
         self.offset_ = math.nextafter(rate, 1)
         if 1 / (len(sample) + 1) > rate:
@@ -184,7 +187,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
 
     def _ranks(self, scores: Scores) -> NDArray[np.intp]:
         """By witness and by pair: how many rows of the sample are at least as novel."""
-        pairs = zip(self.sample_keys_, _keys(scores), strict=True)
+        pairs = zip(self.sample_keys_, _keys(scores, self.new_values_lead_), strict=True)
         return np.array([np.searchsorted(sample, keys, side="right") for sample, keys in pairs])
 
     def _p_values(self, scores: Scores, *, new: bool = True) -> NDArray[np.float64]:
@@ -193,11 +196,12 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         return (at_least + 1) / (len(self.sample_standing_) + 1)
 
 
-def _keys(scores: Scores) -> tuple[NDArray[Any], NDArray[Any]]:
+def _keys(scores: Scores, new_values_lead: bool) -> tuple[NDArray[Any], NDArray[Any]]:
     """Two ways to sort rows from the most novel."""
     # An ordinary row near a cut point has one smallest witness or two. An impossible value clashes with many columns.
     by_witness = familiarity(scores.answers.upper, scores.expected * np.maximum(scores.answers.count, 1))
-    return by_witness, -scores.rare_pairs().shortfall
+    leads = new_values_lead & (scores.answers.upper == 1)
+    return by_witness, np.where(leads, -np.inf, -scores.rare_pairs().shortfall)
 
 
 def _standing(ranks: NDArray[np.intp]) -> NDArray[np.complex128]:
