@@ -20,7 +20,8 @@ from unseen.files import limits
 
 SCORE = """from unseen.cli import main
 sys.argv[1:] = ["score", path, path + ".new", "--output", path + ".out.csv"]
-with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit): main()"""
+with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit): main()
+assert len(open(path + ".out.csv").readlines()) == 101"""
 STREAM = "coding = Coding.learn(next(read_blocks(path)))\nfor block in read_blocks(path): coding.encode(block)"
 REFUSE = "try: read_table(path)\nexcept InputError as error: print(str(error).split(': ')[-1])\nelse: sys.exit('read')"
 SPARSE = """from scipy import sparse
@@ -33,7 +34,7 @@ def measure(title, code, path=""):
     """Runs the code in a new process, and prints and returns its seconds and megabytes. Linux only."""
     program = (
         "import contextlib, io, sys, numpy\nfrom unseen.errors import InputError\n"
-        f"from unseen.tables import Coding, read_blocks, read_table\npath = sys.argv[1]\n{code}\n"
+        f"from unseen import Coding, read_blocks, read_table\npath = sys.argv[1]\n{code}\n"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     start = time.perf_counter()

@@ -126,8 +126,17 @@ def test_iso_dates_at_once():
     valid = ["1969-12-31", "9999-12-31"] + [f"1964-02-29{clock}{zone}" for clock in clocks[1:] for zone in zones]
     for texts in (valid[:10], valid[10:]):
         assert parse_iso(np.array(texts, "S")).tolist() == [parse_date(text, "dmy") for text in texts]
-    for text in ("2023-02-29", "0000-01-01", "2024-01-01 24:00", "2024-01-01 23:59:60", "2024-01-01Z", "2024-01"):
-        assert parse_iso(np.array(["2024-01-01", text], "S")) is None
+    for text in (
+        "2023-02-29",
+        "2024-13-01",
+        "2024-04-00",
+        "0000-01-01",
+        "2024-01-01 24:00",
+        "2024-01-01 23:59:60",
+        "2024-01-01Z",
+        "2024-01",
+    ):
+        assert parse_iso(np.array(["2024-01-01"] * 1000 + [text], "S")) is None
 
 
 @pytest.mark.parametrize("alike", [0, 1, 60])

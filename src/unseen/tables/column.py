@@ -43,6 +43,8 @@ class Column:
     declared: Declared | None = None  # The type that the file or frame gives the column, which outranks a guess.
     digits: Digits | None = None
     long: "LongText | None" = None
+    # The cells as ISO dates and which are missing, once read. No column that is made from this one inherits them.
+    moments: tuple[NDArray[np.int64], NDArray[np.bool_]] | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def of_long(cls, text: "LongText", locale: Locale) -> "Column":

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -59,12 +60,12 @@ def roundest(low: Number, high: Number, near: Number, *, dates: bool = False) ->
     """The number with the fewest digits from `low` up to but not `high`; among those, the closest to `near`."""
     if low <= 0 < high and not dates:
         return 0
-    steps: list[Fraction]
+    steps: Iterable[Fraction]
     if dates:
         steps = [Fraction(step) for step in (DAY, 3600 * SECOND, 60 * SECOND, SECOND)]
     else:
         top = math.floor(math.log10(min(max(abs(low), abs(high), 1e-300), 1e300)))
-        steps = [Fraction(10) ** power for power in range(top, top - 17, -1)]
+        steps = (Fraction(10) ** power for power in range(top, top - 17, -1))
     for step in steps:
         below = Fraction(near) // step * step
         around = (below, below + step, below - step) if dates else (below, below + step)
@@ -94,9 +95,12 @@ def _scale(inwards: NDArray[Any]) -> float:
     outermost = min(max(_LEAST_OUTERMOST, len(inwards) // 10), len(inwards) - 1)
     if outermost < 1:
         return 0.0
-    *outer, following = inwards[: outermost + 1].tolist()
-    # Python's own numbers, since long integers must not be rounded before they are subtracted.
-    mean = sum(min(abs(number - following), _WIDEST) / outermost for number in outer)
+    numbers = inwards[: outermost + 1]
+    if numbers.dtype.kind != "f" and max(abs(int(numbers[0])), abs(int(numbers[-1]))) >= 2**62:
+        numbers = numbers.astype(object)  # Long integers must neither wrap nor be rounded as they are subtracted.
+    with np.errstate(over="ignore"):
+        distances = np.minimum(np.abs(numbers[:-1] - numbers[-1]), _WIDEST)
+    mean = np.cumsum(distances / outermost)[-1]  # Added in order, so that every machine rounds alike.
     return float(f"{mean:.12g}")
 
 

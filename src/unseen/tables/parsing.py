@@ -138,7 +138,7 @@ def _read_plain(column: Column, reading: Reading) -> Values | None:
     if column.cells.dtype.kind != "S":
         return None
     if reading == "date":
-        return _read_iso_dates(column.cells)
+        return _read_iso_dates(column)
     return _read_packed_numbers(column) if reading == "number" else None
 
 
@@ -167,14 +167,16 @@ def _read_held(column: Column, locale: Locale) -> Values | None:
     return values
 
 
-def _read_iso_dates(cells: NDArray[np.bytes_]) -> Values | None:
-    """Reads dates that are all written as the first is, in ISO 8601."""
-    missing = _packed_gaps(cells)
-    moments = parse_iso(cells[~missing])
-    if moments is None:
-        return None
-    data = np.zeros(len(missing), np.int64)
-    data[~missing] = moments
+def _read_iso_dates(column: Column) -> Values | None:
+    """Reads dates that are all in ISO 8601, once for all the uses of a column."""
+    if column.moments is None:
+        missing = _packed_gaps(column.cells)
+        moments = parse_iso(column.cells[~missing] if missing.any() else column.cells)
+        if moments is None:
+            return None
+        column.moments = np.zeros(len(missing), np.int64), missing
+        column.moments[0][~missing] = moments
+    data, missing = column.moments
     return Values(data, missing, np.zeros(len(missing), bool))
 
 
@@ -190,8 +192,9 @@ def _read_packed_numbers(column: Column) -> Values | None:
 
 
 def _packed_gaps(cells: NDArray[np.bytes_]) -> NDArray[np.bool_]:
-    missing = ~np.strings.isdigit(cells.astype("S1"))
-    missing[missing] = np.isin(cells[missing], _PACKED_NO_VALUE)
+    missing: NDArray[np.bool_] = cells.astype("S1").view(np.uint8) - np.uint8(ord("0")) > 9
+    others = cells[missing]
+    missing[missing] = _PACKED_NO_VALUE.take(np.searchsorted(_PACKED_NO_VALUE, others), mode="clip") == others
     return missing
 
 
@@ -257,7 +260,7 @@ def _guess_text(column: Column) -> Reading:
 
 def _are_versions(column: Column) -> bool:
     """Whether a few values run through 3.9 and 3.10. As numbers they would be written 3.9 and 3.1, or 3.90 and 3.10."""
-    if column.digits and len(np.unique(column.cells[:_SAMPLE])) > 2 * FEW_VALUES + 1:
+    if column.digits and len(set(column.cells[:_SAMPLE].tolist())) > 2 * FEW_VALUES + 1:
         return False
     texts = set(column.sample(slice(_SAMPLE))) - NO_VALUE
     if len(texts) > 2 * FEW_VALUES or not all(map(_VERSION.fullmatch, texts)):
