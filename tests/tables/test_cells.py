@@ -175,3 +175,8 @@ def test_marks_are_missing_among_numbers_and_values_among_words(mark):
     assert values(column(mark, "21", "22"))["a"] == [None, 21, 22]
     assert values(column(mark, *MANY))["a"] == [None, *map(int, MANY)]
     assert values(column(mark, "low", "high"))["a"] == [mark, "low", "high"]
+
+
+def test_runs_of_stars_that_differ_are_values():
+    assert values(column("0", "*", "***", "**", "0"))["a"] == ["0", "*", "***", "**", "0"]
+    assert values(column("1", "2", "*", "#"))["a"] == ["1", "2", "*", "#"]

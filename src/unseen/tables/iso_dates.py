@@ -65,8 +65,9 @@ def _parse_alike(characters: NDArray[np.uint8], shape: bytes) -> NDArray[Any] | 
     # A zone could carry the first or last year out of range.
     if hours.max() > 23 or minutes.max() > 59 or year.min() == 1 or year.max() == 9999:
         return None
-    ahead = (60 * hours + minutes).astype(np.int64) * 60 * SECOND
-    return moments + ahead if behind_utc else moments - ahead
+    ahead: NDArray[np.int64] = (60 * hours + minutes).astype(np.int64) * 60 * SECOND
+    moments += ahead if behind_utc else -ahead
+    return moments
 
 
 def _number(digits: NDArray[np.uint8]) -> NDArray[np.int32]:

@@ -235,7 +235,7 @@ def _refuse_ambiguous(column: Column, reading: Reading, locale: Locale) -> None:
 
 
 def _guess_text(column: Column) -> Reading:
-    if _are_versions(column):
+    if _are_versions(column) or _are_ratings(column):
         return "text"
     if column.cells.dtype.kind == "S":
         present = column.cells[~_packed_gaps(column.cells)]
@@ -266,6 +266,14 @@ def _are_versions(column: Column) -> bool:
     if len(texts) > 2 * FEW_VALUES or not all(map(_VERSION.fullmatch, texts)):
         return False
     return any(text.endswith(".9") and f"{text[:-1]}10" in texts for text in texts)
+
+
+def _are_ratings(column: Column) -> bool:
+    """Whether a few values hold several runs of stars, as 0, *, ** and *** do. A field too narrow has just one."""
+    if column.digits:
+        return False
+    texts = set(column.sample(slice(_SAMPLE)))
+    return len(texts.intersection(_FILLED_FIELDS)) > 1 and len(texts) <= 2 * FEW_VALUES
 
 
 def _are_mistakes(column: Column, values: Values) -> bool:
