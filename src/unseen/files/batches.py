@@ -75,6 +75,7 @@ def blocks(text: IO[str], table: TextTable, options: ReadingOptions, rows: int |
     batches = _batches(_Lines(text, table.first_line, table.last_line), layout, options, min(size, usual))
     for batch in _resized(batches, size):
         yield layout.table((arrow_column(cells, locale, markers) for cells in batch.cells.columns), batch.lines)
+    pa.default_memory_pool().release_unused()
 
 
 def _batches(lines: _Lines, layout: Layout, options: ReadingOptions, size: int) -> Iterator[Batch]:

@@ -19,6 +19,8 @@ from unseen.tables.locale import Locale, agreed, locale_notes
 from unseen.tables.numbers import AMBIGUOUS_NUMBER
 from unseen.tables.table import Table
 
+_LONG_PART = 1 << 15
+
 
 def blocks_of(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     """The source's rows, in tables of at most `rows` rows."""
@@ -134,8 +136,9 @@ def _join_last(run: list[Column], count: int) -> None:
     """Joins a column's parts in fours, those in fours again, and so on, `count` being how many it has had.
 
     Memory freed in small pieces is reused but not returned, so joining all parts at the end would double the peak.
+    A long part has pages of its own, and waits for the end.
     """
-    while count % 4 == 0:
+    while count % 4 == 0 and len(run[-1]) < _LONG_PART:
         run[-4:] = [stack(run[-4:])]
         count //= 4
 

@@ -153,8 +153,14 @@ def _locale_of_text(texts: pa.Array, locale: Locale) -> Locale:
     data, offsets = to_bytes(texts)
     if not len(data):
         return locale
+    # No word tells a locale.
     lower_case = data.take(offsets[:-1], mode="clip") | 32
     telling = (lower_case < ord("a")) | (lower_case > ord("z"))
+    if texts[0].as_py()[4:5] == "-":  # Nor does a date that starts with its year.
+        year_first = data.take(offsets[:-1] + 4, mode="clip") == ord("-")
+        for place in range(4):
+            year_first &= data.take(offsets[:-1] + place, mode="clip") - np.uint8(ord("0")) < 10
+        telling &= ~year_first
     if telling.any():
         telling[telling] = to_mask(pc.match_substring_regex(texts.filter(from_mask(telling)), _MAY_TELL))
     if not telling.any():

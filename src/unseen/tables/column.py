@@ -1,6 +1,7 @@
 """The cells of a column or of a whole matrix, kept as they came so that a reference can decide what they mean."""
 
 import mmap
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,7 @@ Declared = Literal["category", "text"]
 # Beyond this many cells, short ASCII text is held as bytes: a Python string costs 57 bytes more.
 _PACK_FROM = 24
 _PROBE = 1024
-_MAPPED_FROM_BYTES = 1 << 19
+_MAPPED_FROM_BYTES = 1 << 15
 
 
 @dataclass(eq=False, slots=True)
@@ -77,7 +78,8 @@ class Column:
         if not self.digits:
             return self.texts()
         marked = np.flatnonzero(self.digits.places > 0)[:1]
-        return self.take(marked).texts() + list(dict.fromkeys(as_strings(self.digits.kept)))
+        kept = self.digits.kept
+        return self.take(marked).texts() + list(dict.fromkeys(as_strings(kept[kept != b""])))
 
     def spelled_out(self) -> "Column":
         """The column with its text held as text."""
@@ -226,7 +228,13 @@ def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     size = dtype.itemsize * sum(map(len, arrays))
     if dtype.kind == "O" or size < _MAPPED_FROM_BYTES:
         return np.concatenate(arrays)
-    return np.concatenate(arrays, out=np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype))
+    return np.concatenate(arrays, out=np.frombuffer(_pages(size), dtype))
+
+
+def _pages(size: int) -> mmap.mmap:
+    if sys.platform == "linux":  # All at once, which is quicker than a fault for each.
+        return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+    return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
 
 
 def _packed(cells: NDArray[Any]) -> NDArray[Any]:

@@ -154,13 +154,18 @@ def _read_held(column: Column, locale: Locale) -> Values | None:
     unread = column.digits.places == UNREAD
     if not unread.any():
         return Values(column.cells, unread, unread.copy())
-    texts, index = factorize(as_strings(column.digits.unread()))
+    cells, missing = column.digits.unread(), unread.copy()
+    if cells.dtype.kind == "S":
+        gaps = _packed_gaps(cells)
+        unread[missing], cells = ~gaps, cells[~gaps]
+    texts, index = factorize(as_strings(cells))
     rest = _parse(texts, "number", locale)
     dtype = np.result_type(column.cells, rest.data)
     whole = [numbers for numbers in (column.cells, rest.data) if numbers.dtype != dtype]
-    if dtype.kind == "O" or any(np.abs(numbers).max() > 2**53 for numbers in whole):
+    if dtype.kind == "O" or any(np.abs(numbers).max(initial=0) > 2**53 for numbers in whole):
         return None
-    values = Values(column.cells.astype(dtype), unread.copy(), unread.copy())
+    values = Values(column.cells.astype(dtype), missing, unread.copy())
+    values.data[missing] = 0
     values.data[unread] = rest.data[index]
     values.missing[unread] = rest.missing[index]
     values.stray[unread] = rest.stray[index]
