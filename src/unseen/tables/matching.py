@@ -82,7 +82,9 @@ def refuse_other_kind(table: Table, position: int, coding: ColumnCoding) -> None
     least two, or most of them, and at least three.
     """
     column = table.column(position)
-    if coding.kind == "category" or (coding.reading == "number" and column.cells.dtype.kind in "biuf"):
+    if coding.kind == "category" or (
+        coding.reading == "number" and not column.is_text and column.cells.dtype.kind != "M"
+    ):
         return
     first = column.take(np.arange(min(len(column), _FIRST_ROWS)))
     with table.locating(position):
