@@ -78,6 +78,8 @@ def _widths(lines: list[str], separator: str) -> list[int]:
 
 def _agreement(lines: list[str], separator: str) -> float:
     """The share of rows that have the commonest number of fields, if that is above one."""
+    if separator != " " and not any(separator in line for line in lines):
+        return 0
     rows = _rows(lines, separator)
     counts = Counter(map(len, reversed(rows))).most_common(2)
     if counts and counts[0][0] > 1:
