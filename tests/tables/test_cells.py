@@ -180,3 +180,7 @@ def test_marks_are_missing_among_numbers_and_values_among_words(mark):
 def test_runs_of_stars_that_differ_are_values():
     assert values(column("0", "*", "***", "**", "0"))["a"] == ["0", "*", "***", "**", "0"]
     assert values(column("1", "2", "*", "#"))["a"] == ["1", "2", "*", "#"]
+
+
+def test_a_new_value_in_full_width_letters_is_the_same_value():
+    assert conditions({"state": ["ok", "bad"]}, {"state": ["\uff4f\uff4b"]}) == ["state = ok"]

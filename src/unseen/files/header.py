@@ -76,7 +76,7 @@ def _head(records: Iterable[Record], layout: Layout, options: ReadingOptions) ->
     comments = 0
     for line, cells in rows:
         limits.check(len(cells), limits.MAX_COLUMNS, "columns", layout.source)
-        head.append((line, [cell.strip() for cell in cells]))
+        head.append((line, list(map(str.strip, cells))))
         if comments == len(head) - 1 < _MOST_COMMENT_ROWS and is_comment(head[-1]):
             comments += 1
         if len(head) >= HEAD_ROWS + comments + (options.skip_after_header or 0):

@@ -23,6 +23,8 @@ _CASELESS_WORDS = frozenset({"yes", "no", "true", "false"})
 
 # What autocorrection makes of quotes, hyphens and three dots.
 _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") | {ord("…"): "..."}
+# The full-width letters, digits and signs that East Asian keyboards type.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TIME_OF_DAY = re.compile(r"0?([0-9]{1,2}:[0-9]{2})(?::00|(:[0-9]{2}))?(?:(?<=:..:..)\.0+)?")
 _REPEATED = re.compile(r" \(repeated [0-9]+\)$")
 _WHOLE_WITH_POINT = re.compile(r"-?(?:0|[1-9][0-9]*)\.0")
@@ -47,11 +49,11 @@ def exact_key(text: str) -> str:
 
 
 def loose_key(text: str) -> str | int | float:
-    """What is left of a value when letter case and the spelling of numbers and times are set aside too."""
+    """What is left of a value without letter case, letter width and the spelling of numbers and times."""
     if clock := _TIME_OF_DAY.fullmatch(text):
         return clock[1] + (clock[2] or "")
     number = parse_number(text, "," if "," in text and "." not in text else ".")
-    return exact_key(text).casefold() if number is None else number
+    return exact_key(text if text.isascii() else text.translate(_NARROW)).casefold() if number is None else number
 
 
 def plain(value: Any) -> Any:
