@@ -234,6 +234,7 @@ def test_frames_as_pandas_prints_them_are_read_rightly_or_refused(tmp_path):
         ("name age\nAnn Lee 34\nBob Ray 51\nCy Young 29\n", "blanks inside cells"),
         ("rank town\n" + "1 Ely\n" * 9 + "2 Old Town\n3 Ely\n", "blanks inside cells"),
         ("user:shell\nann:sh\nbob:zsh\n", "separator=':'"),
+        ("os,browser\nmac,safari;\nlinux,firefox,beta;\nmac;\n", "semicolons leave one column"),
         (ALIGNED + "   4  Lake", "line 5"),
     ],
 )

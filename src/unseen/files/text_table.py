@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, islice
 from typing import IO
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.files.aligned import Cuts
 from unseen.files.footer import TAIL_ROWS, last_line
 from unseen.files.header import find_start
@@ -49,6 +49,12 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
         records = split_records(wanted, layout.separator, source.name, skip + 1, cuts)
         head = find_start(records, layout, options, source.suffix, quoted=quoted)
         head = head or list(islice(records, 1))
+    guessed = not options.separator and layout.separator != usual_separator(source.suffix)
+    if guessed and len(layout.names) == 1 and "," in layout.names[0]:
+        raise InputError(
+            f"{source.name}: cannot tell what separates the cells, since {SEPARATORS[layout.separator]} leave one "
+            f"column. Pass {option('separator')}."
+        )
     if not head:
         return TextTable(layout, end + 1, end, cuts)
     first = head[0][0]
