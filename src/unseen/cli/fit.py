@@ -64,7 +64,7 @@ def command(
         raise click.UsageError("Name a file to save the model in.")
     check_output(model_path, [train_path])
     from unseen.estimators.saving import save_model
-    from unseen.files.archive import NOTICE
+    from unseen.files.archive import MODEL
     from unseen.report.fit import page
     from unseen.tables.options import ColumnOptions
     from unseen.workflows.training import Training, fit_rules
@@ -77,4 +77,4 @@ def command(
         save_model(model, model_path, inputs=[train_path])
         show(page(model))
         files.commit()
-    note(f"Saved {model_path}. {NOTICE}")
+    note(f"Saved {model_path}. {MODEL.notice}")

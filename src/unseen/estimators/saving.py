@@ -15,7 +15,7 @@ from unseen.estimators.confidence import ConfidenceModel
 from unseen.estimators.dnf_classifier import DNFClassifier
 from unseen.estimators.policy import Policy
 from unseen.estimators.selective import SelectiveClassifier
-from unseen.files.archive import read_content, require, write_content
+from unseen.files.archive import MODEL, checking, read_content, require, write_content
 from unseen.files.write import StrPath
 from unseen.tables.cells import plain
 
@@ -72,10 +72,8 @@ def load_model(path: StrPath) -> SelectiveClassifier:
     unseen.errors.InputError: examples/train.csv is not a saved model. Make one with: unseen fit TRAIN ...
     """
     content = read_content(path)
-    try:
+    with checking(path, MODEL):
         return _model(content)
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}). Fit the model again.") from None
 
 
 def _model(data: dict[str, Any]) -> SelectiveClassifier:

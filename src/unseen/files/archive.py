@@ -1,11 +1,14 @@
-"""The file that holds a saved model: JSON with a version and a checksum, and arrays packed inside it."""
+"""The file that holds a saved model or reference: JSON with a version and a checksum, and arrays packed inside it."""
 
 import base64
 import hashlib
 import json
 import math
+import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,53 +19,127 @@ from unseen.errors import InputError
 from unseen.files.limits import check
 from unseen.files.write import StrPath, replacing
 
-FORMAT = "unseen model"
-VERSION = 1
-NOTICE = "This file contains the coded training rows and their labels. Guard it as you do the training table."
+VERSION = 2
+"""The format that is written. Each format only adds keys, and whatever reads a key knows what its absence means."""
 
 MAX_FILE_BYTES = 256 << 20
 MAX_ARRAY_BYTES = 1 << 30
+MAX_UNPACKED_BYTES = 2 << 30
 
-_OPENING = f'{{\n "format": "{FORMAT}"'.encode()
+_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"format"\s*:\s*"unseen (model|reference)"')
+_OPENING_BYTES = 128
 
 
-def write_content(content: dict[str, Any], path: StrPath, inputs: Iterable[StrPath | None]) -> None:
-    """Writes the file whole or not at all."""
-    data = {"format": FORMAT, "version": VERSION, "notice": NOTICE, "sha256": _digest(content), "content": content}
-    text = json.dumps(data, indent=1, allow_nan=False) + "\n"
-    check(len(text), MAX_FILE_BYTES, "bytes for a model", str(path))
+@dataclass(frozen=True)
+class Kind:
+    """What a file holds, with the warning that it carries, the command that makes one, and the advice if it is lost."""
+
+    name: str
+    notice: str
+    command: str
+    again: str
+
+    @property
+    def format(self) -> str:
+        return f"unseen {self.name}"
+
+
+MODEL = Kind(
+    "model",
+    "This file contains the coded training rows and their labels. Guard it as you do the training table.",
+    "unseen fit TRAIN --label COL -o MODEL",
+    "fit the model again",
+)
+REFERENCE = Kind(
+    "reference",
+    "This file contains the coded reference rows. Guard it as you do the reference table.",
+    "unseen score TABLE --save FILE",
+    "save the reference again",
+)
+
+
+def is_saved(path: StrPath) -> bool:
+    """Whether a file opens as a saved model or reference does. A pipe is not looked at, which would use it up."""
+    try:
+        if not Path(path).is_file():
+            return False
+        with Path(path).open("rb") as file:
+            return bool(_OPENING.match(file.read(_OPENING_BYTES)))
+    except OSError:  # Whatever reads it next says why.
+        return False
+
+
+def write_content(content: dict[str, Any], path: StrPath, inputs: Iterable[StrPath | None], kind: Kind = MODEL) -> None:
+    """Writes the file whole or not at all, and never one that could not be read."""
+    check(_unpacked_bytes(content), MAX_UNPACKED_BYTES, f"unpacked bytes for a {kind.name}", str(path))
+    heading = {"format": kind.format, "version": VERSION, "notice": kind.notice, "sha256": _digest(content)}
+    text = json.dumps(heading | {"content": content}, indent=1, allow_nan=False) + "\n"
+    check(len(text), MAX_FILE_BYTES, f"bytes for a {kind.name}", str(path))
     with replacing(path, inputs=inputs) as file:
         file.write(text)
 
 
-def read_content(path: StrPath) -> Any:
-    """What `write_content` was given, once the file's format, version and checksum have passed."""
+def read_content(path: StrPath, kind: Kind = MODEL) -> Any:
+    """What `write_content` was given, once the file's format, version, checksum and size have passed.
+
+    A model holds a reference, so it is read where one is wanted.
+    """
+    data = _parsed(path, kind)
+    found = data.get("format") if isinstance(data, dict) else None
+    if found not in (kind.format, MODEL.format):
+        other = ", but a saved reference" if found == REFERENCE.format else ""
+        raise InputError(f"{path} is not a saved {kind.name}{other}. Make one with: {kind.command}")
+    kind = MODEL if found == MODEL.format else kind
+    version = data.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(f"{path} has the newer format {version}, and this unseen reads {VERSION}. Upgrade unseen.")
+    with checking(path, kind):
+        is_intact = version in range(1, VERSION + 1) and data.get("sha256") == _digest(data.get("content"))
+        size = _unpacked_bytes(data.get("content"))
+    if not is_intact:
+        raise InputError(f"{path} is damaged: it has changed since it was saved. Copy it again, or {kind.again}.")
+    check(size, MAX_UNPACKED_BYTES, f"unpacked bytes for a {kind.name}", str(path))
+    return data["content"]
+
+
+@contextmanager
+def checking(path: StrPath, kind: Kind) -> Iterator[None]:
+    """Turns whatever goes wrong in putting a file's parts together into one refusal."""
     try:
-        check(Path(path).stat().st_size, MAX_FILE_BYTES, "bytes for a model", str(path))
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}). {kind.again.capitalize()}.") from None
+
+
+def _parsed(path: StrPath, kind: Kind) -> Any:
+    """The file as JSON data, or None if it is something else."""
+    try:
+        check(Path(path).stat().st_size, MAX_FILE_BYTES, f"bytes for a {kind.name}", str(path))
         with Path(path).open("rb") as file:
             stored = file.read(MAX_FILE_BYTES)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     try:
-        data = json.loads(stored)
+        return json.loads(stored)
     except (ValueError, RecursionError):
-        if _OPENING.startswith(stored[: 2 * len(_OPENING)].replace(b"\r", b"")[: len(_OPENING)]):
-            raise InputError(f"{path} is cut short or damaged. Copy it again, or fit the model again.") from None
-        data = None
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise InputError(f"{path} is not a saved model. Make one with: unseen fit TRAIN --label COL -o MODEL")
-    version = data.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise InputError(f"{path} has the newer format {version}, and this unseen reads {VERSION}. Upgrade unseen.")
-    if version != VERSION or data.get("sha256") != _digest(data.get("content")):
-        raise InputError(f"{path} is damaged: it has changed since it was saved. Copy it again, or fit it again.")
-    return data["content"]
+        opening = f'{{\n "format": "{kind.format}"'.encode()
+        if _OPENING.match(stored) or opening.startswith(stored[:_OPENING_BYTES].replace(b"\r", b"")):
+            raise InputError(f"{path} is cut short or damaged. Copy it again, or {kind.again}.") from None
+        return None
+
+
+def _unpacked_bytes(part: object) -> int:
+    """The size that all the arrays in some content state."""
+    if isinstance(part, dict) and part.keys() >= {"type", "shape", "data"}:
+        return abs(math.prod(map(int, part["shape"]))) * np.dtype(part["type"]).itemsize
+    inside = part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    return sum(_unpacked_bytes(each) for each in inside if isinstance(each, dict | list))
 
 
 def packed(array: NDArray[Any], dtype: str) -> dict[str, Any]:
     """An array as JSON data. `dtype` is little-endian, such as "<i4"."""
     cells = np.ascontiguousarray(array, dtype)
-    check(cells.nbytes, MAX_ARRAY_BYTES, "bytes for an array", "The model")
+    check(cells.nbytes, MAX_ARRAY_BYTES, "bytes for an array", "What is to be saved")
     return {"type": dtype, "shape": list(array.shape), "data": base64.b64encode(zlib.compress(cells.data)).decode()}
 
 
