@@ -120,7 +120,7 @@ def filled(value):
         ("reference.codes", filled(99)),
         ("reference.labels", filled(2)),
         ("reference.codes", lambda data: data | {"data": "AAAA"}),
-        ("reference.labels", lambda data: data | {"shape": [2**40]}),
+        ("reference.labels", lambda data: data | {"shape": [2**28 + 1]}),
         ("reference.labels", lambda data: data | {"type": "O"}),
         ("reference.coding.columns", lambda columns: columns[:1]),
         ("reference.extremes", lambda _: [[1, [10**6], [0.0]]]),

@@ -133,7 +133,7 @@ def code_table(
         cut: If False, numbers and dates are cut only where `kinds` or `cuts` names them.
     """
     check_choice("missing", missing, ("value", "unknown"))
-    table = as_table(data)
+    table = as_table(data).detached()
     declared = {table.find(name): allowed for name, allowed in (values or {}).items()}
     coding = _learn(table, options, declared, cut)
     codes = _encode(coding, table)

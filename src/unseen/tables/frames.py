@@ -108,12 +108,13 @@ def _from_columns(names: Iterable[object] | None, columns: Sequence[Column], row
     if len(lengths) > 1:
         raise InputError(f"The columns differ in length, from {min(lengths):,} to {max(lengths):,} values.")
     header = numbered_names(len(columns)) if names is None else header_names(names, SOURCE)
-    return Table(header, tuple(columns), np.arange(1, lengths.pop() + 1), named=names is not None)
+    return Table(header, tuple(columns), np.arange(1, lengths.pop() + 1), named=names is not None, borrowed=True)
 
 
 def _from_matrix(array: DenseOrSparse) -> Table:
     rows, width = array.shape
-    return Table(numbered_names(width), Matrix(array), np.arange(1, rows + 1), named=False)
+    matrix = Matrix(array)
+    return Table(numbered_names(width), matrix, np.arange(1, rows + 1), named=False, borrowed=not matrix.is_sparse)
 
 
 def _from_array(array: NDArray[Any]) -> Table:

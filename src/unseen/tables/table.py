@@ -34,6 +34,7 @@ class Table:
         named: Whether the data has names of its own. If not, its columns are matched by position.
         notes: The guesses made in reading it.
         unit: For messages, what `lines` counts: "line" or "row".
+        borrowed: Whether cells may be in memory that the caller can still change.
 
     >>> from unseen.tables import as_table
     >>> table = as_table({"age": [76, 41, 58], "ward": ["a", "b", None]})
@@ -50,6 +51,7 @@ class Table:
     named: bool = True
     notes: tuple[str, ...] = ()
     unit: str = "row"
+    borrowed: bool = False
 
     ndim = 2
 
@@ -61,7 +63,7 @@ class Table:
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
-            return self._values(self.position(key))
+            return self._values(self.position(key)).copy()
         if isinstance(key, list) and key and isinstance(key[0], str):
             return self.select(key)
         if isinstance(key, tuple):
@@ -154,10 +156,20 @@ class Table:
             rows = np.asarray(rows) if np.size(rows) else slice(0)
         rows = np.atleast_1d(np.arange(len(self))[rows])
         if isinstance(self.store, Matrix):
-            return replace(self, store=self.store.take(rows), lines=self.lines[rows])
+            return replace(self, store=self.store.take(rows), lines=self.lines[rows], borrowed=False)
         for column in self.store:
             guess(column)
-        return replace(self, store=tuple(column.take(rows) for column in self.store), lines=self.lines[rows])
+        store = tuple(column.take(rows) for column in self.store)
+        return replace(self, store=store, lines=self.lines[rows], borrowed=False)
+
+    def detached(self) -> "Table":
+        """The table for a result to keep, which no change to the caller's data reaches. Text needs no copy."""
+        if not self.borrowed:
+            return self
+        if isinstance(self.store, Matrix):
+            return replace(self, store=Matrix(self.store.array.copy(order="K")), borrowed=False)
+        store = tuple(each if each.is_text else replace(each, cells=each.cells.copy()) for each in self.store)
+        return replace(self, store=store, borrowed=False)
 
     def select(self, names: Iterable[str | int]) -> "Table":
         """Chooses columns.
