@@ -1,7 +1,6 @@
-"""NoveltyDetector beside LOF and IsolationForest, on planted faults: `python -m benchmarks.novelty`.
+"""NoveltyDetector beside its peers, on planted faults: `python -m benchmarks.novelty`.
 
 Each learns from 70% of a table. The figure is the AUROC for telling the other rows from copies of them with a fault.
-The peers get one-hot categories and standardized numbers, and all three have their default settings.
 """
 
 import argparse
@@ -9,15 +8,9 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import IsolationForest
-from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
-from sklearn.neighbors import LocalOutlierFactor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-import unseen
+from benchmarks.detectors import NAMES, fitted_detectors
 from benchmarks.labelled_tables import add_tables_argument, labelled_tables, print_header, print_row
 
 _MOST_ROWS = 10_000
@@ -62,41 +55,31 @@ def numeric_shift(rows, whole, random):
     return rows.assign(**shifted)[: len(rows) if shifted else 0]
 
 
-def peer(detector, frame):
-    numbers = list(frame.select_dtypes("number"))
-    coding = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    return make_pipeline(coding, detector)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_tables_argument(parser)
     faults = (impossible_pair, spliced_rows, numeric_shift)
-    print("Each cell: NoveltyDetector / LOF / IsolationForest\n")
+    print(f"Each cell: {' / '.join(NAMES)}\n")
     print_header("table", [*(fault.__name__.replace("_", " ") for fault in faults), "false alarms at 5%"])
     results = {fault: [] for fault in faults}
     for name, X, _ in labelled_tables(parser.parse_args().tables, _MOST_ROWS):
         whole, random = X.to_pandas(), np.random.default_rng(0)
         train = whole.sample(frac=0.7, random_state=0)
         clean = whole.drop(train.index)
-        peers = (LocalOutlierFactor(novelty=True), IsolationForest(random_state=0))
-        detectors = [each.fit(train) for each in (unseen.NoveltyDetector(), *(peer(p, train) for p in peers))]
+        detectors = fitted_detectors(train)
         cells = []
         for fault in faults:
             faulty = fault(clean, whole, random)
             if len(faulty):
                 both, is_clean = pd.concat([clean, faulty]), np.arange(len(clean) + len(faulty)) < len(clean)
                 results[fault].append([roc_auc_score(is_clean, each.score_samples(both)) for each in detectors])
-            cells.append(_three(results[fault][-1]) if len(faulty) else "–")
+            cells.append(_side_by_side(results[fault][-1]) if len(faulty) else "–")
         print_row(name, [*cells, f"{(detectors[0].predict(clean) < 0).mean():.1%}"])
-    print_row("mean", [*(_three(np.mean(each, axis=0)) if each else "–" for each in results.values()), ""])
+    print_row("mean", [*(_side_by_side(np.mean(each, axis=0)) if each else "–" for each in results.values()), ""])
 
 
-def _three(figures):
-    return " / ".join(f"{figure:.2f}" for figure in figures)
+def _side_by_side(figures):
+    return " / ".join(f"{figure:.3f}" for figure in figures)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,11 @@
 #include <optional>
 #include <stdexcept>
 
+#include "boxes.hpp"
 #include "coverage.hpp"
+#include "levels.hpp"
 #include "nearest.hpp"
+#include "neighbours.hpp"
 #include "rare_pair.hpp"
 #include "shattering.hpp"
 #include "witness.hpp"
@@ -52,6 +55,15 @@ void require(bool holds, const char* message) {
     if (!holds) throw std::invalid_argument(message);
 }
 
+template <class Cells>
+auto span_of(const Cells& array) {
+    return std::span(array.data(), array.size());
+}
+
+bool all_below(const auto& values, std::size_t end) {
+    return std::ranges::all_of(values, [&](auto value) { return value >= 0 && std::cmp_less(value, end); });
+}
+
 void bind_run(nb::module_& module) {
     module.def("kernels", &kernel_names);
     nb::class_<Run>(module, "Run")
@@ -73,6 +85,7 @@ struct Rows {
     std::optional<Array<std::int64_t>> without;
     std::optional<Array<bool>> columns;
     std::optional<Array<Code>> choices;
+    std::optional<Array<std::int32_t>> groups;
 
     Batch against(const Index& index) const {
         const std::size_t rows = codes.shape(0), width = index.columns();
@@ -82,8 +95,13 @@ struct Rows {
         const auto outside = [&](std::int64_t row) { return row < 0 || std::cmp_greater_equal(row, index.rows()); };
         require(!without || (without->size() == rows && std::none_of(without->data(), without->data() + rows, outside)),
                 "without must name one reference row for each row");
-        return {rows, codes.data(), without ? without->data() : nullptr, columns ? columns->data() : nullptr,
-                choices ? choices->data() : nullptr};
+        require(!groups || groups->size() == index.rows(), "groups must have one for each reference row");
+        return {rows,
+                codes.data(),
+                without ? without->data() : nullptr,
+                columns ? columns->data() : nullptr,
+                choices ? choices->data() : nullptr,
+                groups ? groups->data() : nullptr};
     }
 };
 
@@ -121,9 +139,9 @@ void bind_search(nb::module_& module) {
 
     nb::class_<Rows>(module, "Rows")
         .def(nb::init<Array<Code, 2>, std::optional<Array<std::int64_t>>, std::optional<Array<bool>>,
-                      std::optional<Array<Code>>>(),
+                      std::optional<Array<Code>>, std::optional<Array<std::int32_t>>>(),
              "codes"_a.noconvert(), "without"_a.noconvert().none(), "columns"_a.noconvert().none(),
-             "choices"_a.noconvert().none());
+             "choices"_a.noconvert().none(), "groups"_a.noconvert() = nb::none());
 
     nb::class_<Index>(module, "Index")
         .def(
@@ -139,6 +157,14 @@ void bind_search(nb::module_& module) {
                 without_gil([&] { index.fill(kernel_named(kernel), first, codes.shape(0), codes.data()); });
             },
             "first"_a, "codes"_a.noconvert(), "kernel"_a)
+        .def("item_counts",
+             [](const Index& index) {
+                 std::vector<std::int64_t> counts;
+                 for (int column = 0; column < index.columns(); ++column)
+                     for (Item item{column, 0}; index.has(item); ++item.code)
+                         counts.push_back(static_cast<std::int64_t>(index.count(item)));
+                 return to_numpy(std::move(counts));
+             })
         .def(
             "count",
             [](const Index& index, const Rows& rows, const std::string& kernel) {
@@ -187,14 +213,107 @@ void bind_search(nb::module_& module) {
             "rows"_a, "floor"_a, "min_seen"_a, "run"_a);
 }
 
+// Centres that keep their arrays alive.
+struct CentreArrays {
+    Array<std::uint8_t, 4> windows;
+    Array<std::uint8_t, 2> widths;
+    Array<std::int32_t> groups;
+
+    Centres against(const Boxes& boxes) const {
+        const std::size_t rows = groups.size(), width = boxes.columns();
+        require(windows.size() == rows * width * kWidths * 2 && widths.size() == rows * width,
+                "the centres are not as wide as the sample");
+        require(std::all_of(widths.data(), widths.data() + widths.size(), [](int each) { return each <= kWidths; }),
+                "a cell has too many windows");
+        return {rows, reinterpret_cast<const Window*>(windows.data()), widths.data(), groups.data()};
+    }
+};
+
+nb::tuple to_arrays(const std::vector<Box>& boxes) {
+    std::vector<Step> steps;
+    for (const Box& box : boxes) steps.insert(steps.end(), box.steps.begin(), box.steps.end());
+    return nb::make_tuple(gather(steps, &Step::column), gather(steps, &Step::width), gather(boxes, &Box::count),
+                          gather(boxes, &Box::expected));
+}
+
+void bind_boxes(nb::module_& module) {
+    nb::class_<CentreArrays>(module, "Centres")
+        .def(nb::init<Array<std::uint8_t, 4>, Array<std::uint8_t, 2>, Array<std::int32_t>>(), "windows"_a.noconvert(),
+             "widths"_a.noconvert(), "groups"_a.noconvert());
+
+    nb::class_<Boxes>(module, "Boxes")
+        .def(
+            "__init__",
+            [](Boxes* boxes, Array<std::uint8_t, 2> cells, Array<std::int32_t> groups) {
+                require(cells.shape(1) == groups.size() && groups.size(), "each row of the sample needs a group");
+                new (boxes) Boxes(span_of(cells), static_cast<int>(cells.shape(0)), span_of(groups));
+            },
+            "cells"_a.noconvert(), "groups"_a.noconvert())
+        .def(
+            "rarest_pairs",
+            [](const Boxes& boxes, const CentreArrays& arrays, Array<std::int32_t, 2> pairs, double floor, Run& run) {
+                require(pairs.shape(1) == 2 && all_below(span_of(pairs), boxes.columns()), "a pair is two columns");
+                const Centres centres = arrays.against(boxes);
+                return to_arrays(without_gil([&] { return boxes.rarest_pairs(centres, span_of(pairs), floor, run); }));
+            },
+            "centres"_a, "pairs"_a.noconvert(), "floor"_a, "run"_a)
+        .def(
+            "sparsest",
+            [](const Boxes& boxes, const CentreArrays& arrays, Run& run) {
+                const Centres centres = arrays.against(boxes);
+                return to_arrays(without_gil([&] { return boxes.sparsest(centres, run); }));
+            },
+            "centres"_a, "run"_a);
+}
+
+bool all_within(std::span<const std::int16_t> values, int least, int most) {
+    return std::ranges::all_of(values, [=](int value) { return least <= value && value <= most; });
+}
+
+void bind_neighbours(nb::module_& module) {
+    using Coordinates = Array<std::int16_t, 2>;
+    constexpr int kFarthest = Neighbours::kFarthest;
+    module.attr("FARTHEST") = kFarthest;
+    module.attr("GREATEST_CAP") = Neighbours::kGreatestCap;
+    module.attr("NO_LEVEL") = kNoLevel;
+    module.def(
+        "levels_of",
+        [](Array<double> numbers, Array<double> cuts) {
+            require(cuts.size() < kNoLevel, "there are too many cuts");
+            return to_numpy(levels_of(span_of(numbers), span_of(cuts)));
+        },
+        "numbers"_a.noconvert(), "cuts"_a.noconvert());
+
+    nb::class_<Neighbours>(module, "Neighbours")
+        .def(
+            "__init__",
+            [](Neighbours* neighbours, Coordinates cells, Array<std::int32_t> groups) {
+                require(cells.shape(1) == groups.size(), "each row of the sample needs a group");
+                require(cells.shape(0) <= Neighbours::kMostColumns && all_within(span_of(cells), -kFarthest, kFarthest),
+                        "the sample is too wide, or a coordinate too far");
+                new (neighbours) Neighbours(span_of(cells), static_cast<int>(cells.shape(0)), span_of(groups));
+            },
+            "cells"_a.noconvert(), "groups"_a.noconvert())
+        .def(
+            "distances",
+            [](const Neighbours& neighbours, Coordinates cells, Coordinates caps, Array<std::uint8_t, 2> stretches,
+               Array<std::int32_t> groups, Run& run) {
+                require(cells.size() == groups.size() * neighbours.columns() && caps.size() == cells.size() &&
+                            stretches.size() == cells.size(),
+                        "the rows are not as wide as the sample");
+                require(all_within(span_of(cells), -kFarthest, kFarthest) &&
+                            all_within(span_of(caps), 0, Neighbours::kGreatestCap),
+                        "a coordinate or a cap is out of range");
+                const Points points{groups.size(), cells.data(), caps.data(), stretches.data(), groups.data()};
+                return to_numpy(without_gil([&] { return neighbours.distances(points, run); }));
+            },
+            "cells"_a.noconvert(), "caps"_a.noconvert(), "stretches"_a.noconvert(), "groups"_a.noconvert(), "run"_a);
+}
+
 RowSets row_sets(Array<std::uint64_t, 2> bits, std::size_t rows) {
     const RowSets sets{bits.data(), static_cast<int>(bits.shape(0)), rows};
     require(bits.shape(1) == sets.words(), "the bitsets do not have one bit for each row");
     return sets;
-}
-
-bool all_below(const std::vector<int>& values, std::size_t end) {
-    return std::ranges::all_of(values, [&](int value) { return value >= 0 && std::cmp_less(value, end); });
 }
 
 void bind_measures(nb::module_& module) {
@@ -244,5 +363,7 @@ void bind_measures(nb::module_& module) {
 NB_MODULE(_core, module) {
     bind_run(module);
     bind_search(module);
+    bind_boxes(module);
+    bind_neighbours(module);
     bind_measures(module);
 }

@@ -120,10 +120,21 @@ void Query::load(const Batch& batch, std::size_t row, const Dominance* dominance
     known_.resize(known - known_.data());
     for (int i = width; i < size(); ++i) look_up(i, item(i));
 
-    without_ = batch.without ? batch.without[row] : -1;
+    leave_out(batch, row);
     std::copy_n(index_.all_rows(), words(), considered_.data());
-    if (without_ >= 0) clear_bit(considered_.data(), without_);
+    for (const std::size_t left_out : without_) clear_bit(considered_.data(), left_out);
     forget_taken();
+}
+
+void Query::leave_out(const Batch& batch, std::size_t row) {
+    if (!batch.without) return without_.clear();
+    const auto own = static_cast<std::size_t>(batch.without[row]);
+    if (!batch.groups) return without_.assign(1, own);
+    const std::int32_t group = batch.groups[own], *const groups = batch.groups;
+    std::vector<Part> members(parts_for(static_cast<int>(rows())));
+    run_on(kernel_, [&] { mark(static_cast<int>(rows()), members.data(), [=](int i) { return groups[i] == group; }); });
+    without_.clear();
+    for_each_bit(members.data(), static_cast<int>(members.size()), [&](int member) { without_.push_back(member); });
 }
 
 void Query::forget_taken() { std::ranges::fill(untaken_, ~Word{0}); }

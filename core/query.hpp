@@ -24,6 +24,7 @@ struct Batch {
     const std::int64_t* without = nullptr;  // For each row, a reference row to leave out; null for none.
     const bool* columns = nullptr;          // For each column, whether it counts; null for all.
     const Code* choices = nullptr;          // For each column, how many values kUnknown stands for; null for none.
+    const std::int32_t* groups = nullptr;  // For each reference row, the group that is left out with it; null for none.
 };
 
 // A query's items are numbered: first one per column, then one for each value that an unknown cell may take.
@@ -52,7 +53,9 @@ class Query {
     // always look rarer than a new row's, and p-values would be too small.
     std::size_t rows() const { return index_.rows(); }
     std::size_t count(int i) const { return index_.count(item(i)); }
-    std::int64_t without() const { return without_; }
+
+    // The reference rows that are left out, in order.
+    std::span<const std::size_t> without() const { return without_; }
 
     // From now on, considers only the rows that hold these items.
     void require(std::span<const int> items);
@@ -75,13 +78,14 @@ class Query {
     std::optional<std::vector<int>> unseen_completion(std::size_t min_count);
 
   private:
+    void leave_out(const Batch& batch, std::size_t row);
     void choose_nearest(std::size_t count);
     void write_differences(int parts);
     bool complete(std::span<const std::size_t> rows, std::size_t min_count, std::vector<int>& chosen) const;
 
     const Index& index_;
     const Kernel kernel_;
-    std::int64_t without_ = -1;
+    std::vector<std::size_t> without_;
     const Code* codes_ = nullptr;
     std::vector<Item> guesses_;  // The items past the columns.
     std::vector<int> known_;

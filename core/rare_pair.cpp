@@ -1,12 +1,14 @@
 #include "rare_pair.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace unseen {
 
 constexpr std::size_t kMostSlots = 4096;  // 32 MB of counts.
 constexpr std::size_t kWordsAtATime = 4 * kLineWords;
+constexpr RarePair kUnreached{{-1, -1}, {-1, -1}, -1, 0};
 
 RarePairs::RarePairs(const Index& index) : index_(index), slots_(index.columns()) {
     std::vector<Item> items;
@@ -21,22 +23,62 @@ RarePairs::RarePairs(const Index& index) : index_(index), slots_(index.columns()
     counted_ = std::vector<std::atomic<std::uint32_t>>(slots * slots / 2);
 }
 
+// The rows that a query leaves out, as short bitsets of their own. They last while the next rows are of the same group.
+class RarePairs::LeftOut {
+  public:
+    void load(const Query& query) {
+        const auto rows = query.without();
+        if (rows.size() < 2 || rows[0] != first_ || holding_.size() * rows.size() > kMostBits) holding_.clear();
+        first_ = rows.empty() ? 0 : rows[0];
+    }
+
+    // How many of them hold both items.
+    std::size_t count(const Query& query, int a, int b) {
+        const auto rows = query.without();
+        if (rows.empty()) return 0;
+        if (rows.size() == 1) return has_bit(query.rows_with(a), rows[0]) && has_bit(query.rows_with(b), rows[0]);
+        const std::vector<Word>&with_a = holding(query, a), &with_b = holding(query, b);
+        return count_common(with_a.data(), with_b.data(), with_a.size());
+    }
+
+  private:
+    static constexpr std::size_t kMostBits = std::size_t{1} << 28;
+
+    const std::vector<Word>& holding(const Query& query, int item) {
+        const auto rows = query.without();
+        const auto [found, is_new] = holding_.try_emplace(query.item(item), (rows.size() + 63) / 64);
+        for (std::size_t i = 0; is_new && i < rows.size(); ++i)
+            found->second[i / 64] |= Word{has_bit(query.rows_with(item), rows[i])} << i % 64;
+        return found->second;
+    }
+
+    std::size_t first_ = 0;
+    std::map<Item, std::vector<Word>> holding_;
+};
+
 std::vector<RarePair> RarePairs::find(const Batch& batch, double floor, std::size_t min_seen, Run& run) {
-    std::vector<RarePair> pairs(batch.rows);
+    std::vector<RarePair> pairs(batch.rows, kUnreached);
     std::vector<Query> queries(run.threads, Query(index_, run.kernel));
+    std::vector<LeftOut> left_out(run.threads);
     Batch known = batch;
     known.choices = nullptr;
     run.for_each(batch.rows, [&](std::size_t row, int thread) {
         queries[thread].load(known, row);
-        pairs[row] = run_on(run.kernel, [&] { return find(queries[thread], floor, min_seen, run); });
+        left_out[thread].load(queries[thread]);
+        pairs[row] = run_on(run.kernel, [&] { return find(queries[thread], left_out[thread], floor, min_seen, run); });
     });
     return pairs;
 }
 
-RarePair RarePairs::find(const Query& query, double floor, std::size_t min_seen, const Run& run) {
+RarePair RarePairs::find(const Query& query, LeftOut& left_out, double floor, std::size_t min_seen, const Run& run) {
+    // As in `Query::count`, the rows that are left out still count towards the expected count. But a group may at most
+    // double a value's count, or values that it alone has would be expected together and never seen.
+    const std::size_t absent = query.without().size();
     std::vector<std::pair<double, int>> items;  // Count and item, rarest first.
-    for (const int item : query.known())
-        if (query.count(item)) items.emplace_back(static_cast<double>(query.count(item)), item);
+    for (const int item : query.known()) {
+        const std::size_t all = query.count(item), others = absent > 1 ? all - left_out.count(query, item, item) : all;
+        if (all) items.emplace_back(static_cast<double>(std::min(all, 2 * others + 1)), item);
+    }
     std::ranges::sort(items);
 
     const double rows = static_cast<double>(query.rows());
@@ -47,12 +89,15 @@ RarePair RarePairs::find(const Query& query, double floor, std::size_t min_seen,
         for (auto b = a + 1; b != items.end(); ++b) {
             // Two items that are common enough must overlap. Once they do, the bound only falls as `b` grows.
             const double expected = a->first * b->first / rows,
-                         overlap = std::max(0.0, a->first + b->first - rows - (query.without() >= 0));
+                         overlap = std::max(0.0, a->first + b->first - rows - static_cast<double>(absent));
             if (expected / (overlap + 1) < greatest) {
                 if (overlap > 0) break;
                 continue;
             }
-            const std::size_t seen = count(query, a->second, b->second, expected / greatest);
+            const double enough = expected / greatest + static_cast<double>(absent);
+            std::size_t seen = count(query, a->second, b->second, enough);
+            if (static_cast<double>(seen) > enough) continue;
+            seen -= left_out.count(query, a->second, b->second);
             if (seen < min_seen) continue;
             const double shortfall = expected / static_cast<double>(seen + 1);
             const Item first = query.item(std::min(a->second, b->second));
@@ -62,19 +107,18 @@ RarePair RarePairs::find(const Query& query, double floor, std::size_t min_seen,
                 rarest = {first, second, static_cast<std::int64_t>(seen), expected}, greatest = shortfall;
         }
     }
-    return run.stopped() ? RarePair{} : rarest;
+    return run.stopped() ? kUnreached : rarest;
 }
 
-// A count that is not kept may stop anywhere above `enough`.
+// Of all the reference's rows. A count that is not kept may stop anywhere above `enough`.
 std::size_t RarePairs::count(const Query& query, int a, int b, double enough) {
     const Word *const rows_a = query.rows_with(a), *const rows_b = query.rows_with(b);
-    const bool left_out = query.without() >= 0 && has_bit(rows_a, query.without()) && has_bit(rows_b, query.without());
     const auto [low, high] = std::minmax(slots_[a][query.item(a).code], slots_[b][query.item(b).code]);
     if (low < 0) {
         std::size_t seen = 0;
-        for (std::size_t w = 0; w < query.words() && !(seen > enough + 1); w += kWordsAtATime)
+        for (std::size_t w = 0; w < query.words() && !(seen > enough); w += kWordsAtATime)
             seen += count_common(rows_a + w, rows_b + w, std::min(kWordsAtATime, query.words() - w));
-        return seen - left_out;
+        return seen;
     }
     // Threads that race here store the same number.
     auto& slot = counted_[static_cast<std::size_t>(high) * (high - 1) / 2 + low];
@@ -83,7 +127,7 @@ std::size_t RarePairs::count(const Query& query, int a, int b, double enough) {
         stored = static_cast<std::uint32_t>(count_common(rows_a, rows_b, query.words()) + 1);
         slot.store(stored, std::memory_order_relaxed);
     }
-    return stored - 1 - left_out;
+    return stored - 1;
 }
 
 }  // namespace unseen

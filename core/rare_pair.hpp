@@ -27,11 +27,14 @@ class RarePairs {
     const Index& index() const { return index_; }
 
     // Of pairs with equal shortfalls, gives the first in column order. Unknown cells are in no pair, and pairs
-    // that fewer than `min_seen` rows hold are passed over.
+    // that fewer than `min_seen` rows hold are passed over. A row that the clock kept from being searched is seen -1
+    // times.
     std::vector<RarePair> find(const Batch& batch, double floor, std::size_t min_seen, Run& run);
 
   private:
-    RarePair find(const Query& query, double floor, std::size_t min_seen, const Run& run);
+    class LeftOut;
+
+    RarePair find(const Query& query, LeftOut& left_out, double floor, std::size_t min_seen, const Run& run);
     std::size_t count(const Query& query, int a, int b, double enough);
 
     const Index& index_;

@@ -46,6 +46,8 @@ from .rules.promise import FewestTermsList as FewestTermsList
 from .rules.promise import fewest_terms as fewest_terms
 from .rules.rule_list import Rule as Rule
 from .rules.rule_list import Rules as Rules
+from .search.reason import Instead as Instead
+from .search.reason import Reason as Reason
 from .search.reference import Reference as Reference
 from .search.scores import Nearest as Nearest
 from .search.scores import Scores as Scores

@@ -25,11 +25,13 @@ class Rows:
         without: NDArray[np.int64] | None,
         columns: NDArray[np.bool_] | None,
         choices: NDArray[np.int32] | None,
+        groups: NDArray[np.int32] | None = None,
     ) -> None: ...
 
 class Index:
     def __init__(self, rows: int, levels: NDArray[np.int32]) -> None: ...
     def fill(self, first: int, codes: NDArray[np.int32], kernel: str) -> None: ...
+    def item_counts(self) -> NDArray[np.int64]: ...
     def count(self, rows: Rows, kernel: str) -> NDArray[np.int64]: ...
     def witnesses(
         self, rows: Rows, goal: Goal, min_count: int, max_size: int, budget: int, run: Run
@@ -41,6 +43,35 @@ class RarePairs:
     def find(
         self, rows: Rows, floor: float, min_seen: int, run: Run
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
+
+class Centres:
+    def __init__(self, windows: NDArray[np.uint8], widths: NDArray[np.uint8], groups: NDArray[np.int32]) -> None: ...
+
+class Boxes:
+    def __init__(self, cells: NDArray[np.uint8], groups: NDArray[np.int32]) -> None: ...
+    def rarest_pairs(
+        self, centres: Centres, pairs: NDArray[np.int32], floor: float, run: Run
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
+    def sparsest(
+        self, centres: Centres, run: Run
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
+
+FARTHEST: int
+GREATEST_CAP: int
+NO_LEVEL: int
+
+def levels_of(numbers: NDArray[np.float64], cuts: NDArray[np.float64]) -> NDArray[np.uint8]: ...
+
+class Neighbours:
+    def __init__(self, cells: NDArray[np.int16], groups: NDArray[np.int32]) -> None: ...
+    def distances(
+        self,
+        cells: NDArray[np.int16],
+        caps: NDArray[np.int16],
+        stretches: NDArray[np.uint8],
+        groups: NDArray[np.int32],
+        run: Run,
+    ) -> NDArray[np.float64]: ...
 
 VALUE_LANES: int
 

@@ -79,7 +79,7 @@ class Privacy:
         return list(zip(sizes, _unsubtractable(errors, told), strict=True))
 
     def p_value(self, p_value: float, sample: int) -> tuple[float, bool]:
-        """A p-value counts the sampled rows that are as unfamiliar. Gives it, or else an upper bound and True."""
+        """A p-value counts the sampled rows that are as surprising. Gives it, or else an upper bound and True."""
         bound = min(FEWEST / (sample + 1), 1.0)
         return (p_value, False) if self.disclose or p_value > bound * (1 + 1e-9) else (bound, True)
 

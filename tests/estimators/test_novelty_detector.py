@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from unseen import InputError, NoveltyDetector, RarePair, Witness, read_table
+from unseen import InputError, NoveltyDetector, read_table
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -49,11 +49,10 @@ def test_false_alarms_on_columns_cut_at_quantiles():
     assert np.mean([NoveltyDetector().fit(old).predict(new) < 0 for old, new in splits]) < 0.06
 
 
-def test_an_impossible_pair_is_flagged_with_its_witness():
+def test_an_impossible_pair_is_flagged_with_its_reason():
     detector = NoveltyDetector().fit(people(500, 0))
     [reason] = detector.explain(pregnant_man())
-    assert isinstance(reason, Witness)
-    assert str(reason) == "sex = male and pregnant = yes"
+    assert str(reason).startswith("sex = male and pregnant = yes: no reference row, ")
 
 
 def test_one_dirty_reference_row_does_not_hide_the_pair():
@@ -61,8 +60,7 @@ def test_one_dirty_reference_row_does_not_hide_the_pair():
     detector = NoveltyDetector()
     assert detector.fit_predict(dirty)[-1] == -1
     [reason] = detector.explain(pregnant_man())
-    assert isinstance(reason, RarePair)
-    assert str(reason).startswith("sex = male and pregnant = yes (1 seen")
+    assert str(reason).startswith("sex = male and pregnant = yes: 1 reference row")
 
 
 def test_the_methods_agree_and_a_row_does_not_depend_on_its_batch():

@@ -108,7 +108,7 @@ def test_results_that_are_not_exact_are_marked(tmp_path):
         write_csv(tmp_path / "new.csv", header, bits[300:]),
     )
     page = report(tmp_path / "r.html", "score", train, new, "--budget", 1000)
-    assert Counter(row[1] for row in page.rows if "not exact" in "".join(row[3:4])) == {"not known": 10}
+    assert Counter(row[1] for row in page.rows if "not exact" in "".join(row[3:4])) == {"ordinary": 10}
     assert "(not exact)" in report(tmp_path / "r.html", "profile", train, "--budget", 1000).row("VC dimension")[1]
     page = report(tmp_path / "r.html", "coverage", train, "-t", 4, "--budget", 1000)
     assert "The scan was cut short" in page.text

@@ -31,8 +31,9 @@ def test_parquet_holds_what_json_lines_hold(files, monkeypatch, new, path, parts
     assert len(list(Path(path).glob("*"))) == parts
     for line, row in zip(lines, parquet.read_table(path).to_pylist(), strict=True):
         assert all(condition["column"] in row["witness"] for condition in line["witness"])
-        assert (line["rare_pair"] is None) == (row["rare_pair"] is None)
-        assert line | {"witness": 0, "rare_pair": 0} == row | {"witness": 0, "rare_pair": 0}
+        assert all((line[name] is None) == (row[name] is None) for name in ("rare_pair", "reason"))
+        in_words = dict.fromkeys(("witness", "rare_pair", "reason"))
+        assert line | in_words == row | in_words
 
 
 def test_an_earlier_result_is_replaced_whole_or_left_alone(files, monkeypatch):

@@ -13,7 +13,6 @@ from scipy import sparse, stats
 import unseen
 from tests import oracle
 from tests.search.strategies import generators
-from unseen.search.calibration import least_familiar_first
 from unseen.search.summary import Summary
 
 
@@ -83,25 +82,11 @@ def test_one_dirty_row_hides_the_pair_from_the_witness_but_not_from_the_rare_pai
     )
 
 
-def test_p_value_is_the_share_of_left_out_rows_that_are_at_least_as_unfamiliar():
-    table = np.random.default_rng(0).integers(0, 3, (70, 5))
-    rows, reference = table[:10], table[10:]
-
-    def key(row, others):
-        smallest = oracle.smallest_witnesses(row, others)
-        expected = max((oracle.expected_count(row, reference, columns) for columns in smallest), default=0)
-        return len(smallest[0]) if smallest else 9, -expected
-
-    own = [key(row, np.delete(reference, i, axis=0)) for i, row in enumerate(reference)]
-    expected = [(1 + sum(each <= key(row, reference) for each in own)) / 61 for row in rows]
-    assert unseen.Reference(reference).score(rows).p_value == pytest.approx(expected)
-
-
 def test_p_values_hold_where_many_ordinary_rows_are_far_out_of_range():
-    table = np.random.default_rng(0).lognormal(0, 2, (1100, 40))
-    scores = unseen.Reference(table[:100]).score(table[100:])
-    assert (scores.similarity == 0).mean() > 0.15
-    assert (scores.p_value <= 0.05).mean() <= 0.05
+    tables = np.random.default_rng(0).lognormal(0, 2, (25, 200, 30))
+    scored = [unseen.Reference(table[:100]).score(table[100:]) for table in tables]
+    assert np.mean([scores.similarity == 0 for scores in scored]) > 0.15
+    assert np.mean([scores.p_value <= 0.05 for scores in scored]) <= 0.06
 
 
 @pytest.mark.parametrize(("height", "width"), [(40, 10), (120, 13), (400, 30)])
@@ -113,22 +98,12 @@ def test_p_values_hold_on_columns_cut_at_quantiles(height, width):
         assert (p_values <= level).mean() <= 1.3 * level
 
 
-def test_doubt_never_makes_a_row_look_unusual():
+def test_p_values_need_no_search_and_so_do_not_depend_on_its_budget(monkeypatch):
     table = np.random.default_rng(0).integers(0, 2, (500, 30))
     reference = unseen.Reference(table[:400])
-    assert (reference.score(table[400:], budget=3000).p_value >= reference.score(table[400:]).p_value).all()
-
-
-def test_p_values_are_computed_once_and_only_when_asked_for(train, new, monkeypatch):
-    reference, searches = unseen.Reference(train), []
-    search = reference.index.search
-    monkeypatch.setattr(reference.index, "search", lambda *a, **k: searches.append("without" in k) or search(*a, **k))
-    scores = reference.score(new)
-    assert searches == [False]
-    first = scores.p_value
-    searches.clear()
-    assert (reference.score(new).p_value == first).all()
-    assert searches == [False]
+    cut_short, full = reference.score(table[400:], budget=3000), reference.score(table[400:])
+    monkeypatch.delattr(reference.index.__class__, "search")
+    assert cut_short.p_value.tolist() == full.p_value.tolist()
 
 
 def test_a_row_does_not_depend_on_its_batch_or_on_the_order_of_rows_or_columns(train, new):
@@ -204,8 +179,7 @@ def test_no_new_rows_give_empty_scores_and_no_reference_rows_a_message(train):
 def test_more_than_chance_is_the_beta_binomial_tail(rows, sample):
     k = (sample + 1) // 20
     most_by_chance = int(stats.betabinom(rows, k, sample + 1 - k).ppf(0.99))
-    summary = Summary(None, rows=rows, unusual=most_by_chance)
-    summary.own_tiers[None] = sample
+    summary = Summary(None, rows=rows, unusual=most_by_chance, sample=sample)
     assert not summary.beyond_chance
     summary.unusual += 1
     assert summary.unusual > rows or summary.beyond_chance
@@ -231,16 +205,6 @@ def test_codes_that_do_not_fit_their_coding_are_refused(form):
     assert len(unseen.Reference.from_dict(wide.to_dict())) == 3
     with pytest.raises(ValueError, match="codes are not valid"):
         unseen.Reference.from_dict(wide.to_dict() | {"coding": narrow.coding.to_dict()})
-
-
-def test_kept_witnesses_are_put_in_the_order_of_the_ranking(train, new):
-    scores = unseen.Reference(train).score([*train[:5], *new])
-    witnesses = [scores.witness(row) for row in range(len(scores))]
-    by_definition = sorted(
-        range(len(scores)),
-        key=lambda row: (len(witnesses[row]), -witnesses[row].expected) if witnesses[row] else (np.inf, 0),
-    )
-    assert least_familiar_first(witnesses) == scores.ranking.tolist() == by_definition
 
 
 def test_an_identifier_named_row_gives_way_only_to_the_commands_field():

@@ -13,7 +13,7 @@ from unseen.estimators.confidence import Evidence
 from unseen.estimators.policy import Policy
 from unseen.records import Fields, Tabular
 from unseen.search import Scores, Witness
-from unseen.search.summary import UNUSUAL
+from unseen.search.calibration import UNUSUAL
 from unseen.tables.labels import position_of
 from unseen.text import html_table, p_equals, show_confidence
 

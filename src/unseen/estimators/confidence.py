@@ -13,7 +13,7 @@ from unseen.estimators.forest import Forest
 from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
 from unseen.search import Answers, Index, Reference
-from unseen.search.scores import CodedRows
+from unseen.search.rows import CodedRows
 from unseen.tables import Codes
 from unseen.tables.options import ColumnOptions
 
@@ -91,8 +91,8 @@ class ClassReference:
     def to_dict(self) -> dict[str, Any]:
         """As JSON data."""
         whole = self.whole.to_dict()
-        labels = packed(self.labels, "<i4")
-        return {"coding": whole["coding"], "extremes": whole["extremes"], "labels": labels, "codes": whole["codes"]}
+        parts = {name: whole[name] for name in ("coding", "extremes", "codes", "levels", "groups", "calibration")}
+        return parts | {"labels": packed(self.labels, "<i4")}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any], classes: int, seed: int) -> Self:

@@ -76,6 +76,7 @@ class TestedRow:
 
     row: int
     counts: WitnessCounts
+    surprise: float
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
-"""Flagging rows that hold a combination which the reference lacks, at a chosen rate of false alarms."""
+"""Flagging rows that are unlike the reference's, at a chosen rate of false alarms."""
 
 import math
 import warnings
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,37 +11,35 @@ from sklearn.base import BaseEstimator, OutlierMixin
 
 from unseen.errors import check_share
 from unseen.estimators.base import RandomState, TableInput, fit_table, new_table, seed_of
-from unseen.limits import DEFAULT_BUDGET, Limits
-from unseen.search import RarePair, Reference, Scores, Witness
-from unseen.search.calibration import familiarity
-from unseen.search.scores import CodedRows
+from unseen.limits import Limits
+from unseen.search import Reason, Reference
+from unseen.search.surprise import Surprises
 from unseen.tables import TableLike
-from unseen.tables.options import ColumnOptions, Cuts, Kinds, Missing, Names
+from unseen.tables.options import ColumnOptions, Cuts, Kinds, Missing, Name, Names
 
-_LEAST_SAMPLE = 2000
 _ALARMS_IN_SAMPLE = 50  # At a low rate the sample grows, so that the threshold rests on this many of its rows.
-_BUDGET = DEFAULT_BUDGET // 10  # A novel row has a small witness, which is quick to find.
 
 
 class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[misc]
-    """Flags the rows that are less familiar than the reference's own rows, each left out, nearly ever are.
+    """Flags the rows that are more surprising than the reference's own rows, each left out, nearly ever are.
 
-    A row is ranked among those in two ways: by the size, number and expected count of its smallest witnesses, and by
-    its most under-represented pair of values. The worse of its two ranks counts.
+    The order of rows is that of `Scores.surprise`. No witnesses are searched for.
 
     Args:
         false_alarm_rate: The share of rows like the reference's that may be flagged.
+        groups: The column that says whose row each is. By default, identifiers that repeat give the groups.
         missing, min_count, columns, ignore, identifier, kinds, cuts, bins: As for `Reference`.
         n_jobs: Threads; by default one per processor.
         random_state: The seed for the sample of reference rows.
 
     Attributes:
         reference_: The rows given to `fit`.
+        calibration_: The sample of them behind the p-values.
         offset_: The p-value below which a row is flagged: just above `false_alarm_rate`.
 
     >>> rows = [{"sex": "female", "pregnant": "yes"}, {"sex": "male", "pregnant": "no"}] * 50
     >>> NoveltyDetector().fit(rows).explain([{"sex": "male", "pregnant": "yes"}, rows[0]])
-    [<Witness: sex = male and pregnant = yes>, None]
+    [<Reason: sex = male and pregnant = yes: no reference row, 25 expected; ...>, None]
     """
 
     _compares_index = True
@@ -49,6 +48,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         self,
         *,
         false_alarm_rate: float = 0.05,
+        groups: Name | None = None,
         missing: Missing = "value",
         min_count: int = 1,
         columns: Names | None = None,
@@ -61,6 +61,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         random_state: RandomState = 0,
     ) -> None:
         self.false_alarm_rate = false_alarm_rate
+        self.groups = groups
         self.missing = missing
         self.min_count = min_count
         self.columns = columns
@@ -72,12 +73,13 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: object = None) -> Self:
+    def fit(self, X: TableLike, y: object = None, groups: Name | Iterable[object] | None = None) -> Self:
         """Takes the rows as the reference. Warns if they are too few for any row to be flagged.
 
         Args:
             X: The reference rows.
             y: Is ignored.
+            groups: Each row's group, or their column, in place of the detector's own `groups`.
 
         Returns:
             The detector itself.
@@ -87,20 +89,17 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         table = fit_table(self, X)
         seed = seed_of(self.random_state)
         columns = ColumnOptions.among(vars(self))
-        self.reference_ = Reference(table, missing=self.missing, min_count=self.min_count, seed=seed, **vars(columns))
-        shuffled = np.random.default_rng(seed).permutation(len(table))
-        sample = np.sort(shuffled[: max(_LEAST_SAMPLE, math.ceil(_ALARMS_IN_SAMPLE / rate))])
-        scores = self._leave_out(sample)
-        # Rows with a new value lead both orders, or each would let an ordinary pair pass an impossible one. But where
-        # they alone would use up the false alarms, the order by pair must stay free of them.
-        self.new_values_lead_ = bool(np.mean(scores.answers.upper == 1) < 0.9 * rate)
-        self.sample_keys_ = tuple(map(np.sort, _keys(scores, self.new_values_lead_)))
-        self.sample_standing_ = np.sort(_standing(self._ranks(scores)))
+        groups = self.groups if groups is None else groups
+        self.reference_ = Reference(
+            table, groups=groups, missing=self.missing, min_count=self.min_count, seed=seed, **vars(columns)
+        )
+        self.calibration_ = self.reference_.gauge.calibration(self._limits(), math.ceil(_ALARMS_IN_SAMPLE / rate))
         self.offset_ = math.nextafter(rate, 1)
-        if 1 / (len(sample) + 1) > rate:
+        if 1 / (len(self.calibration_) + 1) > rate:
+            units = "reference rows" if self.reference_.index.groups is None else "groups"
             warnings.warn(
                 f"No row can be flagged: a false-alarm rate of {rate:g} takes at least {math.ceil(1 / rate) - 1:,} "
-                f"reference rows, and there are {len(sample):,}.",
+                f"{units}, and there are {len(self.calibration_):,}.",
                 stacklevel=2,
             )
         return self
@@ -112,9 +111,9 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
             X: New rows, with the fitted columns.
 
         Returns:
-            Each row's p-value: how often a reference row, left out, is at least as novel.
+            Each row's p-value: how often a reference row, left out, is at least as surprising.
         """
-        return self._p_values(self._score(X))
+        return self._surprises(X).p_value
 
     def decision_function(self, X: TableLike) -> NDArray[np.float64]:
         """Compares each p-value with `offset_`.
@@ -138,72 +137,37 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: TableLike, y: object = None) -> NDArray[np.int_]:
-        """Fits, and flags each of these rows against all the others.
+    def fit_predict(
+        self, X: TableLike, y: object = None, groups: Name | Iterable[object] | None = None
+    ) -> NDArray[np.int_]:
+        """Fits, and flags each of these rows against those of all other groups.
 
         Args:
             X: The reference rows.
             y: Is ignored.
+            groups: Each row's group, or their column, in place of the detector's own `groups`.
 
         Returns:
             -1 for a flagged row and 1 for any other.
         """
-        scores = self.fit(X)._leave_out(np.arange(len(self.reference_)))
-        return np.where(self._p_values(scores, new=False) < self.offset_, -1, 1)
+        gauge = self.fit(X, groups=groups).reference_.gauge
+        rows = gauge.contents.left_out(np.arange(len(gauge.contents)))
+        return np.where(Surprises(gauge, rows, self._limits, self.calibration_).p_value < self.offset_, -1, 1)
 
-    def explain(self, X: TableLike) -> list[Witness | RarePair | None]:
+    def explain(self, X: TableLike) -> list[Reason | None]:
         """Says why rows are flagged.
 
         Args:
             X: New rows, with the fitted columns.
 
         Returns:
-            For each flagged row its witness or its rare pair, whichever is more unusual; None for any other row.
+            For each flagged row its reason, and None for any other row.
         """
-        scores = self._score(X)
-        by_witness, by_pair = self._ranks(scores)
-        reasons: list[Witness | RarePair | None] = [None] * len(scores)
-        for row in np.flatnonzero(self._p_values(scores) < self.offset_).tolist():
-            pair = scores.rare_pair(row) if by_pair[row] < by_witness[row] else None
-            if pair is not None and pair.seen < self.min_count:  # Then the pair is a witness too.
-                reasons[row] = Witness(pair.conditions, pair.expected)
-            else:
-                reasons[row] = pair or scores.witness(row)
-        return reasons
+        return list(self._surprises(X).reasons_up_to(self.false_alarm_rate))
 
-    def _score(self, X: TableLike) -> Scores:
+    def _surprises(self, X: TableLike) -> Surprises:
         table = new_table(self, X)
-        self.reference_.coding.check_kinds(table)
-        return self._counted(CodedRows.encode(self.reference_.coding, table), None)
+        return self.reference_.surprises(table, self._limits(), self.calibration_)
 
-    def _leave_out(self, rows: NDArray[np.intp]) -> Scores:
-        # With no budget this only codes the rows as new ones would be.
-        return self._counted(self.reference_.leave_one_out(rows, budget=0).rows, rows)
-
-    def _counted(self, rows: CodedRows, without: NDArray[np.intp] | None) -> Scores:
-        limits = Limits(n_jobs=self.n_jobs, budget=_BUDGET)
-        found = self.reference_.index.search(rows.codes, goal="count", without=without, limits=limits)
-        return self.reference_.scores(rows, found, limits, without=without)
-
-    def _ranks(self, scores: Scores) -> NDArray[np.intp]:
-        """By witness and by pair: how many rows of the sample are at least as novel."""
-        pairs = zip(self.sample_keys_, _keys(scores, self.new_values_lead_), strict=True)
-        return np.array([np.searchsorted(sample, keys, side="right") for sample, keys in pairs])
-
-    def _p_values(self, scores: Scores, *, new: bool = True) -> NDArray[np.float64]:
-        # A row of the sample counts itself in its ranks, so a new row must too.
-        at_least = np.searchsorted(self.sample_standing_, _standing(self._ranks(scores) + new), side="right")
-        return (at_least + 1) / (len(self.sample_standing_) + 1)
-
-
-def _keys(scores: Scores, new_values_lead: bool) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Two ways to sort rows from the most novel."""
-    # An ordinary row near a cut point has one smallest witness or two. An impossible value clashes with many columns.
-    by_witness = familiarity(scores.answers.upper, scores.expected * np.maximum(scores.answers.count, 1))
-    leads = new_values_lead & (scores.answers.upper == 1)
-    return by_witness, np.where(leads, -np.inf, -scores.rare_pairs().shortfall)
-
-
-def _standing(ranks: NDArray[np.intp]) -> NDArray[np.complex128]:
-    """Keys that sort by the lower rank, and then by the other."""
-    return np.asarray(ranks.min(axis=0) + 1j * ranks.max(axis=0))
+    def _limits(self) -> Limits:
+        return Limits(n_jobs=self.n_jobs)

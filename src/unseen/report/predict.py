@@ -12,7 +12,7 @@ from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, identifier, sho
 from unseen.rules.certificates import Outcome, Promise
 from unseen.rules.rule_list import Rule
 from unseen.search import Reference
-from unseen.search.summary import UNUSUAL
+from unseen.search.calibration import UNUSUAL
 from unseen.search.witness import WitnessCounts
 from unseen.text import clipped, counted, p_equals, percent, show_confidence
 from unseen.workflows.prediction import Certified, PredictedRow, Predictions
@@ -205,7 +205,7 @@ def _certificate(row: PredictedRow) -> str:
 def _reasons(row: PredictedRow, wording: Wording, sample: int) -> Iterator[str]:
     if row.witness:
         rarity = "unusual" if row.p_value <= UNUSUAL else "ordinary"
-        yield f"A gap like this is {rarity} (p-value {wording.p_value(row.p_value, sample)[1]})."
+        yield f"The row is {rarity} (p-value {wording.p_value(row.p_value, sample)[1]})."
     else:
         yield SEEN
     yield row.verdict

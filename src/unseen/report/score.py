@@ -8,8 +8,9 @@ from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Aside, Block, Conditions, Grid, Only, Page, PageOnly, Row, Rows, Section, TerminalOnly
 from unseen.report.tiers import in_order, tier_figure, tier_name
 from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, about_seen, identifier, most_named
+from unseen.search.calibration import UNUSUAL
 from unseen.search.scores import SELDOM_SHORTFALL
-from unseen.search.summary import UNUSUAL, ScoredRow, Summary
+from unseen.search.summary import ScoredRow, Summary
 from unseen.search.witness import RarePair, WitnessCounts
 from unseen.text import counted, percent, show_count, show_p_value
 
@@ -76,24 +77,26 @@ class _Parts:
         if summary.inexact:
             yield (
                 f"The search was cut short on {counted(summary.inexact, 'row')}: their similarity is a proven lower "
-                "bound, and their p-value may be too high."
+                "bound."
             )
+        if summary.unmeasured:
+            yield f"Time ran out on {counted(summary.unmeasured, 'row')}: their p-value may be too high."
 
     def in_plain_words(self) -> Iterator[str]:
         summary = self.summary
         if summary.unusual and summary.least_familiar:
             first = summary.least_familiar[0]
             name = "".join(f" ({cell})" for cell in identifier(first.identifiers).values() if cell)
-            where = self.wording.witness(first.witness)
-            yield f"The least familiar is row {first.row:,}{name}, where {where}.{self._absence(first)}"
-        if summary.can_flag and not summary.inexact and 0 < summary.unusual < summary.rows:
+            where = f", where {self.wording.witness(first.witness)}.{self._absence(first)}" if first.witness else "."
+            yield f"The least familiar is row {first.row:,}{name}{where}"
+        if summary.can_flag and not summary.unmeasured and 0 < summary.unusual < summary.rows:
             others = counted(summary.rows - summary.unusual, "other row is", "other rows are")
             yield f"The {others} ordinary: the reference's own rows are often as unfamiliar."
 
     def tier_grid(self) -> Iterator[Block]:
         summary, rows = self.summary, []
         for tier in in_order(summary.tiers | summary.own_tiers):
-            count, own = summary.tiers[tier], percent(summary.own_tiers[tier], summary.sample)
+            count, own = summary.tiers[tier], percent(summary.own_tiers[tier], summary.own_tiers.total())
             rows.append((tier_name(tier), f"{count:,}", percent(count, summary.rows), own))
         yield Grid(("similarity", "new rows", "share", "reference's own"), rows)
         if summary.tiers[None]:
@@ -101,8 +104,12 @@ class _Parts:
 
     def tier_figure(self) -> Iterator[Block]:
         summary = self.summary
-        sampled = summary.sample < len(summary.reference)
-        own = f"a sample of {summary.sample:,} reference rows" if sampled else "the reference's own rows"
+        searched = summary.own_tiers.total()
+        own = (
+            f"a sample of {searched:,} reference rows"
+            if searched < len(summary.reference)
+            else "the reference's own rows"
+        )
         yield f"The new rows stand beside {own}, each compared with the others. Similar tables give similar bars."
         yield tier_figure(summary, self.wording.privacy)
 
@@ -115,8 +122,8 @@ class _Parts:
                 row.row,
                 *(row.identifiers[name] for name in named),
                 row.similarity if row.exact else f"{row.similarity} to {row.upper}",
-                show_count(row.witness.expected),
-                show_p_value(row.p_value) + " ordinary" * self._is_ordinary(row.unusual, row.exact),
+                show_count(row.witness.expected) if row.witness else "",
+                show_p_value(row.p_value) + " ordinary" * self._is_ordinary(row.unusual, row.measured),
                 row.witness,
             )
             for row in rows
@@ -148,7 +155,7 @@ class _Parts:
                 WitnessCounts.of(each.witness, each.items, self.summary.reference.index)
             )
             covered = f"{each.rows:,}" if combinations.complete else f"at least {each.rows:,}"
-            verdict = self._verdict(each.unusual, not self.summary.inexact)
+            verdict = self._verdict(each.unusual, not self.summary.unmeasured)
             rows.append((self.wording.witness(each.witness), verdict, covered, expected))
         if rows:
             yield (
@@ -177,7 +184,7 @@ class _Parts:
             yield Grid(("seldom seen", "new rows", "reference rows", "expected"), rows, ("seldom seen",))
 
     def _top(self) -> list[ScoredRow]:
-        return [row for row in self.summary.least_familiar[: self.top] if row.witness]
+        return [row for row in self.summary.least_familiar[: self.top] if row.witness or row.unusual]
 
     def _rarest_pairs(self, most: int) -> list[RarePair]:
         """The pairs that the reference holds too seldom, those that fall shortest first."""
@@ -199,27 +206,27 @@ class _Parts:
         is_telling = len(row.witness) > 1 and expected >= 1 and expected == row.witness.expected
         return f"{text}, though unrelated columns would give about {words}." if is_telling else f"{text}."
 
-    def _is_ordinary(self, unusual: bool, exact: bool) -> bool:
-        return not unusual and exact and self.summary.can_flag
+    def _is_ordinary(self, unusual: bool, measured: bool) -> bool:
+        return not unusual and measured and self.summary.can_flag
 
-    def _verdict(self, unusual: bool, exact: bool) -> str:
+    def _verdict(self, unusual: bool, measured: bool) -> str:
         if unusual:
             return "unusual"
-        return "ordinary" if self._is_ordinary(unusual, exact) else "not known"
+        return "ordinary" if self._is_ordinary(unusual, measured) else "not known"
 
     def _row(self, row: ScoredRow) -> Row:
-        counts, verdict = self._counts(row), self._verdict(row.unusual, row.exact)
+        counts, verdict = self._counts(row), self._verdict(row.unusual, row.measured)
         expected, expected_text = self.wording.expected(counts) if row.witness else (-1.0, "")
         p_value, p_text = self.wording.p_value(row.p_value, self.summary.sample)
         if not row.exact:
             tier, similarity = "not exact", f"{row.similarity} to {row.upper}, not exact"
             lines = ["The search was cut short, so a shorter witness may exist."]
         elif not row.witness:
-            tier, similarity, verdict, lines = "seen", "seen", "ordinary", [SEEN]
+            tier, similarity, lines = "seen", "seen", [SEEN]
         else:
             tier, similarity = f"similarity: {row.similarity}", str(row.similarity)
-            common = self._is_ordinary(row.unusual, row.exact)
-            lines = ["A gap like this is common among the reference's own rows."] if common else []
+            common = self._is_ordinary(row.unusual, row.measured)
+            lines = ["Rows as surprising as this are common among the reference's own."] if common else []
         cells = (verdict, self.wording.witness(row.witness), similarity, expected_text, p_text)
         return Row(
             cells=(f"{row.row:,}", *identifier(row.identifiers).values(), *cells),

@@ -100,7 +100,7 @@ def tier_counts(result: Tiered, privacy: Privacy) -> tuple[list[str], list[Serie
         tables += [("Columns shuffled", _counter(result.shuffled), privacy)]
     elif isinstance(result, Scores):
         tables = [("New rows", tiers_of(result.answers), DISCLOSED)]
-        tables += [("Reference rows", tiers_of(result.calibration().answers), privacy)]
+        tables += [("Reference rows", tiers_of(result.own_answers()), privacy)]
     else:
         tables = [("New rows", result.tiers, DISCLOSED)]
         tables += [("Reference rows", result.own_tiers, privacy)] if isinstance(result, Totals) else []

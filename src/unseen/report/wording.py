@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from unseen.arrays import dense
 from unseen.privacy import FEWEST, Privacy
 from unseen.report.blocks import Aside, Conditions, Grid, Section, Step
-from unseen.search.summary import UNUSUAL
+from unseen.search.calibration import UNUSUAL
 from unseen.search.witness import Witness, WitnessCounts
 from unseen.tables import Codes, Coding, ColumnCoding, Condition
 from unseen.tables.cells import show
@@ -40,7 +40,7 @@ MEANINGS = {
     "Seen": SEEN,
     "Expected": "How many rows would have the combination if its columns were unrelated. "
     "The higher it is, the less chance explains that none does.",
-    "p-value": "How often a reference row, compared with the others, is at least as unfamiliar. A row is called "
+    "p-value": "How often a reference row, compared with the others, is at least as surprising. A row is called "
     f"unusual at {UNUSUAL} or less, which up to 1 in {1 / UNUSUAL:.0f} rows like the reference's reach by chance.",
     "Margin": "Similarity to the predicted class, minus that to the best other class.",
     "Confidence": "An estimate of the chance that a prediction is right. It joins the other scores.",

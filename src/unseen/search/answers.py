@@ -174,6 +174,7 @@ class RarePairs:
     Attributes:
         columns, codes: Two for each row; the columns are -1 where the row has no such pair.
         seen, expected: The reference rows that hold the pair, and how many independent columns would give.
+            `seen` is -1 for a row that the clock kept from being searched.
     """
 
     columns: NDArray[np.int32]
@@ -184,7 +185,7 @@ class RarePairs:
     @property
     def shortfall(self) -> NDArray[np.float64]:
         """expected / (seen + 1), and 0 where the row has no pair."""
-        return self.expected / (self.seen + 1)
+        return np.asarray(self.expected / (self.seen.clip(0) + 1))
 
     def items(self, row: int) -> Items:
         pair = tuple(zip(self.columns[row].tolist(), self.codes[row].tolist(), strict=True))

@@ -1,6 +1,5 @@
-"""The order of rows, and p-values: where a new row stands in it among the reference's own, each left out in turn."""
+"""Surprise and p-values: where a row's evidence stands among that of reference rows, each left out with its group."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,81 +7,151 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.limits import DEFAULT_BUDGET, Limits
-from unseen.search.answers import NO_WITNESS, Answers
-from unseen.search.witness import Witness
+UNUSUAL = 0.05
+"""A row is called unusual when its p-value is at most this, and ordinary otherwise."""
 
-MOST_ROWS = 20_000
-_FIRST_ROWS = 100
-_MOST_WORK = 20 * DEFAULT_BUDGET
+Evidence = NDArray[np.float64]
+"""Rows by kinds of evidence. Each is higher for a stranger row, and NaN where the clock kept it from being measured."""
 
-# NumPy sorts complex numbers by their real part and then their imaginary part, which is the order of rows here.
-Familiarity = NDArray[np.complex128]
+KINDS = NEW_VALUE, PAIR, WINDOWS, DISTANCE = range(4)
+"""A new or far value, a pair of the coding's values in the whole reference, a pair of windows, and the distance."""
 
+LEAST_SHORTFALL = 4.0
+"""A pair is evidence only if its expected count is more than this many times one more than its count."""
 
-def familiarity(sizes: NDArray[np.integer], expected: NDArray[np.float64]) -> Familiarity:
-    """Keys that sort rows from the least familiar: smaller witnesses first, and of those, higher expected counts."""
-    keys = sizes.astype(np.complex128)
-    keys.imag = -np.nan_to_num(expected)
-    return keys
-
-
-def ranking(sizes: NDArray[np.integer], expected: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The positions of rows from the least familiar. Rows that tie keep their order."""
-    return np.argsort(familiarity(sizes, expected), kind="stable")
+# What each kind gives up against the distance, which alone is the best guide to real anomalies. A pair earns some of
+# that back by the logarithm of its shortfall, since one that is all but absent is seldom chance.
+_HANDICAPS = np.array([1.0, 2.5, 3.0, 0.0])
+_MOST_EARNED = 2.0
+_TAIL = 0.1
+_LEAST_SCALE = 0.1
 
 
-def least_familiar_first(witnesses: Sequence[Witness]) -> list[int]:
-    """The `ranking` of rows of which only the witnesses were kept."""
-    sizes = np.array([len(witness) or NO_WITNESS for witness in witnesses], np.int64)
-    expected = np.array([witness.expected for witness in witnesses], np.float64)
-    return [int(position) for position in ranking(sizes, expected)]
+def random_keys(count: int, seed: int) -> NDArray[np.uint64]:
+    """Random numbers that no NumPy release changes: only a bit generator's raw stream is promised to stay."""
+    return np.asarray(np.random.PCG64(seed).random_raw(count))
 
 
-def _shuffled(rows: int, seed: int) -> NDArray[np.intp]:
-    """A random order that no NumPy release changes: only a bit generator's raw stream is promised to stay."""
-    return np.argsort(np.random.PCG64(seed).random_raw(rows), kind="stable")
+def sample_rows(height: int, groups: NDArray[np.int32] | None, most: int, seed: int) -> NDArray[np.intp]:
+    """Up to `most` rows in a random order, which takes one from every group before it takes a second from any."""
+    keys = random_keys(height, seed)
+    if groups is None:
+        rows = np.argpartition(keys, most)[:most] if most < height else np.arange(height)
+        return rows[np.argsort(keys[rows], kind="stable")]
+    rows = np.lexsort((keys, groups))
+    turns = np.arange(height) - np.searchsorted(groups[rows], groups[rows])
+    return rows[np.lexsort([random_keys(height, seed + 1)[groups[rows]], turns])[:most]]
+
+
+def ranking(surprise: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The positions of rows from the most surprising. Rows that tie keep their order."""
+    return np.argsort(-surprise, kind="stable")
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The results of a sample of reference rows, each searched against all the others.
+    """The evidence of a sample of reference rows. Its length is its number of groups, which are what is independent.
 
     Attributes:
+        rows: The positions of the sample's rows.
+        groups, sizes: The group of each, and how many reference rows that has.
+        height: How many rows the reference had.
         complete: False if the clock ended the work early.
     """
 
-    answers: Answers
-    complete: bool
+    rows: NDArray[np.intp]
+    evidence: Evidence
+    groups: NDArray[np.intp]
+    sizes: NDArray[np.intp]
+    height: int
+    complete: bool = True
 
     @classmethod
-    def sample(
-        cls, rows: int, seed: int, search: Callable[[NDArray[np.intp], Limits], Answers], limits: Limits
+    def of(
+        cls, rows: NDArray[np.intp], evidence: Evidence, groups: NDArray[np.int32] | None, height: int, complete: bool
     ) -> Self:
-        """Searches up to MOST_ROWS rows. On a hard table it takes fewer, as many as a fixed amount of work allows."""
-        order = _shuffled(rows, seed)[:MOST_ROWS]
-        parts: list[Answers] = []
-        done, work, affordable = 0, 0, _FIRST_ROWS
-        while done < min(affordable, len(order)) and not (parts and limits.expired):
-            parts.append(search(order[done : min(affordable, max(4 * done, _FIRST_ROWS))], limits))
-            done += len(parts[-1])
-            work += int(parts[-1].work.sum())
-            affordable = done * _MOST_WORK // max(work, 1) * 9 // 10
-        answers = Answers.concat(parts)
-        return cls(answers.take(np.flatnonzero(answers.searched)), complete=not limits.expired)
+        """`groups` has the group of every reference row, if there are groups."""
+        if groups is None:
+            return cls(rows, evidence, rows, np.ones(len(rows), np.intp), height, complete)
+        own = groups[rows].astype(np.intp)
+        return cls(rows, evidence, own, np.bincount(groups[:height])[own], height, complete)
 
     def __len__(self) -> int:
-        return len(self.answers)
+        return len(self._distinct_groups)
 
-    def p_values(self, new: Answers) -> NDArray[np.float64]:
-        """The share of the sample, and the new row itself, that is at least as unfamiliar as each new row.
+    def scaled(self, evidence: Evidence, groups: NDArray[np.integer] | None = None) -> Evidence:
+        """Each kind on one scale: minus the logarithm of its chance, less its handicap.
 
-        Where a search was cut short, the new row is taken at its most familiar and the sample at its least, so that
-        doubt can only raise a p-value.
+        Args:
+            groups: The group of each row, if they are the reference's own. It is not compared with that group.
         """
-        at_least = np.searchsorted(self._sorted, familiarity(new.upper, new.expected), side="right")
-        return (at_least + 1) / (len(self) + 1)
+        scaled = np.nan_to_num(evidence)
+        own = np.full(len(scaled), -1) if groups is None else groups
+        for kind in KINDS:
+            scaled[:, kind] = self._ranks[kind].rarity(scaled[:, kind], own)
+        # A new value has a chance in its own column. But in a wide table, many rows have one in some column.
+        scaled[:, NEW_VALUE] = np.minimum(scaled[:, NEW_VALUE], evidence[:, NEW_VALUE])
+        shortfalls = np.fmax(evidence[:, [PAIR, WINDOWS]], LEAST_SHORTFALL)
+        scaled[:, [PAIR, WINDOWS]] += np.minimum(np.log(shortfalls / LEAST_SHORTFALL), _MOST_EARNED)
+        return np.asarray(scaled - _HANDICAPS)
+
+    def surprise(self, evidence: Evidence, groups: NDArray[np.integer] | None = None) -> NDArray[np.float64]:
+        """The greatest of the `scaled` kinds. The distance breaks ties."""
+        distance = np.nan_to_num(evidence[:, DISTANCE])
+        # Rounding hides the last digit of a logarithm, which may differ from one processor to another.
+        return np.asarray(np.round(self.scaled(evidence, groups).max(axis=1) + distance / (distance + 1) / 1000, 10))
+
+    def p_values(self, surprise: NDArray[np.float64], groups: NDArray[np.int32] | None = None) -> NDArray[np.float64]:
+        """The share of the sample's groups, and the row's own, that is at least as surprising as each row.
+
+        A group counts by the share of its rows that are. Large groups may differ from small ones, so the sample is
+        weighed both by groups and by rows, and the higher share counts.
+
+        Args:
+            groups: The group of each row, if they are the reference's own. One that the sample has is not added again.
+        """
+        ascending, shares = self._tail
+        at_least = len(self) * shares[np.searchsorted(ascending, surprise)]
+        added = 1 if groups is None else ~np.isin(groups, self._distinct_groups)
+        return np.asarray((np.round(at_least, 9) + added).clip(1) / (len(self) + added))
 
     @cached_property
-    def _sorted(self) -> Familiarity:
-        return np.sort(familiarity(self.answers.lower, np.where(self.answers.exact, self.answers.expected, np.inf)))
+    def _distinct_groups(self) -> NDArray[np.intp]:
+        return np.unique(self.groups)
+
+    @cached_property
+    def _ranks(self) -> list["_Ranks"]:
+        return [_Ranks(self.evidence[:, kind], self.groups) for kind in KINDS]
+
+    @cached_property
+    def _tail(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The sample's surprises in order, and the share of the sample from each one on, and from past the last."""
+        surprise = self.surprise(self.evidence, self.groups)
+        order = np.argsort(surprise, kind="stable")
+        by_group = 1 / np.bincount(self.groups)[self.groups]
+        tails = [weights[order][::-1].cumsum()[::-1] / weights.sum() for weights in (by_group, by_group * self.sizes)]
+        return surprise[order], np.append(np.maximum(*tails), 0)
+
+
+class _Ranks:
+    """One kind of a sample's evidence, in order.
+
+    A rank is not moved by how extreme the rows above it are, so a few dirty reference rows hide nothing.
+    """
+
+    def __init__(self, values: NDArray[np.float64], groups: NDArray[np.intp]) -> None:
+        self._sorted = np.sort(values)
+        self._by_group = np.sort(groups + 1j * values)  # NumPy sorts complex numbers by their real part first.
+        self._top_group = groups[values.argmax()] if len(values) else -1
+        self._top = values.max(initial=0)
+        self._top_of_others = values[groups != self._top_group].max(initial=0)
+        tail = self._sorted[int((1 - _TAIL) * (len(values) - 1)) :]
+        self._scale = max(tail.mean() - tail[0] if len(tail) else 0, _LEAST_SCALE * max(self._top, 1))
+
+    def rarity(self, values: NDArray[np.float64], groups: NDArray[np.integer]) -> NDArray[np.float64]:
+        """Minus the logarithm of each value's rank among other groups, as a share. It rises on past their greatest."""
+        size = len(self._sorted)
+        at_least = size - np.searchsorted(self._sorted, values)
+        own = np.searchsorted(self._by_group, groups + 1) - np.searchsorted(self._by_group, groups + 1j * values)
+        beyond = (values - np.where(groups == self._top_group, self._top_of_others, self._top)).clip(0)
+        return np.asarray(np.log((size + 1) / (at_least - own + 1)) + 2 * np.log1p(beyond / self._scale))

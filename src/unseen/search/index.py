@@ -59,11 +59,20 @@ class Index:
         missing: "value" makes a missing cell a value of its own. With "unknown", a missing reference cell matches
             nothing, and a missing cell of a new row takes whichever of the column's levels gives the smallest witness.
         min_count: A combination that fewer rows hold counts as unseen.
+        groups: Each row's group. A row that is left out then takes its whole group with it.
     """
 
-    def __init__(self, codes: Codes, levels: ArrayLike, *, missing: Missing = "value", min_count: int = 1) -> None:
+    def __init__(
+        self,
+        codes: Codes,
+        levels: ArrayLike,
+        *,
+        missing: Missing = "value",
+        min_count: int = 1,
+        groups: NDArray[np.int32] | None = None,
+    ) -> None:
         check_choice("missing", missing, ("value", "unknown"))
-        self.codes, self.missing = codes, missing
+        self.codes, self.missing, self.groups = codes, missing, groups
         self.levels = np.ascontiguousarray(levels, dtype=np.int32)
         self.min_count = whole_number("min_count", min_count, 1)
 
@@ -82,7 +91,13 @@ class Index:
 
     def __getstate__(self) -> dict[str, Any]:
         codes = self.codes.astype(np.min_scalar_type(-1 - int(self.levels.max(initial=0))))  # Mostly a byte per cell.
-        return {"codes": codes, "levels": self.levels, "missing": self.missing, "min_count": self.min_count}
+        return {
+            "codes": codes,
+            "levels": self.levels,
+            "missing": self.missing,
+            "min_count": self.min_count,
+            "groups": self.groups,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Index.__init__(self, **state | {"codes": state["codes"].astype(np.int32)})
@@ -195,9 +210,27 @@ class Index:
         rows = _core.Rows(self._for_core(row, choosing=False), None, self._mask(columns), None)
         return int(self._core.count(rows, kernel())[0])
 
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """For each column in turn, how many rows hold each of its levels, and then how many are missing."""
+        ends = np.cumsum(self.levels + self._has_missing)
+        return np.insert(self._core.item_counts(), ends[~self._has_missing], 0)
+
+    def slots(self, columns: NDArray[np.intp] | int, codes: NDArray[np.integer]) -> NDArray[np.intp]:
+        """Where some cells are in `counts`."""
+        return np.asarray(self._starts[columns] + np.where(codes == MISSING, self.levels[columns], codes))
+
+    def counts_of(self, column: int) -> NDArray[np.int64]:
+        """One column's part of `counts`."""
+        return self.counts[self._starts[column] : self._starts[column + 1]]
+
     def cost(self, answers: Answers) -> int:
         """The steps that a search took. On a tall table, fetching each row's bitsets costs more than its tree."""
         return int(answers.work.sum() + len(answers) * (_STEPS_PER_ROW + self.codes.size // _CELLS_PER_STEP))
+
+    @cached_property
+    def _starts(self) -> NDArray[np.intp]:
+        return np.append(0, np.cumsum(self.levels + 1))
 
     @cached_property
     def _pairs(self) -> _core.RarePairs:
@@ -240,7 +273,7 @@ class Index:
                 mask = ~later if mask is None else mask & ~later
             for first, block in _blocks(codes if later is None else np.where(later, 0, codes[chosen])):
                 own = None if left_out is None else left_out[chosen][first : first + len(block)]
-                rows = _core.Rows(self._for_core(block, choosing=choosing), own, mask, choices)
+                rows = _core.Rows(self._for_core(block, choosing=choosing), own, mask, choices, self.groups)
                 yield rows, limits.core(codes.shape[0], done)
                 done += len(block)
 

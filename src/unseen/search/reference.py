@@ -1,25 +1,29 @@
 """The reference: the table that rows are compared with."""
 
-from collections.abc import Callable, Mapping
-from copy import copy
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, cast, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from unseen.errors import InputError, option, whole_number
 from unseen.limits import DEFAULT_BUDGET, Limits, Progress
 from unseen.parallel.partitions import Partitioned, is_dask_frame, map_partitions
 from unseen.search.answers import Answers, RarePairs
 from unseen.search.calibration import Calibration
+from unseen.search.contents import Contents, GroupKeys
+from unseen.search.gauge import Columns, Gauge
 from unseen.search.index import Index
-from unseen.search.scores import FIELD_TYPES, CodedRows, Nearest, Scores
-from unseen.search.storing import codes_from_data, codes_to_data, ends_from_data, ends_to_data
+from unseen.search.rows import CodedRows
+from unseen.search.scores import FIELD_TYPES, Nearest, Scores
+from unseen.search.storing import from_data, to_data
+from unseen.search.surprise import Surprises
 from unseen.search.witness import MinimalWitnesses
-from unseen.tables import UNSEEN, Codes, Coding, ColumnOptions, Condition, Table, TableLike, as_table
+from unseen.tables import Codes, Coding, ColumnOptions, Table, TableLike, as_table
 from unseen.tables.cells import name_key
-from unseen.tables.ends import ColumnEnds
 from unseen.tables.learning import cut_note
 from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
 from unseen.text import listed
@@ -29,8 +33,15 @@ if TYPE_CHECKING:
     import pandas
     from distributed import Client
 
-Columns = tuple[int, ...] | None
-"""Positions among the columns that a reference compares, or None for all."""
+_ADDING = threading.Lock()
+_SURPRISE_SHARE = 0.5
+
+
+class Prepared(NamedTuple):
+    """What all the blocks of a long table are compared with: the calibration, and the reference's own similarities."""
+
+    calibration: Calibration
+    own_answers: Answers
 
 
 class Reference:
@@ -42,6 +53,8 @@ class Reference:
     Args:
         data: A NumPy array, SciPy sparse matrix, list of rows, data frame or result of `read_table`.
         label: The column to predict, which is never part of a witness.
+        groups: The column that says whose row each is, or an array with each row's group. A reference row is left out
+            together with its group. By default, identifiers that repeat give the groups.
         columns: The only columns to use.
         ignore: Columns to leave out.
         identifier: The identifier columns, "auto" to guess them, or None for none.
@@ -51,7 +64,7 @@ class Reference:
         missing: "value" makes a missing cell a value of its own. "unknown" gives the least similarity over all
             ways of filling in the missing cells, on both sides.
         min_count: A combination that fewer reference rows hold counts as unseen.
-        seed: Chooses the sample of reference rows behind the p-values.
+        seed: Chooses the samples of reference rows behind surprise and the p-values.
 
     Attributes:
         notes: The guesses that were made.
@@ -67,6 +80,7 @@ class Reference:
         data: TableLike,
         *,
         label: Name | None = None,
+        groups: Name | Iterable[object] | None = None,
         columns: Names | None = None,
         ignore: Names | None = (),
         identifier: Names | None = "auto",
@@ -85,15 +99,18 @@ class Reference:
             raise InputError(
                 f"{option('min_count')} is {min_count:,}, but {table.source} has only {len(table):,} rows."
             )
-        coding = Coding.of(table, options)
-        extremes = ColumnEnds({}).extended(coding, table, 0)  # Before the codes exist, for a lower peak of memory.
-        index = Index(coding.encode_narrow(table), coding.levels, missing=missing, min_count=min_count)
-        self._hold(coding, index, extremes, seed, table.notes)
-        if coding.cut_whole_numbers:
-            self.notes += (cut_note(coding.cut_whole_numbers),)
+        if isinstance(groups, Name):
+            coding, groups = _coding_with_groups(table, options, table.find(groups)), None
+        else:
+            coding = Coding.of(table, options)
+        keys, seed = GroupKeys.of(table, coding, groups), whole_number("seed", seed, 0)
+        contents, group_notes = Contents.of(table, coding, keys, missing=missing, min_count=min_count, seed=seed)
+        self.gauge = Gauge(contents)
+        cut_notes = [cut_note(coding.cut_whole_numbers)] if coding.cut_whole_numbers else []
+        self.notes = tuple(dict.fromkeys([*table.notes, *coding.notes, *group_notes, *cut_notes]))
 
     def to_dict(self) -> dict[str, Any]:
-        """The reference as JSON data. It contains the coded rows, so guard it as you do the table.
+        """The reference and its calibration as JSON data. It contains the coded rows, so guard it as you do the table.
 
         Returns:
             What `from_dict` takes.
@@ -101,42 +118,38 @@ class Reference:
         >>> Reference.from_dict(Reference(["00", "11"]).to_dict())
         <Reference of 2 rows and 2 columns: 'x1', 'x2'>
         """
-        return {
-            "coding": self.coding.to_dict(),
-            "extremes": ends_to_data(self.extremes),
-            "codes": codes_to_data(self.index.codes),
-            "missing": self.index.missing,
-            "min_count": self.index.min_count,
-            "seed": self.seed,
-            "notes": list(self.notes),
-        }
+        return to_data(self.gauge) | {"notes": list(self.notes)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """The inverse of `to_dict`, which has an example.
 
         Args:
-            data: What `to_dict` gave. A saved model keeps only the coding, extremes and codes; the rest have defaults.
+            data: What `to_dict` gave. Format 1 has only the coding, extremes and codes, and its intervals then serve
+                as its fine levels.
 
         Returns:
             A reference that gives the same scores.
 
         Raises:
-            ValueError: If the codes or the extremes do not fit the coding.
+            ValueError: If the parts do not fit together.
         """
-        coding = Coding.from_dict(data["coding"])
-        codes = codes_from_data(data["codes"], coding.levels)
-        extremes = ends_from_data(data["extremes"], coding, codes.shape[0])
-        index = Index(codes, coding.levels, missing=data.get("missing", "value"), min_count=data.get("min_count", 1))
         reference = cls.__new__(cls)
-        reference._hold(coding, index, extremes, data.get("seed", 0), tuple(data.get("notes", ())))
+        reference.gauge = from_data(data)
+        reference.notes = tuple(dict.fromkeys([*map(str, data.get("notes", ())), *reference.coding.notes]))
         return reference
 
-    def _hold(self, coding: Coding, index: Index, extremes: ColumnEnds, seed: int, notes: tuple[str, ...] = ()) -> None:
-        self.coding, self.index, self.seed = coding, index, whole_number("seed", seed, 0)
-        self.notes = tuple(dict.fromkeys(notes + coding.notes))
-        self.extremes = extremes
-        self._calibrations: dict[tuple[Columns, int | None], Calibration] = {}
+    @property
+    def coding(self) -> Coding:
+        return self.gauge.contents.coding
+
+    @property
+    def index(self) -> Index:
+        return self.gauge.contents.index
+
+    @property
+    def seed(self) -> int:
+        return self.gauge.contents.seed
 
     @property
     def codes(self) -> Codes:
@@ -181,12 +194,12 @@ class Reference:
         progress: Progress | None = None,
         client: "Client | None" = None,
     ) -> "Scores | dask.dataframe.DataFrame":
-        """The similarity and witness of each new row. A search that is cut short gives proven bounds.
+        """The similarity, witness and surprise of each new row. A search that is cut short gives proven bounds.
 
         Args:
             new: A table with the reference's columns, in any order. Other columns are ignored.
-            columns: Restricts the similarity to these columns.
-            time_limit: Seconds for the whole search. P-values and rare pairs get as long again when first used.
+            columns: Restricts the similarity and the surprise to these columns.
+            time_limit: Seconds for the whole search. Surprise and rare pairs get as long again when first used.
             n_jobs: Threads; by default one per processor.
             budget: Steps of work for each row; None for no limit. Unlike a clock, it gives the same result every time.
             progress: Called with the rows done and their total.
@@ -216,20 +229,25 @@ class Reference:
         columns: Columns = None,
         *,
         client: "Client | None" = None,
-        calibration: Calibration | None = None,
+        prepared: Prepared | None = None,
     ) -> Scores:
         """The one call behind `score`, each partition of a Dask data frame, and each block of `unseen score`.
 
         Args:
-            calibration: For a block of a longer table, the sample that all blocks share. Their time limit is shared
-                too, so the rare pairs get no clock of their own.
+            prepared: For a block of a longer table, what all blocks share. Their time limit is shared too, so surprise
+                and the rare pairs get no clock of their own.
         """
-        rows = CodedRows.encode(self.coding, block)
-        answers = self.index.best_witnesses(rows.codes, columns, limits, client)
-        if calibration is None:
-            return self.scores(rows, answers, limits, columns)
-        rare_pairs = partial(self._rare_pairs, rows.codes, limits.with_grace, None, columns)
-        return Scores(rows, answers, lambda: calibration, rare_pairs)
+        gauge = self.gauge.on(columns)
+        rows = CodedRows.encode(gauge.contents.coding, block)
+        search = partial(gauge.contents.index.best_witnesses, rows.codes, columns, limits, client)
+        if prepared is None:
+            return _scores(gauge, rows, search(), limits)
+        surprises = Surprises(
+            gauge, rows, limits.share(_SURPRISE_SHARE).without_progress().with_grace, prepared.calibration
+        )
+        surprises.measure()  # The verdict comes first, since a hard search takes all the time that there is.
+        rare_pairs = partial(_rare_pairs, gauge, rows, limits.with_grace)
+        return Scores(rows, search(), surprises, lambda: prepared.own_answers, rare_pairs)
 
     def leave_one_out(
         self,
@@ -240,7 +258,7 @@ class Reference:
         budget: int | None = DEFAULT_BUDGET,
         progress: Progress | None = None,
     ) -> Scores:
-        """Scores each reference row against all the others, as `score` would if it were new.
+        """Scores each reference row against all those of other groups, as `score` would if it were new.
 
         Args:
             rows: The positions of the rows to score; by default all.
@@ -255,42 +273,30 @@ class Reference:
         >>> Reference(["00", "00", "11"]).leave_one_out().seen.tolist()
         [True, True, False]
         """
-        limits = Limits(time_limit, n_jobs, budget, progress)
-        sample = np.arange(len(self))
-        sample = sample if rows is None else sample.take(np.asarray(rows, np.intp))
-        coded = self._left_out(sample)
-        answers = self.index.search(coded.codes, goal="best", without=sample, limits=limits)
-        return self.scores(coded, answers, limits, without=sample)
+        return self.score_own(rows, Limits(time_limit, n_jobs, budget, progress))
 
-    def scores(
-        self,
-        rows: CodedRows,
-        answers: Answers,
-        limits: Limits,
-        columns: Columns = None,
-        without: NDArray[np.intp] | None = None,
-    ) -> Scores:
-        """Wraps what a search of this reference's index found."""
-        # What is computed later must be about the reference as it is now, and must not hold the caller's callback.
-        now, limits = copy(self), limits.without_progress()
-        calibration = partial(now._calibrate_later, limits, columns)
-        rare_pairs = partial(now._rare_pairs, rows.codes, limits.restarted, without, columns)
-        return Scores(rows, answers, calibration, rare_pairs)
+    def score_own(self, rows: ArrayLike | None, limits: Limits, table: Table | None = None) -> Scores:
+        """The call behind `leave_one_out`. With `table`, those rows as they were given, reasons have their values."""
+        gauge = self.gauge
+        own = np.arange(len(gauge.contents))
+        own = own if rows is None else own.take(np.asarray(rows, np.intp))
+        coded = gauge.contents.left_out(own, table)
+        answers = gauge.contents.index.search(coded.codes, goal="best", without=own, limits=limits)
+        return _scores(gauge, coded, answers, limits)
+
+    def surprises(self, new: TableLike, limits: Limits, calibration: Calibration | None = None) -> Surprises:
+        """The surprise, p-value and reason of each new row, with no search for witnesses."""
+        gauge = self.gauge
+        rows = CodedRows.encode(gauge.contents.coding, self._checked(new))
+        return Surprises(gauge, rows, limits.without_progress().restarted, calibration)
 
     def calibration(self, limits: Limits | None = None, columns: Columns = None) -> Calibration:
-        """The leave-one-out sample behind the p-values. It is searched once, unless a clock cuts it short."""
-        limits = limits or Limits()
-        if (known := self._calibrations.get((columns, limits.budget))) is not None:
-            return known
+        """The sample of left-out rows behind the p-values. It is measured once, unless a clock cuts it short."""
+        return self.gauge.on(columns).calibration(limits or Limits())
 
-        def search(sample: NDArray[np.intp], limits: Limits) -> Answers:
-            codes = self._left_out(sample).codes
-            return self.index.search(codes, goal="best", without=sample, columns=columns, limits=limits)
-
-        calibration = Calibration.sample(len(self), self.seed, search, limits)
-        if calibration.complete:
-            self._calibrations[columns, limits.budget] = calibration
-        return calibration
+    def prepare(self, limits: Limits) -> Prepared:
+        """Does now, within the limits, what the blocks of a long table will share."""
+        return Prepared(self.gauge.calibration(limits.with_grace()), self.gauge.own_answers(limits))
 
     def witnesses(
         self,
@@ -343,11 +349,14 @@ class Reference:
         codes = self.coding.encode(self._checked(new), mark_later=True)
         return Nearest(*self.index.nearest(codes, limits=Limits(n_jobs=n_jobs)))
 
-    def add(self, rows: TableLike) -> None:
+    def add(self, rows: TableLike, *, groups: Iterable[object] | None = None) -> None:
         """Adds rows. The cut points stay, so no similarity can fall, and scores made earlier do not change.
+
+        Several threads may add at once. The calibration is kept until the reference has grown by a twentieth.
 
         Args:
             rows: A table with the reference's columns.
+            groups: Each row's group, if the reference was given its own as an array.
 
         >>> reference = Reference(["00", "11"])
         >>> reference.add(["01"])
@@ -355,10 +364,8 @@ class Reference:
         [True]
         """
         table = as_table(rows)
-        coding = self.coding.extended(table)
-        codes = _stacked(self.codes, coding.encode(table))
-        index = Index(codes, coding.levels, missing=self.index.missing, min_count=self.index.min_count)
-        self._hold(coding, index, self.extremes.extended(coding, table, len(self)), self.seed, self.notes)
+        with _ADDING:
+            self.gauge = self.gauge.extended(self.gauge.contents.extended(table, groups))
 
     def _checked(self, new: TableLike) -> Table:
         table = as_table(new)
@@ -380,33 +387,29 @@ class Reference:
             positions.add(place)
         return tuple(sorted(positions))
 
-    def _left_out(self, sample: NDArray[np.intp]) -> CodedRows:
-        """Reference rows as they would be coded if they were new."""
-        codes, lone = self.index.codes[sample].astype(np.int32), self.extremes.lone_cells(self.coding)
-        conditions = {
-            (place, column): lone[row, column]
-            for row, column in lone
-            for place in np.flatnonzero(sample == row).tolist()
-        }
-        for cell in conditions:
-            codes[cell] = UNSEEN
-        return CodedRows(self.coding, codes, partial(_look_up, conditions))
 
-    def _calibrate_later(self, limits: Limits, columns: Columns) -> Calibration:
-        return self.calibration(limits.restarted(), columns)
+def _coding_with_groups(table: Table, options: ColumnOptions, name: str) -> Coding:
+    """The column of groups is not compared, and is carried to the output as an identifier is."""
+    coding = Coding.of(table, options.ignoring([name]))
+    identifiers = tuple(each for each in table.names if each == name or each in coding.identifiers)
+    return replace(coding, identifiers=identifiers, groups=(name,))
 
-    def _rare_pairs(
-        self,
-        codes: Codes,
-        limits: Callable[[], Limits],
-        without: NDArray[np.intp] | None,
-        columns: Columns,
-        floor: float,
-        min_seen: int,
-    ) -> RarePairs:
-        return self.index.rare_pairs(
-            codes, floor=floor, min_seen=min_seen, without=without, columns=columns, limits=limits()
-        )
+
+def _scores(gauge: Gauge, rows: CodedRows, answers: Answers, limits: Limits) -> Scores:
+    """What is computed later gets a clock of its own, and must not hold the caller's callback."""
+    later = limits.without_progress().restarted
+    own_answers = partial(_own_answers, gauge, later)
+    return Scores(rows, answers, Surprises(gauge, rows, later), own_answers, partial(_rare_pairs, gauge, rows, later))
+
+
+def _own_answers(gauge: Gauge, limits: Callable[[], Limits]) -> Answers:
+    return gauge.own_answers(limits())
+
+
+def _rare_pairs(gauge: Gauge, rows: CodedRows, limits: Callable[[], Limits], floor: float, min_seen: int) -> RarePairs:
+    return gauge.contents.index.rare_pairs(
+        rows.codes, floor=floor, min_seen=min_seen, without=rows.own, columns=gauge.columns, limits=limits()
+    )
 
 
 def _score_partition(
@@ -417,15 +420,3 @@ def _score_partition(
     # Without rows, pandas cannot tell that a column holds text.
     text = {name: "string" for name in frame.columns if FIELD_TYPES.get(name, str) is str}
     return frame.set_axis(partition.index).astype(text)
-
-
-def _look_up(cells: Mapping[tuple[int, int], Condition], row: int, column: int) -> Condition:
-    return cells[row, column]
-
-
-def _stacked(old: Codes, new: Codes) -> Codes:
-    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
-        return np.concatenate([old, new])
-    from scipy import sparse
-
-    return sparse.vstack([sparse.csr_array(old), sparse.csr_array(new)], format="csr")

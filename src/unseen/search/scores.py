@@ -1,21 +1,22 @@
 """The results of comparing rows with a reference."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen.records import Backend, Fields, Tabular, frame_of
-from unseen.search.answers import Answers, Items, RarePairs
-from unseen.search.calibration import Calibration, ranking
+from unseen.search.answers import Answers, RarePairs
+from unseen.search.calibration import UNUSUAL
+from unseen.search.reason import Reason
+from unseen.search.rows import CodedRows
+from unseen.search.surprise import Surprises
 from unseen.search.witness import RarePair, Witness
-from unseen.tables import MISSING, UNSEEN, Codes, Coding, Condition, Table, TableLike, as_table
-from unseen.tables.cells import free_name
-from unseen.text import html_table, show_count
+from unseen.text import ROWS_SHOWN, html_table, show_p_value
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoDataFrame
@@ -30,80 +31,28 @@ FIELD_TYPES: dict[str, type] = {
     "p_value": float,
     "witness": str,
     "rare_pair": str,
+    "surprise": float,
+    "reason": str,
 }
 FIELDS = tuple(FIELD_TYPES)
 _ROWS_SHOWN = 10
 
 
-@dataclass(frozen=True, eq=False)
-class CodedRows:
-    """Some rows under a reference's coding.
-
-    Attributes:
-        unseen_condition: By row and column, the condition for a value that has no level.
-        table: The rows as they were given, unless they are the reference's own.
-    """
-
-    coding: Coding
-    codes: Codes
-    unseen_condition: Callable[[int, int], Condition]
-    table: Table | None = None
-    _conditions: dict[tuple[int, int], Condition] = field(default_factory=dict)
-
-    @classmethod
-    def encode(cls, coding: Coding, rows: TableLike) -> Self:
-        table = as_table(rows)
-        return cls(coding, coding.encode(table, mark_later=True), partial(coding.unseen_condition, table), table)
-
-    def conditions(self, row: int, items: Items) -> tuple[Condition, ...]:
-        """What some of a row's items stand for."""
-        return tuple([self._conditions.get(item) or self._condition(row, *item) for item in items])
-
-    def witness(self, row: int, items: Items, expected: float) -> Witness:
-        guessed = self._has_gap[row] and [c for c, code in items if code >= 0 and self.codes[row, c] == MISSING]
-        assumed = tuple(self.coding.names[column] for column in guessed) if guessed else ()
-        return Witness(self.conditions(row, items), expected, assumed)
-
-    def identifiers(self, taken: Collection[str] = ()) -> dict[str, list[str]]:
-        """The identifier columns that the rows have, as written, under names that are not `taken`."""
-        if self.table is None:
-            return {}
-        columns: dict[str, list[str]] = {}
-        for name in self.coding.identifiers:
-            if self.table.locate(name) is not None:
-                columns[free_name(name, (*taken, *columns))] = self.table.text(name).tolist()
-        return columns
-
-    @cached_property
-    def later_notes(self) -> list[str]:
-        """A note for each column that is left out for some rows, because they are later than the reference."""
-        return self.coding.later_notes(self.codes)
-
-    @cached_property
-    def _has_gap(self) -> list[bool]:
-        """Whether each row has a missing cell. Reading one cell of an array is slow, above all if it is sparse."""
-        return list(map(bool, (self.codes == MISSING).sum(axis=1).tolist()))
-
-    def _condition(self, row: int, column: int, code: int) -> Condition:
-        if code == UNSEEN:
-            return self.unseen_condition(row, column)
-        self._conditions[column, code] = self.coding.columns[column].condition(code)
-        return self._conditions[column, code]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores(Tabular):
-    """Each row's similarity and witness, from `Reference.score`. The arrays are in the order of the rows.
+    """Each row's similarity, witness, surprise and reason, from `Reference.score`. The arrays follow the rows.
 
     Attributes:
         similarity, upper: Proven bounds on each row's similarity.
         exact: Whether they meet.
         seen: Whether the row has no witness.
         expected: The expected count of its witness.
-        p_value: How often a reference row, left out, is at least as unfamiliar.
-        ranking: The rows' positions, least familiar first.
+        surprise: How unusual the row is.
+        p_value: How often a reference row, left out, is at least as surprising.
+        ranking: The rows' positions, most surprising first.
         notes: Warnings about the new table.
-        rows, answers, calibration, find_rare_pairs: The coded rows and the searches, from which all that is made.
+        rows, answers, surprises, find_rare_pairs: The coded rows and the searches, from which all that is made.
+        own_answers: Searches a sample of the reference's own rows, to compare similarities with.
 
     >>> import unseen
     >>> scores = unseen.Reference(["00", "11"]).score(["11", "01"])
@@ -113,7 +62,8 @@ class Scores(Tabular):
 
     rows: CodedRows
     answers: Answers
-    calibration: Callable[[], Calibration]
+    surprises: Surprises
+    own_answers: Callable[[], Answers]
     find_rare_pairs: Callable[[float, int], RarePairs]
     _rare_pairs: dict[tuple[float, int], RarePairs] = field(default_factory=dict)
 
@@ -145,15 +95,20 @@ class Scores(Tabular):
         """How many reference rows would match the witness if the columns were independent; NaN for a seen row."""
         return self.answers.expected
 
-    @cached_property
-    def p_value(self) -> NDArray[np.float64]:
-        """How often a reference row, left out, is at least as unfamiliar. The first use searches a sample of them."""
-        return self.calibration().p_values(self.answers)
+    @property
+    def surprise(self) -> NDArray[np.float64]:
+        """How unusual each row is: roughly, minus the natural logarithm of the chance of its strongest evidence."""
+        return self.surprises.surprise
 
-    @cached_property
+    @property
+    def p_value(self) -> NDArray[np.float64]:
+        """How often a reference row, left out with its group, is at least as surprising."""
+        return self.surprises.p_value
+
+    @property
     def ranking(self) -> NDArray[np.intp]:
-        """The rows' positions, least familiar first: by the size of the witness, then by its expected count."""
-        return ranking(self.answers.upper, self.expected)
+        """The rows' positions, most surprising first."""
+        return self.surprises.ranking
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -161,6 +116,21 @@ class Scores(Tabular):
         if self.rows.table is None:
             return ()
         return (*self.rows.coding.mismatches(self.rows.table), *self.rows.later_notes)
+
+    def reason(self, row: int) -> Reason:
+        """What is most unusual about a row. For an ordinary row that is no more than chance.
+
+        Args:
+            row: The row's position.
+
+        Returns:
+            The box behind its surprise, which prints as a sentence.
+
+        >>> import unseen
+        >>> print(unseen.Reference({"age": range(18, 89)}).score({"age": [1]}).reason(0))
+        age is 1; the reference has 18 to 88
+        """
+        return next(self.surprises.reasons([range(len(self))[row]]))
 
     def witness(self, row: int) -> Witness:
         """Of the row's smallest witnesses, the one with the highest expected count that the limits let it find.
@@ -220,25 +190,33 @@ class Scores(Tabular):
         return {**self.rows.identifiers(taken=("row", *FIELDS)), **self._findings()}
 
     def to_frame(self, backend: Backend = "pandas") -> "IntoDataFrame":
-        """The records as a data frame. Witnesses and rare pairs are text, which is empty where a row has none.
+        """The records as a data frame. Witnesses, rare pairs and reasons are text, or empty where a row has none.
+
+        Only an unusual row has a reason here.
 
         Args:
             backend: "pandas", "polars" or "pyarrow".
 
         Returns:
-            The identifier columns, then similarity, upper, exact, seen, expected, p_value, witness and rare_pair.
+            The identifier columns, then similarity, upper, exact, seen, expected, p_value, witness, rare_pair,
+            surprise and reason.
 
         >>> import unseen
         >>> unseen.Reference(["00", "11"]).score(["11", "01"]).to_frame()["witness"].tolist()
         ['', 'x1 = 0 and x2 = 1']
         """
         fields: Fields = {**self.rows.identifiers(taken=FIELDS), **self._findings()}
-        fields["rare_pair"] = (pair or "" for pair in fields["rare_pair"])
+        for name in ("rare_pair", "reason"):
+            fields[name] = (each or "" for each in fields[name])
         return frame_of(fields, backend)
 
     def _findings(self) -> Fields:
-        arrays = {name: getattr(self, name) for name, kind in FIELD_TYPES.items() if kind is not str}
-        return {**arrays, "witness": self._witnesses(), "rare_pair": self.seldom_pairs()}
+        texts: Fields = {
+            "witness": self._witnesses(),
+            "rare_pair": self.seldom_pairs(),
+            "reason": self.surprises.reasons_up_to(UNUSUAL),
+        }
+        return {name: texts[name] if name in texts else getattr(self, name) for name in FIELDS}
 
     def _witnesses(self) -> Iterator[Witness]:
         """Each row's witness in turn, without the cost of indexing arrays row by row."""
@@ -255,15 +233,20 @@ class Scores(Tabular):
         return f"{self.similarity[row]}" + ("" if self.exact[row] else f" to {self.upper[row]}")
 
     def _repr_html_(self) -> str:
+        shown = self.ranking[:ROWS_SHOWN]
+        reasons = self.surprises.reasons(shown[self.p_value[shown] <= UNUSUAL])
         rows = (
-            (row, self._bounds(row), *(("", "(seen)") if self.seen[row] else self._in_words(row)))
-            for row in self.ranking.tolist()
+            (
+                row,
+                show_p_value(self.p_value[row]),
+                next(reasons, "(ordinary)"),
+                self._bounds(row),
+                "(seen)" if self.seen[row] else self.witness(row),
+            )
+            for row in shown.tolist()
         )
-        lines = (f"{self._heading()}. The least familiar come first.", *self.notes)
-        return html_table(lines, ("position", "similarity", "expected", "witness"), rows, len(self))
-
-    def _in_words(self, row: int) -> tuple[str, Witness]:
-        return show_count(self.expected[row]), self.witness(row)
+        lines = (f"{self._heading()}. The most surprising come first.", *self.notes)
+        return html_table(lines, ("position", "p-value", "reason", "similarity", "witness"), rows, len(self))
 
     def __repr__(self) -> str:
         lines = [self._heading(), *self.notes, "position  similarity  witness"]

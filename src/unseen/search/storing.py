@@ -1,15 +1,106 @@
 """The parts of a reference as JSON data. Reading checks them, since the core trusts the codes that it is given."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen import _core
+from unseen.errors import whole_number
 from unseen.files.archive import packed, require, unpacked, within
+from unseen.limits import Limits
+from unseen.search.calibration import KINDS, Calibration
+from unseen.search.contents import Contents
+from unseen.search.gauge import Gauge
+from unseen.search.index import Index
 from unseen.tables import MISSING, Codes, Coding
 from unseen.tables.ends import ColumnEnds
+from unseen.tables.fine import MOST_CUTS, FineColumn
 
 _SPARSE_ARRAYS = ("data", "indices", "indptr")
+
+
+def to_data(gauge: Gauge) -> dict[str, Any]:
+    """The contents and their calibration, which is made now if it has not been."""
+    contents, index, calibration = gauge.contents, gauge.contents.index, gauge.calibration(Limits())
+    return {
+        "coding": contents.coding.to_dict(),
+        "extremes": ends_to_data(contents.extremes),
+        "codes": codes_to_data(index.codes),
+        "missing": index.missing,
+        "min_count": index.min_count,
+        "seed": contents.seed,
+        "levels": list(map(_fine_to_data, contents.fine.values())),
+        "groups": None if index.groups is None else packed(index.groups, "<i4"),
+        "calibration": {
+            "height": calibration.height,
+            "rows": packed(calibration.rows, "<i4"),
+            "groups": packed(calibration.groups, "<i4"),
+            "sizes": packed(calibration.sizes, "<i4"),
+            "evidence": packed(calibration.evidence, "<f8"),
+        },
+    }
+
+
+def from_data(data: Mapping[str, Any]) -> Gauge:
+    """The inverse of `to_data`. Format 1 has only the coding, the extremes and the codes."""
+    coding = Coding.from_dict(data["coding"])
+    codes = codes_from_data(data["codes"], coding.levels)
+    height = codes.shape[0]
+    groups = None if data.get("groups") is None else unpacked(data["groups"], "<i4", (height,))
+    require(groups is None or within(groups, 0, height), "groups")
+    missing, min_count = data.get("missing", "value"), data.get("min_count", 1)
+    index = Index(codes, coding.levels, missing=missing, min_count=min_count, groups=groups)
+    extremes = ends_from_data(data["extremes"], coding, height)
+    contents = Contents(coding, index, extremes, {}, None, whole_number("seed", data.get("seed", 0), 0))
+
+    cut = [column for column, each in enumerate(coding.columns) if each.is_cut]
+    if "levels" in data:
+        fine = [_fine_from_data(each, height) for each in data["levels"]]
+        require(len(fine) == len(cut), "levels")
+    else:
+        sparse = not isinstance(codes, np.ndarray)
+        fine = [FineColumn.of_intervals(coding.columns[each], contents.codes(each), sparse=sparse) for each in cut]
+    gauge = Gauge(replace(contents, fine=dict(zip(cut, fine, strict=True))))
+    if "calibration" in data:
+        gauge.calibrations[0] = _calibration_from_data(data["calibration"], height)
+    return gauge
+
+
+def _fine_to_data(fine: FineColumn) -> dict[str, Any]:
+    return {
+        "cuts": list(fine.cuts),
+        "positions": packed(fine.positions, "<i2"),
+        "step": fine.step,
+        "cells": packed(fine.cells, "<u1"),
+        "stored": None if fine.stored is None else packed(fine.stored, "<i4"),
+    }
+
+
+def _fine_from_data(data: dict[str, Any], height: int) -> FineColumn:
+    cuts, step = tuple(data["cuts"]), float(data["step"])
+    require(len(cuts) <= MOST_CUTS and all(type(cut) in (int, float) for cut in cuts), "levels")
+    require(all(low < high for low, high in pairwise([-np.inf, *cuts, np.inf])) and 0 < step < np.inf, "levels")
+    positions = unpacked(data["positions"], "<i2", (len(cuts) + 1,))
+    require(within(positions, -_core.FARTHEST, _core.FARTHEST + 1) and (np.diff(positions) >= 0).all(), "levels")
+    stored = None if data["stored"] is None else unpacked(data["stored"], "<i4", (None,))
+    require(stored is None or within(stored, 0, height), "levels")
+    cells = unpacked(data["cells"], "<u1", (height if stored is None else len(stored),))
+    require(((cells < len(positions)) | (cells == _core.NO_LEVEL)).all(), "levels")
+    return FineColumn(cuts, positions, step, cells, stored)
+
+
+def _calibration_from_data(data: dict[str, Any], height: int) -> Calibration:
+    rows = unpacked(data["rows"], "<i4", (None,)).astype(np.intp)
+    groups, sizes = (unpacked(data[name], "<i4", rows.shape).astype(np.intp) for name in ("groups", "sizes"))
+    evidence = unpacked(data["evidence"], "<f8", (len(rows), len(KINDS)))
+    then = int(data["height"])
+    fits = len(rows) and then <= height and within(rows, 0, then) and within(groups, 0, then)
+    require(fits and within(sizes, 1, then + 1) and within(evidence, 0, np.inf), "calibration's rows")
+    return Calibration(rows, evidence, groups, sizes, then)
 
 
 def codes_to_data(codes: Codes) -> dict[str, Any]:
@@ -34,11 +125,16 @@ def codes_from_data(data: dict[str, Any], levels: NDArray[np.int32]) -> Codes:
 
 
 def ends_to_data(ends: ColumnEnds) -> list[list[Any]]:
-    return [[column, rows.tolist(), values.tolist()] for column, (rows, values) in ends.ends.items()]
+    return [
+        [column, rows.tolist(), values.tolist(), *ends.scales.get(column, ())]
+        for column, (rows, values) in ends.ends.items()
+    ]
 
 
 def ends_from_data(data: list[list[Any]], coding: Coding, height: int) -> ColumnEnds:
-    ends = {column: (np.array(rows, np.int64), np.array(values, float)) for column, rows, values in data}
+    ends = {column: (np.array(rows, np.int64), np.array(values, float)) for column, rows, values, *_ in data}
+    scales = {each[0]: (float(each[3]), float(each[4])) for each in data if len(each) > 3}
+    require(within(np.array(list(scales.values())), 0, np.inf), "ranges")
     for column, (rows, values) in ends.items():
         require(coding.columns[column].is_cut and within(rows, 0, height) and rows.shape == values.shape, "ranges")
-    return ColumnEnds(ends)
+    return ColumnEnds(ends, scales)

@@ -10,15 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.search.answers import Answers, Items
-from unseen.search.calibration import least_familiar_first
+from unseen.search.calibration import UNUSUAL, ranking
+from unseen.search.reason import Reason
 from unseen.search.reference import Reference
 from unseen.search.scores import Scores
 from unseen.search.witness import RarePair, Witness
 
 _MOST_KEPT = 20_000
-
-UNUSUAL = 0.05
-"""A row is called unusual when its p-value is at most this, and ordinary otherwise."""
 
 _BEYOND_CHANCE = 0.01
 
@@ -28,7 +26,7 @@ Tier = int | None
 
 @dataclass
 class Combination:
-    """A witness, and how many new rows have it. All or none are unusual: that rests on the witness alone."""
+    """A witness, how many new rows have it, and whether all of them are unusual."""
 
     witness: Witness
     items: Items
@@ -71,6 +69,7 @@ class Combinations:
         for each in combinations:
             if (known := self.kept.setdefault(each.witness, each)) is not each:
                 known.rows += each.rows
+                known.unusual &= each.unusual
         if len(self.kept) > _MOST_KEPT:
             self.kept = {each.witness: each for each in self.ranked()[: _MOST_KEPT // 2]}
             self.complete = False
@@ -84,7 +83,12 @@ def tiers_of(answers: Answers) -> Counter[Tier]:
 
 @dataclass(frozen=True)
 class ScoredRow:
-    """One row's result. `row` counts from 1, and `items` is the witness in codes."""
+    """One row's result. `row` counts from 1, and `items` is the witness in codes.
+
+    Attributes:
+        reason: None unless the row is unusual.
+        measured: False if the clock kept its surprise from being measured in full, so that it may be too low.
+    """
 
     row: int
     identifiers: dict[str, str]
@@ -94,6 +98,9 @@ class ScoredRow:
     p_value: float
     witness: Witness
     items: Items
+    surprise: float
+    reason: Reason | None
+    measured: bool
 
     @property
     def unusual(self) -> bool:
@@ -105,7 +112,9 @@ class Totals:
     """Sums over the scores of some rows. They hold nothing of the reference, and so are cheap to send.
 
     Attributes:
-        keep: How many of the least familiar rows to keep.
+        keep: How many of the most surprising rows to keep.
+        unmeasured: The rows whose surprise the clock kept from being measured in full.
+        sample: How many reference rows, or groups if there are any, the p-values rest on.
         tiers: The new rows in each tier.
         own_tiers: The same for a sample of the reference's own rows, each left out.
         named: By position, how many rows' witnesses name a column.
@@ -117,7 +126,9 @@ class Totals:
     keep: int = 10
     rows: int = 0
     inexact: int = 0
+    unmeasured: int = 0
     unusual: int = 0
+    sample: int = 0
     tiers: Counter[Tier] = field(default_factory=Counter)
     own_tiers: Counter[Tier] = field(default_factory=Counter)
     least_familiar: list[ScoredRow] = field(default_factory=list)
@@ -132,8 +143,10 @@ class Totals:
             rows=len(scores),
             inexact=int((~scores.exact).sum()),
             unusual=int((scores.p_value <= UNUSUAL).sum()),
+            unmeasured=int((~scores.surprises.measured).sum()),
+            sample=len(scores.surprises.calibration),
             tiers=tiers_of(scores.answers),
-            own_tiers=self.own_tiers or tiers_of(scores.calibration().answers),
+            own_tiers=self.own_tiers or tiers_of(scores.own_answers()),
             least_familiar=list(_least_familiar(scores, self.keep)),
             named=Counter(scores.answers.witnesses.columns.tolist()),
             seldom_pairs=Counter(filter(None, scores.seldom_pairs())),
@@ -145,12 +158,14 @@ class Totals:
     def merge(self, later: "Totals") -> None:
         """Takes in the totals of the next rows."""
         kept = self.least_familiar + [replace(each, row=self.rows + each.row) for each in later.least_familiar]
-        order = least_familiar_first([each.witness for each in kept])
+        order = ranking(np.array([each.surprise for each in kept]))
         self.least_familiar = [kept[position] for position in order[: self.keep]]
         self.notes = tuple(sorted({*self.notes, *later.notes}))
         self.rows += later.rows
         self.inexact += later.inexact
+        self.unmeasured += later.unmeasured
         self.unusual += later.unusual
+        self.sample = self.sample or later.sample
         self.own_tiers = self.own_tiers or later.own_tiers
         self.tiers.update(later.tiers)
         self.named.update(later.named)
@@ -176,11 +191,6 @@ class Summary(Totals):
         return sum(rows for tier, rows in self.tiers.items() if (width if tier is None else tier) < similarity)
 
     @property
-    def sample(self) -> int:
-        """How many reference rows the p-values rest on."""
-        return self.own_tiers.total()
-
-    @property
     def can_flag(self) -> bool:
         """Whether the sample is large enough for any row to be unusual."""
         return 1 / (self.sample + 1) <= UNUSUAL
@@ -189,7 +199,7 @@ class Summary(Totals):
     def beyond_chance(self) -> bool:
         """Whether so many rows are unusual that rows like the reference's would do it less than 1 time in 100.
 
-        A row is unusual when it passes the sample's k-th least familiar row, so for such rows the number of unusual
+        A row is unusual when it passes the sample's k-th most surprising row, so for such rows the number of unusual
         ones is beta-binomial.
         """
         if not self.unusual:
@@ -203,8 +213,20 @@ class Summary(Totals):
 
 def _least_familiar(scores: Scores, keep: int) -> Iterator[ScoredRow]:
     identifiers = scores.rows.identifiers()
-    for row in scores.ranking[:keep].tolist():
+    kept = scores.ranking[:keep]
+    reasons = scores.surprises.reasons(kept[scores.p_value[kept] <= UNUSUAL])  # The unusual rows come first.
+    for row in kept.tolist():
         own = {name: cells[row] for name, cells in identifiers.items()}
-        bounds = int(scores.similarity[row]), int(scores.upper[row]), bool(scores.exact[row])
-        witness = scores.witness(row), scores.answers.witness(row)
-        yield ScoredRow(row + 1, own, *bounds, float(scores.p_value[row]), *witness)
+        yield ScoredRow(
+            row=row + 1,
+            identifiers=own,
+            similarity=int(scores.similarity[row]),
+            upper=int(scores.upper[row]),
+            exact=bool(scores.exact[row]),
+            p_value=float(scores.p_value[row]),
+            witness=scores.witness(row),
+            items=scores.answers.witness(row),
+            surprise=float(scores.surprise[row]),
+            reason=next(reasons, None),
+            measured=bool(scores.surprises.measured[row]),
+        )

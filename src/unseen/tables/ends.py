@@ -1,52 +1,124 @@
-"""The reference rows that would be far out of range if they were left out.
+"""How far values lie beyond the reference's range, and the reference rows that would if they were left out.
 
 A row that is left out must be judged as a new row would be. Its own value may be what stretches a column's range,
-and then a new row with that value would have similarity 0. Overlooking this makes p-values too small on skewed data.
+and then a new row with that value would be far beyond it. Overlooking this makes p-values too small on skewed data.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.tables import Coding, Condition, Table
+from unseen.tables import Coding, ColumnCoding, Condition, Table
+from unseen.tables.conditions import comparable
+from unseen.tables.cuts import end_scales
 from unseen.tables.dates import TEN_YEARS
 
 _Ends = tuple[NDArray[np.int64], NDArray[np.float64]]
 
 
+def scales_beyond(coding: ColumnCoding, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How far each number lies beyond the range of a cut column, in the scales of that end."""
+    low, high = (float(comparable(end)) for end in coding.span or (0, 0))
+    return _in_scales(numbers, low, high, None if coding.scales is None else coding.scales[:2])
+
+
+def _in_scales(
+    numbers: NDArray[np.float64], low: float, high: float, scales: tuple[float, ...] | None
+) -> NDArray[np.float64]:
+    below, above = (scale or 1.0 for scale in scales or [high / 4 - low / 4] * 2)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.maximum((low - numbers) / below, (numbers - high) / above))
+
+
+@dataclass(frozen=True)
+class FarEnd:
+    """A reference row whose value lies far beyond those of all other groups.
+
+    Attributes:
+        others: The least and greatest value of the other groups.
+        scales: How far beyond them it lies, as `scales_beyond` gives it.
+    """
+
+    row: int
+    column: int
+    value: float
+    others: tuple[float, float]
+    scales: float
+
+    @property
+    def is_high(self) -> bool:
+        return self.value > self.others[1]
+
+    @property
+    def nearest(self) -> float:
+        return self.others[self.is_high]
+
+
 @dataclass(frozen=True)
 class ColumnEnds:
-    """For each cut column, the rows and values of its two least and two greatest finite cells, in order."""
+    """The outermost cells of each cut column. Where there are no groups, each row is one.
+
+    Attributes:
+        ends: The rows and values of four finite cells: the least, the least of any other group, the greatest of any
+            group but the greatest's, and the greatest.
+        scales: With groups, the scale of each end without the group that reaches it.
+    """
 
     ends: dict[int, _Ends]
+    scales: dict[int, tuple[float, float]] = field(default_factory=dict)
 
-    def extended(self, coding: Coding, table: Table, first_row: int) -> Self:
-        """With the rows of a table added, the first of them being reference row `first_row`."""
-        ends = {}
+    def extended(self, coding: Coding, table: Table, first_row: int, groups: NDArray[np.int32] | None) -> Self:
+        """With the rows of a table added, the first of them being reference row `first_row`.
+
+        `groups` covers the earlier rows and these.
+        """
+        ends, scales = {}, dict(self.scales)
         for column in (position for position, each in enumerate(coding.columns) if each.is_cut):
             numbers = coding.numbers(table, column)
             finite = np.flatnonzero(np.isfinite(numbers))
             old_rows, old_values = self.ends.get(column, (finite[:0], numbers[:0]))
             rows, values = np.append(old_rows, first_row + finite), np.append(old_values, numbers[finite])
-            outer = [0, 1, -2, -1]
-            kept = np.argpartition(values, outer)[outer] if len(values) > 4 else np.argsort(values)
+            kept = _outermost(values, rows if groups is None else groups[rows])
             ends[column] = rows[kept], values[kept]
-        return type(self)(ends)
+            if groups is not None and not first_row and len(kept) == 4:
+                low, high = (np.unique(values[groups[rows] != groups[rows[kept[end]]]]) for end in (0, -1))
+                scales[column] = end_scales(low).low, end_scales(high).high
+        return type(self)(ends, scales)
 
-    def lone_cells(self, coding: Coding) -> dict[tuple[int, int], Condition]:
-        """By row and column, the cells that lie far beyond all the others, with a condition that only they pass."""
-        cells = {}
+    def far_ends(self, coding: Coding) -> Iterator[FarEnd]:
         for column, (rows, values) in self.ends.items():
-            if len(values) < 3:
+            if len(set(rows.tolist())) < 3:
                 continue
             least, second, before_last, greatest = map(float, values[[0, 1, -2, -1]])
             each = coding.columns[column]
             scales = None if each.scales is None else (each.scales.low_without, each.scales.high_without)
+            scales = self.scales.get(column, scales)
             low = each.fences_around(second, greatest, scales)[0]
             high = each.fences_around(least, before_last, scales)[1] if each.latest is None else before_last + TEN_YEARS
-            far = {0: least <= low, -1: greatest > high}
-            for end in filter(far.get, far):
-                cells[int(rows[end]), column] = Condition(each.name, equals=each.value_of(values[end]))
+            for end, is_far, others in (
+                (0, least <= low, (second, greatest)),
+                (-1, greatest > high, (least, before_last)),
+            ):
+                if is_far:
+                    beyond = _in_scales(values[[end]], *others, scales)[0]
+                    yield FarEnd(int(rows[end]), column, float(values[end]), others, float(beyond))
+
+    def lone_cells(self, coding: Coding) -> dict[tuple[int, int], Condition]:
+        """By row and column, the cells that lie far beyond all the others, with a condition that only they pass."""
+        cells = {}
+        for end in self.far_ends(coding):
+            each = coding.columns[end.column]
+            cells[end.row, end.column] = Condition(each.name, equals=each.value_of(end.value))
         return cells
+
+
+def _outermost(values: NDArray[np.float64], groups: NDArray[np.integer]) -> list[int]:
+    if not len(values):
+        return []
+    least, greatest = int(values.argmin()), int(values.argmax())
+    second = int(np.where(groups == groups[least], np.inf, values).argmin())
+    before_last = int(np.where(groups == groups[greatest], -np.inf, values).argmax())
+    return [least, greatest] if groups[second] == groups[least] else [least, second, before_last, greatest]

@@ -10,7 +10,7 @@ from unseen.estimators.assessment import Assessment
 from unseen.estimators.evaluation import Evaluation
 from unseen.estimators.novelty_detector import NoveltyDetector
 from unseen.estimators.selective import SelectiveClassifier
-from unseen.search import RarePair, Reference, Witness
+from unseen.search import Reason, Reference
 from unseen.search.summary import Combinations, Summary
 from unseen.tables import as_table
 from unseen.workflows.training import Training
@@ -32,7 +32,7 @@ class Planted:
     """
 
     fault: str
-    reason: Witness | RarePair | None
+    reason: Reason | None
     p_value: float
     false_alarms: int
 

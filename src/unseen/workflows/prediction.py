@@ -189,7 +189,7 @@ class Predictor:
         return [*coding.mismatches(table), *block.notes]
 
     def prepare(self, limits: Limits) -> None:
-        """Searches the sample behind the p-values, which the model then keeps."""
+        """Measures the sample behind the p-values, which the model then keeps."""
         self.model.reference_.calibration(limits)
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Predictions]:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from unseen.files.output import Sink
 from unseen.limits import Limits
-from unseen.search.calibration import Calibration
-from unseen.search.reference import Reference
+from unseen.search.reference import Prepared, Reference
 from unseen.search.summary import Combinations, Summary, Totals
 from unseen.tables import Table
 from unseen.workflows.batches import Note, run_job
@@ -47,7 +46,7 @@ class Scoring:
     reference: Reference
     keep: int
     gathers: bool = False
-    _calibration: Calibration = field(init=False)
+    _prepared: Prepared = field(init=False)
 
     @property
     def width(self) -> int:
@@ -58,10 +57,10 @@ class Scoring:
         return [*self.reference.coding.mismatches(block), *self.reference.notes, *block.notes]
 
     def prepare(self, limits: Limits) -> None:
-        self._calibration = self.reference.calibration(limits.share(_CALIBRATION_SHARE))
+        self._prepared = self.reference.prepare(limits.share(_CALIBRATION_SHARE))
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Totals]:
-        scores = self.reference.score_block(block, limits, calibration=self._calibration)
+        scores = self.reference.score_block(block, limits, prepared=self._prepared)
         totals = Totals(keep=self.keep, combinations=Combinations() if self.gathers else None)
         totals.add(scores)
         return scores.records(), totals

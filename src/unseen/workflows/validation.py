@@ -16,8 +16,8 @@ from unseen.estimators.evaluation import FIELDS, Evaluation, Outcomes, TestedRow
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.limits import Progress
 from unseen.search import Reference, Scores
-from unseen.search.calibration import least_familiar_first
-from unseen.search.scores import CodedRows
+from unseen.search.calibration import ranking
+from unseen.search.rows import CodedRows
 from unseen.search.witness import WitnessCounts
 from unseen.tables import UNSEEN, Coding, Table
 from unseen.tables.labels import LabelColumn
@@ -179,7 +179,7 @@ def cross_validate(
             progress(each + 1, count)
     method = f"by {count}-fold cross-validation" + (f" on {groups:,} groups" if grouped else "")
     kept.sort(key=lambda each: each.row)
-    order = least_familiar_first([each.counts.witness for each in kept])
+    order = ranking(np.array([each.surprise for each in kept]))
     evaluation = _evaluation(table, training, model, method, Outcomes.merged(parts), ())
     return replace(evaluation, own_rows=True, least_familiar=tuple(kept[at] for at in order[:keep]))
 
@@ -218,9 +218,10 @@ def validate_on(
 
 
 def _least_familiar(scores: Scores, reference: Reference, rows: NDArray[np.intp], keep: int) -> Iterator[TestedRow]:
-    for at in scores.ranking[:keep].tolist():
+    for at in scores.ranking[:keep].tolist() if keep else ():
         if witness := scores.witness(at):
-            yield TestedRow(int(rows[at]), WitnessCounts.of(witness, scores.answers.witness(at), reference.index))
+            counts = WitnessCounts.of(witness, scores.answers.witness(at), reference.index)
+            yield TestedRow(int(rows[at]), counts, float(scores.surprise[at]))
 
 
 def _unfitted(

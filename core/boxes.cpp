@@ -1,0 +1,178 @@
+#include "boxes.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+namespace unseen {
+namespace {
+
+bool sparser(const Box& a, const Box& b) { return std::pair(a.count, -a.expected) < std::pair(b.count, -b.expected); }
+
+Box in_column_order(Box box) {
+    std::ranges::sort(box.steps, {}, [](Step step) { return static_cast<std::uint32_t>(step.column); });
+    return box;
+}
+
+}  // namespace
+
+Boxes::Boxes(std::span<const std::uint8_t> cells, int columns, std::span<const std::int32_t> groups)
+    : groups_(groups.begin(), groups.end()), words_(words_for(groups.size())), starts_{0} {
+    const std::size_t rows = groups.size();
+    for (int column = 0; column < columns; ++column) {
+        const std::size_t top = rows ? std::ranges::max(cells.subspan(column * rows, rows)) : 0;
+        starts_.push_back(starts_.back() + top + 2);
+    }
+    below_.resize(starts_.back() * words_);
+    for (int column = 0; column < columns; ++column) {
+        Word* const first = below_.data() + starts_[column] * words_;
+        Word* const end = below_.data() + starts_[column + 1] * words_;
+        for (std::size_t row = 0; row < rows; ++row) set_bit(first + (cells[column * rows + row] + 1) * words_, row);
+        for (Word* word = first + words_; word != end; ++word) *word |= *(word - words_);
+    }
+}
+
+const Word* Boxes::below(int column, int level) const {
+    return below_.data() + std::min(starts_[column] + level, starts_[column + 1] - 1) * words_;
+}
+
+// One row laid against the sample. A thread reuses it from row to row, and `load` forgets all of the row before.
+class Boxes::Centre {
+  public:
+    Centre(const Boxes& boxes, const Centres& centres)
+        : boxes_(boxes),
+          centres_(centres),
+          words_(boxes.words_),
+          considered_(words_),
+          box_(words_),
+          counts_(static_cast<std::size_t>(boxes.columns()) * kWidths),
+          passing_(counts_.size() * words_) {}
+
+    void load(std::size_t row) {
+        windows_ = centres_.windows + row * counts_.size();
+        widths_ = centres_.widths + row * boxes_.columns();
+        const std::int32_t own = centres_.groups[row], *const groups = boxes_.groups_.data();
+        std::vector<Part> others(2 * words_);
+        mark(static_cast<int>(boxes_.groups_.size()), others.data(), [=](int i) { return groups[i] != own; });
+        for (std::size_t w = 0; w < words_; ++w) considered_[w] = others[2 * w] | Word{others[2 * w + 1]} << 32;
+        rows_ = static_cast<double>(count_common(considered_.data(), considered_.data(), words_));
+        std::ranges::fill(counts_, -1);
+    }
+
+    Box rarest_pair(std::span<const std::int32_t> pairs, double floor) {
+        Box rarest;
+        double greatest = floor;
+        for (std::size_t i = 0; i < pairs.size(); i += 2) {
+            // The windows are nested, so what is known of the count of a narrower pair bounds that of a wider one.
+            std::array<std::int64_t, kWidths> least{};
+            for (Step a{pairs[i], 0}; a.width < widths_[a.column]; ++a.width) {
+                for (Step b{pairs[i + 1], 0}; b.width < widths_[b.column]; ++b.width) {
+                    const double expected = static_cast<double>(count(a) * count(b)) / std::max(rows_, 1.0);
+                    const auto overlap = count(a) + count(b) - static_cast<std::int64_t>(rows_);
+                    std::int64_t& seen = least[b.width];
+                    seen = std::max({seen, overlap, least[std::max(b.width - 1, 0)]});
+                    const auto is_rarer = [&](std::int64_t rows) { return expected > greatest * (rows + 1.0); };
+                    if (!is_rarer(seen)) continue;
+                    std::int64_t both = 0;
+                    for (std::size_t w = 0; w < words_ && is_rarer(both); w += kLineWords)
+                        both += count_common(passing(a) + w, passing(b) + w, kLineWords);
+                    seen = std::max(seen, both);
+                    if (!is_rarer(both)) continue;
+                    greatest = expected / (both + 1.0);
+                    rarest = {{a, b, Step{}}, both, expected};
+                }
+            }
+        }
+        return in_column_order(rarest);
+    }
+
+    Box sparsest() {
+        std::vector<Box> singles, pairs;
+        for (Step step{0, 0}; step.column < boxes_.columns(); ++step.column)
+            if (widths_[step.column]) singles.push_back({{step, {}, {}}, count(step), double(count(step))});
+        keep_sparsest(singles);
+        if (singles.empty()) return {};
+        if (singles.size() == 1 || !singles[0].count) return singles[0];
+        for (auto a = singles.begin(); a != singles.end(); ++a)
+            for (auto b = a + 1; b != singles.end(); ++b)
+                pairs.push_back(extended(*a, passing(a->steps[0]), 1, b->steps[0]));
+        keep_sparsest(pairs);
+        Box best = pairs[0].count < singles[0].count ? pairs[0] : singles[0];
+        const std::int64_t without_a_third = best.count;
+        for (auto pair = pairs.begin(); pair != pairs.end() && without_a_third; ++pair) {
+            const Word *const a = passing(pair->steps[0]), *const b = passing(pair->steps[1]);
+            for (std::size_t w = 0; w < words_; ++w) box_[w] = a[w] & b[w];
+            for (const Box& single : singles) {
+                const Box triple = extended(*pair, box_.data(), 2, single.steps[0]);
+                // A window that the pair has already leaves its count as it is, so it is never taken.
+                if (triple.count < without_a_third && sparser(triple, best)) best = triple;
+            }
+        }
+        return in_column_order(best);
+    }
+
+  private:
+    static void keep_sparsest(std::vector<Box>& boxes) {
+        std::ranges::stable_sort(boxes, sparser);
+        boxes.resize(std::min(boxes.size(), kBeam));
+    }
+
+    static std::size_t place(Step step) { return static_cast<std::size_t>(step.column) * kWidths + step.width; }
+
+    // The rows that pass a window. They are there once it has been counted.
+    const Word* passing(Step step) const { return passing_.data() + place(step) * words_; }
+
+    std::int64_t count(Step step) {
+        std::int64_t& known = counts_[place(step)];
+        if (known >= 0) return known;
+        const Window window = windows_[place(step)];
+        const Word* const first = boxes_.below(step.column, window.first);
+        const Word* const last = boxes_.below(step.column, window.last);
+        const Word* const considered = considered_.data();
+        Word* const kept = passing_.data() + place(step) * words_;
+        for (std::size_t w = 0, words = words_; w < words; ++w) kept[w] = considered[w] & last[w] & ~first[w];
+        return known = static_cast<std::int64_t>(count_common(kept, kept, words_));
+    }
+
+    Box extended(Box box, const Word* rows, int size, Step step) {
+        box.steps[size] = step;
+        box.expected *= static_cast<double>(count(step)) / rows_;
+        box.count = static_cast<std::int64_t>(count_common(rows, passing(step), words_));
+        return box;
+    }
+
+    const Boxes& boxes_;
+    const Centres& centres_;
+    const std::size_t words_;
+    const Window* windows_ = nullptr;
+    const std::uint8_t* widths_ = nullptr;
+    double rows_ = 0;
+    Aligned<Word> considered_, box_;
+    std::vector<std::int64_t> counts_;  // For each window; -1 until it is counted.
+    Aligned<Word> passing_;
+};
+
+template <class Find>
+std::vector<Box> Boxes::for_each_centre(const Centres& centres, Run& run, Find find) const {
+    std::vector<Box> results(centres.rows, Box{{}, -1});
+    std::vector<std::unique_ptr<Centre>> workers(run.threads);
+    run.for_each(centres.rows, [&](std::size_t row, int thread) {
+        if (!workers[thread]) workers[thread] = std::make_unique<Centre>(*this, centres);
+        results[row] = run_on(run.kernel, [&] {
+            workers[thread]->load(row);
+            return find(*workers[thread]);
+        });
+    });
+    return results;
+}
+
+std::vector<Box> Boxes::rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
+                                     Run& run) const {
+    return for_each_centre(centres, run, [&](Centre& centre) { return centre.rarest_pair(pairs, floor); });
+}
+
+std::vector<Box> Boxes::sparsest(const Centres& centres, Run& run) const {
+    return for_each_centre(centres, run, [](Centre& centre) { return centre.sparsest(); });
+}
+
+}  // namespace unseen

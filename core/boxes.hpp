@@ -1,0 +1,76 @@
+// Boxes centred on a row, counted on a sample of the reference.
+//
+// A cell of the sample is a level, and a condition is a window: a run of levels. Each column keeps, for every level,
+// the rows below it, so a window is the difference of two bitsets, and a box is the AND of its windows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "bits.hpp"
+#include "run.hpp"
+
+namespace unseen {
+
+constexpr int kWidths = 4;  // A row has this many windows on each column, each holding the one before.
+
+// The levels from `first` up to, but without, `last`.
+struct Window {
+    std::uint8_t first, last;
+};
+
+// One of a row's windows.
+struct Step {
+    std::int32_t column = -1, width = -1;
+};
+
+// Rows to centre boxes on. Each array runs row after row, and but for `groups` is as wide as the sample.
+struct Centres {
+    std::size_t rows = 0;
+    const Window* windows = nullptr;       // kWidths for each cell.
+    const std::uint8_t* widths = nullptr;  // How many of a cell's windows may be used.
+    const std::int32_t* groups = nullptr;  // For each row, the group of the sample's rows that it is not compared with.
+};
+
+// Up to three windows, in column order and then padded, with the rows that pass them all.
+struct Box {
+    std::array<Step, 3> steps;
+    std::int64_t count = 0;
+    double expected = 0;  // If the columns were independent.
+};
+
+class Boxes {
+  public:
+    // `cells` holds `columns` runs of one level for each row.
+    Boxes(std::span<const std::uint8_t> cells, int columns, std::span<const std::int32_t> groups);
+
+    int columns() const { return static_cast<int>(starts_.size()) - 1; }
+
+    // `pairs` holds columns, two by two. Gives each row's two windows on such a pair with the greatest
+    // expected / (count + 1), if that is above `floor`. A row that the clock kept from being counted gets a count of
+    // -1.
+    std::vector<Box> rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
+                                  Run& run) const;
+
+    // Gives each row a box of its narrowest windows, with few rows and then a high expected count: an empty window, or
+    // else an empty pair, or else the best pair or the best extension of one of the kBeam best by a third window.
+    std::vector<Box> sparsest(const Centres& centres, Run& run) const;
+
+    static constexpr std::size_t kBeam = 64;  // Also the most windows that `sparsest` tries: those with fewest rows.
+
+  private:
+    class Centre;
+
+    const Word* below(int column, int level) const;
+    template <class Find>
+    std::vector<Box> for_each_centre(const Centres& centres, Run& run, Find find) const;
+
+    std::vector<std::int32_t> groups_;
+    std::size_t words_;
+    std::vector<std::size_t> starts_;  // Where each column's bitsets begin. Its last one has all the rows.
+    Aligned<Word> below_;
+};
+
+}  // namespace unseen

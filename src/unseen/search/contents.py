@@ -1,0 +1,197 @@
+"""All that a reference holds at one moment. Adding rows makes new contents, so no reader sees half of a change."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.arrays import dense
+from unseen.errors import InputError, option
+from unseen.limits import DEFAULT_BUDGET, Limits
+from unseen.search.answers import Answers
+from unseen.search.calibration import sample_rows
+from unseen.search.index import Index
+from unseen.search.rows import CodedRows
+from unseen.tables import UNSEEN, Codes, Coding, Condition, Table, as_table
+from unseen.tables.axes import Axis
+from unseen.tables.ends import ColumnEnds
+from unseen.tables.fine import FineColumn
+from unseen.tables.groups import groups_of
+from unseen.tables.options import Missing
+
+Positions = NDArray[np.intp]
+GroupNumbers = NDArray[np.int32]
+
+_GIVEN = "group"
+_FIRST_SEARCHED, _MOST_SEARCHED = 100, 1000
+_MOST_WORK = 20 * DEFAULT_BUDGET
+
+
+@dataclass(frozen=True, eq=False)
+class GroupKeys:
+    """What each row's group is called, so that an added row can join its group. The keys are never saved.
+
+    Attributes:
+        cells: The cells of the group columns or, if `given`, the caller's array.
+    """
+
+    cells: dict[str, NDArray[Any]]
+    given: bool
+
+    @classmethod
+    def of(cls, table: Table, coding: Coding, given: Iterable[object] | None) -> Self:
+        if given is None:
+            return cls({name: table.text(name) for name in coding.groups}, given=False)
+        given = given if hasattr(given, "__array__") else list(given)
+        groups_of(table, coding, given)  # It says what is wrong with them.
+        return cls({_GIVEN: as_table({_GIVEN: np.asarray(given, object)}).text(_GIVEN)}, given=True)
+
+    def then(self, later: "GroupKeys") -> "GroupKeys":
+        return replace(self, cells={name: np.append(cells, later.cells[name]) for name, cells in self.cells.items()})
+
+    def numbered(self, coding: Coding) -> tuple[GroupNumbers | None, list[str]]:
+        """Each row's group as a number from 0, or None if each row is alone; and notes on what was guessed."""
+        if not self.cells:
+            return None, []
+        numbers, notes = groups_of(as_table(self.cells), coding, self.cells[_GIVEN] if self.given else None)
+        return (numbers.astype(np.int32) if numbers.max(initial=0) + 1 < len(numbers) else None), notes
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """A reference's rows, in intervals for the witnesses and in fine levels for surprise.
+
+    Attributes:
+        fine: By position, the fine levels of each cut column.
+        keys: The names of the groups; None for a reference that was saved.
+    """
+
+    coding: Coding
+    index: Index
+    extremes: ColumnEnds
+    fine: dict[int, FineColumn]
+    keys: GroupKeys | None
+    seed: int
+    _axes: dict[int, Axis] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(
+        cls, table: Table, coding: Coding, keys: GroupKeys, *, missing: Missing, min_count: int, seed: int
+    ) -> tuple[Self, list[str]]:
+        """The contents, and notes on the groups."""
+        groups, notes = keys.numbered(coding)
+        # These come before the codes exist, for a lower peak of memory.
+        extremes = ColumnEnds({}).extended(coding, table, 0, groups)
+        fine = {
+            column: FineColumn.learn(each, table.column(position), sparse=table.is_sparse)
+            for column, (each, position) in enumerate(zip(coding.columns, coding.positions(table), strict=True))
+            if each.is_cut
+        }
+        index = Index(coding.encode_narrow(table), coding.levels, missing=missing, min_count=min_count, groups=groups)
+        return cls(coding, index, extremes, fine, keys, seed), notes
+
+    def extended(self, table: Table, given: Iterable[object] | None) -> "Contents":
+        """With more rows, and the groups that the caller gives them."""
+        coding, height = self.coding.extended(table), len(self)
+        keys, groups = self._extended_groups(table, given)
+        positions = coding.positions(table)
+        fine = {
+            column: each.extended(coding.columns[column], table.column(positions[column]), height)
+            for column, each in self.fine.items()
+        }
+        codes = _stacked(self.index.codes, coding.encode_narrow(table))
+        index = Index(codes, coding.levels, missing=self.index.missing, min_count=self.index.min_count, groups=groups)
+        return Contents(coding, index, self.extremes.extended(coding, table, height, groups), fine, keys, self.seed)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def groups(self, rows: Positions) -> GroupNumbers:
+        """The group of each of these rows. Where there are no groups, each row is one."""
+        return rows.astype(np.int32) if self.index.groups is None else self.index.groups[rows]
+
+    def others(self, row: int | None) -> NDArray[np.bool_]:
+        """Whether each row is outside this one's group. Every row is outside that of a new row, None."""
+        if row is not None and self.index.groups is not None:
+            return np.asarray(self.index.groups != self.index.groups[row])
+        others = np.ones(len(self), bool)
+        others[[] if row is None else row] = False
+        return others
+
+    def axis(self, column: int) -> Axis:
+        if column not in self._axes:
+            counts = self.index.counts_of(column)
+            self._axes[column] = Axis.of(column, self.coding.columns[column], self.fine.get(column), counts)
+        return self._axes[column]
+
+    def codes(self, column: int) -> NDArray[np.int32]:
+        """Every row's code in one column."""
+        codes = self.index.codes
+        cells = codes[:, column] if isinstance(codes, np.ndarray) else dense(self._by_column[:, [column]])[:, 0]
+        return cells.astype(np.int32)
+
+    def levels(self, column: int) -> NDArray[np.integer]:
+        """Every row's level on a column's axis."""
+        if column in self.fine:
+            return self.fine[column].codes(len(self))
+        return self.axis(column).ranked(self.codes(column))
+
+    def left_out(self, rows: Positions, table: Table | None = None) -> CodedRows:
+        """Reference rows as they would be coded if they were new. `table` has them as they were given."""
+        codes, lone = self.index.codes[rows].astype(np.int32), self.extremes.lone_cells(self.coding)
+        conditions = {
+            (place, column): lone[row, column] for row, column in lone for place in np.flatnonzero(rows == row).tolist()
+        }
+        for cell in conditions:
+            codes[cell] = UNSEEN
+        return CodedRows(self.coding, codes, partial(_look_up, conditions), table, rows)
+
+    def search_sample(self, columns: Sequence[int] | None, limits: Limits) -> Answers:
+        """Searches some rows, each left out. On a hard table it takes as many as a fixed amount of work allows."""
+        order = sample_rows(len(self), self.index.groups, _MOST_SEARCHED, self.seed)
+        parts: list[Answers] = []
+        done, work, affordable = 0, 0, _FIRST_SEARCHED
+        while done < min(affordable, len(order)) and not (parts and limits.expired):
+            rows = order[done : min(affordable, max(4 * done, _FIRST_SEARCHED))]
+            parts.append(self.index.search(self.left_out(rows).codes, without=rows, columns=columns, limits=limits))
+            done += len(rows)
+            work += int(parts[-1].work.sum())
+            affordable = done * _MOST_WORK // max(work, 1) * 9 // 10
+        answers = Answers.concat(parts)
+        return answers.take(np.flatnonzero(answers.searched))
+
+    @cached_property
+    def _by_column(self) -> Any:
+        assert not isinstance(self.index.codes, np.ndarray)
+        return self.index.codes.tocsc()
+
+    def _extended_groups(
+        self, table: Table, given: Iterable[object] | None
+    ) -> tuple[GroupKeys | None, GroupNumbers | None]:
+        if self.keys is not None and self.keys.given == (given is not None):
+            keys = self.keys.then(GroupKeys.of(table, self.coding, given))
+            return keys, keys.numbered(self.coding)[0]
+        if given is None and self.index.groups is None:
+            return None, None
+        if self.keys is None:
+            raise InputError(
+                "A saved reference does not keep the names of its groups, so added rows cannot join theirs. "
+                "Make the reference again from all the rows."
+            )
+        how = "an array, so the added rows need one too" if self.keys.given else "no array, so the added rows take none"
+        raise InputError(f"For {option('groups')} the reference was given {how}.")
+
+
+def _look_up(cells: Mapping[tuple[int, int], Condition], row: int, column: int) -> Condition:
+    return cells[row, column]
+
+
+def _stacked(old: Codes, new: Codes) -> Codes:
+    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+        return np.concatenate([old, new])
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(old), sparse.csr_array(new)], format="csr")

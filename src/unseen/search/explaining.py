@@ -1,0 +1,127 @@
+"""From a row's evidence to its reason. Every count here is of the whole reference, less any rows that are left out."""
+
+import math
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.search.contents import Contents
+from unseen.search.new_values import NewValues
+from unseen.search.reason import Instead, Reason, ReasonKind
+from unseen.search.rows import CodedRows
+from unseen.tables import MISSING, UNSEEN, Condition
+from unseen.tables.axes import Axis, Window
+from unseen.tables.cells import Value
+from unseen.tables.ends import FarEnd
+
+_MOST_NAMED = 3
+
+
+def cell_reason(new_values: NewValues, rows: CodedRows, row: int, column: int) -> Reason:
+    """The reason for a new value, or for one that is far beyond the range."""
+    contents, value = new_values.contents, rows.value(row, column)
+    coding, code = contents.coding.columns[column], rows.code(row, column)
+    own = None if rows.own is None else int(rows.own[row])
+    if own is not None and coding.is_cut and code != MISSING:
+        end = next(end for end, lone in new_values.far_ends if end.column == column and own in lone)
+        return _far_end_reason(contents, end, own, value)
+    [condition] = rows.conditions(row, ((column, code),))
+    counts = contents.index.counts_of(column)
+    if own is not None:
+        counts = np.bincount(contents.codes(column)[contents.others(own)] % len(counts), minlength=len(counts))
+    count = 0 if code == UNSEEN else int(counts[code])
+    others = int(counts.sum()) - count
+    span = coding.span if code == UNSEEN else None
+    if span is not None:
+        instead = Instead(coding.name, others, span=span)
+    elif coding.is_cut:
+        instead = Instead(coding.name, others)
+    else:
+        codes = np.append(np.arange(coding.levels), MISSING)
+        named = _commonest(np.where(codes == code, 0, counts))
+        commonest = tuple((coding.condition(int(codes[place])), int(counts[place])) for place in named)
+        instead = Instead(coding.name, others, commonest)
+    kind: ReasonKind = "value" if span is None or condition.reading == "text" else "range"
+    return Reason(kind, (condition,), count, float(count), (value,), instead, own is not None)
+
+
+def box_reason(kind: ReasonKind, contents: Contents, rows: CodedRows, row: int, windows: list[Window]) -> Reason:
+    """The reason that a box makes, once each interval is as wide as it can be without taking in another row."""
+    own = None if rows.own is None else int(rows.own[row])
+    considered = contents.others(own)
+    height = int(np.count_nonzero(considered))
+    axes = [contents.axis(window.column) for window in windows]
+    levels = [contents.levels(window.column) for window in windows]
+    passing = [window.holds(each) & considered for window, each in zip(windows, levels, strict=True)]
+
+    def counts_beside(place: int) -> NDArray[np.intp]:
+        """By level, with the missing cells last, the rows that pass the other conditions."""
+        chosen = reduce(np.logical_and, passing[:place] + passing[place + 1 :], considered)
+        counts = np.bincount(levels[place].compress(chosen) + 1, minlength=axes[place].levels + 1)
+        return np.append(counts[1:], counts[0])
+
+    for place, axis in enumerate(axes):
+        if axis.positions is not None and windows[place].first != MISSING:
+            windows[place] = _widened(windows[place], counts_beside(place)[:-1])
+            passing[place] = windows[place].holds(levels[place]) & considered
+    options = (_instead(axis, windows[place], counts_beside(place)) for place, axis in enumerate(axes))
+    return Reason(
+        kind,
+        tuple(axis.condition(window) for axis, window in zip(axes, windows, strict=True)),
+        int(np.count_nonzero(reduce(np.logical_and, passing, considered))),
+        float(height * math.prod(np.count_nonzero(each) / max(height, 1) for each in passing)),
+        tuple(rows.value(row, window.column) for window in windows),
+        # The plainest thing to say is that the other rows nearly all have one thing. On a tie, the later column.
+        max(reversed(list(options)), key=_agreement, default=None),
+        own is not None,
+    )
+
+
+def _widened(window: Window, counts: NDArray[np.intp]) -> Window:
+    below, above = np.flatnonzero(counts[: window.first]), np.flatnonzero(counts[window.last :])
+    first = int(below[-1]) + 1 if len(below) else 0
+    last = window.last + int(above[0]) if len(above) else len(counts)
+    # A window of all the levels would say nothing of the row's value.
+    return window if last - first == len(counts) else Window(window.column, first, last)
+
+
+def _instead(axis: Axis, window: Window, counts: NDArray[np.intp]) -> Instead:
+    levels = np.append(np.arange(axis.levels), MISSING)
+    outside = np.where(window.holds(levels), 0, counts)
+    if axis.positions is None:
+        runs = [(level, level + 1) for level in levels[_commonest(outside)].tolist()]
+    else:
+        filled = np.flatnonzero(outside[:-1])
+        sides = (filled[filled < window.first], filled[filled >= window.last])
+        runs = [(int(side[0]), int(side[-1]) + 1) for side in sides if len(side)] + [(MISSING, 0)] * bool(outside[-1])
+    windows = [Window(axis.column, *run) for run in runs]
+    commonest = [(axis.condition(each), int(outside[each.holds(levels)].sum())) for each in windows]
+    return Instead(axis.coding.name, int(outside.sum()), tuple(sorted(commonest, key=lambda each: -each[1])))
+
+
+def _agreement(instead: Instead) -> float:
+    return instead.commonest[0][1] / instead.rows if instead.commonest else 0
+
+
+def _commonest(counts: NDArray[Any]) -> list[int]:
+    return [place for place in np.argsort(-counts, kind="stable")[:_MOST_NAMED].tolist() if counts[place]]
+
+
+def _far_end_reason(contents: Contents, end: FarEnd, own: int, value: Value | None) -> Reason:
+    """For a reference row of the one group that reaches an end of the range."""
+    coding, cuts = contents.coding.columns[end.column], contents.fine[end.column].cuts
+    beyond = Condition(coding.name, reading=coding.reading, locale=coding.locale)
+    if end.is_high:
+        condition = replace(beyond, above=coding.value_of(end.nearest))
+    else:
+        bound = max([end.value, *(cut for cut in cuts if cut < end.nearest)])
+        condition = replace(beyond, at_most=coding.value_of(bound))
+    if value is None and own == end.row:
+        value = coding.value_of(end.value)
+    others, (rows, values) = contents.others(own), contents.extremes.ends[end.column]
+    low, high = map(coding.value_of, values[others[rows]][[0, -1]])
+    instead = Instead(coding.name, int(np.count_nonzero(others)), span=(low, high))
+    return Reason("range", (condition,), 0, 0.0, (value,), instead, left_out=True)

@@ -1,0 +1,274 @@
+"""Evidence from around a row: how far its nearest reference rows are, and how few rows its boxes hold.
+
+Both are measured on a seeded sample of the reference, so their cost does not grow with it. All that a cell contributes
+is looked up by its column and level, in tables that are made once.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen import _core
+from unseen.arrays import block_slices, dense
+from unseen.limits import Limits
+from unseen.search.calibration import LEAST_SHORTFALL, random_keys
+from unseen.search.contents import Contents, Positions
+from unseen.search.rows import CodedRows
+from unseen.tables import LATER, MISSING, UNSEEN
+from unseen.tables.axes import Axis, Window
+from unseen.tables.fine import UNIT, as_codes, numbers_of, standard_scores
+
+MOST_COLUMNS = 1024
+_MOST_ROWS = 4096
+_MOST_CELLS = 1 << 20
+_PAIRS_TIMES_ROWS = 1 << 19
+_MOST_PAIRED_COLUMNS = 128
+_BLOCK_CELLS = 1 << 19
+
+_REACHES = np.array([UNIT // 4, UNIT // 2, UNIT, 2 * UNIT])  # Of a row's four windows, to each side of it.
+_MISMATCH = round(1.7 * UNIT)  # The distance between two categories.
+_GREATEST_FLIP = 3 * UNIT  # The most that the two values of a column differ, however rare one is.
+_MOST_CATEGORIES = 250
+# A column has a long tail if its values of under this share each hold more than that share together.
+_RARE, _LONG_TAIL = 0.01, 0.1
+_BINS = 5  # For telling which columns depend on each other.
+
+
+class _Slots(NamedTuple):
+    """What a cell contributes, for each level from LATER up.
+
+    Attributes:
+        cells: The level under which the core holds such a cell.
+        windows, widths: The cell's windows on those levels, and how many of them may be used.
+        coordinates, caps: Where the cell lies, and the most that it may differ from another.
+    """
+
+    cells: NDArray[np.uint8]
+    windows: NDArray[np.uint8]
+    widths: NDArray[np.uint8]
+    coordinates: NDArray[np.int16]
+    caps: NDArray[np.int16]
+
+
+class Boxes(NamedTuple):
+    """A box for each row, and what the sample says of it.
+
+    Attributes:
+        places, widths: For up to three windows, the column among the neighbourhood's, or -1; and which window it is.
+        counts: The rows that pass them; -1 where the clock kept the row from being counted.
+    """
+
+    places: NDArray[np.int32]
+    widths: NDArray[np.int32]
+    counts: NDArray[np.int64]
+    expected: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Some rows on the axes of a neighbourhood. The matrices are rows by its columns."""
+
+    levels: NDArray[np.int32]
+    coordinates: NDArray[np.int16]
+    groups: NDArray[np.int32]
+
+
+class Neighbourhood:
+    """A sample of a reference, on up to MOST_COLUMNS of its columns."""
+
+    def __init__(self, contents: Contents, columns: Positions) -> None:
+        self._contents, self._columns = contents, columns
+        self._axes = [contents.axis(column) for column in columns.tolist()]
+        slots = [_slots_of(axis, contents) for axis in self._axes]
+        self._slots = _Slots(*map(np.concatenate, zip(*slots, strict=True)))
+        self._starts = np.cumsum([0, *(len(each.cells) for each in slots[:-1])]) - LATER
+
+        size = min(_MOST_ROWS, _MOST_CELLS // len(columns), len(contents))
+        rows = np.sort(np.argpartition(random_keys(len(contents), contents.seed), size - 1)[:size])
+        sample = self._own(rows)
+        # A missing number lies in the middle, and differs from a present one by a column of its own.
+        is_number = np.array([axis.positions is not None for axis in self._axes])
+        is_measured = self._slots.caps[self._starts + MISSING] > 0
+        self._gaps = np.flatnonzero(is_number & is_measured & (sample.levels == MISSING).any(axis=0))
+        cells = np.ascontiguousarray(self._slots.cells[self._starts + sample.levels].T)
+        self._spreads = _Spreads(self._axes, sample, len(contents))
+        self._pairs = _dependent_pairs(cells, is_number)
+        self._boxes = _core.Boxes(cells, sample.groups)
+        self._neighbours = _core.Neighbours(np.ascontiguousarray(self._coordinates(sample).T), sample.groups)
+
+    def blocks(self, rows: CodedRows) -> Iterator[Placed]:
+        """The rows on the axes, a block at a time."""
+        height = rows.codes.shape[0]
+        for span in block_slices(height, len(self._columns), _BLOCK_CELLS):
+            yield self._own(rows.own[span]) if rows.own is not None else self._new(rows, span)
+
+    def distances(self, rows: Placed, limits: Limits) -> NDArray[np.float64]:
+        """How far each row is from its nearest rows, in standard deviations; NaN where the clock ran out."""
+        gap_caps = np.full((len(rows.levels), len(self._gaps)), _MISMATCH, np.int16)
+        caps = np.ascontiguousarray(np.hstack([self._slots.caps[self._starts + rows.levels], gap_caps]))
+        stretches = np.zeros(caps.shape, np.uint8)
+        if (rows.groups >= 0).any():
+            stretches[:, : len(self._axes)] = self._spreads.stretches(rows)
+        return self._neighbours.distances(self._coordinates(rows), caps, stretches, rows.groups, limits.core(0)) / UNIT
+
+    def rarest_pairs(self, rows: Placed, limits: Limits) -> Boxes:
+        """Each row's pair of windows that falls shortest of its expected count, if that is evidence."""
+        found = self._boxes.rarest_pairs(self._centres(rows), self._pairs, LEAST_SHORTFALL, limits.core(0))
+        return Boxes(found[0].reshape(-1, 3), found[1].reshape(-1, 3), *found[2:])
+
+    def sparsest(self, rows: Placed, limits: Limits) -> Boxes:
+        """For each row, a box of up to three narrow windows that holds few rows, though it might hold many."""
+        found = self._boxes.sparsest(self._centres(rows), limits.core(0))
+        return Boxes(found[0].reshape(-1, 3), found[1].reshape(-1, 3), *found[2:])
+
+    def windows(self, rows: Placed, boxes: Boxes, row: int) -> list[Window]:
+        """One row's box, on the axes of the whole reference."""
+        windows = []
+        for place, width in zip(boxes.places[row].tolist(), boxes.widths[row].tolist(), strict=True):
+            if place >= 0:
+                axis, level = self._axes[place], int(rows.levels[row, place])
+                is_run = axis.positions is not None and level != MISSING
+                ends = (
+                    self._slots.windows[self._starts[place] + level, width].tolist() if is_run else (level, level + 1)
+                )
+                windows.append(Window(axis.column, *ends))
+        return windows
+
+    def _own(self, rows: Positions) -> Placed:
+        levels = dense(self._contents.index.codes[rows][:, self._columns]).astype(np.int32)
+        for place, axis in enumerate(self._axes):
+            if axis.fine is not None:
+                levels[:, place] = axis.fine.codes(len(self._contents), rows)
+            elif axis.order is not None:
+                levels[:, place] = axis.ranked(levels[:, place])
+        return Placed(levels, self._slots.coordinates[self._starts + levels], self._contents.groups(rows))
+
+    def _new(self, rows: CodedRows, span: slice) -> Placed:
+        assert rows.table is not None
+        table = rows.table if span.stop - span.start == len(rows.table) else rows.table.take(span)
+        levels = dense(rows.codes[span][:, self._columns])
+        positions = self._contents.coding.positions(table) if len(table) else []
+        has_unseen, outside = (levels == UNSEEN).any(axis=0).tolist(), {}
+        for place, axis in enumerate(self._axes if len(table) else ()):
+            if axis.order is not None:
+                levels[:, place] = axis.ranked(levels[:, place])
+            if axis.fine is None and (axis.order is None or not has_unseen[place]):
+                continue
+            column = table.column(positions[axis.column])
+            numbers = numbers_of(axis.coding, column)
+            is_placed = ~np.isnan(numbers) & (levels[:, place] != LATER)
+            if axis.fine is not None:
+                levels[is_placed, place] = as_codes(axis.fine.levels(axis.coding, column, numbers))[is_placed]
+            outside[place] = is_placed, axis.position_of(numbers[is_placed], levels[is_placed, place])
+        coordinates = self._slots.coordinates[self._starts + levels]
+        for place, (is_placed, exact) in outside.items():
+            coordinates[is_placed, place] = np.rint(exact.clip(-_core.FARTHEST, _core.FARTHEST))
+        return Placed(levels, coordinates, np.full(len(levels), -1, np.int32))
+
+    def _coordinates(self, rows: Placed) -> NDArray[np.int16]:
+        gaps = (rows.levels[:, self._gaps] == MISSING) * np.int16(_MISMATCH)
+        return np.ascontiguousarray(np.hstack([rows.coordinates, gaps]))
+
+    def _centres(self, rows: Placed) -> _core.Centres:
+        slots = np.ascontiguousarray(self._starts + rows.levels)
+        return _core.Centres(self._slots.windows.take(slots, axis=0), self._slots.widths.take(slots), rows.groups)
+
+
+class _Spreads:
+    """How much of each column's spread is owed to a reference row's own group.
+
+    A new row has no part in the standard deviation that measures it. A left-out row has, and would look too near. So
+    its differences are stretched to what they would be without it.
+    """
+
+    def __init__(self, axes: list[Axis], sample: Placed, height: int) -> None:
+        self._height, self._scores = height, {}
+        self._groups, member_of = np.unique(sample.groups, return_inverse=True)
+        self._sizes = np.bincount(member_of) / len(member_of)
+        # Groups by columns: the share of the variance, where the sample has groups of several rows.
+        self._shares = np.zeros((len(self._groups), len(axes)), np.float32)
+        for place, axis in enumerate(axes):
+            if axis.positions is not None:
+                levels = sample.levels[:, place]
+                counts = np.bincount(levels[levels >= 0], minlength=axis.levels)
+                squares = standard_scores(axis.positions, counts) ** 2 * (len(levels) / max(counts.sum(), 1))
+                self._scores[place] = np.append(squares, 0)
+                if len(self._groups) < len(levels):
+                    self._shares[:, place] = np.bincount(member_of, self._scores[place][levels]) / len(levels)
+
+    def stretches(self, rows: Placed) -> NDArray[np.uint8]:
+        """For reference rows, the 32nds by which each cell's differences grow."""
+        found = np.searchsorted(self._groups, rows.groups).clip(max=len(self._groups) - 1)
+        is_sampled = self._groups[found] == rows.groups
+        shares = self._shares[found] * is_sampled[:, None]
+        for place, squares in self._scores.items():
+            shares[:, place] = np.maximum(shares[:, place], squares[rows.levels[:, place]] / self._height)
+        rest = 1 - self._sizes[found, None] * is_sampled[:, None]
+        factors = np.sqrt(rest / np.maximum(1 - shares, 1e-3))
+        return np.asarray(np.rint(32 * (factors - 1)).clip(0, 255), np.uint8)
+
+
+def _slots_of(axis: Axis, contents: Contents) -> _Slots:
+    counts = contents.index.counts_of(axis.column)
+    slots = _category_slots(counts) if axis.positions is None else _number_slots(axis.positions)
+    unknown = [LATER] if contents.index.missing == "value" else [LATER, MISSING]
+    slots.widths[np.subtract(unknown, LATER)] = slots.caps[np.subtract(unknown, LATER)] = 0
+    if axis.coding.latest is not None:
+        slots.caps[:] = 0  # Most new rows are later, and lack this column. It would set the reference's own apart.
+    return slots
+
+
+def _number_slots(positions: NDArray[np.int16]) -> _Slots:
+    levels, centres = len(positions), positions.astype(np.int32)[:, None]
+    windows = np.zeros((levels - LATER, len(_REACHES), 2), np.uint8)
+    windows[MISSING - LATER] = levels, levels + 1
+    windows[-LATER:, :, 0] = np.searchsorted(positions, centres - _REACHES)
+    windows[-LATER:, :, 1] = np.searchsorted(positions, centres + _REACHES, "right")
+    return _Slots(
+        np.array([levels, levels, levels, *range(levels)], np.uint8),
+        windows,
+        np.array([0, 0, 1] + [len(_REACHES)] * levels, np.uint8),
+        np.concatenate([np.zeros(-LATER, np.int16), positions]),
+        np.full(len(windows), _core.GREATEST_CAP if levels > 2 else _GREATEST_FLIP, np.int16),
+    )
+
+
+def _category_slots(counts: NDArray[np.int64]) -> _Slots:
+    """`counts` ends with the missing cells. The values of a long tail are one to the core, and are in no box."""
+    shares = np.concatenate([[0, 0], counts[-1:], counts[:-1]]) / counts.sum()
+    has_long_tail = shares[shares < _RARE].sum() > _LONG_TAIL
+    ranks = np.argsort(np.argsort(-shares, kind="stable"))
+    is_own = (ranks < _MOST_CATEGORIES) & (shares >= _RARE if has_long_tail else shares > 0)
+    cells = np.where(is_own, ranks, is_own.sum()).astype(np.uint8)
+    windows = np.stack([cells, cells + 1], axis=-1)[:, None].repeat(len(_REACHES), axis=1)
+    caps = np.full(len(cells), _MISMATCH, np.int16)
+    return _Slots(cells, windows, is_own.astype(np.uint8), cells * np.int16(_MISMATCH), caps)
+
+
+def _dependent_pairs(cells: NDArray[np.uint8], is_number: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """The pairs of columns to try windows on: all that can be afforded, and of more, those that depend most.
+
+    Two columns of few values are left to the pairs of the whole reference.
+    """
+    has_windows = is_number & (cells.max(axis=1) > 1)
+    places = np.sort(np.argsort(~has_windows, kind="stable")[:_MOST_PAIRED_COLUMNS])
+    firsts, seconds = np.nonzero(np.triu(has_windows[places, None] | has_windows[places], 1))
+    rows = cells.shape[1]
+    most = _PAIRS_TIMES_ROWS // max(rows, 512)
+    if len(firsts) > most:
+        bins = np.array([_bins(each) for each in cells[places]])
+        members = (bins[:, None] == np.arange(_BINS)[:, None]).reshape(-1, rows).astype(np.float32)
+        seen = (members @ members.T).astype(np.int64)  # Whole numbers this small are summed exactly.
+        expected = np.outer(seen.diagonal(), seen.diagonal()) // rows
+        misfit = (16 * (seen - expected) ** 2 // (expected + 1)).reshape(len(places), _BINS, len(places), _BINS)
+        kept = np.sort(np.argsort(-misfit.sum(axis=(1, 3))[firsts, seconds], kind="stable")[:most])
+        firsts, seconds = firsts[kept], seconds[kept]
+    return np.column_stack([places[firsts], places[seconds]]).astype(np.int32)
+
+
+def _bins(cells: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    counts = np.bincount(cells)
+    return np.asarray(((counts.cumsum() - (counts + 1) // 2) * _BINS // len(cells)).astype(np.uint8)[cells])

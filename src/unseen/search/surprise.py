@@ -1,0 +1,131 @@
+"""Surprise: how unusual a row is. It needs no search for witnesses.
+
+Four kinds of evidence are measured, for new rows and for a sample of the reference's own. Each is put on the scale of
+its chance in that sample, and the greatest is the surprise. So a column that makes one kind useless hides no other.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.limits import Limits
+from unseen.search.calibration import (
+    DISTANCE,
+    LEAST_SHORTFALL,
+    NEW_VALUE,
+    PAIR,
+    UNUSUAL,
+    WINDOWS,
+    Calibration,
+    Evidence,
+    ranking,
+)
+from unseen.search.contents import Positions
+from unseen.search.explaining import box_reason, cell_reason
+from unseen.search.gauge import Gauge
+from unseen.search.reason import Reason
+from unseen.search.rows import CodedRows
+
+_REASONS_AT_A_TIME = 1024
+# Evidence this strong would make a row unusual by itself.
+_TELLING = -math.log(UNUSUAL)
+# In a column where under three reference rows have a value of their own, a new value is always the reason.
+_FEW_LONE_ROWS = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class Surprises:
+    """The surprise, p-value and reason of some rows, each worked out on first use.
+
+    Attributes:
+        limits: Gives the limits for a piece of work, when it begins.
+        sample: The calibration to rank the rows in, if not the gauge's usual one.
+    """
+
+    gauge: Gauge
+    rows: CodedRows
+    limits: Callable[[], Limits]
+    sample: Calibration | None = None
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return self.gauge.calibration(self.limits()) if self.sample is None else self.sample
+
+    @cached_property
+    def surprise(self) -> NDArray[np.float64]:
+        return self.calibration.surprise(self._evidence, self._groups(self.rows))
+
+    @cached_property
+    def p_value(self) -> NDArray[np.float64]:
+        return self.calibration.p_values(self.surprise, self._groups(self.rows))
+
+    @cached_property
+    def ranking(self) -> Positions:
+        return ranking(self.surprise)
+
+    @cached_property
+    def measured(self) -> NDArray[np.bool_]:
+        """False for a row that the clock kept from being measured in full. Its surprise is then a lower bound."""
+        return np.asarray(~np.isnan(self._evidence).any(axis=1))
+
+    def measure(self) -> Evidence:
+        """Measures the rows now, if that has not been done."""
+        return self._evidence
+
+    def reasons(self, rows: Iterable[int]) -> Iterator[Reason]:
+        """The reason of each of these rows in turn. Many at once cost far less than one at a time."""
+        positions = np.fromiter(rows, np.intp)
+        for first in range(0, len(positions), _REASONS_AT_A_TIME):
+            yield from self._reasons(positions[first : first + _REASONS_AT_A_TIME])
+
+    def reasons_up_to(self, p_value: float) -> Iterator[Reason | None]:
+        """For every row, its reason if its p-value is at most this."""
+        is_flagged = self.p_value <= p_value
+        reasons = self.reasons(np.flatnonzero(is_flagged))
+        return (next(reasons) if flagged else None for flagged in is_flagged.tolist())
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return self.gauge.evidence(self.rows, self.limits())
+
+    def _groups(self, rows: CodedRows) -> NDArray[np.int32] | None:
+        return None if rows.own is None else self.gauge.contents.groups(rows.own)
+
+    def _reasons(self, positions: Positions) -> Iterator[Reason]:
+        gauge, contents, around = self.gauge, self.gauge.contents, self.gauge.neighbourhood
+        rows, evidence = self.rows.take(positions), self._evidence[positions]
+        kinds = _plainest(evidence, self.calibration.scaled(evidence, self._groups(rows)), len(contents)).tolist()
+        limits = replace(self.limits(), time_limit=None)
+        columns = gauge.new_values.find(rows)[1].tolist()
+        pairs = gauge.rare_pairs(rows, limits) if PAIR in kinds else None
+        row = 0
+        for block in around.blocks(rows):
+            boxes = {WINDOWS: around.rarest_pairs, DISTANCE: around.sparsest}
+            found = {kind: find(block, limits) for kind, find in boxes.items() if kind in kinds}
+            for place in range(len(block.levels)):
+                if kinds[row] == NEW_VALUE:
+                    yield cell_reason(gauge.new_values, rows, row, columns[row])
+                elif kinds[row] == PAIR and pairs is not None:
+                    windows = [contents.axis(column).window(code) for column, code in pairs.items(row)]
+                    yield box_reason("pair", contents, rows, row, windows)
+                else:
+                    windows = around.windows(block, found[kinds[row]], place)
+                    yield box_reason("pair" if kinds[row] == WINDOWS else "distance", contents, rows, row, windows)
+                row += 1
+
+
+def _plainest(evidence: Evidence, scaled: Evidence, height: int) -> Positions:
+    """For each row, the kind of evidence that its reason names.
+
+    A far value also makes a row distant, and so does an impossible pair. The reason should name the cause, so the
+    distance comes last: a value or pair is named if it is the strongest evidence, or is telling by itself.
+    """
+    is_there = np.nan_to_num(evidence[:, :DISTANCE]) > [0, LEAST_SHORTFALL, LEAST_SHORTFALL]
+    causes = np.where(is_there, scaled[:, :DISTANCE], -np.inf)
+    kinds = np.where(causes.max(axis=1) >= np.minimum(scaled[:, DISTANCE], _TELLING), causes.argmax(axis=1), DISTANCE)
+    is_unheard_of = is_there[:, NEW_VALUE] & (evidence[:, NEW_VALUE] > math.log((height + 1) / _FEW_LONE_ROWS))
+    return np.where(is_unheard_of, NEW_VALUE, kinds)
