@@ -1,6 +1,6 @@
 """NoveltyDetector and its peers, all with their default settings.
 
-The peers get one-hot categories and standardized numbers.
+The peers get one-hot categories and standardized numbers, and no dates.
 """
 
 from sklearn.base import BaseEstimator
@@ -31,6 +31,7 @@ def peer(detector, frame):
     numbers = list(frame.select_dtypes("number"))
     coding = make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
+        ("drop", list(frame.select_dtypes("datetime"))),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=100),
     )
     return make_pipeline(coding, detector)
