@@ -90,6 +90,16 @@ def test_the_core_agrees_with_brute_force(rng, height, kernel):
     )
 
 
+def test_reasons_count_the_whole_reference_where_boxes_use_a_sample(monkeypatch):
+    monkeypatch.setattr("unseen.search.neighbourhood._MOST_ROWS", 60)
+    rng = np.random.default_rng(0)
+    train, new = people(rng, 600), people(rng, 30)
+    reasons = list(unseen.Reference(train).score(new).surprises.reasons(range(30)))
+    for row, reason in zip(new, reasons, strict=True):
+        check_reason(reason, row, train)
+    assert np.median([each.count for each in reasons]) < 600 / 100
+
+
 def test_reasons_read_as_sentences():
     train = people(np.random.default_rng(0), 1000, missing=0)
     low, high = min(each["age"] for each in train), max(each["age"] for each in train)

@@ -17,7 +17,7 @@ from unseen.search.index import Index
 from unseen.search.rows import CodedRows
 from unseen.tables import UNSEEN, Codes, Coding, Condition, Table, as_table
 from unseen.tables.axes import Axis
-from unseen.tables.ends import ColumnEnds
+from unseen.tables.ends import ColumnEnds, FarEnd
 from unseen.tables.fine import FineColumn
 from unseen.tables.groups import groups_of
 from unseen.tables.options import Missing
@@ -141,7 +141,7 @@ class Contents:
 
     def left_out(self, rows: Positions, table: Table | None = None) -> CodedRows:
         """Reference rows as they would be coded if they were new. `table` has them as they were given."""
-        codes, lone = self.index.codes[rows].astype(np.int32), self.extremes.lone_cells(self.coding)
+        codes, lone = self.index.codes[rows].astype(np.int32), self._lone_cells
         conditions = {
             (place, column): lone[row, column] for row, column in lone for place in np.flatnonzero(rows == row).tolist()
         }
@@ -162,6 +162,19 @@ class Contents:
             affordable = done * _MOST_WORK // max(work, 1) * 9 // 10
         answers = Answers.concat(parts)
         return answers.take(np.flatnonzero(answers.searched))
+
+    @cached_property
+    def far_ends(self) -> list[FarEnd]:
+        return list(self.extremes.far_ends(self.coding))
+
+    @cached_property
+    def _lone_cells(self) -> dict[tuple[int, int], Condition]:
+        """By row and column, the cells that lie far beyond all the others, with a condition that only they pass."""
+        cells = {}
+        for end in self.far_ends:
+            each = self.coding.columns[end.column]
+            cells[end.row, end.column] = Condition(each.name, equals=each.value_of(end.value))
+        return cells
 
     @cached_property
     def _by_column(self) -> Any:

@@ -1,7 +1,7 @@
 """From a row's evidence to its reason. Every count here is of the whole reference, less any rows that are left out."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -48,9 +48,24 @@ def cell_reason(new_values: NewValues, rows: CodedRows, row: int, column: int) -
     return Reason(kind, (condition,), count, float(count), (value,), instead, own is not None)
 
 
-def box_reason(kind: ReasonKind, contents: Contents, rows: CodedRows, row: int, windows: list[Window]) -> Reason:
+@dataclass(frozen=True, eq=False)
+class BoxReasons:
+    """Makes the reasons of some rows from their boxes. Many rows share a box, and it is counted only once."""
+
+    contents: Contents
+    rows: CodedRows
+    _known: dict[tuple[ReasonKind, int | None, tuple[Window, ...]], Reason] = field(default_factory=dict)
+
+    def of(self, kind: ReasonKind, row: int, windows: list[Window]) -> Reason:
+        own = None if self.rows.own is None else int(self.rows.own[row])
+        key = kind, own, tuple(windows)
+        if key not in self._known:
+            self._known[key] = _box_reason(kind, self.contents, own, list(windows))
+        return replace(self._known[key], values=tuple(self.rows.value(row, each.column) for each in windows))
+
+
+def _box_reason(kind: ReasonKind, contents: Contents, own: int | None, windows: list[Window]) -> Reason:
     """The reason that a box makes, once each interval is as wide as it can be without taking in another row."""
-    own = None if rows.own is None else int(rows.own[row])
     considered = contents.others(own)
     height = int(np.count_nonzero(considered))
     axes = [contents.axis(window.column) for window in windows]
@@ -73,7 +88,7 @@ def box_reason(kind: ReasonKind, contents: Contents, rows: CodedRows, row: int, 
         tuple(axis.condition(window) for axis, window in zip(axes, windows, strict=True)),
         int(np.count_nonzero(reduce(np.logical_and, passing, considered))),
         float(height * math.prod(np.count_nonzero(each) / max(height, 1) for each in passing)),
-        tuple(rows.value(row, window.column) for window in windows),
+        (),
         # The plainest thing to say is that the other rows nearly all have one thing. On a tie, the later column.
         max(reversed(list(options)), key=_agreement, default=None),
         own is not None,

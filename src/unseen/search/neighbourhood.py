@@ -17,9 +17,10 @@ from unseen.limits import Limits
 from unseen.search.calibration import LEAST_SHORTFALL, random_keys
 from unseen.search.contents import Contents, Positions
 from unseen.search.rows import CodedRows
+from unseen.search.spreads import Spreads
 from unseen.tables import LATER, MISSING, UNSEEN
 from unseen.tables.axes import Axis, Window
-from unseen.tables.fine import UNIT, as_codes, numbers_of, standard_scores
+from unseen.tables.fine import UNIT, as_codes, numbers_of
 
 MOST_COLUMNS = 1024
 _MOST_ROWS = 4096
@@ -86,7 +87,7 @@ class Neighbourhood:
         self._slots = _Slots(*map(np.concatenate, zip(*slots, strict=True)))
         self._starts = np.cumsum([0, *(len(each.cells) for each in slots[:-1])]) - LATER
 
-        size = min(_MOST_ROWS, _MOST_CELLS // len(columns), len(contents))
+        size = self._size = min(_MOST_ROWS, _MOST_CELLS // len(columns), len(contents))
         rows = np.sort(np.argpartition(random_keys(len(contents), contents.seed), size - 1)[:size])
         sample = self._own(rows)
         # A missing number lies in the middle, and differs from a present one by a column of its own.
@@ -94,7 +95,7 @@ class Neighbourhood:
         is_measured = self._slots.caps[self._starts + MISSING] > 0
         self._gaps = np.flatnonzero(is_number & is_measured & (sample.levels == MISSING).any(axis=0))
         cells = np.ascontiguousarray(self._slots.cells[self._starts + sample.levels].T)
-        self._spreads = _Spreads(self._axes, sample, len(contents))
+        self._spreads = Spreads(self._axes, sample.levels, sample.groups, len(contents))
         self._pairs = _dependent_pairs(cells, is_number)
         self._boxes = _core.Boxes(cells, sample.groups)
         self._neighbours = _core.Neighbours(np.ascontiguousarray(self._coordinates(sample).T), sample.groups)
@@ -111,7 +112,7 @@ class Neighbourhood:
         caps = np.ascontiguousarray(np.hstack([self._slots.caps[self._starts + rows.levels], gap_caps]))
         stretches = np.zeros(caps.shape, np.uint8)
         if (rows.groups >= 0).any():
-            stretches[:, : len(self._axes)] = self._spreads.stretches(rows)
+            stretches[:, : len(self._axes)] = self._spreads.stretches(rows.levels, rows.groups)
         return self._neighbours.distances(self._coordinates(rows), caps, stretches, rows.groups, limits.core(0)) / UNIT
 
     def rarest_pairs(self, rows: Placed, limits: Limits) -> Boxes:
@@ -126,16 +127,30 @@ class Neighbourhood:
 
     def windows(self, rows: Placed, boxes: Boxes, row: int) -> list[Window]:
         """One row's box, on the axes of the whole reference."""
-        windows = []
-        for place, width in zip(boxes.places[row].tolist(), boxes.widths[row].tolist(), strict=True):
-            if place >= 0:
-                axis, level = self._axes[place], int(rows.levels[row, place])
-                is_run = axis.positions is not None and level != MISSING
-                ends = (
-                    self._slots.windows[self._starts[place] + level, width].tolist() if is_run else (level, level + 1)
-                )
-                windows.append(Window(axis.column, *ends))
-        return windows
+        steps = zip(boxes.places[row].tolist(), boxes.widths[row].tolist(), strict=True)
+        return [self._window(place, int(rows.levels[row, place]), width) for place, width in steps if place >= 0]
+
+    def narrowed(self, rows: Placed, row: int, windows: list[Window]) -> list[Window]:
+        """A box that is empty in the sample may not be in the reference. Adds the window that leaves fewest rows."""
+        contents = self._contents
+        if not 0 < len(windows) < 3 or len(contents) == self._size:
+            return windows
+        passing = np.flatnonzero(np.all([each.holds(contents.levels(each.column)) for each in windows], axis=0))
+        passing = passing[contents.groups(passing) != rows.groups[row]][: self._size]
+        slots = self._starts + rows.levels[row]
+        cells = self._slots.cells[self._starts + self._own(passing).levels]
+        first, last = self._slots.windows[slots, 0].T
+        left = np.where(self._slots.widths[slots] > 0, ((first <= cells) & (cells < last)).sum(axis=0), len(passing))
+        place = int(left.argmin())
+        if left[place] == len(passing):
+            return windows
+        return sorted([*windows, self._window(place, int(rows.levels[row, place]), 0)])
+
+    def _window(self, place: int, level: int, width: int) -> Window:
+        axis = self._axes[place]
+        if axis.positions is None or level == MISSING:
+            return Window(axis.column, level, level + 1)
+        return Window(axis.column, *self._slots.windows[self._starts[place] + level, width].tolist())
 
     def _own(self, rows: Positions) -> Placed:
         levels = dense(self._contents.index.codes[rows][:, self._columns]).astype(np.int32)
@@ -175,40 +190,6 @@ class Neighbourhood:
     def _centres(self, rows: Placed) -> _core.Centres:
         slots = np.ascontiguousarray(self._starts + rows.levels)
         return _core.Centres(self._slots.windows.take(slots, axis=0), self._slots.widths.take(slots), rows.groups)
-
-
-class _Spreads:
-    """How much of each column's spread is owed to a reference row's own group.
-
-    A new row has no part in the standard deviation that measures it. A left-out row has, and would look too near. So
-    its differences are stretched to what they would be without it.
-    """
-
-    def __init__(self, axes: list[Axis], sample: Placed, height: int) -> None:
-        self._height, self._scores = height, {}
-        self._groups, member_of = np.unique(sample.groups, return_inverse=True)
-        self._sizes = np.bincount(member_of) / len(member_of)
-        # Groups by columns: the share of the variance, where the sample has groups of several rows.
-        self._shares = np.zeros((len(self._groups), len(axes)), np.float32)
-        for place, axis in enumerate(axes):
-            if axis.positions is not None:
-                levels = sample.levels[:, place]
-                counts = np.bincount(levels[levels >= 0], minlength=axis.levels)
-                squares = standard_scores(axis.positions, counts) ** 2 * (len(levels) / max(counts.sum(), 1))
-                self._scores[place] = np.append(squares, 0)
-                if len(self._groups) < len(levels):
-                    self._shares[:, place] = np.bincount(member_of, self._scores[place][levels]) / len(levels)
-
-    def stretches(self, rows: Placed) -> NDArray[np.uint8]:
-        """For reference rows, the 32nds by which each cell's differences grow."""
-        found = np.searchsorted(self._groups, rows.groups).clip(max=len(self._groups) - 1)
-        is_sampled = self._groups[found] == rows.groups
-        shares = self._shares[found] * is_sampled[:, None]
-        for place, squares in self._scores.items():
-            shares[:, place] = np.maximum(shares[:, place], squares[rows.levels[:, place]] / self._height)
-        rest = 1 - self._sizes[found, None] * is_sampled[:, None]
-        factors = np.sqrt(rest / np.maximum(1 - shares, 1e-3))
-        return np.asarray(np.rint(32 * (factors - 1)).clip(0, 255), np.uint8)
 
 
 def _slots_of(axis: Axis, contents: Contents) -> _Slots:

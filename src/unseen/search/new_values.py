@@ -44,7 +44,7 @@ class NewValues:
     def far_ends(self) -> list[tuple[FarEnd, Positions]]:
         """The ends of ranges that only one group reaches, each with the rows that reach it."""
         contents, found = self.contents, []
-        for end in contents.extremes.far_ends(contents.coding):
+        for end in contents.far_ends:
             if end.column in self.columns:
                 level = np.searchsorted(np.array(contents.fine[end.column].cuts, np.float64), end.nearest)
                 levels = contents.levels(end.column)

@@ -25,7 +25,7 @@ from unseen.search.calibration import (
     ranking,
 )
 from unseen.search.contents import Positions
-from unseen.search.explaining import box_reason, cell_reason
+from unseen.search.explaining import BoxReasons, cell_reason
 from unseen.search.gauge import Gauge
 from unseen.search.reason import Reason
 from unseen.search.rows import CodedRows
@@ -101,21 +101,23 @@ class Surprises:
         kinds = _plainest(evidence, self.calibration.scaled(evidence, self._groups(rows)), len(contents)).tolist()
         limits = replace(self.limits(), time_limit=None)
         columns = gauge.new_values.find(rows)[1].tolist()
-        pairs = gauge.rare_pairs(rows, limits) if PAIR in kinds else None
-        row = 0
+        pairs = gauge.rare_pairs(rows, limits)
+        box_reasons = BoxReasons(contents, rows)
+        first = 0
         for block in around.blocks(rows):
-            boxes = {WINDOWS: around.rarest_pairs, DISTANCE: around.sparsest}
-            found = {kind: find(block, limits) for kind, find in boxes.items() if kind in kinds}
-            for place in range(len(block.levels)):
+            rarest = around.rarest_pairs(block, limits)
+            sparsest = around.sparsest(block, limits) if DISTANCE in kinds else rarest
+            for place, row in enumerate(range(first, first + len(block.levels))):
                 if kinds[row] == NEW_VALUE:
                     yield cell_reason(gauge.new_values, rows, row, columns[row])
-                elif kinds[row] == PAIR and pairs is not None:
-                    windows = [contents.axis(column).window(code) for column, code in pairs.items(row)]
-                    yield box_reason("pair", contents, rows, row, windows)
+                elif kinds[row] == PAIR:
+                    yield box_reasons.of("pair", row, [contents.axis(c).window(code) for c, code in pairs.items(row)])
+                elif kinds[row] == WINDOWS:
+                    yield box_reasons.of("pair", row, around.windows(block, rarest, place))
                 else:
-                    windows = around.windows(block, found[kinds[row]], place)
-                    yield box_reason("pair" if kinds[row] == WINDOWS else "distance", contents, rows, row, windows)
-                row += 1
+                    windows = around.narrowed(block, place, around.windows(block, sparsest, place))
+                    yield box_reasons.of("distance", row, windows)
+            first += len(block.levels)
 
 
 def _plainest(evidence: Evidence, scaled: Evidence, height: int) -> Positions:

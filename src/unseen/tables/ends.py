@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.tables import Coding, ColumnCoding, Condition, Table
+from unseen.tables import Coding, ColumnCoding, Table
 from unseen.tables.conditions import comparable
 from unseen.tables.cuts import end_scales
 from unseen.tables.dates import TEN_YEARS
@@ -105,14 +105,6 @@ class ColumnEnds:
                 if is_far:
                     beyond = _in_scales(values[[end]], *others, scales)[0]
                     yield FarEnd(int(rows[end]), column, float(values[end]), others, float(beyond))
-
-    def lone_cells(self, coding: Coding) -> dict[tuple[int, int], Condition]:
-        """By row and column, the cells that lie far beyond all the others, with a condition that only they pass."""
-        cells = {}
-        for end in self.far_ends(coding):
-            each = coding.columns[end.column]
-            cells[end.row, end.column] = Condition(each.name, equals=each.value_of(end.value))
-        return cells
 
 
 def _outermost(values: NDArray[np.float64], groups: NDArray[np.integer]) -> list[int]:

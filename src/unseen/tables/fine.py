@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
-from unseen.tables.cells import plain
 from unseen.tables.column import Column
 from unseen.tables.column_coding import MISSING, ColumnCoding
 from unseen.tables.conditions import comparable
@@ -183,7 +182,10 @@ def _round_cuts(finite: NDArray[np.float64], *, dates: bool) -> list[Any]:
         if dates or np.all(sample == np.rint(sample)):
             cuts = np.floor(cuts)
         cuts *= unit
-    return [plain(cut) for cut in np.unique(cuts[(low <= cuts) & (cuts < high)]).tolist()]
+    return [
+        int(cut) if cut.is_integer() and abs(cut) < 2**63 else cut
+        for cut in np.unique(cuts[(low <= cuts) & (cuts < high)]).tolist()
+    ]
 
 
 def _quantile_cuts(sample: NDArray[np.float64]) -> NDArray[np.float64]:
