@@ -1,5 +1,6 @@
 """The caller's classifier: the rows that it is given, raw or as numbers, and what it says of them."""
 
+import inspect
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, Self, TypeAlias
@@ -9,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
+from sklearn import get_config
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -205,6 +208,19 @@ def _prepared(estimator: Classifier, coding: Coding, seed: int) -> Any:
     return copy.set_params(**settings)
 
 
+def _weight_argument(estimator: Any) -> str:
+    """The name under which a model's `fit` takes weights. A pipeline hands them to its last step."""
+    if isinstance(estimator, Pipeline):
+        if get_config()["enable_metadata_routing"]:
+            return "sample_weight"
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_argument(last)}"
+    parameters = inspect.signature(estimator.fit).parameters.values()
+    if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters):
+        raise InputError(f"{type(estimator).__name__} takes no {option('sample_weight')}.")
+    return "sample_weight"
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """A classifier. Its methods take the same rows twice: raw, and as a `matrix` of numbers.
@@ -233,7 +249,9 @@ class Model:
         raw = _wants_raw_rows(estimator) if model_input == "auto" else model_input == "raw"
         return cls(estimator if came_fitted else _prepared(estimator, coding, seed), raw, classes, came_fitted)
 
-    def fitted(self, rows: Rows, matrix: Any, labels: NDArray[np.intp]) -> Self:
+    def fitted(
+        self, rows: Rows, matrix: Any, labels: NDArray[np.intp], weights: NDArray[np.float64] | None = None
+    ) -> Self:
         """A copy that has learned from these rows, or the model itself if it came fitted."""
         if self.came_fitted:
             return self
@@ -241,7 +259,8 @@ class Model:
             # A fold can be left with one class, which many classifiers refuse.
             return replace(self, estimator=DummyClassifier().fit(matrix, self.classes[labels]), raw=False)
         estimator = clone(self.estimator)
-        estimator.fit(self._input(rows, matrix), self.classes[labels])
+        weighting = {} if weights is None else {_weight_argument(estimator): weights}
+        estimator.fit(self._input(rows, matrix), self.classes[labels], **weighting)
         return replace(self, estimator=estimator)
 
     def predict(self, rows: Rows, matrix: Any) -> NDArray[np.intp]:
