@@ -6,9 +6,11 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <thread>
 
 #include "boxes.hpp"
 #include "coverage.hpp"
@@ -45,10 +47,51 @@ nb::object gather(const std::vector<Struct>& structs, Field field) {
     return to_numpy(std::move(values));
 }
 
+// While Python shuts down, it ends any other thread that asks for the GIL by unwinding its stack. Through C++ frames
+// that aborts the process, so such a thread sleeps here instead until the process is gone. `call` throws nothing.
+template <class Call>
+void outliving_python(Call&& call) {
+    struct Sleeper {
+        bool returned = false;
+        ~Sleeper() {
+            while (!returned) std::this_thread::sleep_for(std::chrono::hours(1));
+        }
+    } sleeper;
+    call();
+    sleeper.returned = true;
+}
+
+// Python's state for this thread. Looking it up again, as nanobind's guards do, fails once Python has shut down.
+thread_local PyThreadState* python_thread = nullptr;
+
+void release_gil() { python_thread = PyEval_SaveThread(); }
+
+void take_gil() {
+    outliving_python([] { PyEval_RestoreThread(python_thread); });
+}
+
+// Calls one function now, and the other at the end of the scope.
+template <auto enter, auto leave>
+struct Scope {
+    Scope() { enter(); }
+    Scope(const Scope&) = delete;
+    ~Scope() { leave(); }
+};
+
 template <class Body>
 auto without_gil(Body&& body) {
-    const nb::gil_scoped_release release;
+    const Scope<release_gil, take_gil> released;
     return body();
+}
+
+// Lets Python handle signals and tell of progress, in the middle of a call to `without_gil` on this thread.
+void poll_python(nb::handle progress, std::size_t done) {
+    const Scope<take_gil, release_gil> taken;
+    outliving_python([&] {  // Python code gives up the GIL now and then, and asks for it again.
+        if (PyErr_CheckSignals() || progress.is_none()) return;
+        Py_XDECREF(PyObject_CallFunction(progress.ptr(), "n", static_cast<Py_ssize_t>(done)));
+    });
+    if (PyErr_Occurred()) throw nb::python_error();
 }
 
 void require(bool holds, const char* message) {
@@ -70,11 +113,8 @@ void bind_run(nb::module_& module) {
         .def(
             "__init__",
             [](Run* run, const std::string& kernel, int threads, double seconds, nb::object progress) {
-                new (run) Run(kernel_named(kernel), threads, seconds, [progress](std::size_t done) {
-                    const nb::gil_scoped_acquire acquire;
-                    if (PyErr_CheckSignals()) throw nb::python_error();
-                    if (!progress.is_none()) progress(done);
-                });
+                new (run) Run(kernel_named(kernel), threads, seconds,
+                              [progress](std::size_t done) { poll_python(progress, done); });
             },
             "kernel"_a, "threads"_a, "seconds"_a, "progress"_a.none());
 }
@@ -361,6 +401,7 @@ void bind_measures(nb::module_& module) {
 }  // namespace
 
 NB_MODULE(_core, module) {
+    nb::set_leak_warnings(false);  // A daemon thread rightly holds its index until the process ends.
     bind_run(module);
     bind_search(module);
     bind_boxes(module);
