@@ -286,8 +286,10 @@ class Index:
 
     def _for_core(self, block: NDArray[np.int32], *, choosing: bool) -> NDArray[np.int32]:
         """To the core, -1 is a cell to choose a value for, and a code past the levels is one that no row has."""
-        if choosing or not block.size or block.min() >= 0:
+        if not block.size or block.min() >= 0:
             return block
+        if choosing:  # In a column with no levels, whatever is chosen is a value that no row has.
+            return block if self.levels.all() else np.where(self.levels == 0, np.int32(UNSEEN), block)
         return np.where(block == MISSING, self.levels if self.missing == "value" else np.int32(UNSEEN), block)
 
     def _restore(self, columns: NDArray[np.int32], codes: NDArray[np.int32]) -> NDArray[np.int32]:

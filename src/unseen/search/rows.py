@@ -34,7 +34,7 @@ class CodedRows:
 
     @classmethod
     def encode(cls, coding: Coding, rows: TableLike) -> Self:
-        table = as_table(rows)
+        table = as_table(rows).detached()
         return cls(coding, coding.encode(table, mark_later=True), partial(coding.unseen_condition, table), table)
 
     def take(self, rows: NDArray[np.intp]) -> "CodedRows":
@@ -64,7 +64,7 @@ class CodedRows:
         return tuple([self._conditions.get(item) or self._condition(row, *item) for item in items])
 
     def witness(self, row: int, items: Items, expected: float) -> Witness:
-        guessed = self._has_gap[row] and [c for c, code in items if code >= 0 and self.codes[row, c] == MISSING]
+        guessed = self._has_gap[row] and [c for c, code in items if self.codes[row, c] == MISSING != code]
         assumed = tuple(self.coding.names[column] for column in guessed) if guessed else ()
         return Witness(self.conditions(row, items), expected, assumed)
 
@@ -90,7 +90,8 @@ class CodedRows:
 
     def _condition(self, row: int, column: int, code: int) -> Condition:
         if code == UNSEEN:
-            return self.unseen_condition(row, column)
+            is_assumed = self.code(row, column) == MISSING  # The reference has no value in this column.
+            return Condition(self.coding.names[column]) if is_assumed else self.unseen_condition(row, column)
         self._conditions[column, code] = self.coding.columns[column].condition(code)
         return self._conditions[column, code]
 
