@@ -52,6 +52,7 @@ from .search.reference import Reference as Reference
 from .search.scores import Nearest as Nearest
 from .search.scores import Scores as Scores
 from .search.similarity import similarity as similarity
+from .search.verdict import BatchVerdict as BatchVerdict
 from .search.witness import MinimalWitnesses as MinimalWitnesses
 from .search.witness import RarePair as RarePair
 from .search.witness import Witness as Witness

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from tests import oracle
 from unseen.cli import main
-from unseen.workflows import batches
+from unseen.workflows import batches, scoring
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLINIC = ("train.csv", "new.csv", "--label", "diagnosis")
@@ -59,9 +59,9 @@ def test_every_line_has_a_witness_that_holds_on_the_files():
     assert "'patient_id' looks like an identifier" in result.stderr
 
 
-def test_the_summary_shows_tiers_rows_and_columns():
+def test_the_summary_shows_tiers_and_rows():
     text = run(*CLINIC).stdout
-    for part in ("60 new rows", "reference's own", "P0807", "sex = male and pregnant = yes", "ordinary", "name most"):
+    for part in ("60 new rows", "reference's own", "P0807", "sex = male and pregnant = yes", "ordinary", "may still"):
         assert part in text
 
 
@@ -111,6 +111,72 @@ def test_bad_input_gets_one_message_and_leaves_the_output_alone(reference, new, 
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
     assert (set(Path().iterdir()), Path("out.csv").read_text()) == (files, "before")
+
+
+def test_a_saved_reference_gives_the_same_rows_whatever_its_name():
+    assert run("train.csv", "--label", "diagnosis", "--save", "saved.csv").stdout == ""
+    assert run("saved.csv", "new.csv", "--format", "csv").stdout == run(*CLINIC, "--format", "csv").stdout
+    assert run(*CLINIC, "--save", "too").stdout == run("too", "new.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("saved new.csv --bins 3 --missing value", "--missing and --bins cannot apply"),
+        ("saved new.csv --no-group", "--no-group cannot apply"),
+        ("saved", "Name the table of new rows"),
+        ("new.csv saved", "It comes first"),
+        ("new.csv --save new.csv", "also an input"),
+        ("new.csv --save out.csv -o out.csv", "both write to"),
+        ("new.csv --group sex --no-group", "not both"),
+        ("new.csv --group ward", "'ward'"),
+        ("new.csv absent.csv --save out.csv", "absent.csv"),
+    ],
+)
+def test_options_that_cannot_apply_are_refused(arguments, cause):
+    run("new.csv", "--save", "saved")
+    result = run(*arguments.split())
+    assert (result.exit_code, result.stdout, Path("out.csv").exists()) == (2, "", False)
+    assert cause in result.stderr
+
+
+def test_one_table_is_audited_and_every_reason_recounts_on_the_other_rows(monkeypatch):
+    monkeypatch.setattr(scoring, "block_rows", lambda width: 300)
+    train = raw("train.csv")
+    lines = list(map(json.loads, run("train.csv", "--label", "diagnosis", "--format", "jsonl").stdout.splitlines()))
+    assert [(line["row"], line["patient_id"]) for line in lines] == [
+        (i, r["patient_id"]) for i, r in enumerate(train, 1)
+    ]
+    unusual = [line for line in lines if line["reason"]]
+    assert 0 < len(unusual) <= 40
+    for line in unusual:
+        assert oracle.count_passing([train[line["row"] - 1]], line["reason"]["conditions"]) == 1
+        assert oracle.count_passing(train, line["reason"]["conditions"]) == line["reason"]["count"] + 1
+
+
+@pytest.mark.parametrize(
+    ("options", "seen"), [((), False), (("--group", "patient_id"), False), (("--no-group",), True)]
+)
+def test_an_audit_leaves_out_the_whole_group(options, seen):
+    rows = [f"P{row // 2:03},{'z' if row < 2 else 'ab'[row // 2 % 2]}\n" for row in range(120)]
+    Path("a.csv").write_text("patient_id,ward\n" + "".join(rows))
+    assert json.loads(run("a.csv", *options, "--format", "jsonl").stdout.splitlines()[0])["seen"] == seen
+
+
+def test_the_one_column_behind_a_batch_comes_first_with_an_option_that_works():
+    for name, years in (("a.csv", (2021, 2022)), ("b.csv", (2024, 2024))):
+        Path(name).write_text("tax year,ward\n" + "".join(f"{years[i % 2]},{'abc'[i % 3]}\n" for i in range(90)))
+    view = run("a.csv", "b.csv").stdout
+    assert view.startswith("One column, tax year, is behind all 90 unusual rows.")
+    assert "--ignore 'tax year'" in view
+    assert "tax year is 2024" in view
+    assert "No row is unusual" in run("a.csv", "b.csv", "--ignore", "tax year").stdout
+
+
+def test_a_far_value_is_told_even_if_the_reference_is_too_small_for_a_verdict():
+    Path("a.csv").write_text("price\n" + "".join(f"{i + 0.5}\n" for i in range(15)))
+    Path("b.csv").write_text("price\n-999\n")
+    assert "price is -999; the reference has 0.5 to 14.5" in run("a.csv", "b.csv").stdout
 
 
 def test_an_input_is_never_overwritten():

@@ -68,7 +68,7 @@ def test_everything_works_by_keyboard(visit, clinic):
     tab.keyboard.press("Delete")
     tab_to("select")
     tab.keyboard.type("unusual")
-    assert column(tab, "Verdict") == ["unusual"] * 5
+    assert set(column(tab, "Verdict")) == {"unusual"}
     tab.keyboard.press("Home")
     tab_to("th button")
     tab.keyboard.press("Enter")
@@ -88,16 +88,16 @@ def test_everything_works_by_keyboard(visit, clinic):
 def test_numbers_sort_as_numbers_both_ways_and_within_a_filter(visit, clinic):
     tab = visit(clinic("score"))
     tab.get_by_label("Search").fill("pregnant")
-    header = tab.get_by_role("columnheader", name="Expected").first
+    header = tab.get_by_role("columnheader", name="Row").first
     header.click()
-    rising = [float(text) for text in column(tab, "Expected")]
+    rising = [float(text) for text in column(tab, "Row")]
     assert rising == sorted(rising) != sorted(rising, key=str)
     header.click()
     assert header.get_attribute("aria-sort") == "descending"
-    assert column(tab, "Witness")[0] == "sex = male and pregnant = yes"
+    assert list(map(float, column(tab, "Row"))) == rising[::-1]
     tab.get_by_label("Show").select_option("ordinary")
     assert set(column(tab, "Verdict")) == {"ordinary"}
-    assert all("pregnant" in text for text in column(tab, "Witness"))
+    assert all("pregnant" in text for text in column(tab, "Reason or witness"))
     tab.get_by_label("Search").fill("no such text")
     assert tab.get_by_role("status").inner_text() == "No row matches."
 

@@ -79,7 +79,8 @@ def test_a_score_report_is_the_same_whether_a_rare_value_has_two_rows_or_four(tm
         ["where town = Smallville", "fewer than 5"],
         ["and ward = b", "0"],
     ]
-    assert page.row("1", "unusual")[4:] == ["under 2.5", "≤ 0.025"]
+    assert page.row("1", "unusual")[3] == "≤ 0.025"
+    assert "Rows expected to have this witness: under 2.5." in page.text
     assert page.html == made(4).html
     assert made(2, "--disclose").steps[1] == ["where town = Smallville", "2"]
 
@@ -159,3 +160,25 @@ def test_no_figure_of_a_tally_tells_small_counts_apart(tallies):
     assert len({tuple(shown_errors(tallies(few), PRIVATE)) for few in (1, 2, 3, 4)}) == 1
     for tally, shown in zip(tallies(3), shown_errors(tallies(3), PRIVATE), strict=True):
         assert shown.interval[0] <= tally.interval[0] < tally.interval[1] <= shown.interval[1]
+
+
+def test_a_reason_tells_the_new_rows_values_and_no_reference_rows(tmp_path):
+    rows = [[f"P{i}", 100.125 + i, "ab"[i >= 100], "Smallville" if i == 7 else "York"] for i in range(200)]
+    header = ["id", "dose", "ward", "town"]
+    train = write_csv(tmp_path / "train.csv", header, rows)
+    new = [["N1", -5000, "a", "York"], ["N2", 150, "a", "Leeds"], ["N3", 110.5, "b", "York"]]
+    arguments = (tmp_path / "r.html", "score", train, write_csv(tmp_path / "new.csv", header, new))
+    page = report(*arguments)
+    assert page.row("1", "N1")[3] == "dose is -5000, far below the reference's range"
+    assert "110.5" in page.row("3", "N3")[3]
+    assert not re.search(r"Smallville|\d[.]125", page.text)
+    assert report(*arguments, "--disclose").row("1", "N1")[3] == "dose is -5000; the reference has 100.125 to 299.125"
+
+
+def test_an_audit_shows_its_rows_values_only_if_they_are_disclosed(tmp_path):
+    rows = [[f"P{i:03}", 98765.5 if i == 7 else i + 0.5] for i in range(100)]
+    arguments = (tmp_path / "r.html", "score", write_csv(tmp_path / "t.csv", ["id", "dose"], rows))
+    page = report(*arguments)
+    assert page.row("8")[2] == "a value of dose far beyond the range of the other rows"
+    assert not re.search("P007|98,?765", page.text)
+    assert "98765.5" in report(*arguments, "--disclose").row("8", "P007")[3].replace(",", "")

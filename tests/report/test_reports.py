@@ -108,7 +108,7 @@ def test_results_that_are_not_exact_are_marked(tmp_path):
         write_csv(tmp_path / "new.csv", header, bits[300:]),
     )
     page = report(tmp_path / "r.html", "score", train, new, "--budget", 1000)
-    assert Counter(row[1] for row in page.rows if "not exact" in "".join(row[3:4])) == {"ordinary": 10}
+    assert Counter(row[1] for row in page.rows if "not exact" in "".join(row[4:5])) == {"ordinary": 10}
     assert "(not exact)" in report(tmp_path / "r.html", "profile", train, "--budget", 1000).row("VC dimension")[1]
     page = report(tmp_path / "r.html", "coverage", train, "-t", 4, "--budget", 1000)
     assert "The scan was cut short" in page.text
@@ -122,17 +122,17 @@ def test_a_long_table_of_long_values_stays_under_five_megabytes(tmp_path):
     new = write_csv(tmp_path / "new.csv", header, ([f"{long}{i}", *cube[0]] for i in range(2_500)))
     page = report(tmp_path / "r.html", "score", train, new)
     assert page.path.stat().st_size < 5_000_000
-    held = int(re.search(r"holds the ([\d,]+) least familiar of the 2,500 rows", page.text)[1].replace(",", ""))
+    held = int(re.search(r"holds the ([\d,]+) most surprising of the 2,500 rows", page.text)[1].replace(",", ""))
     assert 100 < held == page.html.count("<tbody data-tags") < 2_000
 
 
-def test_of_100_000_rows_the_least_familiar_are_shown(tmp_path):
+def test_of_100_000_rows_the_most_surprising_are_shown(tmp_path):
     train = write_csv(tmp_path / "train.csv", list("ab"), [["x", "x"], ["y", "y"]] * 50)
     new = write_csv(tmp_path / "new.csv", list("ab"), [["x", "x"]] * 99_999 + [["x", "y"]])
     page = report(tmp_path / "r.html", "score", train, new)
     assert page.path.stat().st_size < 5_000_000
-    assert "holds the 2,000 least familiar of the 100,000 rows" in page.text
-    assert page.row("100,000")[1:3] == ["unusual", "a = x and b = y"]
+    assert "holds the 2,000 most surprising of the 100,000 rows" in page.text
+    assert page.row("100,000")[2].startswith("a = x and b = y: no reference row, 25 expected")
 
 
 def test_a_report_changes_no_other_output_and_repeats(tmp_path, clinic):

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from scipy import sparse, stats
 import unseen
 from tests import oracle
 from tests.search.strategies import generators
-from unseen.search.summary import Summary
 
 
 def people(rng, count, spread=1.0, missing=0.05):
@@ -179,10 +179,8 @@ def test_no_new_rows_give_empty_scores_and_no_reference_rows_a_message(train):
 def test_more_than_chance_is_the_beta_binomial_tail(rows, sample):
     k = (sample + 1) // 20
     most_by_chance = int(stats.betabinom(rows, k, sample + 1 - k).ppf(0.99))
-    summary = Summary(None, rows=rows, unusual=most_by_chance, sample=sample)
-    assert not summary.beyond_chance
-    summary.unusual += 1
-    assert summary.unusual > rows or summary.beyond_chance
+    assert not unseen.BatchVerdict(rows, most_by_chance, sample).beyond_chance
+    assert most_by_chance == rows or unseen.BatchVerdict(rows, most_by_chance + 1, sample).beyond_chance
 
 
 def test_a_min_count_that_nothing_could_reach_is_refused():
@@ -211,3 +209,11 @@ def test_an_identifier_named_row_gives_way_only_to_the_commands_field():
     table = {"row": ["a", "b"], "x": [0, 1]}
     scores = unseen.Reference(table, identifier="row").score(table)
     assert (scores.to_frame().columns[0], next(iter(next(scores.records())))) == ("row", "input_row")
+
+
+@pytest.mark.parametrize(
+    ("unusual", "columns", "suspect"),
+    [(50, {"a": 45, "b": 9}, "a"), (50, {"a": 45, "b": 45}, None), (50, {"a": 20, "b": 9}, None), (5, {"a": 5}, None)],
+)
+def test_a_suspect_is_alone_behind_most_of_too_many_unusual_rows(unusual, columns, suspect):
+    assert unseen.BatchVerdict(100, unusual, 1000, Counter(columns)).suspect == suspect

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from unseen.errors import InputError
-from unseen.files.write import check_output, replacing
+from unseen.files.write import check_apart, check_output, replacing
 from unseen.privacy import Privacy
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ MOST_ROWS = 2_000
 """The most rows that a report lists."""
 
 # They change where the work or its results go, and not the results. A scheduler's address is also no reader's business.
-_NOT_SETTINGS = ("report_path", "path", "format_", "listing", "top", "n_jobs", "scheduler")
+_NOT_SETTINGS = ("report_path", "path", "format_", "listing", "top", "n_jobs", "scheduler", "save")
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,7 @@ def rows_to_keep(report: Report | None, top: int = 0) -> int:
 def _check(path: str, inputs: list[str | None], output: str | None) -> None:
     """Refuses a bad path before the long work."""
     check_output(path, inputs)
-    target = Path(path).resolve()
-    if output is not None and target.is_relative_to(Path(output).resolve()):
-        raise InputError(f"--report and -o both write to {output}. Give each a place of its own.")
+    check_apart("--report", path, {"-o": output})
     # A name left out by mistake would otherwise make the report replace the table that follows it.
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, so its name ends in .html, and {path} does not.")

@@ -1,8 +1,10 @@
 """unseen score."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.options import (
@@ -20,8 +22,11 @@ from unseen.cli.options import (
     top_option,
 )
 from unseen.cli.report import Report, rows_to_keep
+from unseen.errors import InputError
+from unseen.files.archive import is_saved
 from unseen.files.output import Output
 from unseen.files.read import read_table
+from unseen.files.write import check_apart, check_output
 from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.parallel.connection import connected
 from unseen.report.score import page
@@ -29,16 +34,30 @@ from unseen.search import Reference
 from unseen.search.scores import FIELD_TYPES
 from unseen.tables.options import Missing
 from unseen.text import counted
-from unseen.workflows.scoring import Scoring, score_file
+from unseen.workflows.scoring import Scoring, audit, score_file
+
+# What a saved reference has settled already.
+_SETTLED = (
+    *("label", "group", "no_group", "missing", "min_count"),
+    *("columns", "ignore", "identifier", "no_identifier", "kinds", "cuts", "bins"),
+)
 
 
 @click.command("score")
 @click.argument("reference_path", type=TABLE, metavar="REFERENCE")
-@click.argument("new_path", type=TABLE, metavar="NEW")
-@label_option("The column to predict, which is never part of a witness.")
+@click.argument("new_path", type=TABLE, metavar="[NEW]", required=False)
+@label_option("The column to predict, which is never compared.")
+@click.option(
+    "--group",
+    metavar="COL",
+    help="Leave a reference row out with all that share its value here, such as one patient's.  "
+    "[default: an identifier that repeats]",
+)
+@click.option("--no-group", is_flag=True, help="Leave each row out alone, even if an identifier repeats.")
+@click.option("--save", metavar="FILE", help="Save the reference, to give as REFERENCE later.")
 @output_options
 @report_options
-@top_option(10, "N least familiar rows")
+@top_option(10, "N most surprising rows")
 @click.option(
     "--fail-under", type=click.IntRange(min=0), metavar="S", help="Exit with 1 if any row's similarity is under S."
 )
@@ -59,8 +78,11 @@ from unseen.workflows.scoring import Scoring, score_file
 @reading_options
 def command(
     reference_path: str,
-    new_path: str,
+    new_path: str | None,
     label: str | None,
+    group: str | None,
+    no_group: bool,
+    save: str | None,
     output: Output,
     report: Report | None,
     top: int,
@@ -74,27 +96,76 @@ def command(
     coding: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
-    """Similarity and witness of each new row.
+    """Which rows are unusual, and why.
 
-    For each row of NEW, finds the fewest of its values that no row of REFERENCE has together. Either file may be -,
-    for standard input.
+    Compares each row of NEW with REFERENCE, which is a table, a saved reference or a saved model. With no NEW, compares
+    each row of the table with the others. Either table may be -, for standard input.
     """
+    inputs = (reference_path, new_path)
+    was_saved = reference_path != "-" and is_saved(reference_path)
+    only_saves = save is not None and new_path is None and not any(_given("path", "format_", "report_path", "top"))
+    only_saves &= fail_under is None
+    _check_options(reference_path, new_path, was_saved=was_saved, only_saves=only_saves)
+    if save is not None:
+        check_output(save, inputs)
+        check_apart("--save", save, {"-o": output.path, "--report": None if report is None else report.path})
+
     with (
         connected(scheduler, note) as client,
-        output.following(new_path).open((reference_path, new_path), FIELD_TYPES) as sink,
+        output.following(new_path or reference_path).open(inputs, FIELD_TYPES) as sink,
         progress_bar("Searching") as progress,
     ):
-        limits = Limits(time_limit, n_jobs, budget, progress)
-        reference = Reference(
-            read_table(reference_path, **reading), label=label, missing=missing, min_count=min_count, **coding
-        )
-        job = Scoring(reference, rows_to_keep(report, top), gathers=report is not None)
-        summary = score_file(job, new_path, reading, sink, limits, note=note, client=client)
+        limits, keep = Limits(time_limit, n_jobs, budget, progress), rows_to_keep(report, top)
+        if was_saved:
+            table, reference = None, Reference.load(reference_path)
+        else:
+            table = read_table(reference_path, **reading)
+            groups = range(len(table)) if no_group else group
+            reference = Reference(table, label=label, groups=groups, missing=missing, min_count=min_count, **coding)
+        if save is not None:
+            reference.save(save, inputs=inputs)
+
+        if new_path is not None:
+            del table  # It is far larger than the reference that was made of it.
+            job = Scoring(reference, keep, gathers=report is not None)
+            summary = score_file(job, new_path, reading, sink, limits, note=note, client=client)
+        else:
+            note(reference.notes)
+            if only_saves or table is None:
+                size = f"{counted(len(reference), 'row')} and {counted(len(reference.coding.names), 'column')}"
+                note(f"Saved a reference of {size} to {save}. It holds the coded rows, so guard it as the table.")
+                return
+            summary = audit(reference, table, keep, sink, limits)
+
     if report is not None:
-        report.write(page(summary, report.privacy))
+        report.write(page(summary, report.privacy, was_saved=was_saved))
     if output.wants_view:
-        show(page(summary, top=top))
+        show(page(summary, top=top, was_saved=was_saved))
     elif summary.inexact:
         note(f"The search was cut short on {counted(summary.inexact, 'row')}, marked as not exact.")
     if fail_under is not None and (under := summary.rows_under(fail_under)):
         fail_gate(f"{counted(under, 'row has', 'rows have')} a similarity under {fail_under}.")
+
+
+def _check_options(reference_path: str, new_path: str | None, *, was_saved: bool, only_saves: bool) -> None:
+    if len(list(_given("group", "no_group"))) > 1:
+        raise click.UsageError("Pass --group or --no-group, not both.")
+    if new_path is None and any(_given("scheduler")):
+        raise click.UsageError("--scheduler spreads the rows of NEW. One table alone is scored on this machine.")
+    if new_path not in (None, "-") and is_saved(str(new_path)):
+        raise InputError(f"{new_path} is a saved reference or model. It comes first, and the new table second.")
+    if was_saved and (flags := list(_given(*_SETTLED))):
+        raise InputError(
+            f"{reference_path} was saved with its columns and groups settled, so {' and '.join(flags)} cannot apply. "
+            "Give the table itself as REFERENCE, or leave that out."
+        )
+    if was_saved and new_path is None and not only_saves:
+        raise InputError(f"{reference_path} is a saved reference or model. Name the table of new rows after it.")
+
+
+def _given(*names: str) -> Iterator[str]:
+    """The flags of those options that the user typed."""
+    context = click.get_current_context()
+    for each in context.command.params:
+        if each.name in names and context.get_parameter_source(each.name) is not ParameterSource.DEFAULT:
+            yield each.opts[-1]

@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -58,6 +58,13 @@ def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
             raise InputError(f"{path} is also an input. Write to another file.")
         if source.is_dir() and target.suffix == ".parquet" and target.is_relative_to(source.resolve()):
             raise InputError(f"{path} would be part of the input folder {name}. Write to another place.")
+
+
+def check_apart(name: str, path: StrPath, others: Mapping[str, StrPath | None]) -> None:
+    """Refuses an output that is, or lies in, another output of the same command. Each goes by its option's name."""
+    for other, place in others.items():
+        if place is not None and Path(path).resolve().is_relative_to(Path(place).resolve()):
+            raise InputError(f"{name} and {other} both write to {place}. Give each a place of its own.")
 
 
 def holds_only_parts(path: Path) -> bool:

@@ -1,30 +1,34 @@
 """The result of `unseen score` in words."""
 
+import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
 
+from unseen.errors import option
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Aside, Block, Conditions, Grid, Only, Page, PageOnly, Row, Rows, Section, TerminalOnly
+from unseen.report.reasons import reason_in_words
 from unseen.report.tiers import in_order, tier_figure, tier_name
-from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, about_seen, identifier, most_named
+from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, about_seen, identifier, most_named, short
 from unseen.search.calibration import UNUSUAL
+from unseen.search.reason import Reason
 from unseen.search.scores import SELDOM_SHORTFALL
 from unseen.search.summary import ScoredRow, Summary
 from unseen.search.witness import RarePair, WitnessCounts
 from unseen.text import counted, percent, show_count, show_p_value
 
-WORDS = ("Reference", "Witness", "Similarity", "Seen", "Expected", "p-value", "Not exact")
+WORDS = ("Reference", "Reason", "p-value", "Witness", "Similarity", "Seen", "Expected", "Not exact")
 _MOST_COMBINATIONS = 10
-_MOST_PAIRS_IN_A_TERMINAL = 3
+_MOST_ORDINARY_IN_A_TERMINAL = 3
 
 
-def page(summary: Summary, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Page:
-    """A terminal lists the `top` least familiar rows."""
+def page(summary: Summary, privacy: Privacy = DISCLOSED, *, top: int = 0, was_saved: bool = False) -> Page:
+    """A terminal lists the `top` most surprising rows. A reference that `was_saved` takes no more column options."""
     wording = wording_for(summary, privacy)
     return Page(
-        "What is new in these rows?",
-        finding(summary, wording),
+        "Which rows are unusual?" if summary.is_audit else "What is new in these rows?",
+        finding(summary, wording, was_saved=was_saved),
         [*sections(summary, wording, top), PageOnly(wording.columns)],
         NO_PROBABILITY,
         WORDS,
@@ -36,18 +40,18 @@ def wording_for(summary: Summary, privacy: Privacy) -> Wording:
     return Wording.of(summary.reference.coding, summary.reference.index.codes, privacy)
 
 
-def finding(summary: Summary, wording: Wording) -> list[str | Only]:
+def finding(summary: Summary, wording: Wording, *, was_saved: bool = False) -> list[str | Only]:
     parts = _Parts(summary, wording)
-    return [*parts.finding(), PageOnly(parts.in_plain_words)]
+    return [*parts.suspect(was_saved), *parts.finding(), PageOnly(parts.most_surprising)]
 
 
 def sections(summary: Summary, wording: Wording, top: int) -> list[Section | Only]:
     parts = _Parts(summary, wording, top)
     return [
+        TerminalOnly(parts.unusual_rows, parts.other_rows),
+        Section("The rows", [PageOnly(parts.rows)]),
         Section("Rows per tier", [TerminalOnly(parts.tier_grid), PageOnly(parts.tier_figure)], heading=""),
-        Section("The rows", [TerminalOnly(parts.top_rows), PageOnly(parts.rows)], heading="Least familiar rows"),
-        TerminalOnly(parts.columns_named, parts.pair_lines),
-        Section("What to collect next", [PageOnly(parts.combinations, parts.pair_grid)]),
+        Section("What to collect next", [] if summary.is_audit else [PageOnly(parts.combinations, parts.pair_grid)]),
     ]
 
 
@@ -57,23 +61,26 @@ class _Parts:
     wording: Wording
     top: int = 0
 
-    def finding(self) -> Iterator[str]:
-        summary, reference = self.summary, self.summary.reference
-        reference_rows = self.wording.privacy.count(len(reference)).of("reference row")
+    def suspect(self, was_saved: bool) -> Iterator[str]:
+        verdict = self.summary.verdict
+        if self.summary.is_audit or (name := verdict.suspect) is None:
+            return
+        share = "all" if verdict.columns[name] == verdict.unusual else f"{verdict.columns[name]:,} of the"
+        how = "make the reference again" if was_saved else "run again"
         yield (
-            f"Compared {counted(summary.rows, 'new row')} with {reference_rows} "
-            f"on {counted(len(reference.coding.names), 'column')}."
+            f"One column, {short(name)}, is behind {share} {verdict.unusual:,} unusual rows. If that change is "
+            f"expected, {how} with {option('ignore', _as_typed(name))} to see what else is unusual."
         )
-        if not summary.can_flag:
-            yield "Too few reference rows were searched to tell unusual rows from ordinary ones."
-        elif not summary.unusual:
-            yield f"No row is unusual (p ≤ {UNUSUAL})."
+
+    def finding(self) -> Iterator[str]:
+        summary, reference, privacy = self.summary, self.summary.reference, self.wording.privacy
+        columns, own = counted(len(reference.coding.names), "column"), privacy.count(len(reference))
+        if summary.is_audit:
+            others = "the others" if reference.index.groups is None else "those of other groups"
+            yield f"Compared each of {own.of('row')} with {others} on {columns}."
         else:
-            yield (
-                f"{counted(summary.unusual, 'row is', 'rows are')} unusual (p ≤ {UNUSUAL}): "
-                f"{percent(summary.unusual, summary.rows)}, which is "
-                + ("more than chance explains." if summary.beyond_chance else "no more than chance explains.")
-            )
+            yield f"Compared {counted(summary.rows, 'new row')} with {own.of('reference row')} on {columns}."
+        yield self._how_many()
         if summary.inexact:
             yield (
                 f"The search was cut short on {counted(summary.inexact, 'row')}: their similarity is a proven lower "
@@ -82,25 +89,67 @@ class _Parts:
         if summary.unmeasured:
             yield f"Time ran out on {counted(summary.unmeasured, 'row')}: their p-value may be too high."
 
-    def in_plain_words(self) -> Iterator[str]:
-        summary = self.summary
-        if summary.unusual and summary.least_familiar:
-            first = summary.least_familiar[0]
-            name = "".join(f" ({cell})" for cell in identifier(first.identifiers).values() if cell)
-            where = f", where {self.wording.witness(first.witness)}.{self._absence(first)}" if first.witness else "."
-            yield f"The least familiar is row {first.row:,}{name}{where}"
-        if summary.can_flag and not summary.unmeasured and 0 < summary.unusual < summary.rows:
-            others = counted(summary.rows - summary.unusual, "other row is", "other rows are")
-            yield f"The {others} ordinary: the reference's own rows are often as unfamiliar."
+    def most_surprising(self) -> Iterator[str]:
+        for first in self.summary.least_familiar[:1]:
+            if first.unusual and first.reason is not None:
+                name = "".join(f" ({cell})" for cell in self._identifier(first).values() if cell)
+                yield f"The most surprising is row {first.row:,}{name}: {reason_in_words(first.reason, self.wording)}."
+
+    def unusual_rows(self) -> Iterator[Section]:
+        verdict, rows = self.summary.verdict, [row for row in self._top() if row.unusual]
+        if not rows:
+            return
+        named, reasons = list(rows[0].identifiers)[:1], [str(row.reason) for row in rows]
+        said = [reasons[0], *("the same" if this == last else this for last, this in pairwise(reasons))]
+        cells = [
+            (row.row, *(row.identifiers[name] for name in named), show_p_value(row.p_value), reason)
+            for row, reason in zip(rows, said, strict=True)
+        ]
+        blocks: list[Block] = [Grid(("row", *named, "p", "reason"), cells, (*named, "p", "reason"))]
+        if any(row.reason and len(row.reason.conditions) > 1 for row in rows):
+            blocks.append(Aside("Expected: how many rows would match if the columns were independent."))
+        if self.summary.is_audit and self.summary.reference.index.groups is not None:
+            blocks.append(Aside("The other rows are those outside the row's own group."))
+        if rest := verdict.unusual - len(rows):
+            columns = most_named(sorted(verdict.columns.items(), key=lambda each: -each[1]))
+            blocks.append(f"And {rest:,} more. The reasons of all {verdict.unusual:,} most often name {columns}.")
+        yield Section("Unusual rows", blocks)
+
+    def other_rows(self) -> Iterator[Section]:
+        """A few are enough if they are ordinary. If that cannot be told, their witnesses are all that there is."""
+        rows = [row for row in self._top() if not row.unusual and row.witness]
+        are_ordinary = all(self._is_ordinary(row.unusual, row.measured) for row in rows)
+        rows = rows[:_MOST_ORDINARY_IN_A_TERMINAL] if are_ordinary else sorted(rows, key=lambda row: row.similarity)
+        if not rows:
+            return
+        named = list(rows[0].identifiers)[:1]
+        cells = [
+            (
+                row.row,
+                *(row.identifiers[name] for name in named),
+                show_p_value(row.p_value),
+                row.similarity if row.exact else f"{row.similarity} to {row.upper}",
+                _told(row) or row.witness,
+            )
+            for row in rows
+        ]
+        grid = Grid(("row", *named, "p", "similarity", "witness"), cells, (*named, "p", "witness"))
+        if are_ordinary:
+            yield Section("The most surprising of the ordinary rows", [replace(grid, dim=range(len(rows)))])
+        else:
+            yield Section("Rows with a combination that is not in the reference", [grid])
 
     def tier_grid(self) -> Iterator[Block]:
         summary, rows = self.summary, []
-        for tier in in_order(summary.tiers | summary.own_tiers):
+        for tier in in_order(summary.tiers if summary.is_audit else summary.tiers | summary.own_tiers):
             count, own = summary.tiers[tier], percent(summary.own_tiers[tier], summary.own_tiers.total())
             rows.append((tier_name(tier), f"{count:,}", percent(count, summary.rows), own))
-        yield Grid(("similarity", "new rows", "share", "reference's own"), rows)
+        if summary.is_audit:
+            yield Grid(("similarity", "rows", "share"), [row[:-1] for row in rows])
+        else:
+            yield Grid(("similarity", "new rows", "share", "reference's own"), rows)
         if summary.tiers[None]:
-            yield from about_seen(summary.reference.coding, "reference row")
+            yield from about_seen(summary.reference.coding, "second row" if summary.is_audit else "reference row")
 
     def tier_figure(self) -> Iterator[Block]:
         summary = self.summary
@@ -110,40 +159,26 @@ class _Parts:
             if searched < len(summary.reference)
             else "the reference's own rows"
         )
-        yield f"The new rows stand beside {own}, each compared with the others. Similar tables give similar bars."
+        if not summary.is_audit:
+            yield f"The new rows stand beside {own}, each compared with the others. Similar tables give similar bars."
         yield tier_figure(summary, self.wording.privacy)
 
-    def top_rows(self) -> Iterator[Block]:
-        if not (rows := self._top()):
-            return
-        named = list(rows[0].identifiers)[:1]
-        cells = [
-            (
-                row.row,
-                *(row.identifiers[name] for name in named),
-                row.similarity if row.exact else f"{row.similarity} to {row.upper}",
-                show_count(row.witness.expected) if row.witness else "",
-                show_p_value(row.p_value) + " ordinary" * self._is_ordinary(row.unusual, row.measured),
-                row.witness,
-            )
-            for row in rows
-        ]
-        dim = {position for position, row in enumerate(rows) if not row.unusual}
-        yield Grid(("row", *named, "similarity", "expected", "p", "witness"), cells, (*named, "p", "witness"), dim)
-        yield Aside("Expected: reference rows that would match if the columns were independent.")
-
     def rows(self) -> Iterator[Block]:
-        summary = self.summary
-        if not summary.least_familiar:
-            return
-        yield "The least familiar come first. Open a row to see its witness rule out the reference, step by step."
-        words = (*identifier(summary.least_familiar[0].identifiers), "Verdict", "Witness")
-        headers = ("Row", *words, "Similarity", "Expected", "p-value")
-        yield Rows(headers, map(self._row, summary.least_familiar), summary.rows, "least familiar", words)
-
-    def columns_named(self) -> Iterator[Section]:
-        if self._top():
-            yield Section("Columns that witnesses name most", [most_named(self.summary.mentions.most_common())])
+        summary, rows = self.summary, self.summary.least_familiar
+        if self._hides_rows:
+            reasons = ((row, reason_in_words(row.reason, self.wording)) for row in rows if row.unusual and row.reason)
+            cells = [(row.row, self._p_value(row)[1], reason) for row, reason in reasons]
+            if cells:
+                yield f"These are the table's own rows, so their values are shown only with {option('disclose')}."
+                yield Grid(("row", "p-value", "reason"), cells, ("reason",))
+        elif rows:
+            yield (
+                "The most surprising come first. An unusual row shows its reason, and any other its witness. "
+                "Open a row for more."
+            )
+            words = (*self._identifier(rows[0]), "Verdict", "Reason or witness")
+            headers = ("Row", *words, "p-value", "Similarity")
+            yield Rows(headers, map(self._row, rows), summary.rows, "most surprising", words)
 
     def combinations(self) -> Iterator[Block]:
         combinations, rows = self.summary.combinations, []
@@ -164,11 +199,6 @@ class _Parts:
             )
             yield Grid(("never seen", "verdict", "new rows", "expected"), rows, ("never seen", "verdict"))
 
-    def pair_lines(self) -> Section:
-        pairs = self._rarest_pairs(_MOST_PAIRS_IN_A_TERMINAL)
-        lines = [f"{pair}: {counted(self.summary.seldom_pairs[pair], 'new row')}" for pair in pairs]
-        return Section("Pairs that the reference holds, but far too seldom", lines)
-
     def pair_grid(self) -> Iterator[Block]:
         rows = [
             (
@@ -183,8 +213,37 @@ class _Parts:
             yield "The reference holds these pairs, but far too seldom. They may be errors in both tables."
             yield Grid(("seldom seen", "new rows", "reference rows", "expected"), rows, ("seldom seen",))
 
+    @property
+    def _hides_rows(self) -> bool:
+        return self.summary.is_audit and not self.wording.privacy.disclose
+
+    def _how_many(self) -> str:
+        summary, verdict = self.summary, self.summary.verdict
+        if not verdict.can_flag:
+            return "Too few reference rows were searched to tell unusual rows from ordinary ones."
+        shift = "" if summary.is_audit else " The batch as a whole may still have shifted."
+        if not verdict.unusual:
+            return f"No row is unusual (p ≤ {UNUSUAL}).{shift}"
+        unusual = f"{counted(verdict.unusual, 'row is', 'rows are')} unusual (p ≤ {UNUSUAL})"
+        rest = verdict.rows - verdict.unusual
+        unusual += f" and {rest:,} ordinary" if rest and not summary.unmeasured else ""
+        if summary.is_audit:
+            return f"{unusual}. Up to 1 in {1 / UNUSUAL:.0f} is in any table, so judge them by their reasons."
+        share = percent(verdict.unusual, verdict.rows)
+        if verdict.beyond_chance:
+            return f"{unusual}. At {share}, the unusual rows are more than chance explains."
+        if verdict.rows * UNUSUAL < 1:  # The share of so few rows says nothing either way.
+            return f"{unusual}."
+        return f"{unusual}. At {share}, the unusual rows are no more than chance explains.{shift}"
+
     def _top(self) -> list[ScoredRow]:
-        return [row for row in self.summary.least_familiar[: self.top] if row.witness or row.unusual]
+        return self.summary.least_familiar[: self.top]
+
+    def _identifier(self, row: ScoredRow) -> dict[str, str]:
+        return {} if self._hides_rows else identifier(row.identifiers)
+
+    def _p_value(self, row: ScoredRow) -> tuple[float, str]:
+        return self.wording.p_value(row.p_value, self.summary.verdict.sample)
 
     def _rarest_pairs(self, most: int) -> list[RarePair]:
         """The pairs that the reference holds too seldom, those that fall shortest first."""
@@ -194,20 +253,8 @@ class _Parts:
         pairs = (pair for pair, shortfall in shortfalls.items() if shortfall >= SELDOM_SHORTFALL)
         return sorted(pairs, key=lambda pair: -shortfalls[pair])[:most]
 
-    def _counts(self, row: ScoredRow) -> WitnessCounts:
-        return WitnessCounts.of(row.witness, row.items, self.summary.reference.index)
-
-    def _absence(self, row: ScoredRow) -> str:
-        if self.wording.hides_bound(row.witness[0]):  # It reads "far above the range", which says it already.
-            return ""
-        least = self.summary.reference.index.min_count
-        text = " No reference row has that" if least == 1 else " Too few reference rows have that"
-        expected, words = self.wording.expected(self._counts(row))
-        is_telling = len(row.witness) > 1 and expected >= 1 and expected == row.witness.expected
-        return f"{text}, though unrelated columns would give about {words}." if is_telling else f"{text}."
-
     def _is_ordinary(self, unusual: bool, measured: bool) -> bool:
-        return not unusual and measured and self.summary.can_flag
+        return not unusual and measured and self.summary.verdict.can_flag
 
     def _verdict(self, unusual: bool, measured: bool) -> str:
         if unusual:
@@ -215,24 +262,42 @@ class _Parts:
         return "ordinary" if self._is_ordinary(unusual, measured) else "not known"
 
     def _row(self, row: ScoredRow) -> Row:
-        counts, verdict = self._counts(row), self._verdict(row.unusual, row.measured)
-        expected, expected_text = self.wording.expected(counts) if row.witness else (-1.0, "")
-        p_value, p_text = self.wording.p_value(row.p_value, self.summary.sample)
+        verdict, (p_value, p_text) = self._verdict(row.unusual, row.measured), self._p_value(row)
+        steps, lines = [], []
+        if row.witness and self.summary.is_audit:  # Steps would count the row and its group.
+            lines.append(f"Its witness is {self.wording.witness(row.witness)}.")
+        elif row.witness:
+            counts = WitnessCounts.of(row.witness, row.items, self.summary.reference.index)
+            steps = self.wording.steps(counts)
+            if len(row.witness) > 1:
+                lines.append(f"Rows expected to have this witness: {self.wording.expected(counts)[1]}.")
         if not row.exact:
             tier, similarity = "not exact", f"{row.similarity} to {row.upper}, not exact"
-            lines = ["The search was cut short, so a shorter witness may exist."]
+            lines.append("The search was cut short, so a shorter witness may exist.")
         elif not row.witness:
-            tier, similarity, lines = "seen", "seen", [SEEN]
+            tier, similarity = "seen", "seen"
+            lines.append(SEEN)
         else:
             tier, similarity = f"similarity: {row.similarity}", str(row.similarity)
-            common = self._is_ordinary(row.unusual, row.measured)
-            lines = ["Rows as surprising as this are common among the reference's own."] if common else []
-        cells = (verdict, self.wording.witness(row.witness), similarity, expected_text, p_text)
+            if self._is_ordinary(row.unusual, row.measured):
+                lines.append("Rows as surprising as this are common among the reference's own.")
+        told = _told(row)
+        reason = self.wording.witness(row.witness) if told is None else reason_in_words(told, self.wording)
         return Row(
-            cells=(f"{row.row:,}", *identifier(row.identifiers).values(), *cells),
-            keys={"Row": row.row, "Similarity": row.similarity, "Expected": expected, "p-value": p_value},
+            cells=(f"{row.row:,}", *self._identifier(row).values(), verdict, reason, p_text, similarity),
+            keys={"Row": row.row, "Similarity": row.similarity, "p-value": p_value},
             tags=[verdict, tier],
             flagged=row.unusual,
-            steps=self.wording.steps(counts),
+            steps=steps,
             lines=lines,
         )
+
+
+def _told(row: ScoredRow) -> Reason | None:
+    """The reason of an unusual row. A far number has one in any case, since its witness lacks the row's own value."""
+    return row.reason if row.reason is not None and (row.unusual or row.reason.kind == "range") else None
+
+
+def _as_typed(name: str) -> str:
+    """A column's name as a shell and a list of names take it."""
+    return shlex.quote('"{}"'.format(name.replace('"', '""')) if "," in name or '"' in name else name)

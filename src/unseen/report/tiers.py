@@ -12,7 +12,7 @@ from unseen.privacy import DISCLOSED, FEWEST, Count, Privacy
 from unseen.report.blocks import Figure, Grid
 from unseen.report.plots import BLUE, GREY, in_percent, legend, name_ticks, prepared
 from unseen.search.scores import Scores
-from unseen.search.summary import Tier, Totals, tiers_of
+from unseen.search.summary import Summary, Tier, Totals, tiers_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -101,6 +101,8 @@ def tier_counts(result: Tiered, privacy: Privacy) -> tuple[list[str], list[Serie
     elif isinstance(result, Scores):
         tables = [("New rows", tiers_of(result.answers), DISCLOSED)]
         tables += [("Reference rows", tiers_of(result.own_answers()), privacy)]
+    elif isinstance(result, Summary) and result.is_audit:
+        tables = [("This table", result.tiers, privacy)]
     else:
         tables = [("New rows", result.tiers, DISCLOSED)]
         tables += [("Reference rows", result.own_tiers, privacy)] if isinstance(result, Totals) else []

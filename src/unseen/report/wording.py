@@ -34,6 +34,8 @@ SEEN = "A reference row has the same categories, and numbers in the same interva
 
 MEANINGS = {
     "Reference": "The table that rows are compared with, such as the patients that a model learned from.",
+    "Reason": "What is most unusual about a row: a new or far value, a pair that is too seldom together, or where the "
+    "row lies far from the others. In that last case the conditions only illustrate it.",
     "Witness": "The fewest conditions that a row meets and that no reference row meets all together.",
     "Similarity": "One less than the number of conditions in the witness. At 2, any two of the row's values occur "
     "together in the reference, but some three do not.",

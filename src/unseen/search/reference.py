@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unseen.errors import InputError, option, whole_number
+from unseen.files.archive import REFERENCE, checking, read_content, write_content
+from unseen.files.write import StrPath
 from unseen.limits import DEFAULT_BUDGET, Limits, Progress
 from unseen.parallel.partitions import Partitioned, is_dask_frame, map_partitions
 from unseen.search.answers import Answers, RarePairs
@@ -139,6 +141,46 @@ class Reference:
         reference.notes = tuple(dict.fromkeys([*map(str, data.get("notes", ())), *reference.coding.notes]))
         return reference
 
+    def save(self, path: StrPath, *, inputs: Iterable[StrPath | None] = ()) -> None:
+        """Saves the reference with its calibration. The file contains the coded rows, so guard it as you do the table.
+
+        Args:
+            path: The JSON file to write, whole or not at all.
+            inputs: Files that `path` must not overwrite.
+
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Reference(["00", "11"]).save(pathlib.Path(folder, "train.unseen"))
+        ...     Reference.load(pathlib.Path(folder, "train.unseen"))
+        <Reference of 2 rows and 2 columns: 'x1', 'x2'>
+        """
+        write_content({"reference": self.to_dict()}, path, inputs, REFERENCE)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Reads a saved reference, or the one in a saved model, without running any code from the file.
+
+        Args:
+            path: A file that `save`, `save_model` or a command wrote, in this version or an earlier one.
+
+        Returns:
+            A reference that gives the same scores.
+
+        Raises:
+            InputError: If the file is of another kind, is damaged, or has a newer format.
+
+        >>> Reference.load("examples/train.csv")
+        Traceback (most recent call last):
+        unseen.errors.InputError: examples/train.csv is not a saved reference. Make one with: unseen score TABLE ...
+        """
+        content = read_content(path, REFERENCE)
+        with checking(path, REFERENCE):
+            seed = {"seed": content["settings"]["random_state"]} if "settings" in content else {}
+            reference = cls.from_dict(content["reference"] | seed)
+            # Whatever does not fit together fails here, not later.
+            reference.surprises({name: [None] for name in reference.coding.header}, Limits()).measure()
+        return reference
+
     @property
     def coding(self) -> Coding:
         return self.gauge.contents.coding
@@ -240,14 +282,7 @@ class Reference:
         gauge = self.gauge.on(columns)
         rows = CodedRows.encode(gauge.contents.coding, block)
         search = partial(gauge.contents.index.best_witnesses, rows.codes, columns, limits, client)
-        if prepared is None:
-            return _scores(gauge, rows, search(), limits)
-        surprises = Surprises(
-            gauge, rows, limits.share(_SURPRISE_SHARE).without_progress().with_grace, prepared.calibration
-        )
-        surprises.measure()  # The verdict comes first, since a hard search takes all the time that there is.
-        rare_pairs = partial(_rare_pairs, gauge, rows, limits.with_grace)
-        return Scores(rows, search(), surprises, lambda: prepared.own_answers, rare_pairs)
+        return _scores(gauge, rows, search, limits, prepared)
 
     def leave_one_out(
         self,
@@ -275,14 +310,16 @@ class Reference:
         """
         return self.score_own(rows, Limits(time_limit, n_jobs, budget, progress))
 
-    def score_own(self, rows: ArrayLike | None, limits: Limits, table: Table | None = None) -> Scores:
+    def score_own(
+        self, rows: ArrayLike | None, limits: Limits, table: Table | None = None, prepared: Prepared | None = None
+    ) -> Scores:
         """The call behind `leave_one_out`. With `table`, those rows as they were given, reasons have their values."""
         gauge = self.gauge
         own = np.arange(len(gauge.contents))
         own = own if rows is None else own.take(np.asarray(rows, np.intp))
         coded = gauge.contents.left_out(own, table)
-        answers = gauge.contents.index.search(coded.codes, goal="best", without=own, limits=limits)
-        return _scores(gauge, coded, answers, limits)
+        search = partial(gauge.contents.index.search, coded.codes, goal="best", without=own, limits=limits)
+        return _scores(gauge, coded, search, limits, prepared)
 
     def surprises(self, new: TableLike, limits: Limits, calibration: Calibration | None = None) -> Surprises:
         """The surprise, p-value and reason of each new row, with no search for witnesses."""
@@ -395,11 +432,19 @@ def _coding_with_groups(table: Table, options: ColumnOptions, name: str) -> Codi
     return replace(coding, identifiers=identifiers, groups=(name,))
 
 
-def _scores(gauge: Gauge, rows: CodedRows, answers: Answers, limits: Limits) -> Scores:
-    """What is computed later gets a clock of its own, and must not hold the caller's callback."""
-    later = limits.without_progress().restarted
-    own_answers = partial(_own_answers, gauge, later)
-    return Scores(rows, answers, Surprises(gauge, rows, later), own_answers, partial(_rare_pairs, gauge, rows, later))
+def _scores(
+    gauge: Gauge, rows: CodedRows, search: Callable[[], Answers], limits: Limits, prepared: Prepared | None
+) -> Scores:
+    if prepared is None:
+        # What is computed later gets a clock of its own, and must not hold the caller's callback.
+        later = limits.without_progress().restarted
+        own_answers, rare_pairs = partial(_own_answers, gauge, later), partial(_rare_pairs, gauge, rows, later)
+        return Scores(rows, search(), Surprises(gauge, rows, later), own_answers, rare_pairs)
+    first = limits.share(_SURPRISE_SHARE).without_progress().with_grace
+    surprises = Surprises(gauge, rows, first, prepared.calibration)
+    surprises.measure()  # The verdict comes first, since a hard search takes all the time that there is.
+    rare_pairs = partial(_rare_pairs, gauge, rows, limits.with_grace)
+    return Scores(rows, search(), surprises, lambda: prepared.own_answers, rare_pairs)
 
 
 def _own_answers(gauge: Gauge, limits: Callable[[], Limits]) -> Answers:

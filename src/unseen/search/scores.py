@@ -15,6 +15,7 @@ from unseen.search.calibration import UNUSUAL
 from unseen.search.reason import Reason
 from unseen.search.rows import CodedRows
 from unseen.search.surprise import Surprises
+from unseen.search.verdict import BatchVerdict
 from unseen.search.witness import RarePair, Witness
 from unseen.text import ROWS_SHOWN, html_table, show_p_value
 
@@ -50,6 +51,7 @@ class Scores(Tabular):
         surprise: How unusual the row is.
         p_value: How often a reference row, left out, is at least as surprising.
         ranking: The rows' positions, most surprising first.
+        verdict: Whether the batch has more unusual rows than chance explains, and the column behind them.
         notes: Warnings about the new table.
         rows, answers, surprises, find_rare_pairs: The coded rows and the searches, from which all that is made.
         own_answers: Searches a sample of the reference's own rows, to compare similarities with.
@@ -109,6 +111,11 @@ class Scores(Tabular):
     def ranking(self) -> NDArray[np.intp]:
         """The rows' positions, most surprising first."""
         return self.surprises.ranking
+
+    @cached_property
+    def verdict(self) -> BatchVerdict:
+        """What the unusual rows of this batch come to."""
+        return BatchVerdict.of(self.surprises)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

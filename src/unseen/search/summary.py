@@ -1,6 +1,5 @@
 """What a table's scores come to, gathered block by block in bounded memory."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,11 +13,10 @@ from unseen.search.calibration import UNUSUAL, ranking
 from unseen.search.reason import Reason
 from unseen.search.reference import Reference
 from unseen.search.scores import Scores
+from unseen.search.verdict import BatchVerdict
 from unseen.search.witness import RarePair, Witness
 
 _MOST_KEPT = 20_000
-
-_BEYOND_CHANCE = 0.01
 
 Tier = int | None
 """A similarity, or None for the seen rows."""
@@ -86,7 +84,7 @@ class ScoredRow:
     """One row's result. `row` counts from 1, and `items` is the witness in codes.
 
     Attributes:
-        reason: None unless the row is unusual.
+        reason: None for a row that is known to be ordinary.
         measured: False if the clock kept its surprise from being measured in full, so that it may be too low.
     """
 
@@ -114,41 +112,38 @@ class Totals:
     Attributes:
         keep: How many of the most surprising rows to keep.
         unmeasured: The rows whose surprise the clock kept from being measured in full.
-        sample: How many reference rows, or groups if there are any, the p-values rest on.
+        verdict: How many rows there are, and what the unusual ones come to.
         tiers: The new rows in each tier.
         own_tiers: The same for a sample of the reference's own rows, each left out.
-        named: By position, how many rows' witnesses name a column.
         seldom_pairs: How many rows have each pair that the reference holds ten times too seldom.
         combinations: The witnesses that rows share. They are gathered only if this starts as an empty `Combinations`.
         notes: What is said once, whichever block gave cause for it.
     """
 
     keep: int = 10
-    rows: int = 0
+    verdict: BatchVerdict = field(default_factory=BatchVerdict)
     inexact: int = 0
     unmeasured: int = 0
-    unusual: int = 0
-    sample: int = 0
     tiers: Counter[Tier] = field(default_factory=Counter)
     own_tiers: Counter[Tier] = field(default_factory=Counter)
     least_familiar: list[ScoredRow] = field(default_factory=list)
-    named: Counter[int] = field(default_factory=Counter)
     seldom_pairs: Counter[RarePair] = field(default_factory=Counter)
     combinations: Combinations | None = None
     notes: tuple[str, ...] = ()
 
+    @property
+    def rows(self) -> int:
+        return self.verdict.rows
+
     def add(self, scores: Scores) -> None:
         """Takes in the next block of rows."""
         block = Totals(
-            rows=len(scores),
+            verdict=scores.verdict,
             inexact=int((~scores.exact).sum()),
-            unusual=int((scores.p_value <= UNUSUAL).sum()),
             unmeasured=int((~scores.surprises.measured).sum()),
-            sample=len(scores.surprises.calibration),
             tiers=tiers_of(scores.answers),
             own_tiers=self.own_tiers or tiers_of(scores.own_answers()),
             least_familiar=list(_least_familiar(scores, self.keep)),
-            named=Counter(scores.answers.witnesses.columns.tolist()),
             seldom_pairs=Counter(filter(None, scores.seldom_pairs())),
             combinations=self.combinations and Combinations.of(scores, scores.p_value <= UNUSUAL),
             notes=tuple(scores.rows.later_notes),
@@ -161,14 +156,11 @@ class Totals:
         order = ranking(np.array([each.surprise for each in kept]))
         self.least_familiar = [kept[position] for position in order[: self.keep]]
         self.notes = tuple(sorted({*self.notes, *later.notes}))
-        self.rows += later.rows
+        self.verdict += later.verdict
         self.inexact += later.inexact
         self.unmeasured += later.unmeasured
-        self.unusual += later.unusual
-        self.sample = self.sample or later.sample
         self.own_tiers = self.own_tiers or later.own_tiers
         self.tiers.update(later.tiers)
-        self.named.update(later.named)
         self.seldom_pairs.update(later.seldom_pairs)
         if self.combinations and later.combinations:
             self.combinations.merge(later.combinations)
@@ -176,45 +168,26 @@ class Totals:
 
 @dataclass
 class Summary(Totals):
-    """The scores of a whole table."""
+    """The scores of a whole table.
+
+    Attributes:
+        is_audit: Whether the rows are the reference's own, each against the others.
+    """
 
     reference: Reference
-
-    @property
-    def mentions(self) -> Counter[str]:
-        """By column, how many rows' witnesses name it."""
-        return Counter({self.reference.coding.names[column]: rows for column, rows in sorted(self.named.items())})
+    is_audit: bool = False
 
     def rows_under(self, similarity: int) -> int:
         """How many rows are not proven to have at least this similarity."""
         width = len(self.reference.coding.names)
         return sum(rows for tier, rows in self.tiers.items() if (width if tier is None else tier) < similarity)
 
-    @property
-    def can_flag(self) -> bool:
-        """Whether the sample is large enough for any row to be unusual."""
-        return 1 / (self.sample + 1) <= UNUSUAL
-
-    @property
-    def beyond_chance(self) -> bool:
-        """Whether so many rows are unusual that rows like the reference's would do it less than 1 time in 100.
-
-        A row is unusual when it passes the sample's k-th most surprising row, so for such rows the number of unusual
-        ones is beta-binomial.
-        """
-        if not self.unusual:
-            return False
-        rows, k = self.rows, math.floor(UNUSUAL * (self.sample + 1))
-        rest, fewer = self.sample + 1 - k, np.arange(self.unusual - 1)
-        none = math.lgamma(rows + rest) - math.lgamma(rows + rest + k) + math.lgamma(rest + k) - math.lgamma(rest)
-        steps = np.log((rows - fewer) / (fewer + 1) * (fewer + k) / (rows - fewer - 1 + rest))
-        return bool(1 - np.exp(none + np.append(0, steps.cumsum())).sum() < _BEYOND_CHANCE)
-
 
 def _least_familiar(scores: Scores, keep: int) -> Iterator[ScoredRow]:
     identifiers = scores.rows.identifiers()
     kept = scores.ranking[:keep]
-    reasons = scores.surprises.reasons(kept[scores.p_value[kept] <= UNUSUAL])  # The unusual rows come first.
+    explained = kept[scores.p_value[kept] <= UNUSUAL] if scores.verdict.can_flag else kept  # They come first.
+    reasons = scores.surprises.reasons(explained)
     for row in kept.tolist():
         own = {name: cells[row] for name, cells in identifiers.items()}
         yield ScoredRow(

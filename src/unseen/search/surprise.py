@@ -29,6 +29,7 @@ from unseen.search.explaining import BoxReasons, cell_reason
 from unseen.search.gauge import Gauge
 from unseen.search.reason import Reason
 from unseen.search.rows import CodedRows
+from unseen.tables.axes import Window
 
 _REASONS_AT_A_TIME = 1024
 # Evidence this strong would make a row unusual by itself.
@@ -82,6 +83,13 @@ class Surprises:
         for first in range(0, len(positions), _REASONS_AT_A_TIME):
             yield from self._reasons(positions[first : first + _REASONS_AT_A_TIME])
 
+    def columns(self, rows: Positions) -> Iterator[list[int]]:
+        """The columns that the reason of each of these rows names, without the cost of its counts."""
+        for first in range(0, len(rows), _REASONS_AT_A_TIME):
+            some = rows[first : first + _REASONS_AT_A_TIME]
+            for _, cause in self._causes(self.rows.take(some), some):
+                yield [cause] if isinstance(cause, int) else [window.column for window in cause]
+
     def reasons_up_to(self, p_value: float) -> Iterator[Reason | None]:
         """For every row, its reason if its p-value is at most this."""
         is_flagged = self.p_value <= p_value
@@ -96,27 +104,34 @@ class Surprises:
         return None if rows.own is None else self.gauge.contents.groups(rows.own)
 
     def _reasons(self, positions: Positions) -> Iterator[Reason]:
-        gauge, contents, around = self.gauge, self.gauge.contents, self.gauge.neighbourhood
-        rows, evidence = self.rows.take(positions), self._evidence[positions]
-        kinds = _plainest(evidence, self.calibration.scaled(evidence, self._groups(rows)), len(contents)).tolist()
+        rows = self.rows.take(positions)
+        box_reasons = BoxReasons(self.gauge.contents, rows)
+        for row, (kind, cause) in enumerate(self._causes(rows, positions)):
+            if isinstance(cause, int):
+                yield cell_reason(self.gauge.new_values, rows, row, cause)
+            else:
+                yield box_reasons.of("distance" if kind == DISTANCE else "pair", row, cause)
+
+    def _causes(self, rows: CodedRows, positions: Positions) -> Iterator[tuple[int, int | list[Window]]]:
+        """For the rows at these positions, the kind of evidence to name, and its column or its box."""
+        gauge, around, evidence = self.gauge, self.gauge.neighbourhood, self._evidence[positions]
+        kinds = _plainest(evidence, self.calibration.scaled(evidence, self._groups(rows)), len(gauge.contents)).tolist()
         limits = replace(self.limits(), time_limit=None)
         columns = gauge.new_values.find(rows)[1].tolist()
         pairs = gauge.rare_pairs(rows, limits)
-        box_reasons = BoxReasons(contents, rows)
         first = 0
         for block in around.blocks(rows):
             rarest = around.rarest_pairs(block, limits)
             sparsest = around.sparsest(block, limits) if DISTANCE in kinds else rarest
             for place, row in enumerate(range(first, first + len(block.levels))):
                 if kinds[row] == NEW_VALUE:
-                    yield cell_reason(gauge.new_values, rows, row, columns[row])
+                    yield NEW_VALUE, columns[row]
                 elif kinds[row] == PAIR:
-                    yield box_reasons.of("pair", row, [contents.axis(c).window(code) for c, code in pairs.items(row)])
+                    yield PAIR, [gauge.contents.axis(column).window(code) for column, code in pairs.items(row)]
                 elif kinds[row] == WINDOWS:
-                    yield box_reasons.of("pair", row, around.windows(block, rarest, place))
+                    yield WINDOWS, around.windows(block, rarest, place)
                 else:
-                    windows = around.narrowed(block, place, around.windows(block, sparsest, place))
-                    yield box_reasons.of("distance", row, windows)
+                    yield DISTANCE, around.narrowed(block, place, around.windows(block, sparsest, place))
             first += len(block.levels)
 
 

@@ -1,11 +1,14 @@
-"""Scoring a long table block by block, here or on other machines."""
+"""Scoring a long table block by block, here or on other machines, and auditing a table against itself."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from unseen.files.output import Sink
 from unseen.limits import Limits
+from unseen.parallel.blocks import block_rows
 from unseen.search.reference import Prepared, Reference
 from unseen.search.summary import Combinations, Summary, Totals
 from unseen.tables import Table
@@ -31,6 +34,22 @@ def score_file(
     summary = Summary(job.reference, keep=job.keep, combinations=Combinations())
     summary.merge(run_job(job, path, reading, sink, limits, note=note, client=client, overlap=True))
     note(summary.notes)
+    return summary
+
+
+def audit(reference: Reference, table: Table, keep: int, sink: Sink, limits: Limits) -> Summary:
+    """As `score_file`, for each row of the reference against the others. `table` has the rows as they were given."""
+    summary = Summary(reference, keep=keep, is_audit=True)
+    prepared = reference.prepare(limits.without_progress().share(_CALIBRATION_SHARE))
+    # A clock is shared fairly only among rows that are all at hand.
+    size = block_rows(len(table.names)) if limits.time_limit is None else len(table)
+    for first in range(0, len(table), size):
+        rows = np.arange(first, min(first + size, len(table)))
+        scores = reference.score_own(rows, limits.after(first), table.take(rows), prepared)
+        summary.add(scores)
+        if sink.encoder.format is not None:
+            records = enumerate(scores.records(), first + 1)
+            sink.put(sink.encoder.chunk([{"row": row, **record} for row, record in records]))
     return summary
 
 

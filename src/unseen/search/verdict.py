@@ -1,0 +1,72 @@
+"""What the unusual rows of a batch come to. Unlike a row's own result, this depends on the rows beside it."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from unseen.search.calibration import UNUSUAL
+from unseen.search.surprise import Surprises
+
+_BEYOND_CHANCE = 0.01
+# Two columns that are named about as often, as those of one impossible pair are, leave no single suspect.
+_LEAD = 1.5
+
+
+@dataclass(frozen=True)
+class BatchVerdict:
+    """Whether a batch has too many unusual rows, and the column behind them, from `Scores.verdict`.
+
+    It speaks of unusual rows alone. A batch can shift a long way and hold none.
+
+    Attributes:
+        rows, unusual: How many rows the batch has, and how many of them have a p-value of at most 0.05.
+        sample: How many reference rows, or groups if there are any, the p-values rest on.
+        columns: By column, how many unusual rows have a reason that names it.
+        can_flag: Whether the sample is large enough for any row to be unusual.
+        beyond_chance: Whether rows like the reference's would give so many less than 1 time in 100.
+        suspect: The one column behind most of them if they are beyond chance, and otherwise None.
+
+    >>> import unseen
+    >>> reference = unseen.Reference({"site": ["a", "b"] * 50, "ward": ["x", "x", "y", "y"] * 25})
+    >>> verdict = reference.score({"site": ["c"] * 10, "ward": ["x", "y"] * 5}).verdict
+    >>> verdict.unusual, verdict.beyond_chance, verdict.suspect
+    (10, True, 'site')
+    """
+
+    rows: int = 0
+    unusual: int = 0
+    sample: int = 0
+    columns: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, surprises: Surprises) -> Self:
+        unusual, names = np.flatnonzero(surprises.p_value <= UNUSUAL), surprises.rows.coding.names
+        columns = Counter(names[column] for named in surprises.columns(unusual) for column in named)
+        return cls(len(surprises.p_value), len(unusual), len(surprises.calibration), columns)
+
+    def __add__(self, later: "BatchVerdict") -> "BatchVerdict":
+        sample = self.sample or later.sample
+        return BatchVerdict(self.rows + later.rows, self.unusual + later.unusual, sample, self.columns + later.columns)
+
+    @property
+    def can_flag(self) -> bool:
+        return 1 / (self.sample + 1) <= UNUSUAL
+
+    @property
+    def beyond_chance(self) -> bool:
+        """A row is unusual when it passes the sample's k-th most surprising row, so their number is beta-binomial."""
+        if not self.unusual:
+            return False
+        rows, k = self.rows, max(math.floor(UNUSUAL * (self.sample + 1)), 1)
+        rest, fewer = self.sample + 1 - k, np.arange(self.unusual - 1)
+        none = math.lgamma(rows + rest) - math.lgamma(rows + rest + k) + math.lgamma(rest + k) - math.lgamma(rest)
+        steps = np.log((rows - fewer) / (fewer + 1) * (fewer + k) / (rows - fewer - 1 + rest))
+        return bool(1 - np.exp(none + np.append(0, steps.cumsum())).sum() < _BEYOND_CHANCE)
+
+    @property
+    def suspect(self) -> str | None:
+        (name, most), (_, second) = [*self.columns.most_common(2), ("", 0), ("", 0)][:2]
+        return name if 2 * most > self.unusual and most >= _LEAD * second and self.beyond_chance else None
