@@ -19,6 +19,7 @@
 #include "neighbours.hpp"
 #include "rare_pair.hpp"
 #include "shattering.hpp"
+#include "text.hpp"
 #include "witness.hpp"
 
 namespace nb = nanobind;
@@ -276,6 +277,25 @@ nb::tuple to_arrays(const std::vector<Box>& boxes) {
                           gather(boxes, &Box::expected));
 }
 
+void bind_text(nb::module_& module) {
+    module.def(
+        "places_of",
+        [](Array<std::uint8_t> text, std::uint8_t byte) { return to_numpy(places_of(span_of(text), byte)); },
+        "text"_a.noconvert(), "byte"_a);
+    module.def(
+        "number_shapes",
+        [](Array<std::uint8_t> text, Array<std::int64_t> offsets, std::uint8_t mark) {
+            const auto bounds = span_of(offsets);
+            require(!bounds.empty() && bounds.front() >= 0 && std::ranges::is_sorted(bounds) &&
+                        static_cast<std::size_t>(bounds.back()) <= text.size(),
+                    "the offsets must rise within the text");
+            NumberShapes shapes = number_shapes(span_of(text), bounds, mark);
+            return nb::make_tuple(to_numpy(std::move(shapes.places)), to_numpy(std::move(shapes.endings)),
+                                  shapes.floats);
+        },
+        "text"_a.noconvert(), "offsets"_a.noconvert(), "mark"_a);
+}
+
 void bind_boxes(nb::module_& module) {
     nb::class_<CentreArrays>(module, "Centres")
         .def(nb::init<Array<std::uint8_t, 4>, Array<std::uint8_t, 2>, Array<std::int32_t>>(), "windows"_a.noconvert(),
@@ -404,6 +424,7 @@ NB_MODULE(_core, module) {
     nb::set_leak_warnings(false);  // A daemon thread rightly holds its index until the process ends.
     bind_run(module);
     bind_search(module);
+    bind_text(module);
     bind_boxes(module);
     bind_neighbours(module);
     bind_measures(module);

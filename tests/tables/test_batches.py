@@ -73,3 +73,16 @@ def test_only_a_long_file_loads_arrow_and_none_loads_pandas(tmp_path, rows, load
     program = "import sys, unseen; unseen.Reference(unseen.read_table(sys.argv[1])); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True, check=True).stdout
     assert [name for name in ("pyarrow", "pandas") if name in modules.split()] == loaded
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("ending", ["", "\n\nSource: the ward's own records\n", "\n" * 3000])
+def test_the_end_of_a_long_file_is_found_without_decoding_its_middle(tmp_path, monkeypatch, line_end, ending):
+    monkeypatch.setattr("unseen.files.source._CHUNK", 256)
+    monkeypatch.setattr("unseen.files.text_table._CHUNK", 2048)
+    rows = "\n".join(f"é{row % 7},{row}" for row in range(2000))
+    path = tmp_path / "long.csv"
+    path.write_bytes(f"\ufeffward,count\n{rows}{ending}".replace("\n", line_end).encode())
+    table = read_table(path)
+    assert table["count"].tolist() == list(range(2000))
+    assert table.lines[-1] == 2001

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from unseen import _core
 from unseen.files import limits
 from unseen.files.body import data_rows, repeats_header
 from unseen.files.options import ReadingOptions
@@ -23,9 +24,9 @@ from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_mask
 from unseen.tables.table import Table
 
 # Each column of a stretch or a block has a fixed cost, so those of a wide table are larger.
-_STRETCH_CHARACTERS = 1 << 20
+_STRETCH_CHARACTERS = 1 << 22
 _STRETCH_CHARACTERS_A_COLUMN = 1 << 13
-_MOST_STRETCHING = 16
+_MOST_STRETCHING = 4
 _ENOUGH_ROWS = 4096
 _MOST_BLOCK_GROWTH = 8
 
@@ -33,22 +34,27 @@ _MOST_BLOCK_GROWTH = 8
 class _Lines:
     """The lines of data that are still to be read. `number` is that of the next."""
 
-    def __init__(self, text: IO[str], first: int, last: int) -> None:
+    def __init__(self, text: IO[str] | IO[bytes], first: int, last: int) -> None:
         deque(islice(text, first - 1), maxlen=0)
         self._text, self.number, self._last = text, first, last
 
     def __iter__(self) -> Iterator[str]:
         while self.number <= self._last and (line := self._text.readline()):
             self.number += 1
-            yield line
+            yield line if isinstance(line, str) else line.decode()
+
+    def _read(self, characters: int) -> bytes:
+        """So many characters and the rest of their last line, in UTF-8."""
+        parts = self._text.read(characters), self._text.readline()
+        return b"".join(part.encode() if isinstance(part, str) else part for part in parts)
 
     def stretch(self, characters: int) -> Stretch:
         """The next lines. They go on to one that is not blank, and does not end within quotes."""
-        text = (self._text.read(characters) + self._text.readline()).encode()
+        text = self._read(characters)
         quotes = _places(text, QUOTE)
         is_open, room, more = len(quotes) % 2, limits.MAX_CELL_CHARACTERS, bytearray()
         line = text[text.rfind(b"\n", 0, -1) + 1 :]
-        while (is_open or line.isspace()) and len(more) < room and (line := self._text.readline().encode()):
+        while (is_open or line.isspace()) and len(more) < room and (line := self._read(0)):
             more += line
             is_open = (is_open + line.count(QUOTE)) % 2
         if more:
@@ -63,11 +69,11 @@ class _Lines:
 
 
 def _places(text: bytes, byte: int) -> Places:
-    return np.flatnonzero(np.frombuffer(text, np.uint8) == byte) if byte in text else np.empty(0, np.intp)
+    return _core.places_of(np.frombuffer(text, np.uint8), byte)
 
 
-def blocks(text: IO[str], table: TextTable, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
-    """The table's rows, from the start of its file's text."""
+def blocks(text: IO[str] | IO[bytes], table: TextTable, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
+    """The table's rows, from the start of its file's text, or of bytes that are that text in UTF-8."""
     layout = table.layout
     usual = block_rows(None, len(layout.names))
     size = rows or max(usual, min(_ENOUGH_ROWS, _MOST_BLOCK_GROWTH * usual))

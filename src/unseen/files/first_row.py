@@ -12,6 +12,8 @@ from unseen.tables.parsing import NO_VALUE
 
 _VOTING_COLUMNS = 200
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})\.[0-9]+")  # Most cells, and quick to tell.
+_DIGIT = re.compile(r"\d")
+_LONGEST_WORD = len("-infinity")  # No longer text is a number or a date without a digit.
 _RULE = re.compile(r"[:+|]?[-=]{3,}[-=+|: ]*")
 
 
@@ -98,6 +100,8 @@ def _vote(cell: str, below: Counter[str]) -> str:
 
 def is_datum(cell: str) -> bool:
     """Whether a cell is a number, a code of digits or a date."""
+    if len(cell) > _LONGEST_WORD and not _DIGIT.search(cell):
+        return False
     if cell.isdigit() or _PLAIN_NUMBER.fullmatch(cell) or any(parse_number(cell, mark) is not None for mark in ".,"):
         return True
     return parse_date(cell, "dmy") is not None or parse_date(cell, "mdy") is not None

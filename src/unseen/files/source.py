@@ -16,6 +16,7 @@ from typing import IO
 
 import numpy as np
 
+from unseen import _core
 from unseen.errors import InputError, option
 from unseen.files import formats, limits, packing
 from unseen.files.formats import Format
@@ -32,12 +33,24 @@ def count_lines(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
+def _has_plain_line_ends(chunk: bytes) -> bool:
+    """Whether the bytes that are line feeds are the line ends: not so in UTF-16, or with a lone carriage return."""
+    if b"\r" not in chunk:
+        return b"\0" not in chunk
+    text = np.frombuffer(chunk, np.uint8)
+    after_returns = text.take(_core.places_of(text, ord("\r")) + 1, mode="clip")
+    return b"\0" not in chunk and bool(np.all(after_returns == ord("\n")))
+
+
 @dataclass(frozen=True)
 class Survey:
     """What a quick pass over the bytes finds."""
 
     lines: int
     sample: bytes  # The first stretch that is not plain ASCII: all that can tell the encoding.
+    has_returns: bool
+    # Where reading can start without decoding what comes before: a line's first byte, and the lines above it.
+    entries: list[tuple[int, int]]
 
 
 @dataclass
@@ -121,7 +134,10 @@ class Source:
     @cached_property
     def survey(self) -> Survey:
         """Checks the limits at the speed of unpacking, before any parsing."""
-        lines = line_bytes = 0
+        size = lines = line_bytes = 0
+        entries: list[tuple[int, int]] = []
+        can_enter = not self.packing
+        has_returns = False
         sample = b""
         # An array or a frame in JSON is often one long line.
         may_be_json = _JSON_START.match(self.head.decode("ascii", "ignore").replace("\0", "").lstrip())
@@ -134,7 +150,12 @@ class Source:
             line_bytes = 0 if ends else line_bytes + len(chunk)
             limits.check(line_bytes, longest, "bytes in a line", f"{self.name}, line {lines + 1}")
             limits.check(lines - 1, limits.MAX_ROWS, "rows", self.name)
-        return Survey(lines, sample)
+            size += len(chunk)
+            has_returns = has_returns or b"\r" in chunk
+            can_enter = can_enter and _has_plain_line_ends(chunk)
+            if can_enter and chunk.endswith(b"\n"):
+                entries.append((size, lines))
+        return Survey(lines, sample, has_returns, entries)
 
     @cached_property
     def encoding(self) -> str:
@@ -163,13 +184,18 @@ class Source:
         return [] if encoding or self.encoding == "utf-8" else [f"{self.name} is read as {self.encoding}."]
 
     @contextmanager
-    def text(self, encoding: str | None) -> Iterator[IO[str]]:
-        """The text without a byte-order mark, with every kind of line end as a line feed."""
+    def text(self, encoding: str | None, start: int = 0) -> Iterator[IO[str]]:
+        """The text without a byte-order mark, with every kind of line end as a line feed.
+
+        `start` is the first byte to read, from the survey's `entries`.
+        """
         _ = self.survey
         name = codecs.lookup(encoding or self.encoding).name
         with io.TextIOWrapper(self.open(), name) as text:
             try:
-                if codecs.getincrementaldecoder(name)("replace").decode(self.head).startswith("\ufeff"):
+                if start:
+                    text.seek(start)
+                elif codecs.getincrementaldecoder(name)("replace").decode(self.head).startswith("\ufeff"):
                     text.read(1)
                 yield text
             except UnicodeError:

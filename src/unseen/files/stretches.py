@@ -65,7 +65,8 @@ def split_stretch(stretch: Stretch, separator: str, start: int) -> Batch | None:
     width = 1 + int(np.count_nonzero(np.searchsorted(quotes, separators) % 2 == 0))
     if width > limits.MAX_COLUMNS:
         return None
-    cells = _split(np.delete(data, padding) if len(padding) else data, separator, width, quoted=len(quotes) > 0)
+    unpadded = np.delete(data, padding) if len(padding) else data
+    cells = _split(unpadded, separator, width, quoted=len(quotes) > 0, line_breaks=len(last_lines) < len(ends))
     if cells is None or len(cells) != len(lines):
         return None
     if lengths.max() > limits.MAX_CELL_CHARACTERS and _longest_cell(cells) > limits.MAX_CELL_CHARACTERS:
@@ -78,13 +79,13 @@ def column_names(width: int) -> list[str]:
     return list(map(str, range(width)))
 
 
-def _split(data: Bytes, separator: str, width: int, *, quoted: bool) -> pa.Table | None:
+def _split(data: Bytes, separator: str, width: int, *, quoted: bool, line_breaks: bool) -> pa.Table | None:
     names = column_names(width)
     try:
         return csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)),
             csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-            csv.ParseOptions(delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=quoted),
+            csv.ParseOptions(delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=line_breaks),
             csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:

@@ -39,8 +39,8 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
         deque(islice(text, skip), maxlen=0)
         lines = text.readlines(_CHUNK)
         layout, cuts = _empty_layout(lines, source, options)
-        tail, after = _last_lines(lines, text, TAIL_ROWS, layout.separator)
-    end = skip + after
+        ending = _ending(source, options, layout.separator, skip + len(lines))
+        tail, end = ending or _last_lines(lines, text, layout.separator, skip)
     # Notes that were asked to be left out are not split, and so may hold anything.
     stop = end - (options.skip_footer or 0) if options.skip_footer else None
     quoted = all(line.startswith('"') for line in islice((line for line in lines if not line.startswith("#")), 2))
@@ -82,11 +82,23 @@ def _empty_layout(lines: list[str], source: Source, options: ReadingOptions) -> 
     return Layout(source.name, (), notes=notes, separator=separator), cuts
 
 
-def _last_lines(head: list[str], text: IO[str], count: int, separator: str) -> tuple[list[str], int]:
-    """Up to `count` lines that end with the last that has content, and the number of that line."""
+def _ending(source: Source, options: ReadingOptions, separator: str, read: int) -> tuple[list[str], int] | None:
+    """What `_last_lines` gives, if it can be had by entering the file near its end, below the lines already `read`."""
+    survey = source.survey
+    entry = next((entry for entry in reversed(survey.entries) if entry[1] < survey.lines - TAIL_ROWS), None)
+    if entry is None or entry[1] < read or options.encoding:
+        return None
+    with source.text(None, start=entry[0]) as text:
+        tail, end = _last_lines([], text, separator, entry[1])
+    return (tail, end) if len(tail) >= TAIL_ROWS else None
+
+
+def _last_lines(head: list[str], text: IO[str], separator: str, passed: int) -> tuple[list[str], int]:
+    """Some lines that end with the last that has content, and its number. `passed` lines stand above `head`."""
+    count = TAIL_ROWS
     blank = " \t\n" + separator
     kept: deque[tuple[str, int]] = deque()
-    held = passed = 0
+    held = 0
     for chunk in chain(["".join(head)], iter(lambda: text.read(_CHUNK) + text.readline(), "")):
         ends = count_lines(chunk.encode())
         kept.append((chunk, ends))

@@ -161,6 +161,8 @@ def _locale_of_text(texts: pa.Array, locale: Locale) -> Locale:
         for place in range(4):
             year_first &= data.take(offsets[:-1] + place, mode="clip") - np.uint8(ord("0")) < 10
         telling &= ~year_first
+    if telling.any() and not (data - np.uint8(ord(",")) < 4).any():  # Nor does text with none of , - . and /.
+        return locale
     if telling.any():
         telling[telling] = to_mask(pc.match_substring_regex(texts.filter(from_mask(telling)), _MAY_TELL))
     if not telling.any():
