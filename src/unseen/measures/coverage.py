@@ -53,6 +53,7 @@ class Coverage(Tabular):
         totals: The sums over the column sets that were scanned.
         notes: How the columns were coded, and which rows were left out as impossible.
         coded, scan, n_jobs: The table as it was measured, and what the methods scan it with.
+        doubts: Why no gate passes, whatever the share: a row is impossible, or a column was left out on a guess.
 
     >>> result = coverage(["00", "01", "10"])
     >>> result.to_frame()["missing"].tolist()
@@ -67,6 +68,7 @@ class Coverage(Tabular):
     coded: CodedTable
     scan: Scan
     n_jobs: int | None = None
+    doubts: tuple[str, ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -124,15 +126,15 @@ class Coverage(Tabular):
         return {self.names[column]: count for column, count in counts}
 
     def reaches(self, share: Fraction) -> bool:
-        """Whether the share is proven to be at least this, with no rounding."""
-        return self.present >= share * (self.possible + self._unscanned)
+        """Whether the share is proven to be at least this, with no rounding and no `doubts`."""
+        return not self.doubts and self.present >= share * (self.possible + self._unscanned)
 
     def gate_failure(self, share: Fraction) -> str | None:
         """Why the coverage is not proven to reach this share, or None if it is."""
         if self.reaches(share):
             return None
-        verdict = "is under" if self.upper < share or self.exact else "was not shown to reach"
-        return f"Coverage {verdict} {float(share) * 100:.10g}%."
+        verdict = "is under" if self.upper < share or (self.exact and not self.doubts) else "was not shown to reach"
+        return " ".join([f"Coverage {verdict} {float(share) * 100:.10g}%.", *self.doubts])
 
     def fields(self) -> Fields:
         """A record for each missing combination. `listing` gives the other lists."""
@@ -211,7 +213,8 @@ class Coverage(Tabular):
     def __repr__(self) -> str:
         if not self.exact:
             return f"<Coverage at strength {self.strength}: {self.share:.1%} to {self.upper:.1%}, not exact>"
-        return f"<Coverage at strength {self.strength}: {self.present:,} of {self.possible:,}>"
+        intervals = f", on intervals of {listed(self.coded.cut_names)}" if self.coded.cut_names else ""
+        return f"<Coverage at strength {self.strength}: {self.present:,} of {self.possible:,}{intervals}>"
 
     @cached_property
     def _unscanned(self) -> int:
@@ -275,7 +278,8 @@ def coverage(
     <Coverage at strength 2: 19 of 24>
     """
     work = Budget(Limits(time_limit, n_jobs, budget))
-    coded = code_table(table, ColumnOptions.among(locals()), values=values, missing=missing, against=against)
+    options = ColumnOptions.among(locals())
+    coded = code_table(table, options, values=values, missing=missing, against=against, settings=True)
     strength = whole_number("strength", strength, least=1)
     if strength > len(coded.names):
         identifiers = coded.coding.identifiers
@@ -300,13 +304,16 @@ def coverage_of(
     progress: Progress | None = None,
     client: "Client | None" = None,
 ) -> Coverage:
-    scan, notes = prepare_scan(coded, impossible)
+    scan, notes, forbidden = prepare_scan(coded, impossible)
+    doubts = tuple(filter(None, [forbidden, coded.doubt]))
     totals = scan_totals(scan, strength, budget, progress, client)
-    return Coverage(strength, totals, coded.notes + notes, coded, scan, n_jobs)
+    return Coverage(strength, totals, coded.notes + notes, coded, scan, n_jobs, doubts)
 
 
-def prepare_scan(coded: CodedTable, declarations: Iterable[Declaration] = ()) -> tuple[Scan, tuple[str, ...]]:
-    """The scan of a table's possible rows, and notes on the others."""
+def prepare_scan(
+    coded: CodedTable, declarations: Iterable[Declaration] = ()
+) -> tuple[Scan, tuple[str, ...], str | None]:
+    """The scan of a table's possible rows, notes on the others, and where the table's first such row is."""
     impossible = Impossible(declared_items(coded, declarations), coded.levels)
     notes = []
 
@@ -321,4 +328,8 @@ def prepare_scan(coded: CodedTable, declarations: Iterable[Declaration] = ()) ->
 
     codes = possible_rows(coded.codes, coded.table.source)
     against = None if coded.against is None else possible_rows(coded.against, "the second table")
-    return Scan(codes, coded.levels, impossible, against), tuple(notes)
+    return (
+        Scan(codes, coded.levels, impossible, against),
+        tuple(notes),
+        coded.forbidden(impossible.held_by(coded.codes)),
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.arrays import dense, value_counts
-from unseen.errors import InputError, check_choice
+from unseen.errors import InputError, check_choice, option
+from unseen.measures.as_written import as_written, holds_settings, merges_settings
 from unseen.search.answers import Items
 from unseen.search.witness import Witness
 from unseen.tables import (
@@ -27,11 +28,14 @@ from unseen.tables import (
     concat,
 )
 from unseen.tables.cells import Value
+from unseen.tables.column import Column
 from unseen.tables.learning import cut_note
+from unseen.tables.names import has_identifier_name, may_count_rows, words_of
 from unseen.tables.options import Missing
 from unseen.text import listed
 
 MAX_SPARSE_CELLS = 1 << 28
+_MOST_CELLS_NAMED = 8
 
 Values = Mapping[Any, Iterable[object]]
 
@@ -51,6 +55,8 @@ class CodedTable:
         extras: For each column, the levels that follow its coding's own: that of missing cells, and those of a
             second table's numbers that are far out of range.
         against: The codes of that second table.
+        guessed: The columns left out as identifiers on the strength of their values alone.
+        spellings: By column, the cells beside the table's own that spell its values: declared, or a second table's.
     """
 
     table: Table
@@ -58,6 +64,8 @@ class CodedTable:
     codes: NDArray[np.int32]
     extras: list[list[Extra]]
     against: NDArray[np.int32] | None = None
+    guessed: tuple[str, ...] = ()
+    spellings: Mapping[str, Sequence[Column]] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -68,11 +76,35 @@ class CodedTable:
         return [column.levels + len(extras) for column, extras in zip(self.coding.columns, self.extras, strict=True)]
 
     @property
+    def cut_names(self) -> list[str]:
+        return [column.name for column in self.coding.columns if column.is_cut]
+
+    @property
+    def doubt(self) -> str | None:
+        """Why no gate may pass on this table, if a guess could hide what fails it."""
+        if not self.guessed:
+            return None
+        return (
+            f"Left out on a guess, as identifiers: {listed(self.guessed)}. Pass {option('identifier', None)} to count "
+            f"them, or name the identifiers with {option('identifier')}."
+        )
+
+    def forbidden(self, impossible: NDArray[np.bool_]) -> str | None:
+        """Names the first of these rows, if there is one."""
+        if not impossible.any():
+            return None
+        row, table = int(impossible.argmax()), self.table
+        cells = [
+            f"{name} = {table.select([name]).take([row]).text(name)[0]}" for name in self.names[:_MOST_CELLS_NAMED]
+        ]
+        more = ", ..." if len(self.names) > _MOST_CELLS_NAMED else ""
+        return f"{table.source}, {table.unit} {table.lines[row]:,} is impossible: {', '.join(cells)}{more}."
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """The guesses that bear on a result."""
-        cut = [column.name for column in self.coding.columns if column.is_cut]
         holed = [extra.condition.column for extras in self.extras for extra in extras if extra.condition.missing]
-        notes = [cut_note(cut)] if cut else []
+        notes = [cut_note(self.cut_names)] if self.cut_names else []
         notes += [f"A missing cell counts as a value of its own in: {listed(holed)}."] if holed else []
         return (*self.coding.notes, *notes)
 
@@ -96,7 +128,12 @@ class CodedTable:
         return Witness(tuple(self.condition(column, code) for column, code in items), expected)
 
     def examples(self, column: int) -> list[Value | None]:
-        """A value for each level of a column. For an interval it is the middle one of those in the table."""
+        """A value for each level of a column, as written. For an interval it is the middle one in the table."""
+        coding = self.coding.columns[column]
+        sources = [self.table.column(self.table.position(coding.name)), *self.spellings.get(coding.name, ())]
+        return as_written(coding, self._examples(column), sources)
+
+    def _examples(self, column: int) -> list[Value | None]:
         coding, extras = self.coding.columns[column], [extra.value for extra in self.extras[column]]
         if coding.cuts is None:
             return [*coding.values, *extras]
@@ -124,6 +161,7 @@ def code_table(
     missing: Missing = "value",
     against: TableLike | None = None,
     cut: bool = True,
+    settings: bool = False,
 ) -> CodedTable:
     """Codes a table by the column rules.
 
@@ -131,11 +169,13 @@ def code_table(
         values: By column, all the values that it may take.
         against: A second table, whose values become levels too.
         cut: If False, numbers and dates are cut only where `kinds` or `cuts` names them.
+        settings: If True, neither are those with few values, which a test suite must try one by one.
     """
     check_choice("missing", missing, ("value", "unknown"))
     table = as_table(data).detached()
-    declared = {table.find(name): allowed for name, allowed in (values or {}).items()}
-    coding = _learn(table, options, declared, cut)
+    declared = dict(_given(table.find(name), allowed) for name, allowed in (values or {}).items())
+    coding = _learn(table, options, declared, cut, settings)
+    spellings = {name: [given.column(0)] for name, given in declared.items()}
     codes = _encode(coding, table)
     extras: list[list[Extra]] = [[] for _ in coding.columns]
     other_codes = None
@@ -144,16 +184,29 @@ def code_table(
         coding = _with_values_of(coding, other)
         other_codes = _encode(coding, other)
         _level_the_far(coding, other, other_codes, extras)
+        for name, position in zip(coding.names, coding.positions(other), strict=True):
+            spellings.setdefault(name, []).append(other.column(position))
     if missing == "value":
         _level_the_missing(coding, [codes] if other_codes is None else [codes, other_codes], extras)
-    coded = CodedTable(table, coding, codes, extras, other_codes)
+    coded = CodedTable(table, coding, codes, extras, other_codes, _guessed(coding, options), spellings)
     if 0 in coded.levels:
         name = coded.names[coded.levels.index(0)]
         raise InputError(f"Column {name!r} of {table.source} holds no value. Ignore it, or declare its values.")
     return coded
 
 
-def _learn(table: Table, options: ColumnOptions, declared: Mapping[str, Iterable[object]], cut: bool) -> Coding:
+def _guessed(coding: Coding, options: ColumnOptions) -> tuple[str, ...]:
+    if not (isinstance(options.identifier, str) and options.identifier == "auto"):
+        return ()
+    return tuple(name for name in coding.identifiers if not _says_identifier(name))
+
+
+def _says_identifier(name: str) -> bool:
+    """A `code` or `key` may number the rows, but may as well be a setting."""
+    return has_identifier_name(name) or (may_count_rows(name) and not words_of(name).endswith(("code", "key")))
+
+
+def _learn(table: Table, options: ColumnOptions, declared: Mapping[str, Table], cut: bool, settings: bool) -> Coding:
     if not table.names:
         return Coding((), ())
     kinds = {table.find(name): kind for name, kind in (options.kinds or {}).items()}
@@ -171,6 +224,8 @@ def _learn(table: Table, options: ColumnOptions, declared: Mapping[str, Iterable
             return replace(column, reading="number", values=(0, 1))
         if column.is_cut and not (cut or column.name in asked):
             return _uncut(table, column)
+        if settings and column.name not in asked:
+            return _as_settings(table, column, options.bins)
         return column
 
     return replace(coding, columns=tuple(map(settle, coding.columns)))
@@ -186,10 +241,20 @@ def _uncut(table: Table, column: ColumnCoding) -> ColumnCoding:
     )
 
 
-def _declared(table: Table, name: str, allowed: Iterable[object]) -> ColumnCoding:
+def _as_settings(table: Table, column: ColumnCoding, bins: int) -> ColumnCoding:
+    cells = table.column(table.position(column.name))
+    if column.is_cut and holds_settings(column, cells, bins):
+        column = _uncut(table, column)
+    return ColumnCoding(column.name, "category", "text").extended(cells) if merges_settings(column, cells) else column
+
+
+def _given(name: str, allowed: Iterable[object]) -> tuple[str, Table]:
     if isinstance(allowed, str) or not isinstance(allowed, Iterable):
         raise InputError(f"The values of column {name!r} must be a list, not {allowed!r}.")
-    given = as_table({name: list(allowed)})
+    return name, as_table({name: list(allowed)})
+
+
+def _declared(table: Table, name: str, given: Table) -> ColumnCoding:
     coding = Coding.exact(concat([given, table.select([name])]))
     listed_codes = set(coding.encode(given).ravel().tolist())
     strays = [value for code, value in enumerate(coding.columns[0].values) if code not in listed_codes]

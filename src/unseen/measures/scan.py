@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 WORST_KEPT = 20
 MAX_BITS = 1 << 33
 
+# A column with more values than this is counted by sorting, since a set of rows for each value grows with the square.
+_MOST_VALUES_AS_BITS = 512
+_STEPS_PER_SORTED_CELL = 50
+
 _MOST_SETS = 1 << 16
 _BLOCK_STEPS = 1 << 30
 _BLOCK_COMBINATIONS = 1 << 14
@@ -124,11 +128,14 @@ class Scan:
         self.levels, self.impossible = levels, impossible
         self.codes = codes[distinct_rows(codes).in_order]
         self.against = None if against is None else against[distinct_rows(against).in_order]
-        self._starts: list[int] = np.cumsum([0, *levels]).tolist()
+        as_bits = [count if count <= _MOST_VALUES_AS_BITS else 0 for count in levels]
+        self._is_wide = np.array(as_bits) != np.array(levels)
+        self._starts: list[int] = np.cumsum([0, *as_bits]).tolist()
         tables = [self.codes]
         if self.against is not None:
             tables += [self.against, np.vstack([self.codes, self.against])]
-        self._tables = [(_value_sets(table, levels), len(table)) for table in tables]
+        self._rows = tables
+        self._tables = [(_value_sets(table, as_bits), len(table)) for table in tables]
 
     def sets(self, strength: int) -> int:
         """The number of column sets."""
@@ -150,6 +157,9 @@ class Scan:
             done = min(len(present) for _, present, _ in scans)
             columns = scans[0][0].reshape(-1, strength)[:done]
             present = [present[:done] for _, present, _ in scans]
+            if self._is_wide.any():
+                done = self._count_wide(columns, present, budget)
+                columns, present = columns[:done], [counts[:done] for counts in present]
             if self.against is None:
                 yield BlockCounts(columns, present[0], self.impossible.possible(columns))
             else:
@@ -166,14 +176,9 @@ class Scan:
     def missing(self, columns: Sequence[int]) -> Iterator[NDArray[np.int64]]:
         """The codes of a column set's missing combinations, one to a line, in order and a block at a time."""
         levels = np.array([self.levels[column] for column in columns], np.int64)
-        strides = np.cumprod([1, *levels[:0:-1]])[::-1]
-
-        def numbers(codes: NDArray[np.int32]) -> NDArray[np.int64]:
-            cells = codes[:, list(columns)]
-            return np.unique(cells[(cells >= 0).all(axis=1)] @ strides)
-
-        held, bans = numbers(self.codes), self.impossible.within(columns)
-        wanted = None if self.against is None else numbers(self.against)
+        strides = self._strides(columns)
+        held, bans = self._numbers(self.codes, columns), self.impossible.within(columns)
+        wanted = None if self.against is None else self._numbers(self.against, columns)
         total = math.prod(levels.tolist()) if wanted is None else len(wanted)
         for start in range(0, total, _BLOCK_COMBINATIONS):
             block = np.arange(start, min(start + _BLOCK_COMBINATIONS, total))
@@ -184,6 +189,25 @@ class Scan:
                 codes = codes[np.any([codes[:, columns.index(column)] != code for column, code in ban], axis=0)]
             if len(codes):
                 yield codes
+
+    def _strides(self, columns: Sequence[int]) -> NDArray[np.int64]:
+        return np.cumprod([1, *(self.levels[column] for column in columns[:0:-1])], dtype=np.int64)[::-1]
+
+    def _numbers(self, codes: NDArray[np.int32], columns: Sequence[int]) -> NDArray[np.int64]:
+        """The combinations that these rows hold in a column set, each as one number, in order."""
+        cells = codes[:, list(columns)]
+        numbers = np.sort(cells[(cells >= 0).all(axis=1)] @ self._strides(columns))
+        return numbers[np.diff(numbers, prepend=-1) > 0]
+
+    def _count_wide(self, sets: NDArray[np.int32], present: list[NDArray[np.int64]], budget: Budget) -> int:
+        """Fills in the counts of the sets that have a wide column. Gives how many sets are done when it stops."""
+        for place in np.flatnonzero(self._is_wide[sets].any(axis=1)).tolist():
+            if budget.exhausted:
+                return int(place)
+            for rows, counts in zip(self._rows, present, strict=True):
+                counts[place] = len(self._numbers(rows, sets[place].tolist()))
+                budget.spend(_STEPS_PER_SORTED_CELL * (len(rows) + 500) * sets.shape[1])
+        return len(sets)
 
 
 def column_set(columns: int, size: int, rank: int) -> list[int]:

@@ -12,7 +12,7 @@ from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Sec
 from unseen.report.plots import MOST_COLUMNS, pair_coverage
 from unseen.report.wording import Wording, most_named, short
 from unseen.tables.cells import show
-from unseen.text import counted, percent, show_count
+from unseen.text import counted, listed, percent, show_count
 
 _CAVEAT = "A missing combination may be impossible, or merely rare. The higher its expected count, the more it means."
 _MOST_GAPS = 15
@@ -47,6 +47,8 @@ def finding(result: Coverage) -> Iterator[str]:
     """The result in a few sentences."""
     whose = "the second table's" if result.has_second_table else "the"
     kind = f"{whose} {result.strength}-way combinations"
+    if result.coded.cut_names:
+        kind += f", with {listed(result.coded.cut_names)} cut into intervals"
     if not result.exact:
         yield f"The table holds from {percent(result.share)} to {percent(result.upper)} of {kind}."
         yield (
