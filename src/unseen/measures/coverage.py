@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError, check_choice, whole_number
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
+from unseen.measures.constraints import Constraints
 from unseen.measures.covering import filling_rows
-from unseen.measures.impossible import Declaration, Impossible, declared_items
+from unseen.measures.impossible import Declaration, declared_rules
 from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.listing import ColumnNames, Listing
 from unseen.measures.scan import Count, CoverageTotals, Scan, combinations_from, scan_totals
@@ -314,7 +315,8 @@ def prepare_scan(
     coded: CodedTable, declarations: Iterable[Declaration] = ()
 ) -> tuple[Scan, tuple[str, ...], str | None]:
     """The scan of a table's possible rows, notes on the others, and where the table's first such row is."""
-    impossible = Impossible(declared_items(coded, declarations), coded.levels)
+    impossible = Constraints(declared_rules(coded, declarations), coded.levels)
+    impossible.check(Budget(Limits(budget=None)))
     notes = []
 
     def possible_rows(codes: NDArray[np.int32], source: str) -> NDArray[np.int32]:

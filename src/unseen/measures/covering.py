@@ -59,8 +59,8 @@ def _fill(scan: Scan, columns: Cells, codes: Cells) -> Iterator[list[int]]:
             for column in dict.fromkeys([*row, *order]):
                 if column not in row:
                     gain = np.bincount(wanted[column], chance[gaps[column]], minlength=levels[column])
-                    choices = scan.impossible.choices(column, row)
-                    row[column] = choices[np.argmax(gain[choices])]
+                    best = np.argsort(-gain, kind="stable").tolist()
+                    row[column] = next(code for code in best if scan.impossible.complete(row | {column: code}))
                 chance[gaps[column]] *= (wanted[column] == row[column]) * levels[column]
             unfilled[chance > 0] = 0
             yield [row[column] for column in range(len(levels))]

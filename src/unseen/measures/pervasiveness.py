@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from unseen.arrays import distinct_rows, value_counts
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
-from unseen.measures.impossible import Impossible
+from unseen.measures.constraints import Constraints
 from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.measure import Measure, MeasureKind
 from unseen.measures.scan import Scan
@@ -84,7 +84,7 @@ def covering_strength(codes: NDArray[np.int32], levels: Sequence[int], budget: B
 
     # Gaps are quickly found and slowly ruled out, so coming from above takes only one full scan. If that one is
     # too long, the shorter scans from below give a lower bound.
-    scan, lower = Scan(codes, levels, Impossible([], levels)), 1
+    scan, lower = Scan(codes, levels, Constraints([], levels)), 1
     for from_above, part in ((True, budget.part(0.75)), (False, budget)):
         while lower < len(items) - 1 and not part.exhausted:
             strength = len(items) - 1 if from_above else lower + 1

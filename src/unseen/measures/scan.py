@@ -18,7 +18,7 @@ from unseen import _core
 from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import InputError
 from unseen.limits import STEPS_PER_WORD, Budget, Limits, Progress
-from unseen.measures.impossible import Impossible
+from unseen.measures.constraints import Constraints
 from unseen.parallel.blocks import map_blocks
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ class Scan:
         self,
         codes: NDArray[np.int32],
         levels: Sequence[int],
-        impossible: Impossible,
+        impossible: Constraints,
         against: NDArray[np.int32] | None = None,
     ) -> None:
         self.levels, self.impossible = levels, impossible
@@ -153,7 +153,6 @@ class Scan:
             count = min(size, ranks.stop - rank)
             scans = [_core.scan_coverage(*table, self._starts, first, count, budget.core()) for table in self._tables]
             steps = STEPS_PER_WORD * sum(work for _, _, work in scans)
-            budget.spend(steps)
             done = min(len(present) for _, present, _ in scans)
             columns = scans[0][0].reshape(-1, strength)[:done]
             present = [present[:done] for _, present, _ in scans]
@@ -161,10 +160,14 @@ class Scan:
                 done = self._count_wide(columns, present, budget)
                 columns, present = columns[:done], [counts[:done] for counts in present]
             if self.against is None:
-                yield BlockCounts(columns, present[0], self.impossible.possible(columns))
+                possible = self.impossible.possible(columns, budget)
+                done = len(possible)
+                block = BlockCounts(columns[:done], present[0][:done], possible)
             else:
                 ours, theirs, either = present
-                yield BlockCounts(columns, ours + theirs - either, theirs)
+                block = BlockCounts(columns, ours + theirs - either, theirs)
+            budget.spend(steps)
+            yield block
             rank += done
             size = max(1, min(32 * size, _MOST_SETS, count * _BLOCK_STEPS // max(steps, 1)))
 
@@ -177,7 +180,7 @@ class Scan:
         """The codes of a column set's missing combinations, one to a line, in order and a block at a time."""
         levels = np.array([self.levels[column] for column in columns], np.int64)
         strides = self._strides(columns)
-        held, bans = self._numbers(self.codes, columns), self.impossible.within(columns)
+        held = self._numbers(self.codes, columns)
         wanted = None if self.against is None else self._numbers(self.against, columns)
         total = math.prod(levels.tolist()) if wanted is None else len(wanted)
         for start in range(0, total, _BLOCK_COMBINATIONS):
@@ -185,8 +188,7 @@ class Scan:
             block = block if wanted is None else wanted[block]
             absent = np.searchsorted(held, block) == np.searchsorted(held, block, side="right")
             codes = block[absent, None] // strides % levels
-            for ban in bans:
-                codes = codes[np.any([codes[:, columns.index(column)] != code for column, code in ban], axis=0)]
+            codes = codes[self.impossible.permits(columns, codes)]
             if len(codes):
                 yield codes
 
