@@ -82,6 +82,11 @@ def test_fail_under_is_a_gate_that_still_writes_the_rows(least, status, message)
     assert len(Path("out.jsonl").read_text(encoding="utf-8").splitlines()) == 60
 
 
+def test_a_failed_gate_names_the_least_similar_row_of_any_block(monkeypatch):
+    monkeypatch.setattr(batches, "block_rows", lambda width: 7)
+    assert "The least similar is row 23: cholesterol" in run(*CLINIC, "--fail-under", "2").stderr
+
+
 def test_a_cut_search_is_marked_and_fails_the_gate_on_its_lower_bound():
     write_bits("a.csv", 300, 30), write_bits("b.csv", 5, 30)
     assert run("a.csv", "b.csv", "--fail-under", "3").exit_code == 0
@@ -125,6 +130,7 @@ def test_a_saved_reference_gives_the_same_rows_whatever_its_name():
         ("saved new.csv --bins 3 --missing value", "--missing and --bins cannot apply"),
         ("saved new.csv --no-group", "--no-group cannot apply"),
         ("saved", "Name the table of new rows"),
+        ("saved.gz new.csv", "as a plain file"),
         ("new.csv saved", "It comes first"),
         ("new.csv --save new.csv", "also an input"),
         ("new.csv --save out.csv -o out.csv", "both write to"),
@@ -135,6 +141,7 @@ def test_a_saved_reference_gives_the_same_rows_whatever_its_name():
 )
 def test_options_that_cannot_apply_are_refused(arguments, cause):
     run("new.csv", "--save", "saved")
+    Path("saved.gz").write_bytes(gzip.compress(Path("saved").read_bytes()))
     result = run(*arguments.split())
     assert (result.exit_code, result.stdout, Path("out.csv").exists()) == (2, "", False)
     assert cause in result.stderr

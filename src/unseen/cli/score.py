@@ -32,6 +32,7 @@ from unseen.parallel.connection import connected
 from unseen.report.score import page
 from unseen.search import Reference
 from unseen.search.scores import FIELD_TYPES
+from unseen.tables import Table
 from unseen.tables.options import Missing
 from unseen.text import counted
 from unseen.workflows.scoring import Scoring, audit, score_file
@@ -119,7 +120,7 @@ def command(
         if was_saved:
             table, reference = None, Reference.load(reference_path)
         else:
-            table = read_table(reference_path, **reading)
+            table = _reference_table(reference_path, reading)
             groups = range(len(table)) if no_group else group
             reference = Reference(table, label=label, groups=groups, missing=missing, min_count=min_count, **coding)
         if save is not None:
@@ -144,7 +145,16 @@ def command(
     elif summary.inexact:
         note(f"The search was cut short on {counted(summary.inexact, 'row')}, marked as not exact.")
     if fail_under is not None and (under := summary.rows_under(fail_under)):
-        fail_gate(f"{counted(under, 'row has', 'rows have')} a similarity under {fail_under}.")
+        least = summary.least_similar
+        example = f" The least similar is row {least.row:,}: {least.witness}." if least and least.witness else ""
+        fail_gate(f"{counted(under, 'row has', 'rows have')} a similarity under {fail_under}.{example}")
+
+
+def _reference_table(path: str, reading: dict[str, Any]) -> Table:
+    table = read_table(path, **reading)
+    if {"format", "version", "notice", "sha256"} <= set(table.names):  # JSON is a format of tables too.
+        raise InputError(f"{table.source} is a saved reference or model. Name it as a plain file, as it was saved.")
+    return table
 
 
 def _check_options(reference_path: str, new_path: str | None, *, was_saved: bool, only_saves: bool) -> None:

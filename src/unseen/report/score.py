@@ -3,23 +3,24 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from functools import partial
+from itertools import pairwise
 
 from unseen.errors import option
 from unseen.privacy import DISCLOSED, Privacy
-from unseen.report.blocks import Aside, Block, Conditions, Grid, Only, Page, PageOnly, Row, Rows, Section, TerminalOnly
+from unseen.report.blocks import Aside, Block, Grid, Only, Page, PageOnly, Row, Rows, Section, TerminalOnly
+from unseen.report.collecting import to_collect
 from unseen.report.reasons import reason_in_words
 from unseen.report.tiers import in_order, tier_figure, tier_name
 from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, about_seen, identifier, most_named, short
 from unseen.search.calibration import UNUSUAL
 from unseen.search.reason import Reason
-from unseen.search.scores import SELDOM_SHORTFALL
 from unseen.search.summary import ScoredRow, Summary
-from unseen.search.witness import RarePair, WitnessCounts
-from unseen.text import counted, percent, show_count, show_p_value
+from unseen.search.witness import WitnessCounts
+from unseen.text import counted, percent, show_p_value
 
 WORDS = ("Reference", "Reason", "p-value", "Witness", "Similarity", "Seen", "Expected", "Not exact")
-_MOST_COMBINATIONS = 10
+_MOST_WITHOUT_VALUES = 100
 _MOST_ORDINARY_IN_A_TERMINAL = 3
 
 
@@ -51,7 +52,7 @@ def sections(summary: Summary, wording: Wording, top: int) -> list[Section | Onl
         TerminalOnly(parts.unusual_rows, parts.other_rows),
         Section("The rows", [PageOnly(parts.rows)]),
         Section("Rows per tier", [TerminalOnly(parts.tier_grid), PageOnly(parts.tier_figure)], heading=""),
-        Section("What to collect next", [] if summary.is_audit else [PageOnly(parts.combinations, parts.pair_grid)]),
+        Section("What to collect next", [] if summary.is_audit else [PageOnly(partial(to_collect, summary, wording))]),
     ]
 
 
@@ -170,7 +171,9 @@ class _Parts:
             cells = [(row.row, self._p_value(row)[1], reason) for row, reason in reasons]
             if cells:
                 yield f"These are the table's own rows, so their values are shown only with {option('disclose')}."
-                yield Grid(("row", "p-value", "reason"), cells, ("reason",))
+                yield Grid(("row", "p", "reason"), cells[:_MOST_WITHOUT_VALUES], ("reason",))
+            if (rest := summary.verdict.unusual - _MOST_WITHOUT_VALUES) > 0:
+                yield f"And {counted(rest, 'more unusual row')}."
         elif rows:
             yield (
                 "The most surprising come first. An unusual row shows its reason, and any other its witness. "
@@ -179,39 +182,6 @@ class _Parts:
             words = (*self._identifier(rows[0]), "Verdict", "Reason or witness")
             headers = ("Row", *words, "p-value", "Similarity")
             yield Rows(headers, map(self._row, rows), summary.rows, "most surprising", words)
-
-    def combinations(self) -> Iterator[Block]:
-        combinations, rows = self.summary.combinations, []
-        if combinations is None:
-            return
-        telling = (each for each in combinations.ranked() if each.unusual or each.rows > 1)
-        for each in islice(telling, _MOST_COMBINATIONS):
-            _, expected = self.wording.expected(
-                WitnessCounts.of(each.witness, each.items, self.summary.reference.index)
-            )
-            covered = f"{each.rows:,}" if combinations.complete else f"at least {each.rows:,}"
-            verdict = self._verdict(each.unusual, not self.summary.unmeasured)
-            rows.append((self.wording.witness(each.witness), verdict, covered, expected))
-        if rows:
-            yield (
-                "These witnesses cover the most new rows, with those least likely to be chance first. "
-                "Collect reference rows that have them or, if a combination cannot happen, correct the new rows."
-            )
-            yield Grid(("never seen", "verdict", "new rows", "expected"), rows, ("never seen", "verdict"))
-
-    def pair_grid(self) -> Iterator[Block]:
-        rows = [
-            (
-                Conditions(map(self.wording.of_new_row, pair.conditions)),
-                f"{self.summary.seldom_pairs[pair]:,}",
-                self.wording.privacy.count(pair.seen),
-                show_count(pair.expected),
-            )
-            for pair in self._rarest_pairs(_MOST_COMBINATIONS)
-        ]
-        if rows:
-            yield "The reference holds these pairs, but far too seldom. They may be errors in both tables."
-            yield Grid(("seldom seen", "new rows", "reference rows", "expected"), rows, ("seldom seen",))
 
     @property
     def _hides_rows(self) -> bool:
@@ -228,7 +198,7 @@ class _Parts:
         rest = verdict.rows - verdict.unusual
         unusual += f" and {rest:,} ordinary" if rest and not summary.unmeasured else ""
         if summary.is_audit:
-            return f"{unusual}. Up to 1 in {1 / UNUSUAL:.0f} is in any table, so judge them by their reasons."
+            return f"{unusual}. Any table has up to 1 in {1 / UNUSUAL:.0f}, so judge them by their reasons."
         share = percent(verdict.unusual, verdict.rows)
         if verdict.beyond_chance:
             return f"{unusual}. At {share}, the unusual rows are more than chance explains."
@@ -244,14 +214,6 @@ class _Parts:
 
     def _p_value(self, row: ScoredRow) -> tuple[float, str]:
         return self.wording.p_value(row.p_value, self.summary.verdict.sample)
-
-    def _rarest_pairs(self, most: int) -> list[RarePair]:
-        """The pairs that the reference holds too seldom, those that fall shortest first."""
-        # A hidden count is taken at its most, or a pair's place in the list would give it away.
-        count = self.wording.privacy.count
-        shortfalls = {pair: pair.expected / (count(pair.seen).high + 1) for pair in self.summary.seldom_pairs}
-        pairs = (pair for pair, shortfall in shortfalls.items() if shortfall >= SELDOM_SHORTFALL)
-        return sorted(pairs, key=lambda pair: -shortfalls[pair])[:most]
 
     def _is_ordinary(self, unusual: bool, measured: bool) -> bool:
         return not unusual and measured and self.summary.verdict.can_flag

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from unseen import _core
 from unseen.errors import whole_number
 from unseen.files.archive import packed, require, unpacked, within
+from unseen.files.limits import MAX_ROWS
 from unseen.limits import Limits
 from unseen.search.calibration import KINDS, Calibration
 from unseen.search.contents import Contents
@@ -112,12 +113,12 @@ def codes_to_data(codes: Codes) -> dict[str, Any]:
 def codes_from_data(data: dict[str, Any], levels: NDArray[np.int32]) -> Codes:
     if "indptr" not in data:
         dense = unpacked(data, "<i4", (None, len(levels)))
-        require(len(dense) > 0 and within(dense, MISSING, levels), "codes")
+        require(0 < len(dense) <= MAX_ROWS and within(dense, MISSING, levels), "codes")
         return dense
     from scipy import sparse
 
     cells, columns, starts = (unpacked(data[name], "<i4", (None,)) for name in _SPARSE_ARRAYS)
-    require(len(starts) > 1, "codes")
+    require(0 < len(starts) - 1 <= MAX_ROWS, "codes")
     codes = sparse.csr_array((cells, columns, starts), (len(starts) - 1, len(levels)))
     codes.check_format()
     require(codes.has_canonical_format and within(codes.data, MISSING, levels[codes.indices]), "codes")

@@ -105,6 +105,20 @@ class ScoredRow:
         return self.p_value <= UNUSUAL
 
 
+@dataclass(frozen=True)
+class LeastSimilar:
+    """The row that fails a gate on similarity first. `row` counts from 1."""
+
+    row: int
+    similarity: int
+    witness: Witness
+
+    @classmethod
+    def of(cls, scores: Scores) -> Self:
+        row = int(scores.similarity.argmin())
+        return cls(row + 1, int(scores.similarity[row]), scores.witness(row))
+
+
 @dataclass(kw_only=True)
 class Totals:
     """Sums over the scores of some rows. They hold nothing of the reference, and so are cheap to send.
@@ -115,6 +129,7 @@ class Totals:
         verdict: How many rows there are, and what the unusual ones come to.
         tiers: The new rows in each tier.
         own_tiers: The same for a sample of the reference's own rows, each left out.
+        least_similar: The first row of the least similarity, which may well be an ordinary one.
         seldom_pairs: How many rows have each pair that the reference holds ten times too seldom.
         combinations: The witnesses that rows share. They are gathered only if this starts as an empty `Combinations`.
         notes: What is said once, whichever block gave cause for it.
@@ -127,6 +142,7 @@ class Totals:
     tiers: Counter[Tier] = field(default_factory=Counter)
     own_tiers: Counter[Tier] = field(default_factory=Counter)
     least_familiar: list[ScoredRow] = field(default_factory=list)
+    least_similar: LeastSimilar | None = None
     seldom_pairs: Counter[RarePair] = field(default_factory=Counter)
     combinations: Combinations | None = None
     notes: tuple[str, ...] = ()
@@ -144,6 +160,7 @@ class Totals:
             tiers=tiers_of(scores.answers),
             own_tiers=self.own_tiers or tiers_of(scores.own_answers()),
             least_familiar=list(_least_familiar(scores, self.keep)),
+            least_similar=LeastSimilar.of(scores) if len(scores) else None,
             seldom_pairs=Counter(filter(None, scores.seldom_pairs())),
             combinations=self.combinations and Combinations.of(scores, scores.p_value <= UNUSUAL),
             notes=tuple(scores.rows.later_notes),
@@ -155,6 +172,9 @@ class Totals:
         kept = self.least_familiar + [replace(each, row=self.rows + each.row) for each in later.least_familiar]
         order = ranking(np.array([each.surprise for each in kept]))
         self.least_familiar = [kept[position] for position in order[: self.keep]]
+        known, found = self.least_similar, later.least_similar
+        if found is not None and (known is None or found.similarity < known.similarity):
+            self.least_similar = replace(found, row=self.rows + found.row)
         self.notes = tuple(sorted({*self.notes, *later.notes}))
         self.verdict += later.verdict
         self.inexact += later.inexact
