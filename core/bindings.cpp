@@ -19,6 +19,7 @@
 #include "neighbours.hpp"
 #include "rare_pair.hpp"
 #include "shattering.hpp"
+#include "sparse_shattering.hpp"
 #include "text.hpp"
 #include "witness.hpp"
 
@@ -416,6 +417,25 @@ void bind_measures(nb::module_& module) {
             return without_gil([&] { return count_shattered(row_sets(bits, rows), branches, copies, budget, run); });
         },
         "bits"_a.noconvert(), "rows"_a, "branches"_a, "copies"_a, "budget"_a, "run"_a);
+
+    using Longs = Array<std::int64_t>;
+    using Members = Array<std::int32_t>;
+    module.def(
+        "sparse_shattered",
+        [](Longs row_starts, Members points, Longs point_starts, Members rows, Ints firsts, Ints ends, int size,
+           Longs copies, std::int64_t budget, Run& run) {
+            const SparseClass concepts{{span_of(row_starts), span_of(points)}, {span_of(point_starts), span_of(rows)}};
+            require(row_starts.size() && point_starts.size() && points.size() == rows.size(), "the lists must match");
+            require(firsts.size() == ends.size() && all_below(firsts, point_starts.size()) &&
+                        all_below(ends, point_starts.size()) &&
+                        (!copies.size() || copies.size() + 1 == point_starts.size()),
+                    "branches and copies must match the points");
+            require(2 <= size && size <= 30, "the size must be from 2 to 30");
+            return without_gil(
+                [&] { return sparse_shattered(concepts, firsts, ends, size, span_of(copies), budget, run); });
+        },
+        "row_starts"_a.noconvert(), "points"_a.noconvert(), "point_starts"_a.noconvert(), "rows"_a.noconvert(),
+        "firsts"_a, "ends"_a, "size"_a, "copies"_a.noconvert(), "budget"_a, "run"_a);
 }
 
 }  // namespace

@@ -92,6 +92,18 @@ class Branch:
 def most_patterns(
     bits: NDArray[np.uint64], rows: int, branches: list[int], size: int, floor: int, ceiling: int, budget: int, run: Run
 ) -> list[Branch]: ...
+def sparse_shattered(
+    row_starts: NDArray[np.int64],
+    points: NDArray[np.int32],
+    point_starts: NDArray[np.int64],
+    rows: NDArray[np.int32],
+    firsts: list[int],
+    ends: list[int],
+    size: int,
+    copies: NDArray[np.int64],
+    budget: int,
+    run: Run,
+) -> list[Branch]: ...
 def count_shattered(
     bits: NDArray[np.uint64], rows: int, branches: list[int], copies: list[int], budget: int, run: Run
 ) -> list[Branch]: ...

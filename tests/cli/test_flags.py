@@ -25,6 +25,7 @@ PYTHON_ONLY = {
     "estimators/selective.py": {"cv", "trained_on"},
     "measures/bounds.py": {"d", "k", "m", "n", "rows"},
     "measures/classes.py": {"k", "n", "radius"},
+    "measures/graphs.py": {"vertices"},
     "measures/random_sets.py": {"d", "draws", "n", "quantity"},
     "measures/shattering.py": {"m"},
     "report/plots.py": {"by"},

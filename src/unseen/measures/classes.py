@@ -1,4 +1,4 @@
-"""Concept classes for teaching. Each is a 0/1 array with a row for each concept and a column for each point."""
+"""Concept classes for teaching. Each is a 0/1 table with a row for each concept and a column for each point."""
 
 import itertools
 import math
@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError, whole_number
 from unseen.measures.bounds import sauer_bound
+from unseen.measures.graphs import neighbourhoods
 
-__all__ = ["halfspaces", "hamming_ball", "intervals", "monomials", "parities", "thresholds"]
+__all__ = ["halfspaces", "hamming_ball", "intervals", "monomials", "neighbourhoods", "parities", "thresholds"]
 
 MAX_CELLS = 1 << 26
 MAX_PRODUCTS = 1 << 25  # For halfspaces, which are found in exact arithmetic and so cost far more for each cell.

@@ -1,25 +1,15 @@
 """VC dimension, the growth function and the number of shattered sets. A row is a concept, and a column a point."""
 
-from collections.abc import Callable, Iterator
-
-import numpy as np
-from numpy.typing import NDArray
-
-from unseen import _core
-from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import whole_number
-from unseen.limits import MEASURE_BUDGET, STEPS_PER_WORD, Budget, Limits, Progress
+from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.bounds import floor_lg, pajor_bound, sauer_bound
 from unseen.measures.levels import CodedTable, code_table
 from unseen.measures.measure import Measure, MeasureKind
-from unseen.tables import ColumnOptions, TableLike
+from unseen.measures.patterns import Patterns
+from unseen.measures.sparse_patterns import SparseColumns, SparsePatterns
+from unseen.tables import ColumnOptions, TableLike, as_table
 from unseen.tables.bits import BinaryColumns, binary_table
 from unseen.tables.options import Cuts, Kinds, Name, Names
-
-_FIRST_BRANCH_WORDS = 1 << 20
-_WIDEST_WAVE = 64
-
-Search = Callable[[list[int], int], list[_core.Branch]]
 
 
 def vc_dimension(
@@ -41,6 +31,7 @@ def vc_dimension(
 
     Args:
         table: A `Table`, a data frame, an array or a list of rows. Columns that are not binary are turned into bits.
+            A sparse matrix of 0 and 1 is searched as it is.
         time_limit, budget, n_jobs, progress: As for `pervasiveness`.
         label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
 
@@ -51,8 +42,7 @@ def vc_dimension(
     <VC dimension: 2>
     """
     work = Budget(Limits(time_limit, n_jobs, budget, progress))
-    coded = code_table(table, ColumnOptions.among(locals()))
-    return Shattering(coded, coded.notes).vc_dimension(work)
+    return _shattering(table, ColumnOptions.among(locals())).vc_dimension(work)
 
 
 def growth_function(
@@ -75,6 +65,7 @@ def growth_function(
 
     Args:
         table: A `Table`, a data frame, an array or a list of rows. Columns that are not binary are turned into bits.
+            A sparse matrix of 0 and 1 is searched as it is.
         m: The number of binary columns, from 0 to all of them.
         time_limit, budget, n_jobs, progress: As for `pervasiveness`.
         label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
@@ -86,8 +77,7 @@ def growth_function(
     <growth function: 3>
     """
     work = Budget(Limits(time_limit, n_jobs, budget, progress))
-    coded = code_table(table, ColumnOptions.among(locals()))
-    shattering = Shattering(coded, coded.notes)
+    shattering = _shattering(table, ColumnOptions.among(locals()))
     m = whole_number("m", m, most=shattering.width)
     return shattering.growth(m, shattering.vc_dimension(work.part(0.25), enough=m), work)
 
@@ -111,6 +101,7 @@ def shattered_sets(
 
     Args:
         table: A `Table`, a data frame, an array or a list of rows. Columns that are not binary are turned into bits.
+            A sparse matrix of 0 and 1 is searched as it is.
         time_limit, budget, n_jobs, progress: As for `pervasiveness`.
         label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
 
@@ -121,29 +112,42 @@ def shattered_sets(
     <shattered sets: 4>
     """
     work = Budget(Limits(time_limit, n_jobs, budget, progress))
-    coded = code_table(table, ColumnOptions.among(locals()))
-    shattering = Shattering(coded, coded.notes)
+    shattering = _shattering(table, ColumnOptions.among(locals()))
     return shattering.count(shattering.vc_dimension(work.part(0.25)), work)
+
+
+def _shattering(data: TableLike, options: ColumnOptions) -> "Shattering":
+    table = as_table(data)
+    if (sparse := SparseColumns.of(table, options)) is not None:
+        return Shattering(sparse, table.notes)
+    coded = code_table(table, options)
+    return Shattering(coded, coded.notes)
 
 
 class Shattering:
     """The measures of one binary table."""
 
-    def __init__(self, coded: CodedTable, notes: tuple[str, ...] = ()) -> None:
-        binary = binary_table(coded.table, coded.coding, coded.codes)
-        self.width = len(binary.columns)
-        self._names, self._columns, self._notes = coded.names, binary.columns, notes + binary.notes
-        self._patterns = Patterns(binary.bits)
+    def __init__(self, source: CodedTable | SparseColumns, notes: tuple[str, ...] = ()) -> None:
+        self._columns: BinaryColumns | SparseColumns
+        self._patterns: Patterns | SparsePatterns
+        if isinstance(source, SparseColumns):
+            self._columns, self._patterns = source, source.patterns()
+        else:
+            binary = binary_table(source.table, source.coding, source.codes)
+            self._columns, self._patterns = binary.columns, Patterns(binary.bits)
+            notes += binary.notes
+        self._names, self._notes = source.names, notes
+        self.width = len(self._columns)
         self.rows = self._patterns.rows
 
     def vc_dimension(self, budget: Budget, enough: int | None = None) -> Measure[BinaryColumns]:
         """With `enough`, it looks for no larger set than that."""
         patterns = self._patterns
-        shattered = patterns.columns[:1]
+        shattered = [int(column) for column in patterns.columns[:1]]
         upper = min(floor_lg(self.rows), len(patterns.columns))
         rising = budget.part(0.75)
         while len(shattered) < (upper if enough is None else min(upper, enough)):
-            columns, finished = self._find_shattered(len(shattered) + 1, rising)
+            columns, finished = patterns.find_shattered(len(shattered) + 1, rising)
             if columns:
                 shattered = columns
             elif finished:
@@ -152,7 +156,7 @@ class Shattering:
                 break
         # The larger the size, the easier it is to rule out. So the steps kept back bring the upper bound down.
         while len(shattered) < (upper if enough is None else min(upper, enough)):
-            columns, finished = self._find_shattered(upper, budget)
+            columns, finished = patterns.find_shattered(upper, budget)
             if not finished:
                 break
             shattered, upper = (columns, upper) if columns else (shattered, upper - 1)
@@ -173,6 +177,8 @@ class Shattering:
             upper = min(upper, 2 * before.upper)
             if before.lower > lower:
                 lower, columns = before.lower, self._numbers(before.evidence)
+        if isinstance(self._patterns, SparsePatterns):
+            upper = min(upper, self._patterns.ceiling(useful))
         if lower < upper:
             lower, better, finished = self._patterns.most(useful, lower, upper, budget)
             columns, upper = better or columns, lower if finished else upper
@@ -186,90 +192,10 @@ class Shattering:
         upper = lower if finished else sauer_bound(self._patterns.varying, vc.upper)
         return Measure(MeasureKind.SHATTERED_SETS, lower, upper, vc.evidence, self._names, self._notes)
 
-    def _find_shattered(self, size: int, budget: Budget) -> tuple[list[int], bool]:
-        _, columns, finished = self._patterns.most(size, 2**size - 1, 2**size, budget)
-        return columns, finished
-
     def _numbers(self, columns: BinaryColumns) -> list[int]:
+        if isinstance(self._columns, SparseColumns):
+            return self._columns.numbers(columns)
         return [self._columns.conditions.index(condition) for condition in columns]
 
     def _measure(self, kind: MeasureKind, lower: int, upper: int, columns: list[int]) -> Measure[BinaryColumns]:
         return Measure(kind, lower, upper, self._columns.take(sorted(columns)), self._names, self._notes)
-
-
-class Patterns:
-    """Distinct binary rows, with the columns that can add a pattern to others.
-
-    A constant column adds none, and nor does a copy or the complement of another column.
-    """
-
-    def __init__(self, bits: NDArray[np.bool_]) -> None:
-        self.width = bits.shape[1]
-        bits = bits[distinct_rows(bits).first]
-        self.rows = len(bits)
-        kinds = distinct_rows((bits ^ bits[:1]).T)
-        ones = bits.sum(axis=0)[kinds.first]
-        balance = np.minimum(ones, self.rows - ones)
-        order = np.argsort(-balance, kind="stable")[: np.count_nonzero(balance)]
-        self.columns: list[int] = kinds.first[order].tolist()
-        self._copies: list[int] = kinds.counts[order].tolist()
-        # Sorted rows put a cell in few words.
-        kept = bits[:, self.columns]
-        self._bits = row_sets(kept[distinct_rows(kept).in_order].T)
-
-    @property
-    def varying(self) -> int:
-        """The number of columns that are not constant."""
-        return sum(self._copies)
-
-    def most(self, size: int, floor: int, ceiling: int, budget: Budget) -> tuple[int, list[int], bool]:
-        """The most patterns on up to `size` columns, those columns, and whether the search was completed.
-
-        It returns `floor` and no columns unless it finds more, and it stops on reaching `ceiling`.
-        """
-        best, columns, unfinished = floor, [], len(self.columns)
-
-        def search(branches: list[int], words: int) -> list[_core.Branch]:
-            return _core.most_patterns(self._bits, self.rows, branches, size, best, ceiling, words, budget.core())
-
-        for _, branch in self._explore(search, size, budget):
-            unfinished -= branch.finished
-            if branch.value > best:
-                best, columns = branch.value, sorted(self.columns[column] for column in branch.columns)
-            if best >= ceiling:
-                return best, columns, True
-        return best, columns, not unfinished
-
-    def count_shattered(self, budget: Budget) -> tuple[int, bool]:
-        """The number of non-empty shattered sets found, and whether that is all of them."""
-        counts, unfinished = [0] * len(self.columns), len(self.columns)
-
-        def search(branches: list[int], words: int) -> list[_core.Branch]:
-            return _core.count_shattered(self._bits, self.rows, branches, self._copies, words, budget.core())
-
-        for column, branch in self._explore(search, 1, budget):
-            unfinished -= branch.finished
-            counts[column] = max(counts[column], branch.value)
-        return sum(counts), not unfinished
-
-    def _explore(self, search: Search, depth: int, budget: Budget) -> Iterator[tuple[int, _core.Branch]]:
-        """Tries every branch briefly, then the unfinished ones for eight times as long, and so on.
-
-        So no barren branch takes the whole budget. They run in waves, which start small because the first descent
-        often succeeds, and each wave knows what those before it found.
-        """
-        branches = list(range(len(self.columns)))
-        words = max(_FIRST_BRANCH_WORDS, depth * len(branches) * self.rows)
-        width = 1
-        while branches:
-            unfinished = []
-            while branches:
-                if budget.exhausted:
-                    return
-                wave, branches = branches[:width], branches[width:]
-                width = min(2 * width, _WIDEST_WAVE)
-                results = search(wave, min(words, budget.left // STEPS_PER_WORD // len(wave)))
-                budget.spend(STEPS_PER_WORD * sum(result.work for result in results))
-                yield from zip(wave, results, strict=True)
-                unfinished += [branch for branch, result in zip(wave, results, strict=True) if not result.finished]
-            branches, words = unfinished, 8 * words
