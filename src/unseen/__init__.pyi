@@ -37,13 +37,13 @@ from .measures.uniques import Uniques as Uniques
 from .measures.uniques import specification_numbers as specification_numbers
 from .measures.uniques import uniques as uniques
 from .rules.certificates import Certificates as Certificates
-from .rules.certificates import Outcome as Outcome
 from .rules.certificates import Promise as Promise
 from .rules.certificates import certify as certify
 from .rules.dnf import DNF as DNF
 from .rules.promise import FewestTerms as FewestTerms
 from .rules.promise import FewestTermsList as FewestTermsList
 from .rules.promise import fewest_terms as fewest_terms
+from .rules.prover import Outcome as Outcome
 from .rules.rule_list import Rule as Rule
 from .rules.rule_list import Rules as Rules
 from .search.reason import Instead as Instead

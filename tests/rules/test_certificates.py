@@ -14,12 +14,13 @@ from tests.worked_examples import cases
 from unseen.errors import InputError
 from unseen.limits import Limits
 from unseen.rules import proofs
-from unseen.rules.certificates import TESTS, certify, certify_coded
+from unseen.rules.certificates import Certifier, certify
 from unseen.rules.dnf import DNF
-from unseen.rules.promise import fewest_terms
+from unseen.rules.promise import Labelled, fewest_terms
+from unseen.rules.prover import TESTS
 from unseen.rules.sample import Sample
 from unseen.rules.sat import Encoding
-from unseen.tables import Coding
+from unseen.tables import Coding, as_table
 
 OUTCOMES = {0: "promise refuted", 1: "certain", 2: "open"}
 sizes = st.integers(0, 3)
@@ -139,7 +140,8 @@ def test_monks_1_is_certified_in_full():
     assert set(result.test) == {"subcube", "class", "forced-term", "exact"}
     assert not certify(points[~train], points[train], labels[train], tests="global", **promise).certain.any()
     coding = Coding.learn(points[train])
-    coded = certify_coded(points[~train][:40], coding, coding.encode(points[train]), labels[train], **promise)
+    labelled = Labelled.from_codes(coding, coding.encode(points[train]), labels[train], None)
+    coded = Certifier.fit(labelled, 4, 2, Limits()).certify(as_table(points[~train][:40]), Limits())
     assert (coded.label.tolist(), coded.test.tolist()) == (result.label[:40].tolist(), result.test[:40].tolist())
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import fields
@@ -57,6 +58,19 @@ def _declared_values(context: click.Context, option: click.Parameter, settings: 
     return {name: comma_separated(values) for name, values in pairs}
 
 
+def _promise(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*", text)):
+        raise click.BadParameter(f"{text!r} is not two whole numbers, such as 4,2 for 4 terms of length 2.")
+    return int(match[1]), int(match[2])
+
+
+def promise_option(*, required: bool = False) -> Decorator:
+    help = "Certify labels, given that the truth is a K-term L-DNF."
+    return click.option("--promise", callback=_promise, required=required, metavar="K,L", help=help)
+
+
 def label_option(help: str = "The column to predict, which is left out.", *, required: bool = False) -> Decorator:
     return click.option("--label", required=required, metavar="COL", help=help)
 
@@ -98,6 +112,10 @@ group_option = click.option(
     metavar="COL",
     help="Keep rows with one value here, such as one patient's, on one side of every split.  "
     "[default: an identifier that repeats]",
+)
+
+positive_option = click.option(
+    "--positive", metavar="LABEL", help="The label on which that DNF is true.  [default: the later in order]"
 )
 
 no_group_option = click.option("--no-group", is_flag=True, help="Split row by row, even if an identifier repeats.")

@@ -1,6 +1,5 @@
 """unseen predict."""
 
-import re
 from typing import Any
 
 import click
@@ -10,6 +9,8 @@ from unseen.cli.options import (
     TABLE,
     jobs_option,
     output_options,
+    positive_option,
+    promise_option,
     reading_options,
     report_options,
     scheduler_option,
@@ -22,24 +23,14 @@ from unseen.parallel.connection import connected
 from unseen.workflows.batches import run_job
 
 
-def _promise(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (match := re.fullmatch(r"\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*", text)):
-        raise click.BadParameter(f"{text!r} is not two whole numbers, such as 4,2 for 4 terms of length 2.")
-    return int(match[1]), int(match[2])
-
-
 @click.command("predict")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("new_path", type=TABLE, metavar="NEW")
 @output_options
 @report_options
 @top_option(5, "N least confident rows")
-@click.option(
-    "--promise", callback=_promise, metavar="K,L", help="Certify labels, given that the truth is a K-term L-DNF."
-)
-@click.option("--positive", metavar="LABEL", help="The label on which that DNF is true.  [default: the later in order]")
+@promise_option()
+@positive_option
 @jobs_option
 @scheduler_option
 @reading_options
@@ -61,7 +52,8 @@ def command(
     """
     if positive is not None and promise is None:
         raise click.UsageError("--positive goes with --promise.")
-    from unseen.report.predict import page, promise_lines
+    from unseen.report.certify import promise_lines
+    from unseen.report.predict import page
     from unseen.workflows.prediction import Predictor
 
     with connected(scheduler, note) as client, progress_bar("Predicting") as progress:

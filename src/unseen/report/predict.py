@@ -7,18 +7,19 @@ from functools import partial
 from unseen.errors import option
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Block, Conditions, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly
+from unseen.report.certify import PROMISE_CAVEAT, promise_lines
 from unseen.report.tiers import tier_figure
 from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, identifier, short
-from unseen.rules.certificates import Outcome, Promise
+from unseen.rules.certificates import Promise
 from unseen.rules.rule_list import Rule
 from unseen.search import Reference
 from unseen.search.calibration import UNUSUAL
 from unseen.search.witness import WitnessCounts
 from unseen.text import clipped, counted, p_equals, percent, show_confidence
-from unseen.workflows.prediction import Certified, PredictedRow, Predictions
+from unseen.workflows.certifying import Certified
+from unseen.workflows.prediction import PredictedRow, Predictions
 
 _WORDS = ("Reference", "Witness", "Similarity", "Seen", "Margin", "Confidence", "p-value", "Not exact")
-_PROMISE_CAVEAT = "A certificate is only as good as its promise."
 _MOST_RULES = 100
 _MOST_CLASSES = 4
 _LONGEST_CONDITION = 120
@@ -41,26 +42,10 @@ def page(result: Predictions, reference: Reference, privacy: Privacy = DISCLOSED
             Section("Rows per tier", [PageOnly(partial(tier_figure, result, privacy))]),
             PageOnly(wording.columns),
         ],
-        f"{NO_PROBABILITY} {_PROMISE_CAVEAT}" if has_promise else NO_PROBABILITY,
+        f"{NO_PROBABILITY} {PROMISE_CAVEAT}" if has_promise else NO_PROBABILITY,
         (*_WORDS, "Promise", "Certificate", "Bit") if has_promise else _WORDS,
         result.notes,
     )
-
-
-def promise_lines(certified: Certified) -> Iterator[str]:
-    """The promise, and what follows from it."""
-    yield f"Promise: {certified.promise}."
-    if _is_refuted(certified):
-        yield "No such formula fits the training rows, so the promise is false."
-        return
-    if certified.consistent is None:
-        yield "Whether such a formula fits the training rows was not decided within the budget."
-    yield "Rows: " + ", ".join(f"{rows:,} {outcome}" for outcome, rows in certified.outcomes.most_common()) + "."
-    if certified.tests:
-        tests = ", ".join(f"{test} {rows:,}" for test, rows in certified.tests.most_common())
-        yield f"Proved by: {tests}. {_PROMISE_CAVEAT}"
-    if certified.against_rules:
-        yield f"On {counted(certified.against_rules, 'row')} the certain label is not the one that the rules give."
 
 
 def _finding(result: Predictions, privacy: Privacy) -> Iterator[str]:
@@ -81,7 +66,7 @@ def _in_plain_words(result: Predictions) -> Iterator[str]:
         yield f"{counted(strangers, 'row has', 'rows have')} a value unlike any in the training rows."
     if result.certified is None:
         return
-    if _is_refuted(result.certified):
+    if result.certified.is_refuted:
         yield "The training rows refute the promise, so no label is certified."
     else:
         certain = result.certified.tests.total()
@@ -103,10 +88,6 @@ def _page_labels(result: Predictions) -> Grid:
         counts = f"{predicted:,}", f"{answered:,} ({percent(answered, predicted)})", f"{predicted - answered:,}"
         rows.append((short(label), *counts))
     return Grid(("predicted", "rows", "answered", "abstained"), rows, ("predicted",))
-
-
-def _is_refuted(certified: Certified) -> bool:
-    return certified.consistent is False or bool(certified.outcomes[Outcome.REFUTED])
 
 
 def _certificates(certified: Certified | None, wording: Wording) -> Iterator[Block]:

@@ -1,43 +1,25 @@
 """Labels that follow from the promise "the truth is a k-term l-DNF"."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import distinct_rows
+from unseen.arrays import block_slices, distinct_rows
 from unseen.errors import InputError, option, whole_number
 from unseen.limits import Limits
 from unseen.records import Fields, Tabular
-from unseen.rules import proofs
 from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.promise import Labelled
-from unseen.rules.sample import Sample
-from unseen.rules.sat import ROW_CONFLICTS, TABLE_CONFLICTS, Fit, fit
-from unseen.tables import Codes, Coding, ColumnOptions, Condition, Table, TableLike, as_table
-from unseen.tables.bits import Cells
+from unseen.rules.prover import TESTS, Outcome, Prover, Verdict, fit_reference
+from unseen.rules.sat import ROW_CONFLICTS, TABLE_CONFLICTS
+from unseen.tables import ColumnOptions, Condition, Table, TableLike, as_table
 from unseen.tables.labels import LabelsLike
 from unseen.tables.options import Cuts, Kinds, Names
 from unseen.text import html_table, listed
-
-
-class Outcome(StrEnum):
-    """What was settled for one row. Each outcome compares equal to its text.
-
-    >>> Outcome.OPEN == "open"
-    True
-    """
-
-    CERTAIN = "certain"
-    CONDITIONAL = "certain if the promise fits"  # Whether any formula fits the reference was not decided.
-    OPEN = "open"  # Formulas that fit give the row either label.
-    UNPROVED = "not proved by these tests"  # The exact test was not asked for.
-    UNDECIDED = "not decided within the budget"
-    REFUTED = "promise refuted"
 
 
 @dataclass(frozen=True)
@@ -80,10 +62,13 @@ class Certificates(Tabular):
         consistent: Whether some formula of the promised size fits the reference; None if that was not decided.
         formula: One that does, if any was found.
         notes: The guesses made about the columns, and the rows left out.
+        cause: Why a row has no label: "missing cell", "new value", "both labels fit", "budget", "time limit" or
+            "tests". None if it has one, or the promise is refuted.
+        why_open: The same as a sentence, which names the columns.
 
     >>> result = certify(["000"], ["100", "010", "001", "111"], [1, 1, 1, 0], terms=2, length=1, tests="exact")
     >>> list(result.records())
-    [{'outcome': 'certain', 'certain': True, 'label': 1, 'test': 'exact'}]
+    [{'outcome': 'certain', 'certain': True, 'label': 1, 'test': 'exact', 'cause': None, 'why_open': None}]
     """
 
     label: NDArray[np.object_]
@@ -93,6 +78,8 @@ class Certificates(Tabular):
     consistent: bool | None
     formula: DNF | None
     notes: tuple[str, ...]
+    cause: NDArray[np.object_]
+    why_open: NDArray[np.object_]
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -103,15 +90,16 @@ class Certificates(Tabular):
         return np.array([outcome in (Outcome.CERTAIN, Outcome.CONDITIONAL) for outcome in self.outcome], dtype=bool)
 
     def fields(self) -> Fields:
-        """For each row, its `outcome`, whether it is `certain`, its `label` and its `test`."""
+        """For each row, its `outcome`, whether it is `certain`, its `label`, `test`, `cause` and `why_open`."""
         outcomes = list(map(str, self.outcome))
-        return {"outcome": outcomes, "certain": self.certain, "label": self.label, "test": self.test}
+        proved: Fields = {"outcome": outcomes, "certain": self.certain, "label": self.label, "test": self.test}
+        return proved | {"cause": self.cause, "why_open": self.why_open}
 
     def _repr_html_(self) -> str:
         lines = [*repr(self).splitlines(), "A certificate is only as good as its promise."]
-        cells = zip(range(len(self)), self.outcome, self.label, self.test, strict=True)
+        cells = zip(range(len(self)), self.outcome, self.label, self.test, self.why_open, strict=True)
         rows = (["" if cell is None else cell for cell in row] for row in cells)
-        return html_table(lines, ("position", "outcome", "label", "test"), rows, len(self))
+        return html_table(lines, ("position", "outcome", "label", "test", "why open"), rows, len(self))
 
     def __repr__(self) -> str:
         fits = {
@@ -126,14 +114,13 @@ class Certificates(Tabular):
             if tests:
                 by = "" if None in tests else f" ({', '.join(f'{name} {n:,}' for name, n in tests.most_common())})"
                 lines.append(f"{outcome}: {tests.total():,} of {len(self):,}{by}")
+        if causes := Counter(filter(None, self.cause)):
+            lines.append(f"Why open: {', '.join(f'{cause} {n:,}' for cause, n in causes.most_common())}.")
         return "\n".join([*lines, *self.notes])
 
 
-TESTS = ("global", "subcube", "class", "forced-term", "exact")
 _TABLE_SHARE = TABLE_CONFLICTS // ROW_CONFLICTS
-_GLANCE_STEPS = 200_000  # For each reference row, in the search for a quick refutation.
-
-_Verdict = tuple[Outcome, int | None, str | None]  # With the formula's proved value, and the test that proved it.
+_BLOCK_CELLS = 1 << 24
 
 
 def certify(
@@ -193,66 +180,72 @@ def certify(
     if not reference.names and not len(reference):
         reference = rows.take([])
     labelled = Labelled.from_table(reference, labels, positive, options)
-    return _certify(rows, labelled, terms, length, tests, hypothesis, conflicts, limits)
+    certifier = Certifier.fit(labelled, terms, length, limits, tests=tests, hypothesis=hypothesis, conflicts=conflicts)
+    return certifier.certify(rows, limits)
 
 
-def certify_coded(
-    rows: TableLike,
-    coding: Coding,
-    codes: Codes,
-    labels: LabelsLike,
-    *,
-    terms: int,
-    length: int,
-    positive: object = None,
-    limits: Limits | None = None,
-) -> Certificates:
-    """`certify` against a reference that is already coded, such as the one in a saved model. `rows` are raw."""
-    labelled = Labelled.from_codes(coding, codes, labels, positive)
-    return _certify(as_table(rows), labelled, terms, length, TESTS, None, ROW_CONFLICTS, limits or Limits())
+@dataclass(frozen=True)
+class Certifier:
+    """A promise that has been fitted to a reference, once for any number of batches."""
 
+    reference: Labelled
+    promise: Promise
+    formula: DNF | None
+    prover: Prover
 
-def _certify(
-    table: Table,
-    reference: Labelled,
-    terms: int,
-    length: int,
-    tests: str | Iterable[str],
-    hypothesis: DNF | str | None,
-    conflicts: int,
-    limits: Limits,
-) -> Certificates:
-    terms, length, bits = whole_number("terms", terms, 0), whole_number("length", length, 0), reference.bits
-    promise = Promise(terms, length, reference.classes[1], bits.names, tuple(map(bits.condition, bits.each)))
-    tests = frozenset([tests] if isinstance(tests, str) else tests)
-    if not tests or not tests <= set(TESTS):
-        raise InputError(f"{option('tests')} must be some of {', '.join(TESTS)}, not {sorted(tests)}.")
-    conflicts = whole_number("conflicts", conflicts, 0)
-    hypothesis = None if hypothesis is None else _over_bits(hypothesis, reference)
-    notes = (*reference.bits.coding.mismatches(table), *reference.notes)
-    progress, limits = limits.progress, limits.without_progress()
+    @classmethod
+    def fit(
+        cls,
+        reference: Labelled,
+        terms: int,
+        length: int,
+        limits: Limits,
+        *,
+        tests: str | Iterable[str] = TESTS,
+        hypothesis: DNF | str | None = None,
+        conflicts: int = ROW_CONFLICTS,
+    ) -> Self:
+        """The arguments are those of `certify`."""
+        terms, length, bits = whole_number("terms", terms, 0), whole_number("length", length, 0), reference.bits
+        promise = Promise(terms, length, reference.classes[1], bits.names, tuple(map(bits.condition, bits.each)))
+        tests = frozenset([tests] if isinstance(tests, str) else tests)
+        if not tests or not tests <= set(TESTS):
+            raise InputError(f"{option('tests')} must be some of {', '.join(TESTS)}, not {sorted(tests)}.")
+        conflicts = whole_number("conflicts", conflicts, 0)
+        hypothesis = None if hypothesis is None else _over_bits(hypothesis, reference)
+        limits = limits.without_progress()
+        fitted = fit_reference(reference.sample, terms, length, hypothesis, _TABLE_SHARE * conflicts, limits)
+        formula = formula_over(bits, fitted.terms) if fitted.exists else None
+        # Where the reference alone was too hard, a row is unlikely to be easier, and does not get a long try.
+        row_conflicts = conflicts if fitted.exists else conflicts // _TABLE_SHARE
+        prover = Prover(terms, length, tests, hypothesis or formula, fitted, row_conflicts)
+        return cls(reference, promise, formula, prover)
 
-    fitted = _fit_reference(reference.sample, promise, hypothesis, _TABLE_SHARE * conflicts, limits)
-    formula = formula_over(reference.bits, fitted.terms) if fitted.exists else None
-    # Where the reference alone was too hard, a row is unlikely to be easier, and does not get a long try.
-    row_conflicts = conflicts if fitted.exists else conflicts // _TABLE_SHARE
-    prover = _Prover(promise.terms, promise.length, tests, hypothesis or formula, fitted, row_conflicts, limits)
+    @property
+    def consistent(self) -> bool | None:
+        """As `Certificates.consistent`."""
+        return self.prover.fitted.exists
 
-    outcome, label, test = (np.full(len(table), None, dtype=object) for _ in range(3))
-    done = 0
-    for members, cells, sample in reference.groups(table):
-        distinct = distinct_rows(cells)
-        firsts, numbers = distinct.in_order, distinct.rank
-        verdicts = []
-        for verdict, repeats in zip(prover.verdicts(cells[firsts], sample), np.bincount(numbers), strict=True):
-            verdicts.append(verdict)
-            done += int(repeats)
-            if progress is not None:
-                progress(done, len(table))
-        for row, number in zip(members, numbers, strict=True):
-            outcome[row], value, test[row] = verdicts[number]
-            label[row] = None if value is None else reference.classes[value]
-    return Certificates(label, test, outcome, promise, fitted.exists, formula, notes)
+    def certify(self, table: Table, limits: Limits) -> Certificates:
+        """The certificates of raw rows."""
+        notes = (*self.reference.bits.coding.mismatches(table), *self.reference.notes)
+        outcome, label, test, cause, why_open = np.full((5, len(table)), None, dtype=object)
+        done = 0
+        for rows, verdict in self._verdicts(table, limits.without_progress()):
+            outcome[rows], _, test[rows], cause[rows], why_open[rows] = np.array(verdict, object)[:, None]
+            label[rows] = None if verdict.value is None else self.reference.classes[verdict.value]
+            done += len(rows)
+            limits.report(done, len(table))
+        return Certificates(label, test, outcome, self.promise, self.consistent, self.formula, notes, cause, why_open)
+
+    def _verdicts(self, table: Table, limits: Limits) -> Iterator[tuple[NDArray[np.intp], Verdict]]:
+        """Each verdict, with the rows that share it. Rows become bits a block at a time, since they may be sparse."""
+        for block in block_slices(len(table), len(self.reference.bits), _BLOCK_CELLS):
+            for members, cells, reference in self.reference.groups(table.take(block)):
+                distinct = distinct_rows(cells)
+                in_order = block.start + members[np.argsort(distinct.rank)]
+                alike = np.split(in_order, np.cumsum(np.bincount(distinct.rank))[:-1])
+                yield from zip(alike, self.prover.verdicts(cells[distinct.in_order], reference, limits), strict=True)
 
 
 def _over_bits(hypothesis: DNF | str, reference: Labelled) -> DNF:
@@ -261,71 +254,3 @@ def _over_bits(hypothesis: DNF | str, reference: Labelled) -> DNF:
     if isinstance(hypothesis, DNF) and not hypothesis.names:
         return DNF.parse(hypothesis.patterns, names=bits.names, opposites=bits.opposites)
     return DNF.parse(str(hypothesis), names=bits.names, opposites=bits.opposites)
-
-
-def _fit_reference(sample: Sample, promise: Promise, hypothesis: DNF | None, conflicts: int, limits: Limits) -> Fit:
-    """Whether the promise fits the reference. It does not if it certifies a reference row with the wrong label."""
-    glance = limits.with_budget(_GLANCE_STEPS)
-    proved = proofs.class_certificate(sample.cells, sample, promise.terms, promise.length, glance)
-    if proved[sample.positive, 0].any() or proved[~sample.positive, 1].any():
-        return Fit(False)
-    return fit(sample, promise.terms, promise.length, conflicts, limits, hypothesis.terms if hypothesis else ())
-
-
-@dataclass(frozen=True)
-class _Prover:
-    terms: int
-    length: int
-    tests: frozenset[str]
-    hypothesis: DNF | None
-    fitted: Fit
-    conflicts: int
-    limits: Limits
-
-    def verdicts(self, rows: Cells, sample: Sample) -> Iterable[_Verdict]:
-        """Tries the cheap tests on all the rows, and then the exact one on each row that is left."""
-        if self.fitted.exists is False:
-            return [(Outcome.REFUTED, None, None)] * len(rows)
-        settled: dict[int, _Verdict] = {}
-        left = np.arange(len(rows))
-        for name, test in self._cheap_tests(sample).items():
-            if name in self.tests and len(left):
-                proved = test(rows[left])
-                for row, (negative, positive) in zip(left.tolist(), proved.tolist(), strict=True):
-                    if negative or positive:
-                        settled[row] = self._proved(negative, positive, name, fits=bool(self.fitted.exists))
-                left = left[~proved.any(axis=1)]
-        return (settled.get(number) or self._exact(row, sample) for number, row in enumerate(rows))
-
-    def _cheap_tests(self, sample: Sample) -> dict[str, Callable[[Cells], proofs.Proved]]:
-        terms, length, hypothesis, limits = self.terms, self.length, self.hypothesis, self.limits
-        tests: dict[str, Callable[[Cells], proofs.Proved]] = {}
-        if hypothesis is not None:
-            tests["global"] = lambda rows: proofs.global_certificate(rows, sample, terms, length, hypothesis, limits)
-            tests["subcube"] = lambda rows: proofs.subcube_certificate(rows, sample, terms, length, hypothesis, limits)
-        tests["class"] = lambda rows: proofs.class_certificate(rows, sample, terms, length, limits)
-        tests["forced-term"] = lambda rows: proofs.forced_term(rows, sample, length, limits)
-        return tests
-
-    def _exact(self, row: Cells, sample: Sample) -> _Verdict:
-        """**exact-certificate**. Each question gets a new solver, so that no row learns from the rest of its batch."""
-        if self.limits.expired:
-            return Outcome.UNDECIDED, None, None
-        if "exact" not in self.tests:
-            return Outcome.UNPROVED, None, None
-        given = proofs.values(self.fitted.terms, row[None])[0] & bool(self.fitted.exists)
-        negative, positive = (True if given[label] else self._fits(sample, row, bool(label)) for label in (0, 1))
-        if negative is False or positive is False:
-            fits = bool(self.fitted.exists or negative or positive)
-            return self._proved(positive is False, negative is False, "exact", fits=fits)
-        return Outcome.OPEN if negative and positive else Outcome.UNDECIDED, None, None
-
-    def _fits(self, sample: Sample, row: Cells, label: bool) -> bool | None:
-        added = sample.with_row(row, label)
-        return fit(added, self.terms, self.length, self.conflicts, self.limits, self.fitted.terms).exists
-
-    @staticmethod
-    def _proved(negative: bool, positive: bool, test: str, *, fits: bool) -> _Verdict:
-        if negative and positive:
-            return Outcome.REFUTED, None, None
-        return Outcome.CERTAIN if fits else Outcome.CONDITIONAL, int(positive), test

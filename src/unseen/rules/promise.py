@@ -75,8 +75,8 @@ class Labelled:
         cells = np.ascontiguousarray(self.bits.from_codes(self.codes))
         return Sample(cells, self.positive, self.bits.columns, self.bits.ordered).distinct()
 
-    def groups(self, table: Table) -> Iterator[tuple[NDArray[np.intp], Cells, Sample]]:
-        """New rows by the columns in which they have an unseen value: their numbers, their bits and the reference's.
+    def groups(self, table: Table) -> Iterator[tuple[NDArray[np.intp], Cells, Self]]:
+        """New rows by the columns in which they have an unseen value: their numbers, their bits and the reference.
 
         The truth may single out such a value, and coding it as all zeros would overstate the row's similarity
         (**categorical**). So its column gets a bit for it. Each row's bits thus depend on that row alone.
@@ -90,7 +90,7 @@ class Labelled:
             widened = self._widened(by_value[unseen[first]].tolist())
             cells = widened.bits.read(table.take(members))
             cells[cells == NEITHER] = 0
-            yield members, cells, widened.sample
+            yield members, cells, widened
 
     def _widened(self, columns: list[int]) -> Self:
         """With a bit for every value of these columns and for the unseen one. The old bits keep their places."""

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from unseen.errors import InputError, option
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.base import new_table
 from unseen.estimators.policy import Policy
@@ -17,15 +16,14 @@ from unseen.estimators.selective import SelectiveClassifier
 from unseen.files.write import StrPath
 from unseen.limits import Limits
 from unseen.records import Fields, Tabular
-from unseen.rules.certificates import Certificates, Promise, certify_coded
+from unseen.rules.certificates import Certificates, Certifier
+from unseen.rules.promise import Labelled
 from unseen.rules.rule_list import Rule
 from unseen.search import Witness
 from unseen.search.answers import Items
 from unseen.search.summary import Tier, tiers_of
 from unseen.tables import Table
-from unseen.tables.cells import show
-from unseen.tables.labels import positions_among
-from unseen.text import listed
+from unseen.workflows.certifying import Certified, typed_label
 
 
 @dataclass(frozen=True)
@@ -84,24 +82,9 @@ class PredictedBlock(Tabular):
             fields["certificate"] = map(str, self.certificates.outcome)
             fields["certain_label"] = self.certificates.label
             fields["test"] = self.certificates.test
+            fields["cause"] = self.certificates.cause
+            fields["why_open"] = self.certificates.why_open
         return fields
-
-
-@dataclass
-class Certified:
-    """The certificates of some rows.
-
-    Attributes:
-        consistent: Whether some formula of the promised size fits the reference; None if that was not decided.
-        outcomes, tests: How many rows had each outcome, and were proved by each test.
-        against_rules: How many rows have a certain label that is not the rules' prediction.
-    """
-
-    promise: Promise
-    consistent: bool | None
-    outcomes: Counter[str]
-    tests: Counter[str]
-    against_rules: int
 
 
 @dataclass
@@ -139,12 +122,10 @@ class Predictions:
         self.fired += later.fired
         self.tiers += later.tiers
         if self.certified and later.certified:
-            self.certified.outcomes += later.certified.outcomes
-            self.certified.tests += later.certified.tests
-            self.certified.against_rules += later.certified.against_rules
+            self.certified.merge(later.certified)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Predictor:
     """A model around rules, and what is asked of it. It is the job that `run_job` does for `unseen predict`.
 
@@ -158,6 +139,7 @@ class Predictor:
     keep: int = 10
     promise: tuple[int, int] | None = None
     positive: Any = None
+    _certifier: Certifier | None = field(default=None, init=False)
 
     @classmethod
     def load(
@@ -165,13 +147,7 @@ class Predictor:
     ) -> Self:
         """For a saved model. `positive` is a label as a file writes it."""
         model = load_model(path)
-        if positive is None:
-            return cls(model, keep, promise)
-        labels = {show(label): label for label in model.classes_.tolist()}
-        label = labels.get(positive, positive)
-        if positions_among([label], model.classes_)[0] < 0:
-            raise InputError(f"{option('positive')} is {positive!r}, but the labels are: {listed(list(labels))}.")
-        return cls(model, keep, promise, label)
+        return cls(model, keep, promise, typed_label(positive, model.classes_))
 
     @property
     def width(self) -> int:
@@ -181,7 +157,7 @@ class Predictor:
     def types(self) -> dict[str, type]:
         """The types of the fields that can be empty all through a block."""
         label = type(self.model.classes_.tolist()[0])
-        return {"label": label, "certain_label": label}
+        return {"label": label, "certain_label": label, "test": str, "cause": str, "why_open": str}
 
     def notes(self, block: Table) -> list[str]:
         coding, table = self.model.reference_.coding, new_table(self.model, self._named(block))
@@ -189,8 +165,13 @@ class Predictor:
         return [*coding.mismatches(table), *block.notes]
 
     def prepare(self, limits: Limits) -> None:
-        """Measures the sample behind the p-values, which the model then keeps."""
+        """Measures the sample behind the p-values, which the model then keeps, and fits the promise."""
         self.model.reference_.calibration(limits)
+        if self.promise is not None:
+            reference = self.model.reference_
+            labels = self.model.classes_[self.model.confidence_model_.reference.labels]
+            labelled = Labelled.from_codes(reference.coding, reference.codes, labels, self.positive)
+            self._certifier = Certifier.fit(labelled, *self.promise, limits)
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Predictions]:
         """Each row's record without its number, made only when asked for, and the summary."""
@@ -198,7 +179,7 @@ class Predictor:
         rules = self.model.estimator_.rules_
         assessed = copy(self.model).set_params(n_jobs=limits.n_jobs).assess_block(block, limits.progress)
         fired = self.model.estimator_.apply(block).tolist()
-        certificates = self._certify(block, limits)
+        certificates = None if self._certifier is None else self._certifier.certify(block, limits)
         least_confident = np.lexsort([assessed.confidence, assessed.accept])[: self.keep].tolist()
         on_certificates = [n for n in certificates.notes if n not in assessed.scores.notes] if certificates else []
         summary = Predictions(
@@ -221,20 +202,11 @@ class Predictor:
         """A file without a header may hold the label, which the model never had. Then x1, x2... serve as names."""
         return replace(block, named=True) if len(block.names) == self.width + 1 else block
 
-    def _certify(self, block: Table, limits: Limits) -> Certificates | None:
-        if self.promise is None:
-            return None
-        reference = self.model.reference_
-        labels = self.model.classes_[self.model.confidence_model_.reference.labels]
-        promise: dict[str, Any] = {"terms": self.promise[0], "length": self.promise[1], "positive": self.positive}
-        return certify_coded(block, reference.coding, reference.codes, labels, **promise, limits=limits)
-
 
 def _certified(certificates: Certificates, assessed: Assessment) -> Certified:
     certain = certificates.certain
     against = int((certificates.label[certain] != assessed.label[certain].astype(object)).sum())
-    outcomes, tests = Counter(map(str, certificates.outcome)), Counter(certificates.test[certain])
-    return Certified(certificates.promise, certificates.consistent, outcomes, tests, against)
+    return replace(Certified.of(certificates), against_rules=against)
 
 
 def _rows(assessed: Assessment, fired: dict[int, Rule], certificates: Certificates | None) -> Iterator[PredictedRow]:
