@@ -175,7 +175,7 @@ def test_a_row_that_holds_an_impossible_combination_is_reported():
     [
         ({"impossible": ["sex = man"]}, "values of 'sex' are 'female', 'male'"),
         ({"impossible": ["gender = male"]}, "Cannot read 'gender = male'"),
-        ({"impossible": ["age >= 30"]}, "Cannot read"),
+        ({"impossible": ["age is 30"]}, "Cannot read"),
         ({"impossible": ["sex > 3"]}, "neither numbers nor dates"),
         ({"impossible": ["age > old"]}, "'old' is no number"),
         ({"impossible": ["age > 40"], "cuts": {"age": [50]}}, "is cut at '50'"),

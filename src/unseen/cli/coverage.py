@@ -45,7 +45,10 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
 
 
 @click.command("coverage")
-@click.argument("table_path", type=TABLE, metavar="TABLE")
+@click.argument("table_path", type=TABLE, metavar="[TABLE]", required=False)
+@click.option(
+    "--model", metavar="FILE", help="A PICT or ACTS model, which gives the columns, their values and the constraints."
+)
 @click.option(
     "-t", "--strength", type=click.IntRange(min=1), default=2, show_default=True, help="Columns in a combination."
 )
@@ -80,7 +83,8 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
 @column_options
 @reading_options
 def command(
-    table_path: str,
+    table_path: str | None,
+    model: str | None,
     strength: int,
     against_path: str | None,
     fail_under: Fraction | None,
@@ -95,19 +99,25 @@ def command(
 ) -> None:
     """The combinations of values that a table lacks.
 
-    Gives the share of the combinations in every few columns that some row of TABLE holds.
+    Gives the share of the combinations in every few columns that some row of TABLE holds. With --model and no TABLE,
+    --list rows writes a whole test suite.
     """
     if listing and not output.wants_rows:
         output = Output("csv", None)
-    output.check((table_path, against_path))
+    inputs = (table_path, against_path, model)
+    output.check(inputs)
+    if model is not None and reading.get("missing_markers") is None:
+        reading = reading | {"missing_markers": ()}  # The model may have a value such as ?.
     with connected(scheduler, note) as client, progress_bar("Scanning column sets") as progress:
-        table = read_rows(table_path, reading)
+        table = None if table_path is None else read_rows(table_path, reading)
         against = None if against_path is None else read_rows(against_path, reading)
-        result = coverage(table, strength, against=against, progress=progress, client=client, **options, **coding)
+        result = coverage(
+            table, strength, model=model, against=against, progress=progress, client=client, **options, **coding
+        )
     note(result.notes)
     if output.wants_rows:
         entries = result.listing(listing or "missing", time_limit=options["time_limit"])
-        with output.rows((table_path, against_path), entries.names) as write:
+        with output.rows(inputs, entries.names) as write:
             write(entries.records())
         note(entries.notes)
     if report is not None:

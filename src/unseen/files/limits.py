@@ -17,6 +17,16 @@ MAX_SHEET_CELLS = 25_000_000
 # So is JSON other than JSON Lines, at about ten times its size.
 MAX_JSON_BYTES = 256 << 20
 
+# PICT and ACTS models.
+MAX_MODEL_BYTES = 2 << 20
+MAX_PARAMETERS = 10_000
+MAX_PARAMETER_VALUES = 10_000
+MAX_MODEL_VALUES = 200_000
+MAX_CONSTRAINT_DEPTH = 100
+MAX_COMPARED_PARAMETERS = 20
+MAX_COMPARED_COMBINATIONS = 1_000_000
+MAX_CONSTRAINT_STEPS = 10_000_000
+
 
 def check(amount: int, limit: int, what: str, where: str) -> None:
     """Refuses an amount over its limit."""

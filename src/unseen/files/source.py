@@ -20,6 +20,7 @@ from unseen import _core
 from unseen.errors import InputError, option
 from unseen.files import formats, limits, packing
 from unseen.files.formats import Format
+from unseen.files.model_signs import model_format
 from unseen.files.packing import Packing
 from unseen.files.write import StrPath
 
@@ -122,6 +123,11 @@ class Source:
                 return known
             with self.text(encoding) as text:
                 head = [line[:_CHUNK].strip() for line in islice(filter(str.strip, text), 200)]
+        if tool := model_format(self.suffix, head):
+            raise InputError(
+                f"{self.name} is {tool} model, not a table. Give it to coverage with {option('model', self.name)}, "
+                f"or pass {option('format', 'csv')} if it is a table."
+            )
         first = next((line for line in head if not line.startswith(("%", "# "))), "")
         if first.lower().startswith("@relation"):
             return "arff"

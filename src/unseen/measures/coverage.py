@@ -1,26 +1,30 @@
 """Coverage: the share of the combinations of values in t columns that a table holds."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError, check_choice, whole_number
+from unseen.errors import InputError, check_choice, option, whole_number
+from unseen.files.system_model import SystemModel
+from unseen.files.write import StrPath
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.constraints import Constraints
 from unseen.measures.covering import filling_rows
 from unseen.measures.impossible import Declaration, declared_rules
 from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.listing import ColumnNames, Listing
+from unseen.measures.modelled import broken_rules, code_suite, count_sets, submodel_sets, weaker_note
 from unseen.measures.scan import Count, CoverageTotals, Scan, combinations_from, scan_totals
 from unseen.records import Fields, Tabular
 from unseen.search.witness import Witness
-from unseen.tables import ColumnOptions, TableLike
+from unseen.tables import ColumnOptions, Table, TableLike
 from unseen.tables.cells import Value
 from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
 from unseen.text import html_table, listed
@@ -54,7 +58,11 @@ class Coverage(Tabular):
         totals: The sums over the column sets that were scanned.
         notes: How the columns were coded, and which rows were left out as impossible.
         coded, scan, n_jobs: The table as it was measured, and what the methods scan it with.
-        doubts: Why no gate passes, whatever the share: a row is impossible, or a column was left out on a guess.
+        doubts: Why no gate passes, whatever the share: a row is impossible, a column was left out on a guess, or
+            a value or column is outside the model.
+        model: The PICT or ACTS model, if one was given.
+        submodel_sets, submodel_counts: The larger column sets that its sub-models add, and the counts of those that
+            were scanned. The totals include their combinations.
 
     >>> result = coverage(["00", "01", "10"])
     >>> result.to_frame()["missing"].tolist()
@@ -70,6 +78,9 @@ class Coverage(Tabular):
     scan: Scan
     n_jobs: int | None = None
     doubts: tuple[str, ...] = ()
+    model: SystemModel | None = None
+    submodel_sets: tuple[tuple[int, ...], ...] = ()
+    submodel_counts: tuple[Count, ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -86,7 +97,7 @@ class Coverage(Tabular):
 
     @property
     def exact(self) -> bool:
-        return self.totals.sets == self.sets
+        return self.totals.sets == self.sets and len(self.submodel_counts) == len(self.submodel_sets)
 
     @property
     def present(self) -> int:
@@ -165,10 +176,12 @@ class Coverage(Tabular):
         """The coverage of each column set, in order."""
         for block in self.scan.blocks(self.strength, range(self.totals.sets), self._unlimited()):
             yield from map(self._named, block.counts(slice(None)))
+        yield from map(self._named, self.submodel_counts)
 
     def incomplete(self) -> Iterator[Count]:
         """The column sets that lack a combination, by position."""
-        return self.scan.incomplete(self.strength, range(self.totals.sets), self._unlimited())
+        larger = (count for count in self.submodel_counts if count.present < count.possible)
+        return chain(self.scan.incomplete(self.strength, range(self.totals.sets), self._unlimited()), larger)
 
     def missing(self, columns: Iterable[Name] | None = None) -> Iterator[Witness]:
         """The missing combinations in order, each with its expected count; or only those of one column set."""
@@ -221,6 +234,7 @@ class Coverage(Tabular):
     def _unscanned(self) -> int:
         """At least as many combinations as count in the sets that were not scanned."""
         most = combinations_from(self.scan.levels, self.strength, self.totals.sets)
+        most += _combinations_in(self.scan.levels, self.submodel_sets[len(self.submodel_counts) :])
         against = self.scan.against
         return most if against is None else min(most, (self.sets - self.totals.sets) * len(against))
 
@@ -233,15 +247,16 @@ class Coverage(Tabular):
 
     def _column_set(self, columns: Iterable[Name]) -> tuple[int, ...]:
         names = {self.coded.table.find(name) for name in columns}
-        if len(names) != self.strength or not names.issubset(self.names):
+        if len(names) not in {self.strength, *map(len, self.submodel_sets)} or not names.issubset(self.names):
             raise InputError(f"A column set is {self.strength} of the columns in use, not {sorted(names)}.")
         return tuple(sorted(map(self.names.index, names)))
 
 
 def coverage(
-    table: TableLike,
+    table: TableLike | None = None,
     strength: int = 2,
     *,
+    model: StrPath | None = None,
     against: TableLike | None = None,
     impossible: Iterable[Declaration] = (),
     values: Values | None = None,
@@ -262,8 +277,9 @@ def coverage(
     """The share of the combinations of values in `strength` columns that some row holds.
 
     Args:
-        table: A `Table`, a data frame, an array or a list of rows.
+        table: A `Table`, a data frame, an array or a list of rows. With a model, None is a suite with no rows yet.
         strength: The number of columns in a combination.
+        model: A PICT or ACTS file, which then gives the columns, their values and the constraints.
         against: A second table. Only the combinations that it holds count.
         impossible: Combinations that do not count, such as "sex = male and pregnant = yes" or
             {"sex": "male", "pregnant": "yes"}. Nor do those that they imply, and a row that holds one is left out.
@@ -280,7 +296,15 @@ def coverage(
     """
     work = Budget(Limits(time_limit, n_jobs, budget))
     options = ColumnOptions.among(locals())
-    coded = code_table(table, options, values=values, missing=missing, against=against, settings=True)
+    if model is not None:
+        settled = {"against": against, "values": values, "columns": columns, "kinds": kinds, "cuts": cuts}
+        system = _read_model(model, settled)
+        coded, faults, notes = code_suite(table, system, options)
+    elif table is None:
+        raise InputError(f"Give a table to measure, or a PICT or ACTS file with {option('model')}.")
+    else:
+        coded = code_table(table, options, values=values, missing=missing, against=against, settings=True)
+        system, faults, notes = None, (), ()
     strength = whole_number("strength", strength, least=1)
     if strength > len(coded.names):
         identifiers = coded.coding.identifiers
@@ -293,7 +317,17 @@ def coverage(
         raise InputError(
             f"At strength {strength} there are over 2^62 combinations, too many to count. Choose a lower one."
         )
-    return coverage_of(coded, strength, work, n_jobs, impossible, progress, client)
+    result = coverage_of(coded, strength, work, n_jobs, impossible, progress, client, system)
+    return replace(result, notes=(*faults, *notes, *result.notes), doubts=(*faults, *result.doubts))
+
+
+def _read_model(path: StrPath, settled: dict[str, object]) -> SystemModel:
+    from unseen.files.model_file import read_model
+
+    for name, given in settled.items():
+        if given is not None and not (isinstance(given, dict | list | tuple) and not given):
+            raise InputError(f"The model says what counts, so {option(name)} cannot go with {option('model')}.")
+    return read_model(path)
 
 
 def coverage_of(
@@ -304,34 +338,52 @@ def coverage_of(
     impossible: Iterable[Declaration] = (),
     progress: Progress | None = None,
     client: "Client | None" = None,
+    model: SystemModel | None = None,
 ) -> Coverage:
-    scan, notes, forbidden = prepare_scan(coded, impossible)
-    doubts = tuple(filter(None, [forbidden, coded.doubt]))
+    larger = submodel_sets(model, strength) if model else []
+    if _combinations_in(coded.levels, larger) > MAX_COMBINATIONS:
+        raise InputError("The sub-models have over 2^62 combinations, too many to count. Lower their strengths.")
+    scan, notes, forbidden = prepare_scan(coded, impossible, model, budget)
+    if model and (weaker := weaker_note(model, strength)):
+        notes += (weaker,)
+    doubts = tuple(filter(None, [*forbidden, coded.doubt]))
     totals = scan_totals(scan, strength, budget, progress, client)
-    return Coverage(strength, totals, coded.notes + notes, coded, scan, n_jobs, doubts)
+    counts: list[Count] = []
+    for block in count_sets(scan, larger, budget):
+        totals += replace(CoverageTotals.of(block), sets=0)
+        counts += block.counts(slice(None))
+    notes = coded.notes + notes
+    return Coverage(strength, totals, notes, coded, scan, n_jobs, doubts, model, tuple(larger), tuple(counts))
+
+
+def _combinations_in(levels: Sequence[int], sets: Iterable[Iterable[int]]) -> int:
+    return sum(math.prod(levels[column] for column in columns) for columns in sets)
 
 
 def prepare_scan(
-    coded: CodedTable, declarations: Iterable[Declaration] = ()
-) -> tuple[Scan, tuple[str, ...], str | None]:
-    """The scan of a table's possible rows, notes on the others, and where the table's first such row is."""
-    impossible = Constraints(declared_rules(coded, declarations), coded.levels)
-    impossible.check(Budget(Limits(budget=None)))
-    notes = []
+    coded: CodedTable, declarations: Iterable[Declaration], model: SystemModel | None, budget: Budget
+) -> tuple[Scan, tuple[str, ...], tuple[str, ...]]:
+    """The scan of a table's possible rows, notes on the others, and where the table's first such rows are."""
+    rules = [*(model.rules if model else ()), *declared_rules(coded, declarations, model)]
+    constraints = Constraints(rules, coded.levels, model.negative if model else ())
+    constraints.check(budget)
+    held = constraints.held_by(coded.codes, budget)
+    broken = tuple(broken_rules(coded, model, held)) if model else ()
+    notes = [*_impossible_rows(held, coded.table.source, coded.table if model else None), *broken]
+    against = coded.against
+    if against is not None:
+        held_there = constraints.held_by(against, budget)
+        notes += _impossible_rows(held_there, "the second table")
+        against = against[~held_there]
+    forbidden = tuple(filter(None, [coded.forbidden(held), *broken]))
+    return Scan(coded.codes[~held], coded.levels, constraints, against), tuple(notes), forbidden
 
-    def possible_rows(codes: NDArray[np.int32], source: str) -> NDArray[np.int32]:
-        held = impossible.held_by(codes)
-        if held.any():
-            notes.append(
-                f"Rows of {source} that hold an impossible combination cover nothing: "
-                f"{np.count_nonzero(held):,}, the first being row {held.argmax() + 1:,}."
-            )
-        return codes[~held]
 
-    codes = possible_rows(coded.codes, coded.table.source)
-    against = None if coded.against is None else possible_rows(coded.against, "the second table")
-    return (
-        Scan(codes, coded.levels, impossible, against),
-        tuple(notes),
-        coded.forbidden(impossible.held_by(coded.codes)),
-    )
+def _impossible_rows(held: NDArray[np.bool_], source: str, kept: Table | None = None) -> Iterator[str]:
+    """Where only some of the source's rows were `kept`, their own numbers say which is meant."""
+    if held.any():
+        first = f"row {held.argmax() + 1:,}" if kept is None else f"{kept.unit} {kept.lines[held.argmax()]:,}"
+        yield (
+            f"Rows of {source} that hold an impossible combination cover nothing: "
+            f"{np.count_nonzero(held):,}, the first being {first}."
+        )

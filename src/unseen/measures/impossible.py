@@ -1,52 +1,68 @@
 """Combinations that the user declares impossible, as rules over coded columns."""
 
+import operator
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, datetime, timedelta
 from typing import Any
 
+import numpy as np
+
 from unseen.errors import InputError, option
+from unseen.files.system_model import Parameter, SystemModel
 from unseen.measures.levels import CodedTable
 from unseen.tables import MISSING, UNSEEN, Coding, Condition, as_table
-from unseen.tables.cells import Value
-from unseen.tables.conditions import comparable, parse_conditions
+from unseen.tables.cells import Value, cell_text
+from unseen.tables.comparisons import Comparison, comparisons_of, parse_comparisons
+from unseen.tables.conditions import comparable
 from unseen.tables.logic import In, Rule, all_of, negated
 from unseen.tables.ordered import MOMENTS
 from unseen.text import listed
 
 Declaration = str | Mapping[Any, Any] | Iterable[Condition]
 
+_ORDERS = {"<": operator.lt, "≤": operator.le, ">": operator.gt, "≥": operator.ge}
+_DAY = timedelta(days=1)
 
-def declared_rules(coded: CodedTable, declarations: Iterable[Declaration]) -> Iterator[Rule]:
-    """For each declaration, the rule that a row does not match it.
 
-    One is a text such as "sex = male and pregnant = yes", a dict from columns to a value or a list of values, or
-    some conditions.
+def declared_rules(
+    coded: CodedTable, declarations: Iterable[Declaration], model: SystemModel | None = None
+) -> Iterator[Rule]:
+    """For each combination that is declared, the rule that a row does not match it.
+
+    A declaration is a text such as "sex = male and pregnant = yes", a dict from columns to a value or a list of
+    values, or some conditions.
     """
     for declaration in [declarations] if isinstance(declarations, str | Mapping) else declarations:
-        codes: dict[int, set[int]] = {}
-        for alternatives in _alternatives(coded, declaration):
-            column = _column(coded, alternatives[0].column)
-            passing = {code for condition in alternatives for code in _codes(coded, column, condition)}
-            codes[column] = codes.get(column, passing) & passing
-        if not codes or not all(codes.values()):
-            raise InputError(f"{declaration!r} is declared impossible, but matches no combination of values.")
-        yield negated(all_of(In(column, frozenset(codes[column])) for column in codes), coded.levels)
+        for combination in _combinations(coded, declaration):
+            codes: dict[int, frozenset[int]] = {}
+            for choices in combination:
+                column = _column(coded, choices[0].column)
+                parameter = model.parameters[column] if model else None
+                passing = frozenset(code for each in choices for code in _codes(coded, column, each, parameter))
+                codes[column] = codes.get(column, passing) & passing
+            if not codes or not all(codes.values()):
+                raise InputError(f"{declaration!r} is declared impossible, but matches no combination of values.")
+            yield negated(all_of(In(*pair) for pair in codes.items()), coded.levels)
 
 
-def _alternatives(coded: CodedTable, declaration: Declaration) -> Iterator[list[Condition]]:
-    """Lists of conditions on one column. A row is impossible if it passes one condition of each list."""
+def _combinations(coded: CodedTable, declaration: Declaration) -> list[list[list[Comparison]]]:
+    """Each is lists of comparisons on one column. A row matches it if it passes one comparison of each list."""
     if isinstance(declaration, str):
-        yield from ([condition] for condition in parse_conditions(declaration, coded.table.names))
-    elif isinstance(declaration, Mapping):
+        return [[[each] for each in joined] for joined in parse_comparisons(declaration, coded.table.names)]
+    combination = []
+    if isinstance(declaration, Mapping):
         for name, given in declaration.items():
             values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
             if not values:
                 raise InputError(f"{declaration!r} is declared impossible, but gives {name!r} no value.")
-            yield [Condition(coded.table.find(name), equals=value, missing=value is None) for value in values]
+            column = coded.table.find(name)
+            combination.append([Comparison(column, "is missing" if value is None else "=", value) for value in values])
     else:
         for condition in declaration if isinstance(declaration, Iterable) else [declaration]:
             if not isinstance(condition, Condition):
                 raise InputError(f'Declare a combination as "a = 1 and b = 2" or as a dict, not as {declaration!r}.')
-            yield [condition]
+            combination += [[each] for each in comparisons_of(condition)]
+    return [combination]
 
 
 def _column(coded: CodedTable, name: str) -> int:
@@ -56,54 +72,91 @@ def _column(coded: CodedTable, name: str) -> int:
     return coded.names.index(name)
 
 
-def _codes(coded: CodedTable, column: int, condition: Condition) -> list[int]:
-    """The levels all of whose values pass the condition."""
-    own = coded.coding.columns[column]
+def _codes(coded: CodedTable, column: int, comparison: Comparison, parameter: Parameter | None) -> list[int]:
+    """The levels all of whose values pass. A missing cell passes only the test for one."""
     levels = [coded.condition(column, code) for code in range(coded.levels[column])]
-    if condition.missing:
-        return [code for code, level in enumerate(levels) if level.missing]
-    if condition.differs is not None:
-        equal = _codes(coded, column, Condition(own.name, equals=condition.differs))
-        return [code for code, level in enumerate(levels) if not level.missing and code not in equal]
-    if condition.equals is not None:
-        if own.is_cut:
-            raise InputError(
-                f"{condition} is declared impossible, but {own.name!r} is cut into intervals. "
-                f"Use > or <=, or compare it by value with {option('kinds', {own.name: 'category'})}."
-            )
-        code = int(Coding((own,), (own.name,)).encode(as_table({own.name: [condition.equals]}))[0, 0])
-        if code == UNSEEN:
-            raise InputError(
-                f"{condition} is declared impossible, but the values of {own.name!r} are {listed(own.values)}."
-            )
-        return _codes(coded, column, Condition(own.name, missing=True)) if code == MISSING else [code]
-
+    missing = [code for code, level in enumerate(levels) if level.missing]
+    filled = [code for code, level in enumerate(levels) if not level.missing]
+    if comparison.value is None:
+        return missing if comparison.test == "is missing" else filled
+    if comparison.test in ("=", "≠"):
+        equal = _code(coded, column, comparison, parameter)
+        if comparison.test == "≠":
+            return [code for code in filled if code != equal]
+        return missing if equal == MISSING else [equal]
+    if parameter is not None and parameter.kind == "number":
+        return _ordered_values(parameter, comparison)
+    own = coded.coding.columns[column]
     if own.reading not in ("number", *MOMENTS):
-        raise InputError(f"{condition} is declared impossible, but {own.name!r} holds neither numbers nor dates.")
-    above, at_most = (_bound(coded, column, bound) for bound in (condition.above, condition.at_most))
+        raise InputError(f"{comparison} is declared impossible, but {own.name!r} holds neither numbers nor dates.")
+    bound = _bound(coded, column, comparison)
 
-    def within(level: Condition) -> bool:
+    def passes(level: Condition) -> bool:
         if level.equals is not None:
-            value = comparable(level.equals)
-            return (above is None or value > above) and (at_most is None or value <= at_most)
-        over = above is None or (level.above is not None and comparable(level.above) >= above)
-        return over and (at_most is None or (level.at_most is not None and comparable(level.at_most) <= at_most))
+            return bool(_ORDERS[comparison.test](comparable(level.equals), bound))
+        if comparison.test in (">", "≥"):
+            return level.above is not None and comparable(level.above) >= bound
+        return level.at_most is not None and comparable(level.at_most) <= bound
 
-    return [code for code, level in enumerate(levels) if not level.missing and within(level)]
+    return [code for code in filled if passes(levels[code])]
 
 
-def _bound(coded: CodedTable, column: int, given: Value | None) -> Any:
-    """A bound as the column reads it. On a cut column it must be a cut, or it would ban part of an interval."""
-    if given is None:
-        return None
-    own, cell = coded.coding.columns[column], as_table({"bound": [given]}).column(0)
+def _code(coded: CodedTable, column: int, comparison: Comparison, parameter: Parameter | None) -> int:
+    own = coded.coding.columns[column]
+    if own.is_cut:
+        raise InputError(
+            f"{comparison} is declared impossible, but {own.name!r} is cut into intervals. "
+            f"Use > or <=, or compare it by value with {option('kinds', {own.name: 'category'})}."
+        )
+    if parameter is None:
+        code: int | None = int(Coding((own,), (own.name,)).encode(as_table({own.name: [comparison.value]}))[0, 0])
+    else:
+        code = parameter.code_of(cell_text(comparison.value))
+    if code is None or code == UNSEEN:
+        raise InputError(
+            f"{comparison} is declared impossible, but the values of {own.name!r} are {listed(own.values)}."
+        )
+    return code
+
+
+def _ordered_values(parameter: Parameter, comparison: Comparison) -> list[int]:
+    try:
+        bound = float(str(comparison.value))
+    except ValueError:
+        raise InputError(f"{comparison.value!r} is no number, so it cannot bound {parameter.name!r}.") from None
+    return [code for code, value in enumerate(parameter.values) if _ORDERS[comparison.test](value.meaning, bound)]
+
+
+def _bound(coded: CodedTable, column: int, comparison: Comparison) -> Any:
+    """A bound as the column reads it. On a cut column it is a cut, since any other would ban part of an interval."""
+    own, cell = coded.coding.columns[column], as_table({"bound": [comparison.value]}).column(0)
     values = own.read(cell)
     if not values.valid.all():
-        raise InputError(f"{given!r} is no {own.reading}, so it cannot bound {own.name!r}.")
+        raise InputError(f"{comparison.value!r} is no {own.reading}, so it cannot bound {own.name!r}.")
     bound = own.value_of(values.data[0])
-    if own.cuts is not None and bound not in own.cuts:
+    if own.cuts is None:
+        return comparable(bound)
+    cut = _just_under(coded, column, bound) if comparison.test in ("<", "≥") else bound
+    if cut is None:
+        raise InputError(
+            f"{comparison} is declared impossible, but {own.name!r} is cut into intervals that hold their upper ends. "
+            f"Use > or <=, or compare it by value with {option('kinds', {own.name: 'category'})}."
+        )
+    if cut not in own.cuts:
         raise InputError(
             f"{own.name!r} is cut at {listed(own.cuts)}, so nothing can be declared impossible from {bound}. "
-            f"Give cuts that include it, with {option('cuts', {own.name: '...'})}"
+            f"Give cuts that include {cut}, with {option('cuts', {own.name: '...'})}"
         )
-    return comparable(bound)
+    return comparable(cut)
+
+
+def _just_under(coded: CodedTable, column: int, bound: Value) -> Value | None:
+    """The value before the bound, if the column holds only whole numbers or whole days."""
+    own = coded.coding.columns[column]
+    values = own.read(coded.table.column(coded.table.position(own.name)))
+    held = values.data[values.valid]
+    if own.reading == "number" and isinstance(bound, int) and np.all(held[abs(held) < np.inf] % 1 == 0):
+        return bound - 1
+    if own.reading == "date" and isinstance(bound, date) and not isinstance(bound, datetime) and bound > date.min:
+        return bound - _DAY if np.all(held % (_DAY // timedelta.resolution) == 0) else None
+    return None

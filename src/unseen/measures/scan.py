@@ -134,6 +134,11 @@ class Scan:
         tables = [self.codes]
         if self.against is not None:
             tables += [self.against, np.vstack([self.codes, self.against])]
+        self._is_negative = None
+        if any(impossible.negative):
+            cells = zip(self.codes.T, impossible.negative, strict=True)
+            self._is_negative = np.column_stack([np.isin(codes, list(negative)) for codes, negative in cells])
+            tables += [np.where(self._is_negative, -1, self.codes), self.codes[~self._is_negative.any(axis=1)]]
         self._rows = tables
         self._tables = [(_value_sets(table, as_bits), len(table)) for table in tables]
 
@@ -162,6 +167,10 @@ class Scan:
             if self.against is None:
                 possible = self.impossible.possible(columns, budget)
                 done = len(possible)
+                if self._is_negative is not None:
+                    # Combinations with no negative value count only in the rows that have none.
+                    every, positive_anywhere, positive_alone = present
+                    present = [every - positive_anywhere + positive_alone]
                 block = BlockCounts(columns[:done], present[0][:done], possible)
             else:
                 ours, theirs, either = present
@@ -180,7 +189,7 @@ class Scan:
         """The codes of a column set's missing combinations, one to a line, in order and a block at a time."""
         levels = np.array([self.levels[column] for column in columns], np.int64)
         strides = self._strides(columns)
-        held = self._numbers(self.codes, columns)
+        held = self.held(columns)
         wanted = None if self.against is None else self._numbers(self.against, columns)
         total = math.prod(levels.tolist()) if wanted is None else len(wanted)
         for start in range(0, total, _BLOCK_COMBINATIONS):
@@ -191,6 +200,13 @@ class Scan:
             codes = codes[self.impossible.permits(columns, codes)]
             if len(codes):
                 yield codes
+
+    def held(self, columns: Sequence[int]) -> NDArray[np.int64]:
+        """The combinations that the rows cover in a column set, each as one number, in order."""
+        if self._is_negative is None:
+            return self._numbers(self.codes, columns)
+        covers = self._is_negative[:, list(columns)].any(axis=1) | ~self._is_negative.any(axis=1)
+        return self._numbers(self.codes[covers], columns)
 
     def _strides(self, columns: Sequence[int]) -> NDArray[np.int64]:
         return np.cumprod([1, *(self.levels[column] for column in columns[:0:-1])], dtype=np.int64)[::-1]

@@ -25,7 +25,8 @@ _WIDEST_ROWS = 12
 
 def page(result: Coverage, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Page:
     """A terminal lists the `top` least covered column sets."""
-    wording = Wording.of(result.coded.coding, result.coded.codes, privacy)
+    # A model's values are settings that its author wrote, and nobody's data.
+    wording = Wording.of(result.coded.coding, result.coded.codes, DISCLOSED if result.model else privacy)
     gaps = cache(partial(main_gaps, result, _MOST_GAPS))
     return Page(
         "What does this table lack?",
@@ -45,25 +46,34 @@ def page(result: Coverage, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Pag
 
 def finding(result: Coverage) -> Iterator[str]:
     """The result in a few sentences."""
-    whose = "the second table's" if result.has_second_table else "the"
+    whose = "the second table's" if result.has_second_table else "the model's" if result.model else "the"
     kind = f"{whose} {result.strength}-way combinations"
+    if result.submodel_sets:
+        kind += " and its sub-models' larger ones"
+    sets = counted(result.sets + len(result.submodel_sets), "column set")
     if result.coded.cut_names:
         kind += f", with {listed(result.coded.cut_names)} cut into intervals"
     if not result.exact:
         yield f"The table holds from {percent(result.share)} to {percent(result.upper)} of {kind}."
         yield (
-            f"The scan was cut short after {result.totals.sets:,} of {counted(result.sets, 'column set')}, and all "
+            f"The scan was cut short after {result.totals.sets + len(result.submodel_counts):,} of {sets}, and all "
             f"else is said of those alone. Raise {option('budget')} or {option('time_limit')}, "
             f"or lower {option('strength')}."
         )
+        return
+    if _has_no_rows(result):
+        yield f"With no valid test yet, a suite lacks all {result.possible:,} of {kind}."
         return
     missing = result.possible - result.present
     yield f"The table holds {percent(result.share)} of {kind}: {result.present:,} of {result.possible:,}."
     if missing:
         yield (
-            f"It lacks {missing:,} ({percent(missing, result.possible)}), "
-            f"in {result.totals.incomplete:,} of {counted(result.sets, 'column set')}."
+            f"It lacks {missing:,} ({percent(missing, result.possible)}), in {result.totals.incomplete:,} of {sets}."
         )
+
+
+def _has_no_rows(result: Coverage) -> bool:
+    return result.model is not None and not len(result.scan.codes)
 
 
 def pair_map(result: Coverage | None) -> PageOnly:
@@ -109,6 +119,9 @@ def _least_covered(result: Coverage) -> Iterator[Grid]:
 
 
 def _what_is_missing(result: Coverage, top: int) -> Iterator[Section]:
+    if _has_no_rows(result):
+        yield Section("A whole suite", [f"To write one, pass {option('list', 'rows')}."])
+        return
     rows = []
     for each in result.worst[:top]:
         example = max(islice(result.missing(each.columns), _LOOKED_AT), key=lambda missing: missing.expected)

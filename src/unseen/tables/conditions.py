@@ -1,7 +1,5 @@
 """A condition: one test on one column, in the user's own names and values."""
 
-import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -9,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError
 from unseen.tables.cells import Value, exact_key, loose_key, show, to_json
 from unseen.tables.column import Reading
 from unseen.tables.dates import microseconds
@@ -18,7 +15,6 @@ from unseen.tables.locale import Locale
 from unseen.tables.numbers import Number, exceeds
 from unseen.tables.ordered import ORDERED, AnyReading, ordered_number, ordered_reading, read_as
 from unseen.tables.parsing import Values, guess
-from unseen.text import listed
 
 Bound = Number | date | str
 """Text is a time of day or a year-month."""
@@ -133,23 +129,6 @@ class Condition:
         else:
             equal = values.data.astype(object) == comparable(value)
         return np.asarray(values.valid & equal, bool)
-
-
-def parse_conditions(text: str, names: Sequence[str]) -> Iterator[Condition]:
-    """Conditions as a user types them. An "and" within a value stays there, since no condition follows it."""
-    name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    start = rf"(?:(?P<above>[-+.:\w ]+?)\s*<\s*)??(?P<name>{name})\s*(?P<test>==?|≤|<=|>(?!=)|\sis missing)"
-    for part in re.split(rf"\s+and\s+(?={re.sub(r'[(][?]P<[a-z]+>', '(?:', start)})", text.strip(), flags=re.I):
-        match = re.fullmatch(rf"{start}\s*(?P<value>.*)", part, flags=re.I)
-        test, value = (match["test"], match["value"]) if match else ("", "")
-        if not match or bool(value) == test[0].isspace() or (match["above"] and test not in ("≤", "<=")):
-            raise InputError(
-                f"Cannot read {part!r} as a condition. Write COLUMN = VALUE, COLUMN > X, COLUMN <= X, "
-                f"X < COLUMN <= Y or COLUMN is missing, joined by 'and'. The columns are {listed(names)}."
-            )
-        field = {"=": "equals", "==": "equals", ">": "above", "≤": "at_most", "<=": "at_most"}.get(test)
-        parts: dict[str, Any] = {"above": match["above"]} | ({field: value} if field else {"missing": True})
-        yield Condition(match["name"], **parts)
 
 
 def comparable(value: Value) -> Any:
