@@ -75,6 +75,7 @@ def test_everything_works_by_keyboard(visit, clinic):
     assert column(tab, "Row") == [str(row) for row in range(1, 16)]
     tab_to('[aria-label="Row 7"]')
     steps = tab.locator('tbody:has([aria-label="Row 7"]) li')
+    tab.keyboard.press("Space")  # The most surprising row starts open.
     assert not steps.first.is_visible()
     tab.keyboard.press("Space")
     assert steps.last.inner_text().split("\n") == ["and pregnant = yes", "0"]
