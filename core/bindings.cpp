@@ -319,6 +319,16 @@ void bind_boxes(nb::module_& module) {
             },
             "centres"_a, "pairs"_a.noconvert(), "floor"_a, "run"_a)
         .def(
+            "narrowest",
+            [](const Boxes& boxes, const CentreArrays& arrays, Array<std::int32_t, 2> pairs, Run& run) {
+                const Centres centres = arrays.against(boxes);
+                require(pairs.size() == 2 * centres.rows &&
+                            std::ranges::all_of(span_of(pairs), [&](int column) { return column < boxes.columns(); }),
+                        "each row needs two columns");
+                return to_arrays(without_gil([&] { return boxes.narrowest(centres, pairs.data(), run); }));
+            },
+            "centres"_a, "pairs"_a.noconvert(), "run"_a)
+        .def(
             "sparsest",
             [](const Boxes& boxes, const CentreArrays& arrays, Run& run) {
                 const Centres centres = arrays.against(boxes);

@@ -86,6 +86,12 @@ class Boxes::Centre {
         return in_column_order(rarest);
     }
 
+    Box narrowest(Step a, Step b) {
+        if (a.column < 0 || b.column < 0 || !widths_[a.column] || !widths_[b.column]) return {};
+        const Box single{{a, {}, {}}, count(a), static_cast<double>(count(a))};
+        return extended(single, passing(a), 1, b);
+    }
+
     Box sparsest() {
         std::vector<Box> singles, pairs;
         for (Step step{0, 0}; step.column < boxes_.columns(); ++step.column)
@@ -136,7 +142,7 @@ class Boxes::Centre {
 
     Box extended(Box box, const Word* rows, int size, Step step) {
         box.steps[size] = step;
-        box.expected *= static_cast<double>(count(step)) / rows_;
+        box.expected *= static_cast<double>(count(step)) / std::max(rows_, 1.0);
         box.count = static_cast<std::int64_t>(count_common(rows, passing(step), words_));
         return box;
     }
@@ -160,7 +166,7 @@ std::vector<Box> Boxes::for_each_centre(const Centres& centres, Run& run, Find f
         if (!workers[thread]) workers[thread] = std::make_unique<Centre>(*this, centres);
         results[row] = run_on(run.kernel, [&] {
             workers[thread]->load(row);
-            return find(*workers[thread]);
+            return find(*workers[thread], row);
         });
     });
     return results;
@@ -168,11 +174,17 @@ std::vector<Box> Boxes::for_each_centre(const Centres& centres, Run& run, Find f
 
 std::vector<Box> Boxes::rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
                                      Run& run) const {
-    return for_each_centre(centres, run, [&](Centre& centre) { return centre.rarest_pair(pairs, floor); });
+    return for_each_centre(centres, run, [&](Centre& centre, std::size_t) { return centre.rarest_pair(pairs, floor); });
+}
+
+std::vector<Box> Boxes::narrowest(const Centres& centres, const std::int32_t* pairs, Run& run) const {
+    return for_each_centre(centres, run, [=](Centre& centre, std::size_t row) {
+        return centre.narrowest({pairs[2 * row], 0}, {pairs[2 * row + 1], 0});
+    });
 }
 
 std::vector<Box> Boxes::sparsest(const Centres& centres, Run& run) const {
-    return for_each_centre(centres, run, [](Centre& centre) { return centre.sparsest(); });
+    return for_each_centre(centres, run, [](Centre& centre, std::size_t) { return centre.sparsest(); });
 }
 
 }  // namespace unseen

@@ -54,6 +54,10 @@ class Boxes {
     std::vector<Box> rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
                                   Run& run) const;
 
+    // `pairs` holds two columns for each row. Gives the row's narrowest windows on them, or no box if either column is
+    // negative or has no window.
+    std::vector<Box> narrowest(const Centres& centres, const std::int32_t* pairs, Run& run) const;
+
     // Gives each row a box of its narrowest windows, with few rows and then a high expected count: an empty window, or
     // else an empty pair, or else the best pair or the best extension of one of the kBeam best by a third window.
     std::vector<Box> sparsest(const Centres& centres, Run& run) const;

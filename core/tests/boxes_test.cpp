@@ -78,6 +78,8 @@ void test_boxes(const Sample& sample, std::int32_t group, std::mt19937& random, 
     check(std::abs(std::max(1.0, pair.expected / (pair.count + 1)) - greatest) < 1e-9, "the pair is the rarest");
     check(pair.steps[0].column < 0 || pair.count == count(pair.steps), "the pair's count is right");
     check(box.steps[0].column < 0 || box.count == count(box.steps), "the box's count is right");
+    const std::int64_t narrowest = widths[0] && widths[1] ? count({Step{0, 0}, Step{1, 0}}) : 0;
+    check(boxes.narrowest(centres, pairs.data(), run)[0].count == narrowest, "the narrowest pair's count is right");
     check(box.count <= fewest, "no pair has fewer rows than the box");
 }
 

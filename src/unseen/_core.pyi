@@ -56,6 +56,9 @@ class Boxes:
     def rarest_pairs(
         self, centres: Centres, pairs: NDArray[np.int32], floor: float, run: Run
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
+    def narrowest(
+        self, centres: Centres, pairs: NDArray[np.int32], run: Run
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
     def sparsest(
         self, centres: Centres, run: Run
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...

@@ -36,6 +36,7 @@ def check_reason(reason, row, others):
             assert count == oracle.count_passing(others, [*rest, condition.to_dict()])
         if reason.instead.span:
             cells = [each[reason.instead.column] for each in others if each[reason.instead.column] is not None]
+            cells = [cell for cell in cells if cell != row[reason.instead.column]]
             assert reason.instead.span == (min(cells), max(cells))
     assert str(reason)
 
@@ -132,6 +133,17 @@ def test_a_p_value_is_the_share_of_left_out_rows_that_are_at_least_as_surprising
     own, new = reference.leave_one_out(), reference.score(people(rng, 30))
     assert new.p_value == pytest.approx([(1 + (own.surprise >= each).sum()) / 121 for each in new.surprise])
     assert own.p_value == pytest.approx([(own.surprise >= each).mean() for each in own.surprise])
+
+
+def test_a_row_just_across_two_cuts_is_no_rare_pair():
+    rng = np.random.default_rng(0)
+    start = rng.uniform(0, 1000, 500)
+    train = {"start": start, "end": start + rng.uniform(0, 1, 500)}
+    scores = unseen.Reference(train, cuts={"start": [500], "end": [500]}).score(
+        {"start": [499.9, 200], "end": [500.1, 800]}
+    )
+    assert scores.rare_pair(0).seen <= 2 < 100 < scores.rare_pair(0).expected
+    assert scores.p_value[1] < 0.01 < 0.05 < scores.p_value[0]
 
 
 def test_no_column_blinds_the_rest():

@@ -15,6 +15,7 @@ from unseen.search.rows import CodedRows
 from unseen.tables import MISSING, UNSEEN, Condition
 from unseen.tables.axes import Axis, Window
 from unseen.tables.cells import Value
+from unseen.tables.conditions import comparable
 from unseen.tables.ends import FarEnd
 
 _MOST_NAMED = 3
@@ -35,6 +36,9 @@ def cell_reason(new_values: NewValues, rows: CodedRows, row: int, column: int) -
     count = 0 if code == UNSEEN else int(counts[code])
     others = int(counts.sum()) - count
     span = coding.span if code == UNSEEN else None
+    if coding.kind == "number" and not coding.is_cut and isinstance(value, int | float):
+        held = [comparable(each) for each, n in zip(coding.values, counts, strict=False) if n and each != value]
+        span = (min(held), max(held)) if held and not min(held) < value < max(held) else None
     if span is not None:
         instead = Instead(coding.name, others, span=span)
     elif coding.is_cut:
@@ -79,10 +83,12 @@ def _box_reason(kind: ReasonKind, contents: Contents, own: int | None, windows: 
         return np.append(counts[1:], counts[0])
 
     for place, axis in enumerate(axes):
-        if axis.positions is not None and windows[place].first != MISSING:
+        is_one_value = axis.fine is None and windows[place].last == windows[place].first + 1
+        if not is_one_value and windows[place].first != MISSING:
             windows[place] = _widened(windows[place], counts_beside(place)[:-1])
             passing[place] = windows[place].holds(levels[place]) & considered
-    options = (_instead(axis, windows[place], counts_beside(place)) for place, axis in enumerate(axes))
+    # The box of a distant row only illustrates, so what the reference has in its place would say too much.
+    options = [_instead(axes[at], windows[at], counts_beside(at)) for at in range(len(axes)) if kind == "pair"]
     return Reason(
         kind,
         tuple(axis.condition(window) for axis, window in zip(axes, windows, strict=True)),
@@ -90,7 +96,7 @@ def _box_reason(kind: ReasonKind, contents: Contents, own: int | None, windows: 
         float(height * math.prod(np.count_nonzero(each) / max(height, 1) for each in passing)),
         (),
         # The plainest thing to say is that the other rows nearly all have one thing. On a tie, the later column.
-        max(reversed(list(options)), key=_agreement, default=None),
+        max(reversed(options), key=_agreement, default=None),
         own is not None,
     )
 

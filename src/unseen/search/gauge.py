@@ -93,15 +93,18 @@ class Gauge:
         """Reference rows are each left out with their group."""
         evidence = np.empty((rows.codes.shape[0], len(KINDS)))
         evidence[:, NEW_VALUE] = self.new_values.find(rows)[0]
-        done = 0
+        pairs, done = self.rare_pairs(rows, limits), 0
         for block in self.neighbourhood.blocks(rows):
-            part = evidence[done : done + len(block.levels)]
-            part[:, DISTANCE] = self.neighbourhood.distances(block, limits)
+            span = slice(done, done + len(block.levels))
             boxes = self.neighbourhood.rarest_pairs(block, limits)
-            part[:, WINDOWS] = _shortfall(boxes.expected, boxes.counts)
-            done += len(part)
-        pairs = self.rare_pairs(rows, limits)
-        evidence[:, PAIR] = _shortfall(pairs.expected, pairs.seen)
+            # Two measurements that move together are seldom on opposite sides of their cuts, but a row just across
+            # them has many rows near it.
+            near = self.neighbourhood.rows_near(block, pairs.columns[span], limits)
+            seen = np.where(np.minimum(pairs.seen[span], near) < 0, -1, np.maximum(pairs.seen[span], near))
+            evidence[span, PAIR] = _shortfall(pairs.expected[span], seen)
+            evidence[span, WINDOWS] = _shortfall(boxes.expected, boxes.counts)
+            evidence[span, DISTANCE] = self.neighbourhood.distances(block, limits)
+            done = span.stop
         return evidence
 
     def _calibrate(self, most: int, limits: Limits) -> Calibration:
@@ -155,5 +158,5 @@ class Gauge:
         return np.sort(columns[np.argsort(commonest[columns], kind="stable")[:most]])
 
 
-def _shortfall(expected: NDArray[np.float64], counts: NDArray[np.int64]) -> NDArray[np.float64]:
+def _shortfall(expected: NDArray[np.float64], counts: NDArray[np.int64 | np.float64]) -> NDArray[np.float64]:
     return np.where(counts < 0, np.nan, np.maximum(expected / (counts.clip(0) + 1), LEAST_SHORTFALL))

@@ -120,6 +120,16 @@ class Neighbourhood:
         found = self._boxes.rarest_pairs(self._centres(rows), self._pairs, LEAST_SHORTFALL, limits.core(0))
         return Boxes(found[0].reshape(-1, 3), found[1].reshape(-1, 3), *found[2:])
 
+    def rows_near(self, rows: Placed, pairs: NDArray[np.int32], limits: Limits) -> NDArray[np.float64]:
+        """About how many reference rows are in each row's narrowest windows on its own pair of cut columns.
+
+        It is 0 where either column is not cut, and negative where the clock ran out.
+        """
+        places = np.full(len(self._contents.coding.columns) + 1, -1, np.int32)  # The last is for a row with no pair.
+        places[self._columns] = [-1 if axis.fine is None else place for place, axis in enumerate(self._axes)]
+        counts = self._boxes.narrowest(self._centres(rows), np.ascontiguousarray(places[pairs]), limits.core(0))[2]
+        return np.asarray(counts * (len(self._contents) / self._size), np.float64)
+
     def sparsest(self, rows: Placed, limits: Limits) -> Boxes:
         """For each row, a box of up to three narrow windows that holds few rows, though it might hold many."""
         found = self._boxes.sparsest(self._centres(rows), limits.core(0))
