@@ -99,9 +99,21 @@ def test_vertices_keep_their_names(tmp_path):
     assert unseen.vc_dimension(neighbourhoods([])).value == -1
 
 
+def test_a_first_edge_is_not_lost_as_a_header(tmp_path):
+    (tmp_path / "edges.txt").write_text("ann bob\nbob cy\ncy dee\n")
+    with pytest.raises(unseen.InputError, match="header=False"):
+        neighbourhoods(unseen.read_table(tmp_path / "edges.txt"))
+    assert neighbourhoods(unseen.read_table(tmp_path / "edges.txt", header=False)).names == ("ann", "bob", "cy", "dee")
+
+
 @pytest.mark.parametrize(
     ("edges", "message"),
-    [([(1, 2, 3)], "Edge 1 must"), ([(1, 2), (None, 2)], "Edge 2 lacks"), (np.eye(3), "two columns"), ("a", "read_")],
+    [
+        ([(1, 2, 3)], "Edge 1 must"),
+        ([(1, 2), (pd.NA, None)], "Edge 2 lacks"),
+        (np.eye(3), "two columns"),
+        ("a", "read_"),
+    ],
 )
 def test_what_is_no_list_of_edges_is_refused(edges, message):
     with pytest.raises(unseen.InputError, match=message):

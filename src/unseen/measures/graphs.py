@@ -75,7 +75,14 @@ def _ends_in(table: Table) -> NDArray[Any]:
         first, second = (table[name] for name in table.names)
         if first.dtype == second.dtype and first.dtype.kind in "iu":
             return np.column_stack([first, second])
-    return np.column_stack([table.text(name) for name in table.names])
+    ends = np.column_stack([table.text(name) for name in table.names])
+    # In a file of names the first edge looks just like a header, and losing it would change the graph.
+    if table.named and table.unit == "line" and any((ends == name).any() for name in table.names):
+        raise InputError(
+            f"The column names of {table.source}, {listed(table.names)}, look like its first edge. "
+            f"Read it with {option('header', False)}, or give the columns names that no vertex has."
+        )
+    return ends
 
 
 def _numbered(ends: NDArray[Any], others: list[object]) -> tuple[tuple[str, ...], NDArray[np.int32]]:
@@ -101,4 +108,6 @@ def _name(vertex: object) -> str:
     """Empty for a missing one."""
     if isinstance(vertex, float | np.floating):
         return "" if np.isnan(vertex) else str(int(vertex) if vertex.is_integer() else vertex)
-    return "" if vertex is None else str(vertex)
+    text = str(vertex)
+    is_missing = text in ("None", "<NA>", "NaT") and not isinstance(vertex, str)
+    return "" if is_missing else text

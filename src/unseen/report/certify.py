@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from unseen.errors import option
 from unseen.report.blocks import Block, Grid, Page, Section, TerminalOnly
@@ -34,7 +33,10 @@ def result_lines(certified: Certified) -> Iterator[str]:
     if certified.is_refuted:
         yield f"Try more or longer terms, or the other label as {option('positive')}."
     elif certified.labels:
-        yield f"Certain labels: {_tally(certified.labels)}."
+        labels = ", ".join(f"{label} on {counted(rows, 'row')}" for label, rows in certified.labels.most_common())
+        yield f"The certain label is {labels}."
+    if certified.causes["budget"]:
+        yield f"A larger {option('conflicts')} may settle more rows."
 
 
 def promise_lines(certified: Certified) -> Iterator[str]:
@@ -54,7 +56,7 @@ def promise_lines(certified: Certified) -> Iterator[str]:
         yield f"On {counted(certified.against_rules, 'row')} the certain label is not the one that the rules give."
 
 
-def _tally(counts: Counter[Any]) -> str:
+def _tally(counts: Counter[str]) -> str:
     return ", ".join(f"{name} {rows:,}" for name, rows in counts.most_common())
 
 
