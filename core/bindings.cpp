@@ -14,6 +14,7 @@
 
 #include "boxes.hpp"
 #include "coverage.hpp"
+#include "lattice.hpp"
 #include "levels.hpp"
 #include "nearest.hpp"
 #include "neighbours.hpp"
@@ -381,6 +382,38 @@ void bind_neighbours(nb::module_& module) {
             "cells"_a.noconvert(), "caps"_a.noconvert(), "stretches"_a.noconvert(), "groups"_a.noconvert(), "run"_a);
 }
 
+WeightedRows weighted_rows(const Array<std::int32_t, 2>& cells, const Array<std::int32_t>& weights) {
+    require(cells.shape(1) == weights.size(), "each row needs a weight");
+    return {span_of(cells), span_of(weights)};
+}
+
+void bind_lattice(nb::module_& module) {
+    module.def(
+        "count_matches",
+        [](Array<std::int32_t, 2> cells, Array<std::int32_t> weights, Run& run) {
+            return to_numpy(without_gil([&] { return count_matches(weighted_rows(cells, weights), run); }));
+        },
+        "cells"_a.noconvert(), "weights"_a.noconvert(), "run"_a);
+    nb::class_<Lattice>(module, "Lattice")
+        .def(
+            "__init__",
+            [](Lattice* lattice, Array<std::int32_t, 2> cells, Array<std::int32_t> weights, Array<bool> asked,
+               std::int64_t k, bool wild) {
+                require(cells.shape(0) <= Lattice::kMostColumns, "the table is too wide");
+                require(asked.size() == weights.size(), "asked must have one for each row");
+                new (lattice) Lattice(weighted_rows(cells, weights), span_of(asked), k, wild);
+            },
+            "cells"_a.noconvert(), "weights"_a.noconvert(), "asked"_a.noconvert(), "k"_a, "wild"_a)
+        .def(
+            "next",
+            [](Lattice& lattice, std::int64_t budget, Run& run) {
+                auto level = without_gil([&] { return lattice.next(budget, run); });
+                return nb::make_tuple(to_numpy(std::move(level.rows)), to_numpy(std::move(level.columns)), level.work,
+                                      level.finished, level.last);
+            },
+            "budget"_a, "run"_a);
+}
+
 RowSets row_sets(Array<std::uint64_t, 2> bits, std::size_t rows) {
     const RowSets sets{bits.data(), static_cast<int>(bits.shape(0)), rows};
     require(bits.shape(1) == sets.words(), "the bitsets do not have one bit for each row");
@@ -457,5 +490,6 @@ NB_MODULE(_core, module) {
     bind_text(module);
     bind_boxes(module);
     bind_neighbours(module);
+    bind_lattice(module);
     bind_measures(module);
 }

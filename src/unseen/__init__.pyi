@@ -29,12 +29,12 @@ from .measures.shattering import shattered_sets as shattered_sets
 from .measures.shattering import vc_dimension as vc_dimension
 from .measures.shifting import Shifted as Shifted
 from .measures.shifting import shift as shift
+from .measures.specification import SpecificationNumbers as SpecificationNumbers
+from .measures.specification import specification_numbers as specification_numbers
 from .measures.teaching import TeachingOrder as TeachingOrder
 from .measures.teaching import recursive_teaching_dimension as recursive_teaching_dimension
 from .measures.teaching import teaching_dimension as teaching_dimension
-from .measures.uniques import SpecificationNumbers as SpecificationNumbers
 from .measures.uniques import Uniques as Uniques
-from .measures.uniques import specification_numbers as specification_numbers
 from .measures.uniques import uniques as uniques
 from .rules.certificates import Certificates as Certificates
 from .rules.certificates import Promise as Promise

@@ -85,6 +85,13 @@ VALUE_LANES: int
 def scan_coverage(
     bits: NDArray[np.uint64], rows: int, starts: list[int], first: list[int], count: int, run: Run
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], int]: ...
+def count_matches(cells: NDArray[np.int32], weights: NDArray[np.int32], run: Run) -> NDArray[np.int64]: ...
+
+class Lattice:
+    def __init__(
+        self, cells: NDArray[np.int32], weights: NDArray[np.int32], asked: NDArray[np.bool_], k: int, wild: bool
+    ) -> None: ...
+    def next(self, budget: int, run: Run) -> tuple[NDArray[np.int32], NDArray[np.uint32], int, bool, bool]: ...
 
 class Branch:
     value: int

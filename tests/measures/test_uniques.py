@@ -1,6 +1,9 @@
+import math
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -78,5 +81,98 @@ def test_rows_without_time_get_true_bounds():
     table = np.random.default_rng(0).integers(2, size=(300, 40))
     cut, whole = unseen.uniques(table, budget=0), unseen.specification_numbers(table)
     assert np.all((cut.numbers.lower <= whole.upper) & (whole.upper <= cut.numbers.upper))
+    assert np.all((cut.lower <= whole.upper) & (whole.upper <= cut.upper))
     assert not cut.numbers.exact.all()
+    assert "may be singled out" in cut.gate_failure(whole.upper.min())
     assert cut.max_size == cut.minimal.sum() == 0
+
+
+def sharing(row, rows, columns, wild):
+    return sum(
+        all(row[c] is None or other[c] == row[c] or (wild and other[c] is None) for c in columns) for other in rows
+    )
+
+
+def minimal_rare(row, rows, k, wild):
+    sets = (columns for size in range(len(row) + 1) for columns in combinations(range(len(row)), size))
+    rare = [columns for columns in sets if sharing(row, rows, columns, wild) < k]
+    return [columns for columns in rare if not any(set(other) < set(columns) for other in rare)]
+
+
+CELLS = st.sampled_from(["a", "a", "b", "b", "c", None])
+HOLED = st.integers(1, 5).flatmap(lambda width: st.lists(st.tuples(*[CELLS] * width), min_size=1, max_size=24))
+
+
+@pytest.mark.parametrize("lattice_columns", [16, 0])
+@pytest.mark.parametrize("missing", ["value", "unknown"])
+@given(HOLED, st.integers(2, 4), st.sampled_from([None, 1, 2]))
+def test_rare_rows_and_scores_match_their_definitions(lattice_columns, missing, rows, k, max_size):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("unseen.measures.rare._MOST_LATTICE_COLUMNS", lattice_columns)
+        result = unseen.uniques(rows, k=k, missing=missing, max_size=max_size, identifier=None)
+    if missing == "value":
+        rows = [tuple(cell or "none" for cell in row) for row in rows]
+    width = len(rows[0])
+    names, most = [f"x{column + 1}" for column in range(width)], max_size or width
+    found = [minimal_rare(row, rows, k, wild=True) for row in rows]
+    counted = [[columns for columns in sets if len(columns) <= most] for sets in found]
+    assert result.copies.tolist() == [sharing(row, rows, range(width), wild=True) for row in rows]
+    assert result.sizes == [len(sets[0]) if sets else None for sets in found]
+    assert result.exact.all()
+    assert result.minimal.tolist() == list(map(len, counted))
+    assert Counter(result.by_column) == Counter(names[c] for sets in counted for columns in sets for c in columns)
+    for row, sets in enumerate(found):
+        named = [tuple(names[c] for c in columns) for columns in sets]
+        assert [tuple(each.column for each in witness) for witness in result.combinations(row)] == named
+        assert result.columns(row) in ([each for each in named if len(each) == len(named[0])] or [()])
+    assert (result.gate_failure() is None) == (not any(found))
+    assert (result.gate_failure(2) is None) == all(len(columns) >= 2 for sets in found for columns in sets)
+
+    unique = [[each for each in minimal_rare(row, rows, 2, wild=False) if len(each) <= most] for row in rows]
+    scores = [sum(math.factorial(width - len(columns)) for columns in sets) for sets in unique]
+    assert result.suda.tolist() == scores
+    assert result.suda_exact == (most >= width)
+    for column, name in enumerate(names):
+        part = sum(math.factorial(width - len(each)) for sets in unique for each in sets if column in each)
+        assert result.contributions[name] == pytest.approx(part / max(sum(scores), 1))
+    ranked = [(bool(found[row]), scores[row]) for row in result.ranking]
+    assert ranked == sorted(ranked, reverse=True)
+
+
+def test_a_suppressed_cell_matches_any_value_in_the_counts_and_none_in_the_score():
+    rows = [("a", "x"), ("a", "x"), ("b", "x"), (None, "x"), ("a", "y"), ("a", None)]
+    result = unseen.uniques(rows, missing="unknown")
+    assert result.copies.tolist() == [4, 4, 2, 5, 2, 5]
+    assert result.suda.tolist() == [0, 0, 1, 0, 1, 0]
+    assert result.gate_failure() is None
+    assert unseen.uniques(rows, k=3, missing="unknown").gate_failure() == "2 rows are shared by fewer than 3."
+
+
+def test_scores_beyond_a_float_still_rank():
+    table = np.zeros((5, 300), int)
+    table[3, :2], table[4, 2:5] = 2, 2
+    result = unseen.uniques(table)
+    assert result.suda.tolist() == [0, 0, 0, math.inf, math.inf]
+    assert result.suda_log10[4] == pytest.approx(math.log10(3 * math.factorial(299)))
+    assert result.ranking[:2].tolist() == [4, 3]
+    assert result.contributions["x1"] == pytest.approx(1 / 5)
+    assert result.scoring.shown(4) == "3.06e612"
+    assert [record["suda"] for record in result.records()] == [0, 0, 0, None, None]
+
+
+@pytest.mark.parametrize("width", [12, 20])
+def test_a_score_that_is_cut_short_is_a_lower_bound_on_any_threads(width):
+    table = np.random.default_rng(0).integers(3, size=(40, width))
+    whole = unseen.uniques(table)
+    cut, again = (unseen.uniques(table, budget=20_000, n_jobs=jobs) for jobs in (1, 3))
+    assert (whole.suda_exact, cut.suda_exact) == (True, False)
+    assert cut.suda.tolist() == again.suda.tolist() == unseen.uniques(table, max_size=cut.max_size).suda.tolist()
+    assert 0 < cut.suda.sum() < whole.suda.sum()
+    assert "SUDA scores are lower bounds" in repr(cut)
+
+
+def test_a_list_of_combinations_is_whole_or_refused():
+    result = unseen.uniques(np.random.default_rng(0).integers(2, size=(300, 40)), budget=100_000)
+    with pytest.raises(unseen.InputError, match="too many combinations"):
+        result.combinations(0)
+    assert result.combinations(0, max_size=1) == []

@@ -11,6 +11,7 @@ from unseen.cli.options import (
     column_options,
     jobs_option,
     label_option,
+    missing_option,
     output_options,
     reading_options,
     time_limit_option,
@@ -19,12 +20,22 @@ from unseen.cli.options import (
 from unseen.files.output import Output
 from unseen.limits import DEFAULT_BUDGET
 from unseen.measures.uniques import uniques
-from unseen.report.uniques import caveats, page
+from unseen.report.uniques import page
 
 
 @click.command("uniques")
 @click.argument("table_path", type=TABLE, metavar="TABLE")
 @label_option()
+@click.option(
+    "-k",
+    "--k",
+    type=click.IntRange(min=2),
+    default=2,
+    show_default=True,
+    metavar="K",
+    help="A row is rare, and singled out, if fewer than K rows share it.",
+)
+@missing_option("unknown: it matches any value, as a suppressed cell does")
 @output_options
 @top_option(10, "N most exposed rows")
 @click.option(
@@ -33,6 +44,7 @@ from unseen.report.uniques import caveats, page
 @click.option(
     "--fail-under", type=click.IntRange(min=0), metavar="N", help="Exit with 1 if under N columns single out a row."
 )
+@click.option("--fail-if-rare", is_flag=True, help="Exit with 1 unless the table is K-anonymous: no row is rare.")
 @time_limit_option
 @budget_option(DEFAULT_BUDGET, "for each row")
 @jobs_option
@@ -43,24 +55,30 @@ def command(
     output: Output,
     top: int,
     fail_under: int | None,
+    fail_if_rare: bool,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **options: Any,
 ) -> None:
     """How few columns single out each row.
 
-    For each row of TABLE, finds the fewest columns on which no other row agrees with it. A repeated row is not
-    unique. Numbers are compared by value, unless --cuts or --bins is given.
+    For each row of TABLE, finds the fewest columns on which no other row agrees with it, and ranks the rows by their
+    SUDA scores. A repeated row is not unique. Cells are compared as they are written, unless --cuts or --bins is given.
     """
+    if options["missing"] == "value":
+        reading = {"missing_markers": ()} | reading  # To a reader, ? is not an empty cell.
     with output.rows(inputs=(table_path,)) as write:
         table = read_rows(table_path, reading)
         with progress_bar("Searching") as progress:
             result = uniques(table, progress=progress, **options, **coding)
-        note(result.numbers.notes)
+        note(result.file.notes)
         write(result.records())
     if output.wants_view:
         show(page(result, top=top))
     else:
-        note(caveats(result))
+        caveats = list(result.caveats())
+        note([result.finding(), *caveats] if caveats else [])
+    if fail_if_rare and (failure := result.gate_failure()):
+        fail_gate(failure)
     if fail_under is not None and (failure := result.gate_failure(fail_under)):
         fail_gate(failure)

@@ -1,101 +1,41 @@
-"""How few columns single out each row: specification numbers, and the minimal unique combinations."""
+"""Disclosure control: the rows that fewer than k share, how few columns single them out, and their SUDA scores."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import distinct_rows
-from unseen.errors import option, whole_number
+from unseen.errors import InputError, option, whole_number
 from unseen.limits import DEFAULT_BUDGET, MEASURE_BUDGET, Budget, Limits, Progress
-from unseen.measures.levels import CodedTable, code_table
 from unseen.measures.listing import ColumnNames
+from unseen.measures.rare import Counts, RareSearch
+from unseen.measures.released_file import ReleasedFile
+from unseen.measures.specification import SpecificationNumbers, numbers_of
+from unseen.measures.suda import Suda
 from unseen.records import Fields, Tabular
-from unseen.search.answers import Answers
-from unseen.search.index import Index
 from unseen.search.witness import Witness
-from unseen.tables import ColumnOptions, TableLike
+from unseen.tables import MISSING, ColumnOptions, TableLike
 from unseen.tables.cells import free_name
-from unseen.tables.options import Cuts, Kinds, Name, Names
-from unseen.text import counted, html_table, listed
-
-_BLOCK_STEPS = 500_000_000
-_STEPS_PER_COMBINATION = 1_000  # To hand one back from the core and count it.
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SpecificationNumbers(Tabular):
-    """For each row, the fewest columns that tell it from every different row. It iterates as `upper` does.
-
-    Attributes:
-        lower, upper: Proven bounds. `witness(row)` has `upper` conditions.
-        copies: How many rows equal each row, itself included.
-        notes: How the columns were coded.
-        coded: The table as it was measured.
-
-    >>> numbers = specification_numbers([(2, 0, 0), (1, 3, 6), (1, 0, 0)])
-    >>> numbers[0], numbers.columns(0)
-    (1, ('x1',))
-    """
-
-    lower: NDArray[np.int64]
-    upper: NDArray[np.int64]
-    copies: NDArray[np.intp]
-    notes: tuple[str, ...]
-    coded: CodedTable
-    _search: "_Search"
-
-    @property
-    def exact(self) -> NDArray[np.bool_]:
-        return np.asarray(self.lower == self.upper)
-
-    def witness(self, row: int) -> Witness:
-        """Conditions that this row and its copies pass, and no other row."""
-        return self.coded.combination(tuple((c, int(self.coded.codes[row, c])) for c in self._search.columns(row)))
-
-    def columns(self, row: int) -> tuple[str, ...]:
-        """The columns of that witness."""
-        return tuple(self.coded.names[column] for column in self._search.columns(row))
-
-    def fields(self) -> Fields:
-        """A record for each row, counted from 1. Its `size` is that of the `columns` found."""
-        return {
-            "row": np.arange(1, len(self) + 1),
-            "copies": self.copies,
-            "size": self.upper,
-            "lower": self.lower,
-            "exact": self.exact,
-            "columns": (ColumnNames(self.columns(row)) for row in range(len(self))),
-        }
-
-    def __len__(self) -> int:
-        return len(self.upper)
-
-    def __iter__(self) -> Iterator[int]:
-        return map(int, self.upper)
-
-    def __getitem__(self, row: int) -> int:
-        return int(self.upper[row])
-
-    def __repr__(self) -> str:
-        inexact = np.count_nonzero(~self.exact)
-        return f"<SpecificationNumbers {self.upper}{f', {inexact:,} not exact' if inexact else ''}>"
+from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
+from unseen.text import counted, html_table, percent, printable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Uniques(Tabular):
     """The rows that a table's columns single out.
 
-    A minimal unique combination is one of a row's witnesses against the others from which no condition can be dropped.
+    A row or a combination of its values is rare if fewer than `k` rows share it, so by default if it is unique.
+    A rare combination is minimal if no value can be dropped from it.
 
     Attributes:
-        numbers: The specification numbers. They say nothing of a repeated row, which is not unique.
-        max_size: All minimal unique combinations of up to this many columns were counted, and no others.
-        minimal: How many of them each row has.
-        by_column: How many of them each column is in.
-        identifiers_guessed: Whether the identifiers were guessed, and not named by the caller.
+        k: How many rows must share a row for it not to be rare.
+        lower, upper: Proven bounds on the fewest columns in which each row is rare. They are 0 where it is not.
+        file: The table as it was measured.
+        counts: The minimal rare combinations, by size.
+        scoring: The SUDA scores.
 
     >>> people = uniques([("a", "x"), ("a", "x"), ("b", "x")])
     >>> people.to_frame()["unique"].tolist()
@@ -104,115 +44,224 @@ class Uniques(Tabular):
     '1 row can be singled out by fewer than 2 columns.'
     """
 
-    numbers: SpecificationNumbers
-    max_size: int
-    minimal: NDArray[np.int64]
-    by_column: dict[str, int]
-    identifiers_guessed: bool
+    k: int
+    lower: NDArray[np.int64]
+    upper: NDArray[np.int64]
+    file: ReleasedFile
+    counts: Counts
+    scoring: Suda
+    _search: RareSearch
+    _limits: Limits
+
+    @property
+    def copies(self) -> NDArray[np.intp]:
+        """How many rows match each row, itself included."""
+        return self._search.copies
 
     @property
     def unique(self) -> NDArray[np.bool_]:
-        return np.asarray(self.numbers.copies == 1)
+        """Whether no other row matches each row."""
+        return np.asarray(self.copies == 1)
+
+    @property
+    def rare(self) -> NDArray[np.bool_]:
+        """Whether fewer than `k` rows match each row."""
+        return np.asarray(self.copies < self.k)
+
+    @property
+    def exact(self) -> NDArray[np.bool_]:
+        """Whether each row's size is proven to be the least."""
+        return np.asarray(self.lower == self.upper)
 
     @property
     def sizes(self) -> list[int | None]:
-        """For each row, the fewest columns found that single it out, or None if it is not unique."""
-        return [size if unique else None for size, unique in zip(self.numbers, self.unique.tolist(), strict=True)]
+        """For each row, the fewest columns found that single it out, or None if it is not rare."""
+        return self._where_rare(self.upper)
+
+    @property
+    def rows_by_size(self) -> dict[int, int]:
+        """How many rare rows have each size."""
+        sizes, counts = np.unique(self.upper[self.rare], return_counts=True)
+        return dict(zip(sizes.tolist(), counts.tolist(), strict=True))
+
+    @property
+    def max_size(self) -> int:
+        """All minimal rare combinations of up to this many columns were counted, and no others."""
+        return self.counts.max_size
+
+    @cached_property
+    def minimal(self) -> NDArray[np.int64]:
+        """How many minimal rare combinations each row has."""
+        return self.counts.row_totals
+
+    @cached_property
+    def by_column(self) -> dict[str, int]:
+        """How many minimal rare combinations each column is in."""
+        return dict(zip(self.file.coded.names, self.counts.column_totals.tolist(), strict=True))
+
+    @property
+    def column_shares(self) -> dict[str, float]:
+        """The share of the minimal rare combinations that each column is in, largest first."""
+        return self._largest_first(self.counts.column_totals / max(1, int(self.minimal.sum())))
+
+    @property
+    def suda(self) -> NDArray[np.float64]:
+        """Each row's SUDA score, whatever `k` is. It is infinite beyond a float's range: see `suda_log10`."""
+        return self.scoring.scores
+
+    @property
+    def suda_log10(self) -> NDArray[np.float64]:
+        """The logarithm of each score, which is finite for any score above 0."""
+        return self.scoring.logarithms
+
+    @property
+    def suda_exact(self) -> bool:
+        """Whether combinations of every size are in the scores. If not, each score is a lower bound."""
+        return self.scoring.counts.max_size == self.counts.columns
+
+    @property
+    def contributions(self) -> dict[str, float]:
+        """Each column's share in the total of the SUDA scores, largest first."""
+        return self._largest_first(self.scoring.contributions)
+
+    @property
+    def ranking(self) -> NDArray[np.intp]:
+        """The rows from 0, most exposed first: the rare ones by SUDA score, then by fewest copies and columns."""
+        return np.lexsort((-self.minimal, self.upper, self.copies, -self.suda_log10, -self.suda, ~self.rare))
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each column that was not measured, and why: "label", "identifier", "guessed identifier" or "not chosen"."""
+        return dict(self.file.left_out)
 
     @property
     def identifiers(self) -> dict[str, NDArray[Any]]:
         """The cells of the columns that were left out as identifiers."""
-        coded = self.numbers.coded
+        coded = self.file.coded
         return {name: coded.table.text(name) for name in coded.coding.identifiers}
 
     @property
-    def rows_by_size(self) -> dict[int, int]:
-        sizes, counts = np.unique(self.numbers.upper[self.unique], return_counts=True)
-        return dict(zip(sizes.tolist(), counts.tolist(), strict=True))
+    def identifiers_guessed(self) -> bool:
+        """Whether the identifiers were guessed, and not named by the caller."""
+        return self.file.identifiers_guessed
 
-    @property
-    def column_shares(self) -> dict[str, float]:
-        """The share of the minimal unique combinations that each column is in, largest first."""
-        total = max(1, int(self.minimal.sum()))
-        return {name: count / total for name, count in sorted(self.by_column.items(), key=lambda p: (-p[1], p[0]))}
+    @cached_property
+    def numbers(self) -> SpecificationNumbers:
+        """The specification numbers, found when first asked for. They heed neither `k` nor `missing`."""
+        return replace(numbers_of(self.file.coded, self._limits.restarted()), copies=self.copies)
+
+    def columns(self, row: int) -> tuple[str, ...]:
+        """The fewest columns found that single out a row, counted from 0. A row that is not rare has none."""
+        columns = self._search.smallest(row) if self.copies[row] < self.k else []
+        return tuple(self.file.coded.names[column] for column in columns)
+
+    def combinations(self, row: int, max_size: int | None = None) -> list[Witness]:
+        """Lists a row's minimal rare combinations, with their values.
+
+        Args:
+            row: The row, counted from 0.
+            max_size: List those of up to this many columns; by default, of any number.
+
+        Returns:
+            All of them, smallest first. If the limits of the call do not allow that, it raises `InputError`.
+
+        >>> uniques([(2, 0, 0), (1, 3, 6), (1, 0, 0)]).combinations(2)
+        [<Witness: x1 = 1 and x2 = 0>, <Witness: x1 = 1 and x3 = 0>]
+        """
+        coded = self.file.coded
+        row = whole_number("row", row, 0, len(self.copies) - 1)
+        found = self._search.combinations(row, _largest_size(max_size, len(coded.names)), self._limits.restarted())
+        if found is None:
+            raise InputError(
+                f"Row {row} has too many combinations to list within the limits. "
+                f"Pass a lower {option('max_size')}, or measure with a higher {option('budget')}."
+            )
+        return [coded.combination(tuple((c, int(coded.codes[row, c])) for c in columns)) for columns in found]
 
     def fields(self) -> Fields:
-        """A record for each row, counted from 1, with its identifiers. A repeated row has no size and no columns."""
-        numbers, unique = self.numbers, self.unique.tolist()
+        """A record for each row, counted from 1, with its identifiers. One that is not rare has no size or columns."""
+        rows = len(self.copies)
         measured: Fields = {
-            "unique": unique,
-            "copies": numbers.copies,
+            "unique": self.unique.tolist(),
+            "copies": self.copies,
             "size": self.sizes,
-            "lower": [lower if alone else None for lower, alone in zip(numbers.lower.tolist(), unique, strict=True)],
-            "exact": numbers.exact | ~self.unique,
+            "lower": self._where_rare(self.lower),
+            "exact": self.exact,
             "minimal": self.minimal,
-            "columns": (ColumnNames(numbers.columns(row) if alone else ()) for row, alone in enumerate(unique)),
+            "columns": (ColumnNames(self.columns(row)) for row in range(rows)),
+            "rare": self.rare,
+            "suda": self.scoring.written(),
+            "suda_exact": np.full(rows, self.suda_exact),
+            "rank": np.argsort(self.ranking) + 1,
         }
-        leading: Fields = {"row": np.arange(1, len(unique) + 1)}
+        leading: Fields = {"row": np.arange(1, rows + 1)}
         for name, cells in self.identifiers.items():
             leading[free_name(name, (*leading, *measured))] = cells
         return leading | measured
 
-    def gate_failure(self, size: int) -> str | None:
-        """Why it is not proven that singling out a row takes `size` columns or more, or None if it is."""
-        if exposed := int((self.unique & (self.numbers.lower < size)).sum()):
-            verb = "can" if self.numbers.exact.all() else "may"
-            return f"{counted(exposed, 'row')} {verb} be singled out by fewer than {counted(size, 'column')}."
-        # A guess must not let a release through: a postcode that differs in most rows looks like an identifier too.
-        if size > 1 and self.identifiers_guessed and self.identifiers:
-            return (
-                f"Not measured, and likely to single out rows alone: {listed(list(self.identifiers))}. "
-                f"Pass {option('identifier')} to confirm what to leave out, "
-                f"or {option('identifier', None)} to measure everything."
-            )
-        return None
+    def gate_failure(self, size: int | None = None) -> str | None:
+        """Why it is not proven that a row is rare only in `size` columns or more, or None if it is.
+
+        With no size, no row may be rare at all: the table must be k-anonymous.
+        """
+        if size is None:
+            if rare := int(self.rare.sum()):
+                return f"{counted(rare, 'row is', 'rows are')} {self.rare_means}."
+        elif exposed := int((self.rare & (self.lower < size)).sum()):
+            verb = "can" if exposed == (self.rare & (self.upper < size)).sum() else "may"
+            action = "singled out" if self.k == 2 else f"narrowed to fewer than {self.k:,} rows"
+            return f"{counted(exposed, 'row')} {verb} be {action} by fewer than {counted(size, 'column')}."
+        return self.file.doubt() if size is None or size > 1 else None
+
+    @property
+    def rare_means(self) -> str:
+        """What a rare row is, in words."""
+        return "unique" if self.k == 2 else f"shared by fewer than {self.k:,}"
+
+    def finding(self) -> str:
+        """The result in a sentence."""
+        rare, rows = int(self.rare.sum()), len(self.rare)
+        return (
+            f"Of {counted(rows, 'row')}, {counted(rare, 'is', 'are')} {self.rare_means} "
+            f"on {counted(self.counts.columns, 'column')}: {percent(rare, rows)}."
+        )
+
+    def caveats(self) -> Iterator[str]:
+        """What the finding leaves out, and what was left undone."""
+        yield from self.file.caveats()
+        if inexact := int((~self.exact).sum()):
+            rows = counted(inexact, "row")
+            yield f"The search was cut short on {rows}: fewer columns than shown may single them out."
+        if not self.max_size:
+            yield "The minimal combinations could not be counted within the limits."
+        elif self.max_size < self.counts.columns:
+            yield f"Only the minimal combinations of up to {counted(self.max_size, 'column')} were counted."
+        if not self.suda_exact:
+            scored = counted(self.scoring.counts.max_size, "column")
+            yield f"SUDA scores are lower bounds: they lack the combinations of over {scored}."
 
     def _repr_html_(self) -> str:
-        lines = [f"{np.count_nonzero(self.unique):,} of {len(self.unique):,} rows are unique."]
-        lines += [] if self.numbers.exact.all() else ["Not exact: fewer columns than shown may single out some rows."]
+        lines = [f"{np.count_nonzero(self.rare):,} of {len(self.rare):,} rows are {self.rare_means}.", *self.caveats()]
         return html_table(lines, ("columns needed", "rows"), self.rows_by_size.items())
 
     def __repr__(self) -> str:
-        return f"<Uniques: {np.count_nonzero(self.unique):,} of {len(self.unique):,} rows, by size {self.rows_by_size}>"
+        rows = f"{np.count_nonzero(self.rare):,} of {len(self.rare):,} rows"
+        rows += "" if self.k == 2 else f" {self.rare_means}"
+        return "\n ".join([f"<Uniques: {rows}, by size {self.rows_by_size}", *map(printable, self.caveats())]) + ">"
 
+    def _where_rare(self, values: NDArray[np.int64]) -> list[int | None]:
+        return [value if rare else None for value, rare in zip(values.tolist(), self.rare.tolist(), strict=True)]
 
-def specification_numbers(
-    table: TableLike,
-    *,
-    time_limit: float | None = None,
-    budget: int | None = DEFAULT_BUDGET,
-    n_jobs: int | None = None,
-    progress: Progress | None = None,
-    label: Name | None = None,
-    columns: Names | None = None,
-    ignore: Names | None = None,
-    identifier: Names | None = "auto",
-    kinds: Kinds | None = None,
-    cuts: Cuts | None = None,
-    bins: int | None = None,
-) -> SpecificationNumbers:
-    """The fewest columns that tell each row from every different row. A repeated row counts once.
-
-    Args:
-        table: A `Table`, a data frame, an array or a list of rows.
-        time_limit, n_jobs, progress: As for `pervasiveness`.
-        budget: Steps of work for each row, or None for no limit.
-        label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
-            Every distinct value is a category, unless `kinds`, `cuts` or `bins` asks for intervals.
-
-    Returns:
-        Proven bounds for each row, with the columns that attain the upper one.
-
-    >>> specification_numbers([(2, 0, 0), (1, 3, 6), (1, 0, 0)])
-    <SpecificationNumbers [1 1 2]>
-    """
-    limits = Limits(time_limit, n_jobs, budget, progress)
-    return _Search(code_table(table, ColumnOptions.among(locals()), cut=bins is not None)).numbers(limits)
+    def _largest_first(self, shares: NDArray[np.float64]) -> dict[str, float]:
+        pairs = zip(self.file.coded.names, shares.tolist(), strict=True)
+        return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
 
 
 def uniques(
     table: TableLike,
     *,
+    k: int = 2,
+    missing: Missing = "value",
     max_size: int | None = None,
     time_limit: float | None = None,
     budget: int | None = DEFAULT_BUDGET,
@@ -226,83 +275,43 @@ def uniques(
     cuts: Cuts | None = None,
     bins: int | None = None,
 ) -> Uniques:
-    """Specification numbers for disclosure control, with a count of the minimal unique combinations.
+    """The rows that fewer than k share, the combinations of values behind them, and each row's SUDA score.
 
     Args:
         table: A `Table`, a data frame, an array or a list of rows.
-        max_size: Count those of up to this many columns; by default, of any number. Where that is too much work,
-            the result has a lower `max_size`.
+        k: A row is rare if fewer rows share it, itself included.
+        missing: "value" makes a missing cell a value of its own. With "unknown" it matches any value, as a suppressed
+            cell does, except in the SUDA score, where it matches none. That is how sdcMicro counts and scores.
+        max_size: Count the minimal combinations of up to this many columns; by default, of any number. Where that is
+            too much work, the result has a lower `max_size`.
         time_limit, n_jobs, progress: As for `pervasiveness`.
-        budget: Steps of work for each row's number, or None for no limit. The count may take 250 times as much in all.
+        budget: Steps of work for each row's size, or None for no limit. A count may take 250 times as much in all.
         label, columns, ignore, identifier, kinds, cuts, bins: Which columns are measured, and how: see `Coding.learn`.
-            Every distinct value is a category, unless `kinds`, `cuts` or `bins` asks for intervals.
+            Cells are compared as they are written, unless `kinds`, `cuts` or `bins` asks for intervals.
 
     Returns:
-        Which rows are unique, how few columns single each out, and each column's part in that.
+        Which rows are rare, how few columns single each out, their scores, and each column's part in that.
 
-    >>> uniques([(2, 0, 0), (1, 3, 6), (1, 0, 0)])
+    >>> people = uniques([(2, 0, 0), (1, 3, 6), (1, 0, 0)])
+    >>> people
     <Uniques: 3 of 3 rows, by size {1: 2, 2: 1}>
+    >>> people.suda.tolist(), people.contributions
+    ([2.0, 4.0, 2.0], {'x1': 0.5, 'x2': 0.375, 'x3': 0.375})
     """
     limits = Limits(time_limit, n_jobs, budget, progress)
-    search = _Search(code_table(table, ColumnOptions.among(locals()), cut=bins is not None))
-    width = len(search.coded.names)
-    wanted = width if max_size is None else min(whole_number("max_size", max_size, least=1), width)
-    numbers = search.numbers(limits)
-    work = Budget(limits.with_budget(None if budget is None else budget * MEASURE_BUDGET // DEFAULT_BUDGET))
-    size, counts = wanted, search.count_minimal(wanted, work)
-    if counts is None:
-        size, counts = 0, (np.zeros(len(numbers), np.int64), dict.fromkeys(search.coded.names, 0))
-        while size + 1 < wanted and (larger := search.count_minimal(size + 1, work)):
-            size, counts = size + 1, larger
-    guessed = isinstance(identifier, str) and identifier == "auto"
-    return Uniques(numbers, size, *counts, identifiers_guessed=guessed)
+    k = whole_number("k", k, least=2, most=2**31 - 1)
+    file = ReleasedFile.of(table, ColumnOptions.among(locals()), missing, cut=bins is not None)
+    names = file.coded.names
+    wanted = _largest_size(max_size, len(names))
+    steps = None if budget is None else budget * MEASURE_BUDGET // DEFAULT_BUDGET
+
+    search = RareSearch(file.codes, names, k, limits, wild=True)
+    counts, lower, upper = search.measure(wanted, Budget(limits.with_budget(steps)))
+    scored = counts
+    if k != 2 or (file.codes == MISSING).any():
+        scored = RareSearch(file.codes, names, 2, limits, wild=False).count(wanted, Budget(limits.with_budget(steps)))
+    return Uniques(k, lower, upper, file, counts, Suda(scored), search, limits.without_progress())
 
 
-class _Search:
-    """The distinct rows, each to be searched against the others."""
-
-    def __init__(self, coded: CodedTable) -> None:
-        self.coded = coded
-        self._distinct = distinct_rows(coded.codes)
-        # The search takes columns in an order of their contents, so that theirs in the table changes nothing.
-        self._order = sorted(range(len(coded.names)), key=lambda c: (coded.codes[:, c].tobytes(), coded.names[c]))
-        self._codes = coded.codes[np.ix_(self._distinct.first, np.array(self._order, np.intp))]
-        self._index = Index(self._codes, np.array(coded.levels)[self._order])
-        self._answers: Answers
-
-    def numbers(self, limits: Limits) -> SpecificationNumbers:
-        rows, width = self._codes.shape
-        self._answers = answers = self._index.search(self._codes, without=np.arange(rows), limits=limits)
-        # Even a row that there was no time for is told from the others by all the columns.
-        most = width if rows > 1 else 0
-        lower, upper = np.clip(answers.lower, min(1, most), most), np.minimum(answers.upper, most)
-        kind = self._distinct.kind
-        bounds = lower[kind].astype(np.int64), upper[kind].astype(np.int64)
-        return SpecificationNumbers(*bounds, self._distinct.counts[kind], self.coded.notes, self.coded, self)
-
-    def columns(self, row: int) -> list[int]:
-        """The columns of the witness that `numbers` found for a row of the table."""
-        items = self._answers.witness(int(self._distinct.kind[row]))
-        return sorted([self._order[column] for column, _ in items] or (self._order if len(self._codes) > 1 else []))
-
-    def count_minimal(self, max_size: int, budget: Budget) -> tuple[NDArray[np.int64], dict[str, int]] | None:
-        """The minimal unique combinations by row and by column, or None as soon as they prove too much work."""
-        rows = np.flatnonzero(self._distinct.counts == 1)
-        # Shuffled, the first rows tell the cost of all.
-        rows = np.random.default_rng(0).permutation(rows)
-        by_row, by_column = np.zeros(len(self._codes), np.int64), np.zeros(len(self._order), np.int64)
-        done, steps, size = 0, 0, 16
-        # A limit for each row keeps its combinations within memory.
-        limits = budget.limits(budget.left // min(max(len(rows), 1), 500))
-        while done < len(rows):
-            block = rows[done : done + size]
-            answers = self._index.minimal_witnesses(self._codes[block], max_size, without=block, limits=limits)
-            cost = 1 + int(answers.work.sum()) + _STEPS_PER_COMBINATION * len(answers.witnesses.sizes)
-            budget.spend(cost)
-            done, steps = done + len(block), steps + cost
-            if not answers.finished.all() or steps * (len(rows) - done) > budget.left * done:
-                return None
-            by_row[block] = answers.witnesses.per_row
-            by_column[self._order] += np.bincount(answers.witnesses.columns, minlength=len(self._order))
-            size = max(16, _BLOCK_STEPS * done // steps)
-        return by_row[self._distinct.kind], dict(zip(self.coded.names, by_column.tolist(), strict=True))
+def _largest_size(max_size: int | None, width: int) -> int:
+    return width if max_size is None else min(whole_number("max_size", max_size, least=1), width)

@@ -103,8 +103,16 @@ def _cell_by_cell(texts: pa.Array, locale: Locale, markers: Collection[str], *, 
     if min(firsts.view(np.int8).min(), lasts.view(np.int8).min()) <= ord(" "):  # Beyond ASCII, a byte is negative.
         texts = pc.utf8_trim(texts, SPACES)
         firsts = data[:0]
-    texts = _without_markers(texts, firsts.tobytes(), frozenset(markers))
+        offsets = to_bytes(texts)[1]
+    marks = frozenset([""] if (offsets[1:] == offsets[:-1]).any() else [])
+    texts, found = _without_markers(texts, firsts.tobytes(), frozenset(markers))
+    column = _held(texts, locale, as_numbers=as_numbers)
+    column.marks = marks.union(found)
+    return column
 
+
+def _held(texts: pa.Array, locale: Locale, *, as_numbers: bool) -> Column:
+    """Tidy texts, in the form that takes least memory."""
     sample = texts.slice(0, 16).to_pylist()
     if as_numbers and any(map(_LIKE_A_NUMBER.fullmatch, sample)):
         mark = locale.decimal or ("," if any("," in text for text in sample) else ".")
@@ -120,12 +128,13 @@ def _cell_by_cell(texts: pa.Array, locale: Locale, markers: Collection[str], *, 
     return Column.of_long(LongText((pa.concat_arrays([texts]),)), locale)
 
 
-def _without_markers(texts: pa.Array, firsts: bytes, markers: frozenset[str]) -> pa.Array:
-    """Empties the cells that are markers. `firsts` holds the first byte of every cell, or nothing if not known."""
+def _without_markers(texts: pa.Array, firsts: bytes, markers: frozenset[str]) -> tuple[pa.Array, list[str]]:
+    """Empties the cells that are markers, and lists those. `firsts` holds every cell's first byte, if that is known."""
     spellings, initials = _spellings(markers)
     if firsts and not any(initial in firsts for initial in initials):
-        return texts
-    return pc.if_else(pc.is_in(texts, value_set=spellings.cast(texts.type)), _empty(texts.type), texts)
+        return texts, []
+    marked = pc.is_in(texts, value_set=spellings.cast(texts.type))
+    return pc.if_else(marked, _empty(texts.type), texts), pc.unique(texts.filter(marked)).to_pylist()
 
 
 @cache

@@ -44,6 +44,7 @@ class Column:
     declared: Declared | None = None  # The type that the file or frame gives the column, which outranks a guess.
     digits: Digits | None = None
     long: "LongText | None" = None
+    marks: frozenset[str] = frozenset()  # How the missing text cells were written, such as "?" and "".
     # The cells as ISO dates and which are missing, once read. No column that is made from this one inherits them.
     moments: tuple[NDArray[np.int64], NDArray[np.bool_]] | None = field(default=None, init=False, repr=False)
 
@@ -58,6 +59,13 @@ class Column:
     @property
     def is_text(self) -> bool:
         return self.digits is not None or self.cells.dtype.kind in "OS"
+
+    @property
+    def has_mixed_marks(self) -> bool:
+        """Whether missing cells that are now alike were written in several ways."""
+        if self.marks and self.index is not None and self.index.min(initial=0) < 0:
+            return self.marks != {""}
+        return len(self.marks) > 1
 
     def texts(self) -> list[str]:
         """Every cell as text."""
@@ -134,14 +142,16 @@ def text_column(cells: Sequence[str], locale: Locale, markers: Collection[str] =
     if not lines.isascii() or any(space in lines for space in " \t\r") or lines.count("\n") >= len(texts):
         texts = list(map(tidy, texts))
         lines = "\n".join(texts)
+    marks = set() if all(texts) else {""}
     if any(marker in lines for marker in markers):
-        texts = ["" if category_text(text) in markers or text in markers else text for text in texts]
+        marks.update(text for text in texts if category_text(text) in markers or text in markers)
+        texts = ["" if text in marks else text for text in texts]
         lines = "\n".join(texts)
     packs = len(texts) > _PACK_FROM and lines.isascii() and lines.count("\n") < len(texts) and "\0" not in lines
     stored = np.array(texts, "S" if packs and max(map(len, texts)) <= LONGEST_PACKED else object)
     if index is not None and 2 * len(texts) > len(index):
         stored, index = stored[index], None
-    return Column(stored, index, locale.inferred(lines))
+    return Column(stored, index, locale.inferred(lines), marks=frozenset(marks))
 
 
 def factorize(cells: Sequence[Any]) -> tuple[list[Any], NDArray[Any]]:
@@ -165,6 +175,7 @@ def stack(parts: Sequence[Column]) -> Column:
     if len(declared) > 1:
         declared = {part.declared for part in parts if part.declared or any(part.texts())}
     column.declared = declared.pop() if len(declared) == 1 else None
+    column.marks = frozenset().union(*(part.marks for part in parts))
     return column
 
 

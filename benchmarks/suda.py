@@ -1,0 +1,79 @@
+"""SUDA scores beside sdcMicro's suda2, on one thread. Our time includes reading the file, and that of suda2 does not.
+
+    python -m benchmarks.suda TABLE COLUMN,COLUMN,... [COLUMN,COLUMN,... ...]
+
+It needs an `Rscript` with sdcMicro on the PATH. Without one, only our own time is given.
+"""
+
+import argparse
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import unseen
+from benchmarks.timing import hardware
+
+SUDA2 = """
+if (!suppressMessages(require(sdcMicro))) quit(status = 3)
+arguments <- commandArgs(TRUE)
+table <- read.csv(arguments[1], na.strings = "")
+seconds <- Inf
+for (run in seq_len(as.integer(arguments[2]))) {
+  seconds <- min(seconds, sum(system.time(result <- suda2(table))[1:2]))
+}
+cat(sprintf("%.17g", c(seconds, result$score)), sep = "\\n")
+"""
+
+
+def ours(path, columns, missing, repeat):
+    """The scores, and the least processor time."""
+    seconds = []
+    for _ in range(repeat):
+        start = time.process_time()
+        scores = unseen.uniques(unseen.read_table(path), columns=columns, missing=missing, n_jobs=1).suda
+        seconds.append(time.process_time() - start)
+    return scores, min(seconds)
+
+
+def theirs(path, columns, missing, repeat):
+    """The same from suda2, which gets each value as a whole number; None where it is not installed."""
+    if not shutil.which("Rscript"):
+        return None
+    frame = unseen.read_table(path)[columns].to_pandas()
+    codes = frame.apply(lambda cells: cells.factorize(use_na_sentinel=missing == "unknown")[0] + 1)
+    with tempfile.TemporaryDirectory() as folder:
+        script, table = Path(folder, "suda2.R"), Path(folder, "codes.csv")
+        script.write_text(SUDA2)
+        codes.astype("Int64").mask(codes == 0).to_csv(table, index=False)
+        done = subprocess.run(["Rscript", script, table, str(repeat)], stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode == 3:
+        return None
+    done.check_returncode()
+    seconds, *scores = map(float, done.stdout.split())
+    return np.array(scores), seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("table")
+    parser.add_argument("columns", nargs="+", type=lambda names: names.split(","))
+    parser.add_argument("--missing", choices=["value", "unknown"], default="value")
+    parser.add_argument("--repeat", type=int, default=3)
+    options = parser.parse_args()
+    print(hardware())
+    print("| Rows × columns | unseen, s | suda2, s | Ratio | Scores that differ |\n|---|---|---|---|---|")
+    for columns in options.columns:
+        case = (options.table, columns, options.missing, options.repeat)
+        scores, seconds = ours(*case)
+        compared = "not installed | |"
+        if other := theirs(*case):
+            compared = f"{other[1]:.2f} | {other[1] / seconds:.1f}× | {np.count_nonzero(scores != other[0]):,}"
+        print(f"| {len(scores):,} × {len(columns)} | {seconds:.2f} | {compared} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

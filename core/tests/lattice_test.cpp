@@ -1,0 +1,76 @@
+// The rare combinations and the counts of matches against their definitions, with missing cells of both meanings.
+#include "lattice.hpp"
+
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <random>
+#include <set>
+
+namespace {
+
+using namespace unseen;
+
+void check(bool holds, const char* claim) {
+    if (holds) return;
+    std::fprintf(stderr, "failed: %s\n", claim);
+    std::exit(1);
+}
+
+std::int64_t sharing(const WeightedRows& table, std::size_t row, unsigned columns, bool wild) {
+    std::int64_t count = 0;
+    for (std::size_t other = 0; other < table.rows(); ++other) {
+        bool agrees = true;
+        for (int c = 0; c < table.columns(); ++c) {
+            const int own = table.column(c)[row], theirs = table.column(c)[other];
+            if (columns >> c & 1 && own >= 0) agrees &= own == theirs || (wild && theirs < 0);
+        }
+        count += agrees * table.weights[other];
+    }
+    return count;
+}
+
+void test(const WeightedRows& table, int k, bool wild, Run& run) {
+    const unsigned all = (1u << table.columns()) - 1;
+    const auto asked = std::make_unique<bool[]>(table.rows());
+    const auto matches = count_matches(table, run);
+    std::multiset<std::pair<int, unsigned>> expected, found;
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+        check(matches[row] == sharing(table, row, all, true), "matches are counted");
+        asked[row] = row % 5 != 4;
+        for (unsigned columns = 1; asked[row] && columns <= all; ++columns) {
+            bool minimal = sharing(table, row, columns, wild) < k;
+            for (int c = 0; minimal && c < table.columns(); ++c)
+                if (columns >> c & 1) minimal = sharing(table, row, columns ^ 1u << c, wild) >= k;
+            if (minimal) expected.emplace(row, columns);
+        }
+    }
+    Lattice lattice(table, {asked.get(), table.rows()}, k, wild);
+    check(!lattice.next(0, run).finished, "no work finishes nothing");
+    for (int size = 1;; ++size) {
+        const auto level = lattice.next(std::int64_t{1} << 60, run);
+        check(level.finished, "a level is finished");
+        for (std::size_t i = 0; i < level.rows.size(); ++i) {
+            check(std::popcount(level.columns[i]) == size, "sizes come in turn");
+            found.emplace(level.rows[i], level.columns[i]);
+        }
+        if (level.last) break;
+    }
+    check(found == expected, "the minimal rare combinations are listed, once each");
+}
+
+}  // namespace
+
+int main() {
+    std::mt19937 random(0);
+    for (const std::size_t rows : {3, 9, 64, 130})
+        for (const int width : {1, 2, 6}) {
+            std::vector<std::int32_t> cells(rows * width), weights(rows);
+            for (auto& cell : cells) cell = random() % 9 ? static_cast<int>(random() % 3) : -1;
+            for (auto& weight : weights) weight = 1 + (random() % 4 == 0);
+            Run run(kernel_named("portable"), 1 + static_cast<int>(rows % 3));
+            for (const int k : {2, 3})
+                for (const bool wild : {false, true}) test({cells, weights}, k, wild, run);
+        }
+}
