@@ -1,11 +1,9 @@
-"""How well each score spots a model's errors, and whether the bound holds: `python -m benchmarks.confidence`.
+"""How well each score spots a model's errors: `python -m benchmarks.confidence`.
 
-By default: AUROC over the pooled folds of a stratified 5-fold split with seed 0, on raw columns. With --bound: the
-share answered and the error among those, over random splits.
+It gives the AUROC over the pooled folds of a stratified 5-fold split with seed 0, on raw columns.
 """
 
 import argparse
-import warnings
 from unittest import mock
 
 import numpy as np
@@ -24,7 +22,6 @@ _LEFT_OUT = {
     "confidence without forest": ("second opinion",),
 }
 _MOST_ROWS = 4000
-_MOST_TO_FIT = 1500  # For the bound, which fits a hundred times.
 
 
 def fold_scores(estimator, X, y, new):
@@ -65,33 +62,13 @@ def compare_scores(name, tables):
     print_row("mean", ["", *np.mean(means, axis=0)])
 
 
-def check_bound(name, tables, max_error, splits):
-    print_header(name, ["rows to fit", "splits that answer", "mean share answered", "error", "splits over the bound"])
-    for table, X, y in labelled_tables(tables):
-        size, results = min(len(y) * 3 // 4, _MOST_TO_FIT), []
-        for seed in range(splits):
-            train, test = np.split(np.random.default_rng(seed).permutation(len(y))[: 4 * _MOST_TO_FIT], [size])
-            model = unseen.SelectiveClassifier(MODELS[name], max_error=max_error, n_jobs=1, random_state=seed)
-            assessed = model.fit(X.take(train), y[train]).assess(X.take(test))
-            results.append((assessed.accept.sum(), (assessed.label != y[test])[assessed.accept].sum()))
-        answered, errors = np.transpose(results)
-        shares = f"{answered.mean() / len(test):.1%}", f"{errors.sum() / max(answered.sum(), 1):.1%}"
-        print_row(table, [size, (answered > 0).sum(), *shares, f"{(errors > max_error * answered).sum()} of {splits}"])
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_tables_argument(parser)
     parser.add_argument("--model", choices=MODELS, action="append")
-    parser.add_argument("--bound", type=float, metavar="MAX_ERROR")
-    parser.add_argument("--splits", type=int, default=100)
     options = parser.parse_args()
-    warnings.simplefilter("ignore", UserWarning)  # A bound that is not proven shows in the figures.
     for name in options.model or MODELS:
-        if options.bound:
-            check_bound(name, options.tables, options.bound, options.splits)
-        else:
-            compare_scores(name, options.tables)
+        compare_scores(name, options.tables)
         print()
 
 

@@ -2,6 +2,7 @@ from . import plots as plots
 from .errors import InputError as InputError
 from .estimators.assessment import Assessment as Assessment
 from .estimators.base import MismatchWarning as MismatchWarning
+from .estimators.batch import BoundWarning as BoundWarning
 from .estimators.binarizer import Binarizer as Binarizer
 from .estimators.dnf_classifier import DNFClassifier as DNFClassifier
 from .estimators.evaluation import Evaluation as Evaluation

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unseen.estimators import bound
-from unseen.estimators.bound import NEVER, Split
+from unseen.estimators import bound, planning
+from unseen.estimators.bound import NEVER, ErrorClaim, MissedClaim, Predicted, Split
 from unseen.estimators.cross_fitting import folds
 from unseen.estimators.error_counts import ErrorCount, ErrorCurve
+from unseen.estimators.target import ErrorTarget
 
 
 def binomial_tail(errors, rows, chance):
@@ -29,6 +30,26 @@ def test_the_test_and_the_interval_are_binomial_tails(rows, errors, max_error):
     assert low == 0 if not count.errors else binomial_tail(count.errors - 1, rows, low) == pytest.approx(0.975)
 
 
+def target(max_error=None, max_missed=None, per_class=False):
+    return ErrorTarget(max_error, 0.9, per_class, True, None, 0, max_missed)
+
+
+def as_predicted(curve):
+    """Class 0 is predicted throughout."""
+    rows = len(curve.wrong)
+    return Predicted(curve.confidence, np.zeros(rows, int), curve.wrong.astype(int), np.ones(rows, bool))
+
+
+def proven_threshold(curve, sequence, max_error, risk):
+    steps = [np.full(2, each) for each in sequence]
+    proven = bound.proven_thresholds(as_predicted(curve), steps, [ErrorClaim(max_error, np.arange(2))], risk)
+    return NEVER if proven is None else proven[0]
+
+
+def estimated_threshold(curve, max_error):
+    return planning.estimated_thresholds(target(max_error), 2, as_predicted(curve))[0]
+
+
 def chosen_thresholds(error_by_tier, rows, repeats):
     """Draws from a known population, in which the confidence has many ties."""
     random, tiers = np.random.default_rng(0), np.linspace(0.999, 0.9, len(error_by_tier))
@@ -38,7 +59,7 @@ def chosen_thresholds(error_by_tier, rows, repeats):
         return ErrorCurve(tiers[tier], random.random(rows) < error_by_tier[tier])
 
     for _ in range(repeats):
-        threshold = bound.proven_threshold(draw(), bound.plan(draw(), rows, 0.05), 0.05, 0.1)
+        threshold = proven_threshold(draw(), planning.plan(draw(), rows, 0.05), 0.05, 0.1)
         yield error_by_tier[tiers >= threshold]
 
 
@@ -55,14 +76,58 @@ def test_the_sequence_does_not_stall_on_its_first_tiny_set():
 
 def test_the_sequence_stops_at_its_first_failure():
     curve = ErrorCurve(np.repeat([0.9, 0.8, 0.7], [100, 10, 5000]), np.repeat([False, True, False], [100, 10, 5000]))
-    assert bound.proven_threshold(curve, [0.9, 0.8, 0.7], 0.05, 0.05) == 0.9
-    assert bound.proven_threshold(curve, [0.8, 0.7], 0.05, 0.05) == NEVER
+    assert proven_threshold(curve, [0.9, 0.8, 0.7], 0.05, 0.05) == 0.9
+    assert proven_threshold(curve, [0.8, 0.7], 0.05, 0.05) == NEVER
+
+
+@pytest.mark.parametrize(
+    ("asked", "shares"),
+    [
+        (target(max_missed=0.1), [0.9, 0.1]),
+        (target(0.04, 0.1), [0.7, 0.3]),
+        (target(0.1, 0.06, per_class=True), [0.5, 0.3, 0.2]),
+    ],
+)
+def test_all_claims_hold_together_in_a_known_population(asked, shares):
+    random, classes, size = np.random.default_rng(0), len(shares), 20_000
+    truth = random.choice(classes, size, p=shares)
+    odds = np.exp(2 * (random.normal(size=(size, classes)) + 2 * np.eye(classes)[truth])) * shares
+    confidence, predicted = (odds.max(axis=1) / odds.sum(axis=1)).round(3), odds.argmax(axis=1)
+    eligible = random.random(size) < 0.95
+
+    def draw():
+        rows = random.integers(size, size=800)
+        return Predicted(confidence[rows], predicted[rows], truth[rows], eligible[rows])
+
+    exceeded, answered = [], []
+    for sequence in [planning.sequences(asked, classes, draw(), 800)[0] for _ in range(8)] * 12:
+        proven = bound.proven_thresholds(draw(), sequence, asked.claims(classes), asked.risk(classes))
+        given = eligible & (confidence >= (NEVER if proven is None else proven[predicted]))
+        wrong = given & (predicted != truth)
+        among = [given & (predicted == each) for each in range(classes)] if asked.per_class else [given]
+        too_wrong = any(wrong[rows].sum() > (asked.max_error or 1) * rows.sum() for rows in among)
+        exceeded.append(too_wrong or any(wrong[truth == each].mean() > asked.max_missed for each in range(classes)))
+        answered.append(given.mean())
+    assert np.mean(exceeded) <= 0.1
+    assert np.mean(answered) > 0.4
+
+
+def test_a_class_that_no_answer_can_miss_needs_no_rows():
+    rows = Predicted(np.ones(50), np.zeros(50, int), np.zeros(50, int), np.ones(50, bool))
+    assert not MissedClaim(0.1, 1).is_proven(rows, np.array([0.5, 0.5]), 0.05)
+    assert MissedClaim(0.1, 1).is_proven(rows, np.array([NEVER, 0.5]), 0.05)
+
+
+def test_chosen_rows_take_their_groups_with_them():
+    groups, chosen = np.array([0, 0, 1, 1, 2, 3]), np.array([0, 1, 0, 0, 1, 0], bool)
+    split = Split.draw(groups, np.zeros(6, bool), lambda _: 0, np.random.default_rng(0), chosen)
+    assert (split.tested.tolist(), split.unused.tolist(), split.learned.tolist()) == ([1, 4], [0], [2, 3, 5])
 
 
 def test_an_estimate_keeps_ties_together():
     curve = ErrorCurve(np.array([0.9, 0.9, 0.8, 0.8, 0.1]), np.array([False, False, False, True, True]))
-    assert [bound.estimated_threshold(curve, error) for error in (0.2, 0.25, 0.4)] == [0.9, 0.8, -math.inf]
-    assert bound.estimated_threshold(ErrorCurve(np.ones(2), np.ones(2, bool)), 0.5) == NEVER
+    assert [estimated_threshold(curve, error) for error in (0.2, 0.25, 0.4)] == [0.9, 0.8, -math.inf]
+    assert estimated_threshold(ErrorCurve(np.ones(2), np.ones(2, bool)), 0.5) == NEVER
 
 
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=60), st.integers(0, 6))

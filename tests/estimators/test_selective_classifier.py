@@ -86,7 +86,6 @@ def test_witnesses_hold_on_the_raw_rows_of_each_class(clinic):
             if witness := assessed.class_witness(row, label):
                 assert all(condition.holds(new)[row] for condition in witness)
                 assert not np.all([condition.holds(X[y == label]) for condition in witness], axis=0).any()
-                assert f"No case of {label} ever had {witness}." in assessed.reason(row)
                 checked += 1
     assert checked > 10
 
@@ -136,7 +135,7 @@ def test_the_rows_that_prove_the_bound_touch_nothing_else():
     assert final is model.estimator_
     assert len(tested) == model.policy_.held_out.rows == 100
     assert all(not spy.learned_ & (asked | tested) and not asked & tested for spy, asked in folds)
-    assert set(model.reference_.coding.columns[0].values) == final.learned_ == set(ids) - tested
+    assert set(model.confidence_model_.reference.whole.coding.columns[0].values) == final.learned_ == set(ids) - tested
     assert "each counting alike" in str(model.policy_)
 
 
@@ -163,7 +162,7 @@ def test_a_bound_for_each_class_refuses_the_class_that_cannot_meet_it():
     X = random.random((1500, 1)) < 0.1
     y = np.where(X[:, 0] & (random.random(1500) < 0.7), "rare", "common")
     assert quick(max_error=0.06).fit(X, y).accept([[True], [False]]).tolist() == [True, True]
-    with pytest.warns(UserWarning, match="Predictions of rare are never answered"):
+    with pytest.warns(UserWarning, match="Predictions of 'rare' are never answered"):
         model = quick(max_error=0.06, per_class=True).fit(X, y)
     assert model.accept([[True], [False]]).tolist() == [False, True]
 
@@ -224,7 +223,7 @@ def test_a_fitted_model_is_used_as_it_is(wrap):
     assert quick(wrap(fitted)).fit(X, y).predict(X).tolist() == predicted
     both = np.vstack([old, X]), np.append(old_labels, y)
     model = quick(wrap(fitted), max_error=0.4).fit(*both, trained_on=np.arange(400) < 200)
-    assert (model.policy_.held_out.rows, len(model.reference_), model.predict(X).tolist()) == (100, 300, predicted)
+    assert (model.policy_.held_out.rows, len(model.reference_), model.predict(X).tolist()) == (100, 400, predicted)
     assert model.policy_.proven
 
 
@@ -240,7 +239,7 @@ def test_a_fitted_model_may_know_more_classes():
     fitted = clone(TREE).fit(X[::2], y[::2])
     assessed = quick(fitted).fit(X[51::2], y[51::2]).assess(X[:1])
     assert (assessed.label[0], assessed.classes.tolist()) == (0, [0, 1, 2])
-    assert "The reference has no case of 0." in assessed.reason(0)
+    assert "But the row is unusual: x" in assessed.reason(0)
     with pytest.raises(InputError, match="was fitted on"):
         quick(fitted).fit(X, y + 10)
 
@@ -279,9 +278,28 @@ def test_sparse_rows_give_what_dense_ones_do():
 def test_the_plain_forest_votes_as_scikit_learn_does():
     X, y = load_iris(return_X_y=True)
     new = X + np.random.default_rng(0).normal(0, 0.5, X.shape)
-    kinds = (forest.RandomForestClassifier, forest.ExtraTreesClassifier)
-    votes = [tree.predict(new) for kind in kinds for tree in kind(50, random_state=3).fit(X, y).estimators_]
-    assert forest.Forest.grow(X, y + 1, 3).support(new, y + 1).tolist() == (votes == y).mean(axis=0).tolist()
+    bags = forest.Bags.draw(np.arange(150), X.size, 3)
+    votes = [tree.predict(new) for tree in forest.grown_trees(X, y, bags)]
+    assert forest.Forest.grow(X, y + 1, bags).support(new, y + 1).tolist() == (votes == y).mean(axis=0).tolist()
+
+
+@pytest.mark.parametrize("size", [1, 6, 60])
+def test_a_row_gets_the_votes_of_trees_that_never_met_its_group(size):
+    groups = np.arange(6000) // size
+    bags = forest.Bags.draw(groups, 6000, 0)
+    asked = np.arange(0, 6000, 7)
+    lacking = bags.lacking(asked)
+    for (rows, _), lacks in zip(bags, lacking, strict=True):
+        assert len(rows) <= 4000
+        assert not set(groups[rows]) & set(groups[asked[lacks]])
+    assert lacking.sum(axis=0).min() > 15
+
+
+def test_the_second_opinion_earns_no_weight_by_remembering_a_group():
+    random = np.random.default_rng(0)
+    X, y = random.random((60, 3)).repeat(6, axis=0), random.integers(2, size=60).repeat(6)
+    model = SelectiveClassifier(LogisticRegression(), cv=2).fit(X, y, groups=np.arange(60).repeat(6))
+    assert model.confidence_model_.weights.to_dict()["second opinion"] < 0.5
 
 
 @pytest.mark.parametrize(

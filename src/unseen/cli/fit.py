@@ -27,10 +27,13 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 @click.option("-o", "--output", "model_path", required=True, metavar="MODEL", help="The file to save the model in.")
 @click.option("--max-error", type=_SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05.")
 @click.option(
-    "--confidence-level", type=_SHARE, default=0.95, show_default=True, metavar="SHARE", help="Of that bound."
+    "--max-missed", type=_SHARE, metavar="SHARE", help="Answer at most this share of each true class wrongly."
 )
+@click.option("--confidence-level", type=_SHARE, default=0.95, show_default=True, metavar="SHARE", help="Of the bound.")
 @click.option("--per-class", is_flag=True, help="Hold the error within each predicted class.")
-@click.option("--no-guarantee", is_flag=True, help="Hold out no rows, and meet --max-error by an estimate only.")
+@click.option("--no-guarantee", is_flag=True, help="Hold out no rows, and meet the limits by an estimate only.")
+@click.option("--held-out", metavar="COL", help="Test the bound on the rows where COL is true, yes or 1.")
+@click.option("--hold-out-latest", "latest", metavar="COL", help="Test the bound on the rows that are last by COL.")
 @click.option(
     "--min-similarity", type=click.IntRange(min=0), default=0, metavar="S", help="Abstain below similarity S."
 )
@@ -48,6 +51,8 @@ def command(
     label: str,
     model_path: str,
     no_guarantee: bool,
+    held_out: str | None,
+    latest: str | None,
     group: str | None,
     no_group: bool,
     coding: dict[str, Any],
@@ -58,8 +63,14 @@ def command(
 
     Saves a model for `unseen predict`. It is plain data, and contains the coded rows of TRAIN.
     """
-    if parameters["max_error"] is None and (parameters["per_class"] or no_guarantee):
-        raise click.UsageError("--per-class and --no-guarantee go with --max-error.")
+    is_limited = parameters["max_error"] is not None or parameters["max_missed"] is not None
+    if (parameters["per_class"] and parameters["max_error"] is None) or (no_guarantee and not is_limited):
+        raise click.UsageError("--per-class and --no-guarantee go with --max-error, and the latter with --max-missed.")
+    if held_out is not None and latest is not None:
+        raise click.UsageError("Give --held-out or --hold-out-latest, not both.")
+    choosing = [name for name in (held_out, latest) if name is not None]
+    if choosing and (no_guarantee or not is_limited):
+        raise click.UsageError("Rows are held out only to prove --max-error or --max-missed.")
     if model_path == "-":
         raise click.UsageError("Name a file to save the model in.")
     check_output(model_path, [train_path])
@@ -67,12 +78,16 @@ def command(
     from unseen.files.archive import MODEL
     from unseen.report.fit import page
     from unseen.tables.options import ColumnOptions
+    from unseen.workflows.holding_out import marked_rows, ordering
     from unseen.workflows.training import Training, fit_rules
 
     table = read_table(train_path, **reading)
-    training = Training.of(table, label, ColumnOptions(**coding), group=group, guess_groups=not no_group)
+    columns = ColumnOptions(**coding).ignoring(map(table.find, choosing))
+    training = Training.of(table, label, columns, group=group, guess_groups=not no_group)
     note(training.notes)
-    model = fit_rules(training, guarantee=not no_guarantee, **parameters)
+    marked = None if held_out is None else marked_rows(training.table, held_out)
+    order = None if latest is None else ordering(training.table, latest)
+    model = fit_rules(training, guarantee=not no_guarantee, held_out=marked, order=order, **parameters)
     with together() as files:
         save_model(model, model_path, inputs=[train_path])
         show(page(model))

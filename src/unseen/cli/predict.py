@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, show
+from unseen.cli.console import fail_gate, note, progress_bar, show
 from unseen.cli.options import (
     TABLE,
     jobs_option,
@@ -17,6 +17,7 @@ from unseen.cli.options import (
     top_option,
 )
 from unseen.cli.report import Report, rows_to_keep
+from unseen.errors import InputError
 from unseen.files.output import Output
 from unseen.limits import Limits
 from unseen.parallel.connection import connected
@@ -31,6 +32,7 @@ from unseen.workflows.batches import run_job
 @top_option(5, "N least confident rows")
 @promise_option()
 @positive_option
+@click.option("--require-bound", is_flag=True, help="Exit with 1 if the model's bound does not cover these rows.")
 @jobs_option
 @scheduler_option
 @reading_options
@@ -42,6 +44,7 @@ def command(
     top: int,
     promise: tuple[int, int] | None,
     positive: str | None,
+    require_bound: bool,
     n_jobs: int | None,
     scheduler: str | None,
     reading: dict[str, Any],
@@ -58,9 +61,14 @@ def command(
 
     with connected(scheduler, note) as client, progress_bar("Predicting") as progress:
         predictor = Predictor.load(model_path, keep=rows_to_keep(report, top), promise=promise, positive=positive)
+        if require_bound and not predictor.model.policy_.proven:
+            raise InputError(f"{model_path} has no proven bound to require. Fit it with --max-error or --max-missed.")
         with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
             limits = Limits(n_jobs=n_jobs, progress=progress)
             result = run_job(predictor, new_path, reading, sink, limits, note=note, client=client)
+    uncovered = result.batch.sentence()
+    if uncovered and not output.wants_view:
+        note(uncovered)
     note(result.notes)
     if report is not None:
         report.write(page(result, predictor.model.reference_, report.privacy))
@@ -68,3 +76,5 @@ def command(
         show(page(result, predictor.model.reference_, top=top))
     elif result.certified is not None:
         note(promise_lines(result.certified))
+    if require_bound and uncovered:
+        fail_gate("The gate --require-bound failed.")

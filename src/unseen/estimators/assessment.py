@@ -1,29 +1,32 @@
 """Predictions with their confidence, their tiers and their reasons."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.estimators.batch import Batch
 from unseen.estimators.bound import NEVER
-from unseen.estimators.confidence import Evidence
+from unseen.estimators.confidence import ClassReference, Closeness, Evidence
+from unseen.estimators.decisions import DecidedSurprises, Decisions
 from unseen.estimators.policy import Policy
+from unseen.limits import Limits
 from unseen.records import Fields, Tabular
-from unseen.search import Scores, Witness
+from unseen.search import Reason, Scores, Witness
+from unseen.search.answers import Items
 from unseen.search.calibration import UNUSUAL
+from unseen.search.reason import with_value
 from unseen.tables.labels import position_of
-from unseen.text import html_table, p_equals, show_confidence
+from unseen.text import html_table, listed, show_confidence
 
 FIELDS = (
     *("row", "label", "answered", "confidence", "similarity", "margin", "exact", "seen", "p_value", "rule"),
     *("witness", "reason", "certificate", "certain_label", "test"),
 )
 """The fields of an assessment, with those that `unseen predict` adds. An identifier of such a name gets a prefix."""
-
-_CLASSES_IN_A_REASON = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,12 +36,17 @@ class Assessment(Tabular):
     `to_frame()` gives the fields that `unseen predict` writes, apart from the row's number, rule and certificate. There
     the label of an abstention is missing, while `label` has every prediction.
 
+    Tiers, witnesses and reasons are true of all the rows given to `fit`. The confidence and the p-value decide whether
+    a row is answered, so under a bound they rest on the rows that were not held out.
+
     Attributes:
         classes: The labels, in order.
         confidence: The estimated chance that the prediction is right.
         accept: Whether the row is answered.
-        scores: The rows' similarity, witness and p-value against the whole reference.
-        evidence: What the confidence was worked out from.
+        bound_applies: False if the batch is plainly not drawn as the training rows were.
+        scores: The rows' similarity, witness, p-value and reason.
+        decisions, evidence: What `accept` and the confidence were worked out from.
+        closeness: How close the rows are to each class.
         policy: When rows are answered.
 
     >>> from sklearn.tree import DecisionTreeClassifier
@@ -47,7 +55,7 @@ class Assessment(Tabular):
     >>> X = {"fever": ["yes", "no", "no"] * 20, "rash": ["no", "no", "yes"] * 20}
     >>> assessed = model.fit(X, ["ill", "well", "well"] * 20).assess({"fever": ["yes", "yes"], "rash": ["no", "yes"]})
     >>> assessed.verdict(1)
-    'Abstained from ill: the similarity is 1, and an answer takes 2.'
+    'Abstained, because the similarity is 1, and an answer takes 2.'
     >>> assessed.class_witness(1, "well")
     <Witness: fever = yes>
     >>> assessed.to_frame()["answered"].tolist()
@@ -55,14 +63,49 @@ class Assessment(Tabular):
     """
 
     classes: NDArray[Any]
-    confidence: NDArray[np.float64]
-    accept: NDArray[np.bool_]
+    decisions: Decisions
     scores: Scores
-    evidence: Evidence
+    closeness: Closeness
     policy: Policy
+
+    @classmethod
+    def of(
+        cls, classes: NDArray[Any], decisions: Decisions, reference: ClassReference, policy: Policy, limits: Limits
+    ) -> Self:
+        """Explains the decisions by `reference`, which holds all the rows given to `fit`."""
+        evidence, decided = decisions.evidence, decisions.surprises
+        assert evidence.rows.table is not None
+        scores = reference.whole.score_block(evidence.rows.table, limits)
+        if decided.gauge is reference.whole.gauge:
+            return cls(classes, decisions, replace(scores, surprises=decided), evidence.closeness, policy)
+        gauge = reference.whole.gauge
+        surprises = DecidedSurprises(gauge, scores.rows, decided.limits, decided.calibration, decided=decided)
+        closeness = reference.closeness(scores.rows.codes, limits.without_progress())
+        return cls(classes, decisions, replace(scores, surprises=surprises), closeness, policy)
 
     def __len__(self) -> int:
         return len(self.accept)
+
+    @property
+    def confidence(self) -> NDArray[np.float64]:
+        return self.decisions.confidence
+
+    @cached_property
+    def accept(self) -> NDArray[np.bool_]:
+        return self.decisions.accept
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.decisions.evidence
+
+    @cached_property
+    def batch(self) -> Batch:
+        """What the rows come to as a whole."""
+        return Batch.of(self.policy, self.decisions.surprises)
+
+    @property
+    def bound_applies(self) -> bool:
+        return self.batch.objection is None
 
     @cached_property
     def label(self) -> NDArray[Any]:
@@ -77,17 +120,17 @@ class Assessment(Tabular):
     @cached_property
     def class_similarity(self) -> NDArray[np.int64]:
         """Rows by classes: the similarity to each class alone, or a proven lower bound."""
-        return self.evidence.closeness.matrix("similarity")
+        return self.closeness.matrix("similarity")
 
     @cached_property
     def margin(self) -> NDArray[np.int64]:
         """The similarity to the predicted class minus that to the best other class."""
-        return self.evidence.closeness.margin(self.evidence.predicted)
+        return self.closeness.margin(self.evidence.predicted)
 
     @cached_property
     def exact(self) -> NDArray[np.bool_]:
         """Whether the similarity and the margin are both exact."""
-        return np.asarray(self.scores.exact & self.evidence.closeness.matrix("exact").all(axis=1))
+        return np.asarray(self.scores.exact & self.closeness.matrix("exact").all(axis=1))
 
     def witness(self, row: int) -> Witness:
         """Says what is new in a row.
@@ -119,10 +162,10 @@ class Assessment(Tabular):
             row: Its position, from 0.
 
         Returns:
-            The `verdict`, and then sentences on what speaks against the row.
+            The `verdict`, and the one fact of the training rows that bears most on it.
         """
         row = range(len(self))[row]
-        return " ".join([self.verdict(row), self._against_reference(row), *self._against_classes(row)])
+        return self._reason(row, self.scores.reason(row) if self.scores.p_value[row] <= UNUSUAL else None)
 
     def verdict(self, row: int) -> str:
         """Says whether a row is answered, and why.
@@ -131,23 +174,22 @@ class Assessment(Tabular):
             row: Its position, from 0.
 
         Returns:
-            The first sentence of its reason.
+            The opening of its reason, which tells nothing of any training row.
         """
-        label = self.label[[row]].tolist()[0]
-        confidence = float(self.confidence[row])
-        threshold = self.policy.thresholds[label]
-        least = self.policy.target.min_similarity
+        label, confidence = self._quoted(self.evidence.predicted[row]), float(self.confidence[row])
+        threshold = self.policy.thresholds[self.label[[row]].tolist()[0]]
         if self.accept[row]:
             return f"Answered {label}, with confidence {show_confidence(confidence)}."
-        if self.similarity[row] < least:
-            proven = "is" if self.scores.upper[row] < least else "is only proven to be"
-            cause = f"the similarity {proven} {self.similarity[row]}, and an answer takes {least}"
+        if self.decisions.unusual[row]:
+            cause = "the row is unusual"
+        elif not self.decisions.familiar[row]:
+            cause = self._too_little_similarity(row)
         elif threshold == NEVER:
-            cause = "no confidence was shown to keep the error low enough"
+            cause = f"no prediction of {label} was shown to be safe enough"
         else:
             digits = next((d for d in range(2, 17) if round(confidence, d) < round(threshold, d) < 1), 17)
-            cause = f"the confidence is {confidence:.{digits}f}, and an answer takes {threshold:.{digits}f}"
-        return f"Abstained from {label}: {cause}."
+            cause = f"the confidence in {label} is {confidence:.{digits}f}, and an answer takes {threshold:.{digits}f}"
+        return f"Abstained, because {cause}."
 
     def fields(self) -> Fields:
         """Each row's identifiers and results. Witnesses and reasons are made only as they are read."""
@@ -164,41 +206,82 @@ class Assessment(Tabular):
             "seen": self.scores.seen,
             "p_value": self.scores.p_value,
             "witness": map(self.witness, rows),
-            "reason": map(self.reason, rows),
+            "reason": self._reasons(),
         }
 
     def _repr_html_(self) -> str:
         rows = ((row, self.reason(row)) for row in np.lexsort([self.confidence, self.accept]).tolist())
         heading = f"{self.accept.sum():,} of {len(self):,} rows are answered. The least confident come first."
-        return html_table([heading], ("position", "reason"), rows, len(self))
+        lines = [line for line in (self.batch.sentence(), heading) if line]
+        return html_table(lines, ("position", "reason"), rows, len(self))
 
     def __repr__(self) -> str:
-        return f"<Assessment of {len(self):,} rows: {self.accept.sum():,} answered>"
+        uncovered = ", outside the bound" if self.policy.proven and not self.bound_applies else ""
+        return f"<Assessment of {len(self):,} rows: {self.accept.sum():,} answered{uncovered}>"
 
     @cached_property
     def _expected(self) -> NDArray[np.float64]:
-        return self.evidence.closeness.matrix("expected")
+        return self.closeness.matrix("expected")
 
     def _class_witness(self, row: int, position: int) -> Witness:
-        items = self.evidence.closeness.found[position].witness(row)
-        return self.evidence.rows.witness(row, items, float(self._expected[row, position]))
+        items = self.closeness.found[position].witness(row)
+        return self.scores.rows.witness(row, items, float(self._expected[row, position]))
 
-    def _against_reference(self, row: int) -> str:
-        if self.scores.seen[row]:
-            cut = any(column.is_cut for column in self.evidence.rows.coding.columns)
-            return f"A training row has the same {'categories and intervals' if cut else 'values'}."
-        p_value = self.scores.p_value[row]
-        rarity = "unusual" if p_value <= UNUSUAL else "ordinary"
-        return f"No training row had {self.witness(row)} ({rarity}, {p_equals(p_value)})."
+    def _quoted(self, position: int) -> str:
+        """A label such as yes or no would otherwise read as a word of the sentence."""
+        label = self.classes[position]
+        return listed([label]) if isinstance(label, str) else str(label)
 
-    def _against_classes(self, row: int) -> Iterator[str]:
-        predicted, found = self.evidence.predicted[row], self.evidence.closeness.found
-        closest = sorted(range(len(found)), key=lambda each: (each != predicted, -found[each].lower[row]))
-        for position in closest[:_CLASSES_IN_A_REASON]:
-            label = self.classes[position]
-            if witness := self._class_witness(row, position):
-                yield f"No case of {label} ever had {witness}."
-            elif found[position].lower[row]:
-                yield f"A case of {label} matches it."
-            else:
-                yield f"The reference has no case of {label}."
+    def _too_little_similarity(self, row: int) -> str:
+        least = self.policy.target.min_similarity
+        if self.similarity[row] >= least:
+            return f"the similarity to the rows that were not held out is under the {least} that an answer takes"
+        proven = "is" if self.scores.upper[row] < least else "is only proven to be"
+        return f"the similarity {proven} {self.similarity[row]}, and an answer takes {least}"
+
+    def _reasons(self) -> Iterator[str]:
+        for row, unusual in enumerate(self.scores.surprises.reasons_up_to(UNUSUAL)):
+            yield self._reason(row, unusual)
+
+    def _reason(self, row: int, unusual: Reason | None) -> str:
+        verdict = self.verdict(row)
+        if self.decisions.unusual[row]:
+            return f"{verdict.removesuffix('.')}: {unusual}."
+        if self.accept[row] and unusual is not None:
+            return f"{verdict} But the row is unusual: {unusual}."
+        if not self.decisions.familiar[row]:
+            items = self.scores.answers.witness(row)
+            return f"{verdict} No training row has {self._with_values(row, items)}." if items else verdict
+        return f"{verdict} {self._of_class(row, self._telling_class(row))}"
+
+    def _telling_class(self, row: int) -> int:
+        """An answer is told apart from the closest other class. A doubtful row is, if it can be, from its own."""
+        predicted = int(self.evidence.predicted[row])
+        is_doubtful = not self.accept[row] or self.margin[row] < 0
+        return predicted if is_doubtful and not self._seen[row, predicted] else int(self._rivals[row])
+
+    @cached_property
+    def _seen(self) -> NDArray[np.bool_]:
+        return self.closeness.matrix("seen")
+
+    @cached_property
+    def _rivals(self) -> NDArray[np.intp]:
+        """For each row, the closest class but the predicted one."""
+        sizes = self.closeness.matrix("lower").astype(np.float64)
+        sizes[np.arange(len(self)), self.evidence.predicted] = -np.inf
+        return np.asarray(sizes.argmax(axis=1))
+
+    def _of_class(self, row: int, position: int) -> str:
+        found, rows = self.closeness.found[position], f"training row labelled {self._quoted(position)}"
+        if items := found.witness(row):
+            return f"No {rows} has {self._with_values(row, items)}."
+        if not found.lower[row]:
+            return f"There is no {rows}."
+        cut = any(column.is_cut for column in self.scores.rows.coding.columns)
+        return f"A {rows} has the same {'categories and intervals' if cut else 'values'}."
+
+    def _with_values(self, row: int, items: Items) -> str:
+        """Each interval is followed by the row's own value in it."""
+        rows = self.scores.rows
+        values = (rows.value(row, column) for column, _ in items)
+        return " and ".join(map(with_value, rows.conditions(row, items), values))

@@ -1,34 +1,36 @@
-"""The error bound: the split of the rows on which it rests, and the binomial tests that prove a threshold.
+"""The error bound: the split of the rows on which it rests, and the binomial tests that prove thresholds.
 
-The claim is that, with probability at least 1 - `risk` over the rows given to `fit`, either no row is answered or the
-true error among answered rows is at most `max_error`. Groups are taken to be independent draws.
+With probability at least 1 - `risk` over the rows given to `fit`, every `Claim` is true of the thresholds that are
+chosen. Groups are taken to be independent draws.
 
-1. `Split.draw` holds out some groups at random, and takes one random row from each. Those are the tested rows.
-2. The model, its confidence and a sequence of thresholds (`plan`) are settled on other groups alone.
-3. So, whatever the ties, the tested rows at or above a threshold of the sequence are independent draws from the rows
-   that it would answer, and their errors are binomial (`proves`).
-4. The tests stop at the first failure (`proven_threshold`). A threshold whose true error is too high can thus be
-   chosen only if the first such one in the sequence passes its test. That has probability at most `risk`, however
-   many thresholds there are.
+1. `Split.draw` holds out some groups, and takes one random row from each. Those are the tested rows.
+2. The model, its confidence, which rows are unusual, and a sequence of thresholds are settled on other groups alone.
+3. So, for any thresholds of the sequence, the tested rows that a claim counts are independent draws from the rows
+   that it speaks of, and their errors are binomial (`proves`).
+4. A step passes only if every claim does. If one of them is false, the step thus passes with probability at most
+   `risk`, however many claims there are.
+5. The tests stop at the first failure (`proven_thresholds`). A step with a false claim can thus be chosen only if the
+   first such step passes. That has probability at most `risk`, however many steps there are.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr, betainc
+from scipy.special import bdtr
 
 from unseen.estimators.base import Positions
-from unseen.estimators.error_counts import ErrorCount, ErrorCurve
+from unseen.estimators.error_counts import ErrorCount
 
 NEVER = math.inf
 """The threshold at which no row is answered."""
 
-_MOST_STEPS = 100
-_LEAST_STEP = 10  # Held-out rows. Finer steps gain little, and each is another chance to stall.
+Mask: TypeAlias = NDArray[np.bool_]
+Thresholds: TypeAlias = NDArray[np.float64]
+"""By predicted class, the least confidence that is answered."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,25 +55,33 @@ class Split:
 
     @classmethod
     def draw(
-        cls, groups: Positions, seen: NDArray[np.bool_], to_hold_out: Callable[[int], int], random: np.random.Generator
+        cls,
+        groups: Positions,
+        seen: Mask,
+        to_hold_out: Callable[[int], int],
+        random: np.random.Generator,
+        chosen: Mask | None = None,
     ) -> Self:
-        """Splits by the groups and by chance alone: neither cells nor labels can sway which rows are tested.
+        """Splits by the groups, the caller's choice and chance alone: neither cells nor labels can sway it.
 
         Args:
             groups: Each row's group.
             seen: True for each row that the estimator has been fitted on already.
             to_hold_out: Given the number of new groups, how many to hold out.
+            chosen: True for each row that the caller wants held out. Its whole group then is, and no other.
         """
         # A group is new if the estimator has seen none of its rows.
         is_new = ~np.isin(groups, groups[seen])
+        new_groups = len(np.unique(groups[is_new]))
+        may_test = is_new if chosen is None else is_new & chosen
 
         # In a random order, the first row of a group is a uniform draw from it.
-        shuffled = random.permutation(np.flatnonzero(is_new))
+        shuffled = random.permutation(np.flatnonzero(may_test))
         _, firsts = np.unique(groups[shuffled], return_index=True)
         one_per_group = shuffled[firsts]
 
         # Every new group is as likely as any other to be held out, whatever its size.
-        count = to_hold_out(len(one_per_group))
+        count = to_hold_out(new_groups) if chosen is None else len(one_per_group)
         tested = random.permutation(one_per_group)[:count]
         is_held_out = np.isin(groups, groups[tested])
 
@@ -80,7 +90,7 @@ class Split:
             cross_fitted=np.flatnonzero(is_new & ~is_held_out),
             tested=np.sort(tested),
             unused=np.setdiff1d(np.flatnonzero(is_held_out), tested),
-            new_groups=len(one_per_group),
+            new_groups=new_groups,
         )
 
     @property
@@ -94,50 +104,75 @@ class Split:
         return len(self.cross_fitted) + len(self.tested) + len(self.unused)
 
 
-def proves(count: ErrorCount, max_error: float, risk: float) -> bool:
-    """Whether so few errors would have probability at most `risk` if the true error were `max_error`."""
-    return count.rows > 0 and bool(bdtr(count.errors, count.rows, max_error) <= risk)
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """Predictions on rows that the model did not learn from, with the truth. Classes are positions.
 
-
-def rows_needed(max_error: float, risk: float) -> int:
-    """The fewest answered rows that can prove the bound, which they do only if none is wrong."""
-    return math.ceil(math.log(risk) / math.log1p(-max_error))
-
-
-def plan(out_of_fold: ErrorCurve, held_out: float, max_error: float) -> list[float]:
-    """The thresholds to test, falling, from out-of-fold rows and how many such rows will be held out.
-
-    A strict threshold answers too few rows to prove anything, and a lax one makes too many errors. The sequence
-    starts between them, where the out-of-fold rows foretell the strongest proof: the lowest binomial tail.
+    Attributes:
+        eligible: False for a row that is abstained from at any confidence, such as an unusual one.
     """
-    if not len(out_of_fold.wrong) or not held_out:
-        return [-math.inf]
-    thresholds, rows, errors = out_of_fold.curve()
-    thresholds[-1] = -math.inf
-    # Errors are few, so their count is noisy. Average it with the count that the confidence itself foresees.
-    foreseen = np.cumsum(1 - np.sort(out_of_fold.confidence)[::-1])[rows - 1]
-    scale = held_out / rows[-1]
-    rows = scale * rows
-    errors = scale * (errors + foreseen) / 2
-    tails = betainc(np.maximum(rows - errors, 1e-9), errors + 1, 1 - max_error)
-    start = int(np.argmin(tails))
-    sizes = np.arange(rows[start], held_out, max(_LEAST_STEP, held_out / _MOST_STEPS))
-    steps = np.searchsorted(rows, sizes).clip(max=len(rows) - 1)
-    return sorted({*thresholds[steps].tolist(), -math.inf}, reverse=True)
+
+    confidence: NDArray[np.float64]
+    predicted: Positions
+    truth: Positions
+    eligible: Mask
+
+    @property
+    def wrong(self) -> Mask:
+        return np.asarray(self.predicted != self.truth)
+
+    def answered(self, thresholds: Thresholds) -> Mask:
+        return self.eligible & (self.confidence >= thresholds[self.predicted])
 
 
-def proven_threshold(held_out: ErrorCurve, sequence: list[float], max_error: float, risk: float) -> float:
-    """The last threshold of the sequence before the first that the held-out rows fail to prove."""
-    proven = NEVER
-    for threshold in sequence:
-        if not proves(held_out.answered(threshold), max_error, risk):
+@dataclass(frozen=True, eq=False)
+class ErrorClaim:
+    """Of the rows that are answered with one of these classes, at most the share `limit` is wrong."""
+
+    limit: float
+    classes: Positions
+
+    def is_proven(self, rows: Predicted, thresholds: Thresholds, risk: float) -> bool:
+        if (thresholds[self.classes] == NEVER).all():
+            return True
+        counted = rows.answered(thresholds) & np.isin(rows.predicted, self.classes)
+        return proves(ErrorCount.of(rows.wrong[counted]), self.limit, risk)
+
+
+@dataclass(frozen=True)
+class MissedClaim:
+    """Of all the rows of one true class, answered or not, at most the share `limit` is answered wrongly."""
+
+    limit: float
+    true_class: int
+
+    def is_proven(self, rows: Predicted, thresholds: Thresholds, risk: float) -> bool:
+        if (np.delete(thresholds, self.true_class) == NEVER).all():
+            return True
+        missed = rows.answered(thresholds) & rows.wrong
+        return proves(ErrorCount.of(missed[rows.truth == self.true_class]), self.limit, risk)
+
+
+Claim: TypeAlias = ErrorClaim | MissedClaim
+
+
+def proves(count: ErrorCount, limit: float, risk: float) -> bool:
+    """Whether so few errors would have probability at most `risk` if their true share were `limit`."""
+    return count.rows > 0 and bool(bdtr(count.errors, count.rows, limit) <= risk)
+
+
+def rows_needed(limit: float, risk: float) -> int:
+    """The fewest rows that can prove a claim, which they do only if none is wrong."""
+    return math.ceil(math.log(risk) / math.log1p(-limit))
+
+
+def proven_thresholds(
+    tested: Predicted, sequence: Iterable[Thresholds], claims: list[Claim], risk: float
+) -> Thresholds | None:
+    """The last step of the sequence before the first at which the tested rows fail to prove some claim."""
+    proven = None
+    for thresholds in sequence:
+        if not all(claim.is_proven(tested, thresholds, risk) for claim in claims):
             break
-        proven = threshold
+        proven = thresholds
     return proven
-
-
-def estimated_threshold(out_of_fold: ErrorCurve, max_error: float) -> float:
-    """The lowest threshold at which these rows' own error is at most `max_error`. It proves nothing."""
-    thresholds, rows, errors = out_of_fold.curve()
-    thresholds[-1:] = -math.inf
-    return float(thresholds[errors <= max_error * rows].min(initial=NEVER))

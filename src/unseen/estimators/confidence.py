@@ -14,6 +14,7 @@ from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
 from unseen.search import Answers, Index, Reference
 from unseen.search.rows import CodedRows
+from unseen.search.surprise import Surprises
 from unseen.tables import Codes
 from unseen.tables.options import ColumnOptions
 
@@ -87,6 +88,10 @@ class ClassReference:
         if not min_similarity:
             return np.ones(codes.shape[0], bool)
         return self.whole.index.search(codes, limits=limits).similarity >= min_similarity
+
+    def surprises(self, rows: CodedRows, limits: Limits) -> Surprises:
+        """How unusual some coded rows are, worked out on first use."""
+        return Surprises(self.whole.gauge, rows, limits.without_progress().restarted)
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data."""
@@ -214,21 +219,23 @@ class ConfidenceModel:
         cls,
         rows: Rows,
         labels: NDArray[np.intp],
+        groups: NDArray[np.intp],
+        sample_weight: NDArray[np.float64] | None,
         *,
         model: Model,
         columns: ColumnOptions,
         second_opinion: bool,
         seed: int,
     ) -> Self:
-        """Learns every part from these rows alone. The weights stay at their prior, since they need other rows."""
-        reference = Reference(rows.table, seed=seed, **vars(columns))
+        """Learns from these rows alone. The forest is still to be grown, and the weights stay at their prior."""
+        reference = Reference(rows.table, groups=groups, seed=seed, **vars(columns))
         numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
         matrix = numeric.transform(rows.table, reference.codes)
         return cls(
-            model.fitted(rows, matrix, labels),
+            model.fitted(rows, matrix, labels, sample_weight),
             ClassReference(reference, labels, len(model.classes)),
             numeric,
-            Forest.grow(matrix, labels, seed) if second_opinion else None,
+            None,
             Weights.prior(second_opinion=second_opinion),
         )
 

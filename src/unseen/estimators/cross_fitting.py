@@ -1,19 +1,26 @@
 """Cross-fitting: each row is predicted and examined by a model that learned from neither it nor its group."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.model_selection import BaseCrossValidator, check_cv
 
-from unseen.errors import InputError
+from unseen.errors import InputError, whole_number
 from unseen.estimators.adapter import Rows
 from unseen.estimators.base import Positions
-from unseen.estimators.bound import Split
-from unseen.estimators.confidence import SIGNALS, ConfidenceModel, Weights, signals
+from unseen.estimators.bound import Predicted, Split
+from unseen.estimators.confidence import SIGNALS, ConfidenceModel, Evidence, Weights, signals
+from unseen.estimators.forest import Bags, Forest
+from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits
+from unseen.search.calibration import UNUSUAL
+from unseen.search.rows import CodedRows
+
+Cv: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Any, Any]]
 
 _ENOUGH_ROWS = 5000  # Seven weights need no more, so a large table runs one fold and not all.
 _TOO_GOOD = 10  # Right predictions against the evidence, with no wrong one at all, that look like memory.
@@ -28,28 +35,62 @@ def folds(labels: Positions, groups: Positions, count: int, random: np.random.Ge
 
 
 @dataclass(frozen=True, eq=False)
+class Folding:
+    """How rows are dealt into folds.
+
+    Attributes:
+        given: Each row's fold, or -1 for none, if the caller chose them.
+    """
+
+    count: int
+    given: Positions | None = None
+
+    @classmethod
+    def of(cls, cv: Cv, labels: Positions, groups: Positions) -> Self:
+        """From a count or, as scikit-learn allows, a splitter or its splits. A group follows its first row."""
+        if isinstance(cv, str) or not (isinstance(cv, Iterable) or hasattr(cv, "split")):
+            return cls(whole_number("cv", cv, 2))
+        given = np.full(len(labels), -1)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            for number, (_, tested) in enumerate(check_cv(cv).split(given[:, None], labels, groups)):
+                given[tested] = number
+        _, first_rows, group_of = np.unique(groups, return_index=True, return_inverse=True)
+        return cls(max(int(given.max()) + 1, 2), given[first_rows][group_of])
+
+
+@dataclass(frozen=True, eq=False)
 class OutOfFold:
     """Predictions on rows that the model did not learn from, with the truth. The held-out rows are such rows too.
 
     Attributes:
         signals: Rows by SIGNALS.
         familiar: Whether the row's similarity reaches `min_similarity`.
+        unusual: Whether it is abstained from as unusual.
     """
 
     signals: NDArray[np.float64]
     predicted: Positions
-    wrong: NDArray[np.bool_]
+    truth: Positions
     familiar: NDArray[np.bool_]
+    unusual: NDArray[np.bool_]
     groups: Positions
 
     def __len__(self) -> int:
-        return len(self.wrong)
+        return len(self.truth)
+
+    @property
+    def wrong(self) -> NDArray[np.bool_]:
+        return np.asarray(self.predicted != self.truth)
+
+    def with_confidence(self, confidence: NDArray[np.float64]) -> Predicted:
+        return Predicted(confidence, self.predicted, self.truth, self.familiar & ~self.unusual)
 
     @classmethod
     def concat(cls, parts: list[Self]) -> Self:
         """The rows of all the parts, of which there may be none."""
         nothing, false = np.empty(0, np.intp), np.empty(0, bool)
-        parts = [cls(np.empty((0, len(SIGNALS))), nothing, false, false, nothing), *parts]
+        parts = [cls(np.empty((0, len(SIGNALS))), nothing, nothing, false, false, nothing), *parts]
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
     def cross_validated(self, prior: Weights, count: int, random: np.random.Generator) -> NDArray[np.float64]:
@@ -73,33 +114,71 @@ class CrossFitter:
     rows: Rows
     labels: Positions
     groups: Positions
-    fit_model: Callable[[Rows, Positions], ConfidenceModel]
-    min_similarity: int
+    sample_weight: NDArray[np.float64] | None
+    fit_model: Callable[[Rows, Positions, Positions, NDArray[np.float64] | None], ConfidenceModel]
+    target: ErrorTarget
+    second_opinion: bool
     limits: Limits
 
-    def fit(self, chosen: Positions) -> ConfidenceModel:
+    def learn(self, split: Split, cv: Folding, random: np.random.Generator) -> tuple[ConfidenceModel, OutOfFold]:
+        """The final model with its prior weights, and `split.cross_fitted` as examined in folds.
+
+        Each fold has its own model and reference. The forest is grown once: a row gets the votes of the trees that
+        lack its group. Likewise it is unusual or not against the final reference without its group.
+        """
+        learned = split.learned
+        final = self._fit(learned)
+        reference = final.reference.whole
+        if self.second_opinion:
+            matrix = final.numeric.transform(self.rows.take(learned).table, reference.codes)
+            bags = Bags.draw(self.groups[learned], matrix.size, reference.seed)
+            final = replace(final, forest=Forest.grow(matrix, self.labels[learned], bags))
+
+        parts = []
+        for outside, inside in self._folds(split, cv, random):
+            model = self._fit(outside)
+            evidence = model.examine(self.rows.take(inside), self.limits)
+            places = np.searchsorted(learned, inside)
+            if final.forest is not None:
+                votes = final.forest.support(matrix[places], evidence.predicted, bags.lacking(places))
+                evidence = replace(evidence, second_opinion=votes)
+            unusual = self._unusual(final, reference.gauge.contents.left_out(places))
+            parts.append(self._outcomes(model, inside, evidence, unusual))
+        return final, OutOfFold.concat(parts)
+
+    def test(self, model: ConfidenceModel, tested: Positions) -> OutOfFold:
+        """How the final model does on held-out rows, each taken just as a new row will be."""
+        evidence = model.examine(self.rows.take(tested), self.limits)
+        return self._outcomes(model, tested, evidence, self._unusual(model, evidence.rows))
+
+    def _fit(self, chosen: Positions) -> ConfidenceModel:
         """A model that has learned from the chosen rows alone."""
-        return self.fit_model(self.rows.take(chosen), self.labels[chosen])
+        weights = None if self.sample_weight is None else self.sample_weight[chosen]
+        return self.fit_model(self.rows.take(chosen), self.labels[chosen], self.groups[chosen], weights)
 
-    def examine(self, model: ConfidenceModel, chosen: Positions) -> OutOfFold:
-        """How a model does on chosen rows that it did not learn from."""
-        evidence = model.examine(self.rows.take(chosen), self.limits)
-        familiar = model.reference.familiar(evidence.rows.codes, self.min_similarity, self.limits)
-        wrong = evidence.predicted != self.labels[chosen]
-        return OutOfFold(signals(evidence), evidence.predicted, wrong, familiar, self.groups[chosen])
-
-    def cross_fit(self, split: Split, count: int, random: np.random.Generator) -> OutOfFold:
-        """Examines `split.cross_fitted` in `count` folds. Every fold's model learns from `split.trained_on` too."""
-        rows = split.cross_fitted
-        fold = folds(self.labels[rows], self.groups[rows], count, random)
-        parts: list[OutOfFold] = []
-        for each in np.unique(fold):
+    def _folds(self, split: Split, cv: Folding, random: np.random.Generator) -> Iterator[tuple[Positions, Positions]]:
+        """The rows to learn from, which always include `split.trained_on`, and the rows to examine."""
+        rows, examined = split.cross_fitted, 0
+        fold = folds(self.labels[rows], self.groups[rows], cv.count, random) if cv.given is None else cv.given[rows]
+        for each in np.unique(fold[fold >= 0]):
             inside = rows[fold == each]
             outside = np.setdiff1d(split.learned, inside)
-            if len(outside) and sum(map(len, parts)) < _ENOUGH_ROWS:
+            if len(outside) and examined < _ENOUGH_ROWS:
                 sample = np.sort(random.permutation(inside)[:_ENOUGH_ROWS])
-                parts.append(self.examine(self.fit(outside), sample))
-        return OutOfFold.concat(parts)
+                examined += len(sample)
+                yield outside, sample
+
+    def _unusual(self, model: ConfidenceModel, rows: CodedRows) -> NDArray[np.bool_]:
+        if not self.target.limits_errors:
+            return np.zeros(rows.codes.shape[0], bool)
+        return model.reference.surprises(rows, self.limits).p_value <= UNUSUAL
+
+    def _outcomes(
+        self, model: ConfidenceModel, chosen: Positions, evidence: Evidence, unusual: NDArray[np.bool_]
+    ) -> OutOfFold:
+        familiar = model.reference.familiar(evidence.rows.codes, self.target.min_similarity, self.limits)
+        truth, groups = self.labels[chosen], self.groups[chosen]
+        return OutOfFold(signals(evidence), evidence.predicted, truth, familiar, unusual, groups)
 
 
 def check_not_memorized(out_of_fold: OutOfFold, *, refuse: bool) -> None:

@@ -104,10 +104,6 @@ class ErrorCurve:
     confidence: NDArray[np.float64]
     wrong: NDArray[np.bool_]
 
-    def answered(self, threshold: float) -> ErrorCount:
-        """The rows at or above a threshold, and their errors."""
-        return ErrorCount.of(self.wrong[self.confidence >= threshold])
-
     def curve(self) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.intp]]:
         """Each distinct confidence from the highest, with the rows at or above it and the errors among them."""
         lowered, tier, rows = np.unique(-self.confidence, return_inverse=True, return_counts=True)

@@ -1,20 +1,61 @@
 """The second opinion: a forest that is kept as plain arrays, so that it can be saved without pickle."""
 
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn import config_context
 
 from unseen.arrays import block_slices, dense
 from unseen.files.archive import packed, require, unpacked, within
 
-_TREES = 50  # Of each kind.
+_TREES = 100
+_LEAST_DRAWS = 200  # Of groups, however large they are.
 _MOST_CELLS = 1_000_000  # Of the rows that one tree learns from. With the next, it bounds time and file size.
 _MOST_ROWS = 4000
 _BLOCK_CELLS = 1 << 20
 _STORED_TYPES = {"roots": "<i4", "column": "<i4", "threshold": "<f4", "right": "<i4"}
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """The rows that each tree learns from. Whole groups are drawn, so a tree that lacks a group can judge its rows.
+
+    Attributes:
+        groups: Each row's group, as a number from 0.
+        drawn: Trees by draws: the groups, drawn with replacement.
+        most_rows: A bag with more rows than this is thinned.
+    """
+
+    groups: NDArray[np.intp]
+    drawn: NDArray[np.intp]
+    most_rows: int
+    seed: int
+
+    @classmethod
+    def draw(cls, groups: NDArray[np.intp], cells: int, seed: int) -> Self:
+        """For rows in these groups, which have so many cells in all."""
+        distinct, numbers = np.unique(groups, return_inverse=True)
+        most_rows = max(min(_MOST_ROWS, _MOST_CELLS * len(groups) // max(cells, 1)), 500)
+        draws = min(len(distinct), max(len(distinct) * most_rows // len(groups), _LEAST_DRAWS))
+        return cls(numbers, np.random.default_rng(seed).integers(len(distinct), size=(_TREES, draws)), most_rows, seed)
+
+    def __iter__(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """For each tree, its rows and how often each was drawn."""
+        random = np.random.default_rng(self.seed)
+        for drawn in self.drawn:
+            times = np.bincount(drawn, minlength=len(self.groups))[self.groups]
+            rows = np.flatnonzero(times)
+            if len(rows) > self.most_rows:
+                rows = np.sort(random.choice(rows, self.most_rows, replace=False))
+            yield rows, times[rows]
+
+    def lacking(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Trees by these rows: whether the tree learned from no row of that group."""
+        return np.array([np.isin(self.groups[rows], drawn, invert=True) for drawn in self.drawn])
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,19 +78,15 @@ class Forest:
     right: NDArray[np.int32]
 
     @classmethod
-    def grow(cls, matrix: Any, labels: NDArray[np.intp], seed: int) -> Self:
+    def grow(cls, matrix: Any, labels: NDArray[np.intp], bags: Bags) -> Self:
         """Learns from a matrix of numbers and its rows' classes."""
-        rows = max(min(_MOST_ROWS, _MOST_CELLS * len(labels) // max(matrix.size, 1)), 500)
-        sampling = {"bootstrap": True, "max_samples": rows} if len(labels) > rows else {}
-        kinds = (RandomForestClassifier, ExtraTreesClassifier)
-        models = [kind(_TREES, random_state=seed, **sampling).fit(matrix, labels) for kind in kinds]
-        classes = np.unique(labels)
+        models = list(grown_trees(matrix, labels, bags))
         # scikit-learn builds depth first, which puts each left child straight after its parent.
-        trees = [each.tree_ for model in models for each in model.estimators_]
+        trees = [model.tree_ for model in models]
         roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
         right = [
-            np.where(tree.feature < 0, classes[tree.value[:, 0].argmax(axis=1)], root + tree.children_right)
-            for root, tree in zip(roots, trees, strict=True)
+            np.where(tree.feature < 0, model.classes_[tree.value[:, 0].argmax(axis=1)], root + tree.children_right)
+            for root, model, tree in zip(roots, models, trees, strict=True)
         ]
         return cls(
             roots.astype(np.int32),
@@ -58,12 +95,19 @@ class Forest:
             np.concatenate(right).astype(np.int32),
         )
 
-    def support(self, matrix: Any, classes: NDArray[np.intp]) -> NDArray[np.float64]:
-        """For each row, the share of the trees that vote for the class given for it."""
-        shares = np.empty(len(classes))
+    def support(
+        self, matrix: Any, classes: NDArray[np.intp], voting: NDArray[np.bool_] | None = None
+    ) -> NDArray[np.float64]:
+        """For each row, the share of the trees that vote for the class given for it.
+
+        Args:
+            voting: Trees by rows: the only votes to count. A row with none gets NaN.
+        """
+        shares = np.full(len(classes), np.nan)
         for rows in block_slices(len(classes), max(matrix.shape[1], len(self.roots)), _BLOCK_CELLS):
-            votes = self._votes(dense(matrix[rows]).astype(np.float32))
-            shares[rows] = (votes == classes[rows]).mean(axis=0)
+            agrees = self._votes(dense(matrix[rows]).astype(np.float32)) == classes[rows]
+            counted = np.ones_like(agrees) if voting is None else voting[:, rows]
+            np.divide((agrees & counted).sum(axis=0), counted.sum(axis=0), out=shares[rows], where=counted.any(axis=0))
         return shares
 
     def to_dict(self) -> dict[str, Any]:
@@ -94,6 +138,21 @@ class Forest:
             nodes[walking] = at = np.where(above, self.right[at], at + 1)
             walking = walking[self.column[at] >= 0]
         return self.right[nodes].reshape(len(self.roots), len(block))
+
+
+def grown_trees(matrix: Any, labels: NDArray[np.intp], bags: Bags) -> Iterator[Any]:
+    """A scikit-learn tree for each bag, of the two kinds in turn. Its forests cannot draw by groups."""
+    from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+
+    single = matrix.astype(np.float32)
+    random = np.random.RandomState(bags.seed % 2**32)
+    for number, (rows, times) in enumerate(bags):
+        kind = ExtraTreeClassifier if number % 2 else DecisionTreeClassifier
+        tree = kind(max_features="sqrt", random_state=random)
+        # On a small table, checking the same input for every tree takes longer than growing it.
+        with config_context(skip_parameter_validation=True), warnings.catch_warnings(action="ignore"):
+            tree.fit(single[rows], labels[rows], times, check_input=not isinstance(single, np.ndarray))
+        yield tree
 
 
 def _rounded_down(thresholds: NDArray[np.float64]) -> NDArray[np.float32]:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from unseen.errors import InputError, option
 from unseen.estimators.adapter import Model
 from unseen.estimators.base import record_columns
-from unseen.estimators.confidence import ConfidenceModel
+from unseen.estimators.confidence import ClassReference, ConfidenceModel
 from unseen.estimators.dnf_classifier import DNFClassifier
 from unseen.estimators.policy import Policy
 from unseen.estimators.selective import SelectiveClassifier
@@ -44,14 +44,17 @@ def save_model(model: SelectiveClassifier, path: StrPath, *, inputs: Iterable[St
     if not model.confidence_model_.model.raw:
         numeric = option("model_input", "numeric")
         raise InputError(f"Rules can be saved only if they read the raw rows, not with {numeric}.")
+    settings = {name: plain(getattr(model, name)) for name in _SETTINGS} | {"random_state": model.reference_.seed}
     content = {
         "rules": model.estimator_.to_dict(),
         "classes": model.classes_.tolist(),
-        "settings": {name: plain(getattr(model, name)) for name in _SETTINGS} | {"random_state": model.reference_.seed},
+        "settings": settings | {"cv": settings["cv"] if isinstance(settings["cv"], int) else 5},  # No splitter is data.
         "notes": list(model.notes_),
         "policy": model.policy_.to_dict(),
         **model.confidence_model_.to_dict(),
     }
+    if model.class_reference_ is not model.confidence_model_.reference:
+        content |= {"learned": content["reference"], "reference": model.class_reference_.to_dict()}
     write_content(content, path, inputs)
 
 
@@ -84,14 +87,18 @@ def _model(data: dict[str, Any]) -> SelectiveClassifier:
     require(set(rules.classes_.tolist()) <= set(classes.tolist()), "rules' classes")
     settings = {name: data["settings"][name] for name in _SETTINGS}
     policy = Policy.from_dict(data["policy"], classes.tolist())
-    fitted = ConfidenceModel.from_dict(data, Model(rules, raw=True, classes=classes), settings["random_state"])
+    seed, learned = settings["random_state"], {"reference": data.get("learned", data["reference"])}
+    fitted = ConfidenceModel.from_dict(data | learned, Model(rules, raw=True, classes=classes), seed)
+    everything = ClassReference.from_dict(data["reference"], len(classes), seed) if "learned" in data else None
     coding = fitted.reference.whole.coding
+    require(everything is None or everything.whole.coding.names == coding.names, "references' columns")
 
     model = SelectiveClassifier(
         clone(rules), columns=coding.names, identifier=coding.identifiers, **asdict(policy.target), **settings
     )
     record_columns(model, coding.header, coding.named)
     model.confidence_model_ = fitted
+    model.class_reference_ = everything or fitted.reference
     model.policy_ = policy
     model.notes_ = tuple(map(str, data["notes"]))
     model.confidence({name: [None] for name in coding.header})  # Whatever does not fit together fails here, not later.

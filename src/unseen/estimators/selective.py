@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils.metaestimators import available_if
 
-from unseen.errors import InputError, option, whole_number
+from unseen.errors import InputError
 from unseen.estimators.adapter import Classifier, Model, ModelInput, Rows, check_classifier
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.base import (
@@ -24,10 +24,14 @@ from unseen.estimators.base import (
     seed_of,
     warn_of_mismatches,
 )
+from unseen.estimators.batch import Batch
 from unseen.estimators.bound import Split
-from unseen.estimators.confidence import ConfidenceModel, Evidence
-from unseen.estimators.cross_fitting import CrossFitter, check_not_memorized
-from unseen.estimators.policy import ErrorTarget, Policy
+from unseen.estimators.confidence import ClassReference, ConfidenceModel
+from unseen.estimators.cross_fitting import CrossFitter, Cv, Folding, check_not_memorized
+from unseen.estimators.decisions import Decisions
+from unseen.estimators.fit_arguments import check_chosen, chosen_rows, group_column, row_weights, seen_rows
+from unseen.estimators.policy import Policy
+from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits, Progress
 from unseen.search import Reference
 from unseen.tables import Coding, Table, TableLike, as_table
@@ -45,15 +49,18 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         estimator: Any scikit-learn classifier or pipeline. One that comes fitted is used as it is, so `fit` must
             then be given rows that it has not seen.
         max_error: The most error among the rows answered. Some rows are held out to prove it.
+        max_missed: Of each true class, the greatest share that may be answered wrongly. An abstention is no miss.
+            It is proven in the same way, alone or together with `max_error`. Under either, no unusual row is answered.
         confidence_level: How sure that proof is.
         per_class: Hold `max_error` within each predicted class.
-        guarantee: False holds out no rows, and meets `max_error` by a cross-validated estimate that proves nothing.
-        holdout: The share of rows to hold out. By default it is half of a small table, falling to a fifth.
+        guarantee: False holds out no rows, and meets the limits by a cross-validated estimate that proves nothing.
+        holdout: The share of rows to hold out. By default it is half, falling to a fifth of a large table unless
+            there is a `max_missed`.
         min_similarity: Abstain on rows whose similarity is lower.
         second_opinion: Let a forest's vote join the confidence.
         model_input: "raw" gives the estimator the rows as they came, and "numeric" as numbers, without identifiers.
             "auto" is raw for a fitted model, or a pipeline with an encoder, imputer, column transformer or own step.
-        cv: The folds in which the confidence is cross-fitted.
+        cv: In how many folds the confidence is cross-fitted, or a splitter whose test sets are the folds.
         columns, ignore, identifier, kinds, cuts, bins: As for `Reference`.
         n_jobs: Threads for the searches; by default one per processor.
         random_state: The seed for the splits and the forest, and for the estimator if it has none.
@@ -61,9 +68,10 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
     Attributes:
         classes_: The labels, as given.
         estimator_: The fitted classifier.
-        reference_: The rows that were not held out.
+        reference_: All the rows given to `fit`, held out or not. Witnesses and reasons are true of these.
         policy_: When rows are answered, and what is known of their error. Print it.
-        confidence_model_: The estimator, with all that its confidence is worked out from.
+        confidence_model_: The estimator, with all that its decisions rest on. It has no held-out row.
+        class_reference_: `reference_`, with each row's class.
         notes_: The guesses made about the columns and groups.
 
     >>> from sklearn.tree import DecisionTreeClassifier
@@ -82,6 +90,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         estimator: Classifier,
         *,
         max_error: float | None = None,
+        max_missed: float | None = None,
         confidence_level: float = 0.95,
         per_class: bool = False,
         guarantee: bool = True,
@@ -89,7 +98,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         min_similarity: int = 0,
         second_opinion: bool = True,
         model_input: ModelInput = "auto",
-        cv: int = 5,
+        cv: Cv = 5,
         columns: Names | None = None,
         ignore: Names | None = None,
         identifier: Names | None = "auto",
@@ -101,6 +110,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
     ) -> None:
         self.estimator = estimator
         self.max_error = max_error
+        self.max_missed = max_missed
         self.confidence_level = confidence_level
         self.per_class = per_class
         self.guarantee = guarantee
@@ -128,12 +138,19 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
 
     @property
     def reference_(self) -> Reference:
-        return self.confidence_model_.reference.whole
+        return self.class_reference_.whole
 
     def fit(
-        self, X: TableLike, y: LabelsLike, groups: Iterable[object] | None = None, trained_on: ArrayLike | None = None
+        self,
+        X: TableLike,
+        y: LabelsLike,
+        groups: Iterable[object] | None = None,
+        trained_on: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        held_out: ArrayLike | None = None,
     ) -> Self:
-        """Fits the estimator, the confidence and the thresholds. Warns if `max_error` cannot be met.
+        """Fits the estimator, the confidence and the thresholds. Warns if a class can never be answered.
 
         Args:
             X: The rows, without their labels.
@@ -141,12 +158,14 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             groups: For each row its group, such as its patient. By default, an identifier that repeats gives them.
             trained_on: With an estimator that came fitted, true for each row that it has seen. Those rows and their
                 groups join the reference, but test nothing.
+            sample_weight: Each row's weight in fitting the estimator. The confidence and the bound count rows alike.
+            held_out: True for each row that is to test the bound, such as the latest, in place of a random choice.
+                Nothing is learned from the other rows of their groups.
 
         Returns:
             The classifier itself.
         """
         target = ErrorTarget.among(vars(self))
-        cv = whole_number("cv", self.cv, 2)
         seed = seed_of(self.random_state)
         table = fit_table(self, X)
         columns = ColumnOptions.among(vars(self))
@@ -158,27 +177,39 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         indexed_coding = coding if indexed is table else Coding.of(indexed, columns)
         group_of, group_notes = groups_of(indexed, indexed_coding, groups, careful=True)
         model = Model.of(self.estimator, classes, self.model_input, coding, seed)
-        seen = _seen_rows(trained_on, len(table), model)
+        cv = Folding.of(self.cv, labels, group_of)
+        seen = seen_rows(trained_on, len(table), model)
+        chosen = chosen_rows(held_out, seen, target)
+        weighting = row_weights(sample_weight, len(table), model)
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
         columns = replace(columns, columns=coding.names, identifier=coding.identifiers)
         fit = partial(ConfidenceModel.fit, model=model, columns=columns, second_opinion=self.second_opinion, seed=seed)
-        fitter = CrossFitter(Rows.of(table, X), labels, group_of, fit, target.min_similarity, self._limits)
+        rows = Rows.of(table, X)
+        fitter = CrossFitter(rows, labels, group_of, weighting, fit, target, self.second_opinion, self._limits)
 
         # The bound rests on this order: all is learned from other groups before the tested rows are looked at.
         random = np.random.default_rng(seed)
-        split = Split.draw(group_of, seen, partial(target.held_out, classes=len(classes)), random)
-        fitted = fitter.fit(split.learned)
-        out_of_fold = fitter.cross_fit(split, cv, random)
+        split = Split.draw(group_of, seen, partial(target.held_out, classes=len(classes)), random, chosen)
+        split_notes = [] if chosen is None else check_chosen(split, chosen)
+        fitted, out_of_fold = fitter.learn(split, cv, random)
         if model.came_fitted and trained_on is None:
-            check_not_memorized(out_of_fold, refuse=bool(target.rows_needed(len(classes))))
+            check_not_memorized(out_of_fold, refuse=target.needs_proof)
         prior = fitted.weights
         weights = prior.updated(out_of_fold.signals, out_of_fold.wrong)
-        cross_validated = out_of_fold.cross_validated(prior, cv, random)
-        held_out = fitter.examine(fitted, split.tested) if len(split.tested) else None
+        cross_validated = out_of_fold.cross_validated(prior, cv.count, random)
+        tested = fitter.test(fitted, split.tested) if len(split.tested) else None
+        policy = Policy.settle(target, classes, split, weights, out_of_fold, cross_validated, tested)
 
         self.confidence_model_ = replace(fitted, weights=weights)
-        self.policy_ = Policy.settle(target, classes, split, weights, out_of_fold, cross_validated, held_out)
-        self.notes_ = (*coding.notes, *group_notes)
+        self.class_reference_ = fitted.reference
+        if tested is not None:
+            if target.min_similarity:
+                columns = _with_cuts_of(fitted.reference.whole.coding, coding, columns)
+            everything = Reference(table, groups=group_of, seed=seed, **vars(columns))
+            self.class_reference_ = ClassReference(everything, labels, len(classes))
+        key = group_column(indexed, group_of, indexed_coding.identifiers)
+        self.policy_ = replace(policy, chosen=chosen is not None, weighted=weighting is not None, group_column=key)
+        self.notes_ = (*coding.notes, *group_notes, *split_notes)
         if self.policy_.refused:
             warnings.warn(str(self.policy_), stacklevel=2)
         return self
@@ -217,10 +248,11 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         Returns:
             For each row, the estimated chance that its prediction is right.
         """
-        return self._examine(self._rows(X))[1]
+        rows = self._rows(X)
+        return self.confidence_model_.confidence(self.confidence_model_.examine(rows, self._limits))
 
     def accept(self, X: TableLike) -> NDArray[np.bool_]:
-        """Says which rows are answered under `policy_`.
+        """Says which rows are answered under `policy_`. Gives a `BoundWarning` if the bound does not cover them.
 
         Args:
             X: New rows, with the fitted columns.
@@ -228,10 +260,13 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         Returns:
             True where the row is answered, and false where the classifier abstains.
         """
-        return self._accept(*self._examine(self._rows(X)))
+        decisions = self._decide(self._rows(X))
+        if self.policy_.target.limits_errors:
+            Batch.of(self.policy_, decisions.surprises).warn()
+        return decisions.accept
 
     def assess(self, X: TableLike, *, progress: Progress | None = None) -> Assessment:
-        """Predicts, decides whether to answer, and says why.
+        """Predicts, decides whether to answer, and says why. It warns as `accept` does.
 
         Args:
             X: New rows, with the fitted columns.
@@ -242,16 +277,21 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         """
         table = new_table(self, X)
         self.reference_.coding.check_kinds(table)
-        return self._assess(Rows.of(table, X), progress)
+        assessed = self._assess(Rows.of(table, X), progress)
+        if self.policy_.target.limits_errors:
+            assessed.batch.warn()
+        return assessed
 
     def assess_block(self, block: Table, progress: Progress | None) -> Assessment:
-        """As `assess`, for a block of a longer table whose columns have been checked."""
+        """As `assess`, for a block of a longer table whose columns have been checked. It gives no warning."""
         return self._assess(Rows.of(new_table(self, block), block), progress)
 
     def _assess(self, rows: Rows, progress: Progress | None) -> Assessment:
-        evidence, confidence = self._examine(rows)
-        scores = self.reference_.score_block(rows.table, Limits(n_jobs=self.n_jobs, progress=progress))
-        return Assessment(self.classes_, confidence, self._accept(evidence, confidence), scores, evidence, self.policy_)
+        limits = Limits(n_jobs=self.n_jobs, progress=progress)
+        return Assessment.of(self.classes_, self._decide(rows), self.class_reference_, self.policy_, limits)
+
+    def _decide(self, rows: Rows) -> Decisions:
+        return Decisions.of(self.confidence_model_, self.policy_, rows, self._limits)
 
     @property
     def _limits(self) -> Limits:
@@ -261,15 +301,6 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         table = new_table(self, X)
         warn_of_mismatches(self.reference_.coding, table)
         return Rows.of(table, X)
-
-    def _examine(self, rows: Rows) -> tuple[Evidence, NDArray[np.float64]]:
-        evidence = self.confidence_model_.examine(rows, self._limits)
-        return evidence, self.confidence_model_.confidence(evidence)
-
-    def _accept(self, evidence: Evidence, confidence: NDArray[np.float64]) -> NDArray[np.bool_]:
-        least = self.policy_.target.min_similarity
-        familiar = self.confidence_model_.reference.familiar(evidence.rows.codes, least, self._limits)
-        return familiar & self.policy_.confident(confidence, evidence.predicted)
 
     def _with_known_classes(self, classes: NDArray[Any], labels: Positions) -> tuple[NDArray[Any], Positions]:
         """With the classes added that only a fitted estimator has met."""
@@ -284,11 +315,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         return classes, labels
 
 
-def _seen_rows(trained_on: ArrayLike | None, rows: int, model: Model) -> NDArray[np.bool_]:
-    """True for each row that the estimator has been fitted on already."""
-    if trained_on is None:
-        return np.zeros(rows, bool)
-    seen = np.asarray(trained_on)
-    if not model.came_fitted or seen.shape != (rows,) or seen.dtype != bool:
-        raise InputError(f"{option('trained_on')} takes one boolean for each row, and an estimator that comes fitted.")
-    return seen
+def _with_cuts_of(learned: Coding, whole: Coding, columns: ColumnOptions) -> ColumnOptions:
+    """Numbers are cut as in the learned rows, so that no answered row shows less similarity than an answer takes."""
+    pairs = zip(learned.columns, whole.columns, strict=True)
+    cuts = {each.name: each.cuts for each, other in pairs if each.cuts and each.kind == other.kind == "number"}
+    return replace(columns, cuts={**cuts, **(columns.cuts or {})})

@@ -10,6 +10,6 @@ def page(model: SelectiveClassifier) -> Page:
     rules = model.estimator_
     fewest = ", proved to be the fewest" if rules.minimal_ else ""
     lines = list(map(str, rules.rules_)) if len(rules.rules_) > 1 else [rules.describe()]
-    learned = Section(f"Rules from {counted(len(model.reference_), 'row')}{fewest}", lines)
+    learned = Section(f"Rules from {counted(len(model.confidence_model_.reference.whole), 'row')}{fewest}", lines)
     answering = Section("When they answer", list(model.policy_.sentences()))
     return Page("What did the model learn?", [], [TerminalOnly(learned, answering)])

@@ -8,6 +8,7 @@ from unseen.errors import option
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Block, Conditions, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly
 from unseen.report.certify import PROMISE_CAVEAT, promise_lines
+from unseen.report.reasons import reason_in_words
 from unseen.report.tiers import tier_figure
 from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, identifier, short
 from unseen.rules.certificates import Promise
@@ -15,7 +16,7 @@ from unseen.rules.rule_list import Rule
 from unseen.search import Reference
 from unseen.search.calibration import UNUSUAL
 from unseen.search.witness import WitnessCounts
-from unseen.text import clipped, counted, p_equals, percent, show_confidence
+from unseen.text import clipped, counted, listed, p_equals, percent, show_confidence
 from unseen.workflows.certifying import Certified
 from unseen.workflows.prediction import PredictedRow, Predictions
 
@@ -51,12 +52,16 @@ def page(result: Predictions, reference: Reference, privacy: Privacy = DISCLOSED
 def _finding(result: Predictions, privacy: Privacy) -> Iterator[str]:
     answered, policy = result.answered.total(), result.policy
     opening = f"Answered {answered:,} of {counted(result.rows, 'row')}"
+    if uncovered := result.batch.sentence():
+        yield uncovered
     if policy.answers_every_row:
         yield f"{opening}. This model never abstains, since it was fitted without {option('max_error')}."
     else:
         yield f"{opening}, and abstained on {result.rows - answered:,}."
-        yield from policy.terms()
-    yield from policy.evidence(privacy)
+    # Figures from other rows would be read as true of these.
+    if not uncovered or not policy.answers_some_rows:
+        yield from () if policy.answers_every_row else policy.terms()
+        yield from policy.evidence(privacy)
     if result.inexact:
         yield f"A search was cut short on {counted(result.inexact, 'row')}, whose tiers rest on proven lower bounds."
 
@@ -134,22 +139,20 @@ def _top_rows(result: Predictions, top: int) -> Iterator[Block]:
     for row in rows:
         verdict = (row.label, show_confidence(row.confidence), "yes" if row.answered else "no")
         cells.append((row.row, *(row.identifiers[name] for name in named), *verdict, _objection(row)))
-    headers = ("row", *named, "predicted", "confidence", "answered", "against it")
-    yield Grid(headers, cells, (*named, "predicted", "answered", "against it"))
+    headers = ("row", *named, "predicted", "confidence", "answered", "why")
+    yield Grid(headers, cells, (*named, "predicted", "answered", "why"))
     yield f"{option('output_format', 'csv')} gives every row, with its rule and its whole reason."
 
 
 def _objection(row: PredictedRow) -> str:
-    """The one part of the reason that tells most against the prediction."""
-    if row.witness and row.p_value <= UNUSUAL:
-        return f"No training row had {row.witness} (unusual, {p_equals(row.p_value)})."
-    if witness := row.class_witnesses[row.label]:
-        return f"No case of {row.label} ever had {witness}."
-    return "A case of another class matches it too." if row.margin <= 0 else ""
+    """What speaks against the prediction: the reason without its verdict, which the other cells give."""
+    if row.unusual is not None:
+        return f"Unusual ({p_equals(row.p_value)}): {row.unusual}."
+    return "" if row.answered and row.margin > 0 else row.reason.removeprefix(row.verdict).strip()
 
 
 def _rows(result: Predictions, reference: Reference, wording: Wording) -> Iterator[Block]:
-    sample = len(reference.calibration())
+    sample = result.batch.verdict.sample
 
     def row(each: PredictedRow) -> Row:
         verdict = "answered" if each.answered else "abstained"
@@ -184,12 +187,12 @@ def _certificate(row: PredictedRow) -> str:
 
 
 def _reasons(row: PredictedRow, wording: Wording, sample: int) -> Iterator[str]:
-    if row.witness:
-        rarity = "unusual" if row.p_value <= UNUSUAL else "ordinary"
-        yield f"The row is {rarity} (p-value {wording.p_value(row.p_value, sample)[1]})."
-    else:
-        yield SEEN
     yield row.verdict
+    p_value = wording.p_value(row.p_value, sample)[1]
+    if row.unusual is not None:
+        yield f"What is unusual (p-value {p_value}): {reason_in_words(row.unusual, wording)}."
+    else:
+        yield f"The row is ordinary (p-value {p_value})." if row.witness else SEEN
     rule = f"if {_when(row.rule, wording)}" if row.rule.tests else "if no other rule holds"
     yield f"The rule: {rule}, then {short(row.label)}."
     # A seen row's values are also those of a reference row.
@@ -197,4 +200,4 @@ def _reasons(row: PredictedRow, wording: Wording, sample: int) -> Iterator[str]:
         closest = sorted(row.class_witnesses.items(), key=lambda pair: (pair[0] != row.label, -len(pair[1])))
         for label, witness in closest[:_MOST_CLASSES]:
             if witness:
-                yield f"No case of {short(label)} ever had {wording.witness(witness)}."
+                yield f"No training row labelled {listed([short(label)])} has {wording.witness(witness)}."

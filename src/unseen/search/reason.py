@@ -72,7 +72,7 @@ class Reason:
             return "none of its values can be compared"
         if self.kind in ("value", "range"):
             return f"{self._cell()}; {self._column()}"
-        box = " and ".join(map(_with_value, self.conditions, self.values))
+        box = " and ".join(map(with_value, self.conditions, self.values))
         expected = f", {show_count(self.expected)} expected" if len(self.conditions) > 1 else ""
         sentence = f"{box}: {self._rows(self.count)}{expected}{self._others()}"
         return sentence if self.kind == "pair" else f"the row as a whole; for example, {sentence}"
@@ -129,7 +129,7 @@ class Reason:
         return f"; {subject} most often have {_had(commonest)} ({count:,} of {instead.rows:,})"
 
 
-def _with_value(condition: Condition, value: Value | None) -> str:
+def with_value(condition: Condition, value: Value | None) -> str:
     """An interval is followed by the row's own value in it."""
     return str(condition) if value is None or condition.equals is not None else f"{condition} (it is {show(value)})"
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.base import new_table
+from unseen.estimators.batch import Batch
 from unseen.estimators.policy import Policy
 from unseen.estimators.saving import load_model
 from unseen.estimators.selective import SelectiveClassifier
@@ -19,8 +20,9 @@ from unseen.records import Fields, Tabular
 from unseen.rules.certificates import Certificates, Certifier
 from unseen.rules.promise import Labelled
 from unseen.rules.rule_list import Rule
-from unseen.search import Witness
+from unseen.search import Reason, Witness
 from unseen.search.answers import Items
+from unseen.search.calibration import UNUSUAL
 from unseen.search.summary import Tier, tiers_of
 from unseen.tables import Table
 from unseen.workflows.certifying import Certified, typed_label
@@ -35,7 +37,8 @@ class PredictedRow:
         label: The rules' prediction, answered or not.
         rule: The rule that fired.
         items: The witness in codes.
-        verdict: The first sentence of the reason.
+        verdict: The opening of the reason.
+        unusual: What is unusual about the row; None for an ordinary one.
         certificate, certain_label: Under a promise, the outcome and the label that was proved, if any.
         class_witnesses: By label; empty for a class that has the row.
     """
@@ -55,6 +58,7 @@ class PredictedRow:
     reason: str
     items: Items
     verdict: str
+    unusual: Reason | None
     certificate: str | None
     certain_label: Any
 
@@ -92,6 +96,7 @@ class Predictions:
     """What a saved model says of some rows.
 
     Attributes:
+        batch: Whether the bound covers all these rows together.
         predicted, answered: By label, how many rows.
         fired: By position in `rules`, how many rows each rule decided.
         least_confident: At most `keep` rows: abstentions first, then by rising confidence.
@@ -99,6 +104,7 @@ class Predictions:
 
     rules: tuple[Rule, ...]
     policy: Policy
+    batch: Batch
     rows: int
     inexact: int
     predicted: Counter[Any]
@@ -114,6 +120,7 @@ class Predictions:
         """Takes in the rows that come next."""
         kept = self.least_confident + [replace(each, row=self.rows + each.row) for each in later.least_confident]
         self.least_confident = sorted(kept, key=lambda each: (each.answered, each.confidence))[: self.keep]
+        self.batch += later.batch
         self.rows += later.rows
         self.inexact += later.inexact
         self.notes = tuple(sorted({*self.notes, *later.notes}))
@@ -166,10 +173,10 @@ class Predictor:
 
     def prepare(self, limits: Limits) -> None:
         """Measures the sample behind the p-values, which the model then keeps, and fits the promise."""
-        self.model.reference_.calibration(limits)
+        self.model.confidence_model_.reference.whole.calibration(limits)
         if self.promise is not None:
             reference = self.model.reference_
-            labels = self.model.classes_[self.model.confidence_model_.reference.labels]
+            labels = self.model.classes_[self.model.class_reference_.labels]
             labelled = Labelled.from_codes(reference.coding, reference.codes, labels, self.positive)
             self._certifier = Certifier.fit(labelled, *self.promise, limits)
 
@@ -185,6 +192,7 @@ class Predictor:
         summary = Predictions(
             rules=rules,
             policy=assessed.policy,
+            batch=assessed.batch,
             rows=len(block),
             inexact=int((~assessed.exact).sum()),
             predicted=Counter(assessed.label.tolist()),
@@ -228,6 +236,7 @@ def _rows(assessed: Assessment, fired: dict[int, Rule], certificates: Certificat
             reason=assessed.reason(row),
             items=assessed.scores.answers.witness(row),
             verdict=assessed.verdict(row),
+            unusual=assessed.scores.reason(row) if assessed.scores.p_value[row] <= UNUSUAL else None,
             certificate=None if certificates is None else str(certificates.outcome[row]),
             certain_label=None if certificates is None else certificates.label[row],
         )

@@ -18,10 +18,12 @@ from unseen.estimators.adapter import Classifier
 from unseen.estimators.base import Positions
 from unseen.estimators.dnf_classifier import DNFClassifier
 from unseen.estimators.selective import SelectiveClassifier
+from unseen.estimators.target import ErrorTarget
 from unseen.tables import MISSING, Coding, Table
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelColumn
 from unseen.tables.options import ColumnOptions
+from unseen.workflows.holding_out import latest_rows
 
 ModelName: TypeAlias = Literal["rules", "tree", "forest", "logistic"]
 Setting = TypeVar("Setting")
@@ -123,20 +125,25 @@ class Training:
         rows: Positions | slice = slice(None),
         *,
         trained_on: NDArray[np.bool_] | None = None,
+        held_out: NDArray[np.bool_] | None = None,
     ) -> SelectiveClassifier:
         """Gives a model this table's column options, and fits it on some of the rows."""
         model.set_params(**{name: value for name, value in vars(self.columns).items() if name != "label"})
-        return model.fit(self.table.take(rows), self.label.classes[self.labels[rows]], self.groups[rows], trained_on)
+        labels = self.label.classes[self.labels[rows]]
+        return model.fit(self.table.take(rows), labels, self.groups[rows], trained_on, held_out=held_out)
 
 
 def fit_rules(
     training: Training,
     *,
     max_error: float | None = None,
+    max_missed: float | None = None,
     confidence_level: float = 0.95,
     per_class: bool = False,
     guarantee: bool = True,
     min_similarity: int = 0,
+    held_out: NDArray[np.bool_] | None = None,
+    order: NDArray[np.float64] | None = None,
     consistent: bool = False,
     minimal: bool = False,
     max_length: int | None = None,
@@ -146,10 +153,14 @@ def fit_rules(
     """The model that `unseen fit` saves. The options are those of `SelectiveClassifier` and `DNFClassifier`.
 
     It gives no warning when a bound is not met: its `policy_` says so.
+
+    Args:
+        order: Each row's time, so that the latest are held out in place of a random choice.
     """
     model = SelectiveClassifier(
         training.rules().set_params(consistent=consistent, minimal=minimal, max_length=max_length),
         max_error=max_error,
+        max_missed=max_missed,
         confidence_level=confidence_level,
         per_class=per_class,
         guarantee=guarantee,
@@ -157,8 +168,11 @@ def fit_rules(
         n_jobs=n_jobs,
         random_state=seed,
     )
+    if order is not None:
+        count = ErrorTarget.among(vars(model)).held_out(len(np.unique(training.groups)), len(training.label.classes))
+        held_out = latest_rows(order, training.groups, count) if count else None
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return training.fit(model)
+        return training.fit(model, held_out=held_out)
 
 
 def _in_use(by_column: Mapping[Any, Setting] | None, table: Table, coding: Coding) -> dict[str, Setting] | None:
