@@ -43,6 +43,7 @@ class DriftScan {
     // of the new rows differs from that of the others by `min_size` or more. The splits must outlive the scan.
     DriftScan(const Splits& splits, std::span<const std::uint8_t> cells, std::span<const Span> spans,
               std::span<const int> starts, double min_size);
+    DriftScan(const DriftScan&) = delete;
     ~DriftScan();
 
     int columns() const { return static_cast<int>(starts_.size()) - 1; }

@@ -16,6 +16,9 @@ from .files.read import read_table as read_table
 from .measures.bounds import sauer_bound as sauer_bound
 from .measures.coverage import Coverage as Coverage
 from .measures.coverage import coverage as coverage
+from .measures.drift.comparing import drift as drift
+from .measures.drift.result import Change as Change
+from .measures.drift.result import Drift as Drift
 from .measures.evidence import is_shattered as is_shattered
 from .measures.evidence import verify as verify
 from .measures.extent import extent as extent

@@ -11,7 +11,19 @@ from unseen.cli import exits
 from unseen.errors import on_command_line
 from unseen.files.write import together
 
-COMMANDS = ("demo", "score", "evaluate", "fit", "predict", "certify", "profile", "coverage", "uniques", "shift")
+COMMANDS = (
+    "demo",
+    "score",
+    "drift",
+    "evaluate",
+    "fit",
+    "predict",
+    "certify",
+    "profile",
+    "coverage",
+    "uniques",
+    "shift",
+)
 
 
 class _Commands(click.Group):

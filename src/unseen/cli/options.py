@@ -176,6 +176,9 @@ _COLUMNS = (
     click.option("--identifier", multiple=True, metavar="A,B", help="Leave these out, and carry them to the output."),
     click.option("--no-identifier", is_flag=True, help="Take no column for an identifier."),
     click.option("--kind", "kinds", multiple=True, metavar="COL=KIND", help="category, number or date. Repeatable."),
+)
+
+_CUTS = (
     click.option("--cuts", multiple=True, metavar="COL=X,Y", help="A column's cut points. Repeatable."),
     click.option("--bins", type=click.IntRange(2, 1000), metavar="N", help="Intervals per cut column.  [default: 4]"),
 )
@@ -269,6 +272,7 @@ def _gathered(name: str, options: tuple[Decorator, ...], gather: Callable[[Argum
 
 
 reading_options = _gathered("reading", _READING, _reading)
-column_options = _gathered("coding", _COLUMNS, _coding)
+column_options = _gathered("coding", _COLUMNS + _CUTS, _coding)
+uncut_column_options = _gathered("coding", _COLUMNS, _coding)
 output_options = _gathered("output", _OUTPUT, _output)
 report_options = _gathered("report", _REPORT, _report)

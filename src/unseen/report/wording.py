@@ -44,6 +44,10 @@ MEANINGS = {
     "The higher it is, the less chance explains that none does.",
     "p-value": "How often a reference row, compared with the others, is at least as surprising. A row is called "
     f"unusual at {UNUSUAL} or less, which up to 1 in {1 / UNUSUAL:.0f} rows like the reference's reach by chance.",
+    "Drift": "A difference between the reference and the new rows as a whole. Its p-value is how often the same rows, "
+    "dealt into two tables at random, differ as much.",
+    "Size": "How far apart a change's two shares are, in percentage points.",
+    "Suspect": "The column whose values most lost their fit with the rest of their rows.",
     "Margin": "Similarity to the predicted class, minus that to the best other class.",
     "Confidence": "An estimate of the chance that a prediction is right. It joins the other scores.",
     "AUROC": "The chance that a right prediction scores above a wrong one. Guessing gives 0.5, and perfection 1.",

@@ -49,7 +49,7 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
     learned: dict[str, ColumnCoding] = {}
     notes: dict[str, list[str]] = {}
     candidates: list[Candidate] = []
-    repeating = {name for name in given if _repeats(table, name)}
+    repeating = {name for name in given if repeats(table, name)}
     whole = set()
     for name in used:
         position, is_set = table.position(name), name in kinds or name in cuts
@@ -108,7 +108,8 @@ def cut_note(names: Sequence[str]) -> str:
     return f"Cut into intervals, each of which counts as one value: {listed(names)}."
 
 
-def _repeats(table: Table, name: str) -> bool:
+def repeats(table: Table, name: str) -> bool:
+    """Whether two rows share a value of the column."""
     keys = row_keys(table, name)
     return bool(np.bincount(keys[keys >= 0]).max(initial=0) > 1)
 

@@ -1,0 +1,109 @@
+"""unseen drift."""
+
+from typing import Any
+
+import click
+
+from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.options import (
+    TABLE,
+    budget_option,
+    group_option,
+    jobs_option,
+    label_option,
+    no_group_option,
+    output_options,
+    reading_options,
+    report_options,
+    seed_option,
+    time_limit_option,
+    top_option,
+    uncut_column_options,
+)
+from unseen.cli.report import Report
+from unseen.errors import InputError
+from unseen.files.archive import is_saved
+from unseen.files.output import Output
+from unseen.files.read import read_table
+from unseen.limits import MEASURE_BUDGET
+from unseen.measures.drift.comparing import LEAST_LEVEL, drift
+from unseen.measures.drift.pooling import GivenGroups
+from unseen.report.drift import page
+from unseen.search import Reference
+
+
+@click.command("drift")
+@click.argument("reference_path", type=TABLE, metavar="REFERENCE")
+@click.argument("new_path", type=TABLE, metavar="NEW")
+@label_option()
+@click.option("--with-label", is_flag=True, help="Compare the label too.")
+@click.option("--fail-on-change", is_flag=True, help="Exit with 1 if the rows changed, or if the scan was cut short.")
+@click.option(
+    "--level",
+    type=click.FloatRange(LEAST_LEVEL, 1, max_open=True),
+    default=0.05,
+    show_default=True,
+    metavar="P",
+    help="The greatest chance of any finding when nothing changed.",
+)
+@click.option(
+    "--min-size",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    show_default=True,
+    metavar="SHARE",
+    help="Pass over changes whose two shares are closer than this, such as 0.01.",
+)
+@output_options
+@report_options
+@top_option(10, "N plainest changes of single columns")
+@group_option
+@no_group_option
+@seed_option("The seed for the permutations and any sample.")
+@time_limit_option
+@budget_option(MEASURE_BUDGET, "for the combinations")
+@jobs_option
+@uncut_column_options
+@reading_options
+def command(
+    reference_path: str,
+    new_path: str,
+    fail_on_change: bool,
+    output: Output,
+    report: Report | None,
+    top: int,
+    group: str | None,
+    no_group: bool,
+    coding: dict[str, Any],
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Whether a batch changed, and how.
+
+    Compares NEW with REFERENCE, in single columns and in their combinations, which is where a bad join shows.
+    REFERENCE may be a saved reference or model. Either table may be -, for standard input.
+    """
+    if group is not None and no_group:
+        raise click.UsageError("Pass --group or --no-group, not both.")
+    if new_path != "-" and is_saved(new_path):
+        raise InputError(f"{new_path} is a saved reference or model. It comes first, and the new table second.")
+    output.check((reference_path, new_path))
+    was_saved = reference_path != "-" and is_saved(reference_path)
+    reference = Reference.load(reference_path) if was_saved else read_table(reference_path, **reading)
+    new = read_table(new_path, **reading)
+    rows = range(len(reference) + len(new))
+    groups: GivenGroups = (rows[: len(reference)], rows[len(reference) :]) if no_group else group
+    with progress_bar("Comparing") as progress:
+        result = drift(reference, new, groups=groups, progress=progress, **options, **coding)
+    note(result.notes)
+
+    with output.rows((reference_path, new_path), list(result.fields())) as write:
+        write(result.records())
+    if report is not None:
+        report.write(page(result, report.privacy))
+    if output.wants_view:
+        show(page(result, top=top))
+    else:
+        note([*result.finding(), *result.caveats])
+    if fail_on_change and (failure := result.gate_failure()):
+        fail_gate(f"The gate failed. {failure}")

@@ -1,0 +1,193 @@
+"""From the significant statistics to a short list of changes that does not repeat itself, counted on all the rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.measures.drift.columns import ColumnTest, strength
+from unseen.measures.drift.combinations import BOX_FAMILIES, Scan
+from unseen.measures.drift.pooled import PooledColumn, Run
+from unseen.measures.drift.pooling import Pool
+from unseen.measures.drift.result import STARK, Box, Change
+from unseen.measures.drift.splits import PermutationTest
+
+_MOST_OF_A_COLUMN = 3
+_MOST_BOXES, _MOST_TRIPLES = 5, 2
+_MOST_BESIDE_COLUMNS = 1  # Of the boxes that are neither new nor gone, which mostly echo the columns that moved.
+_MOST_TRIED = 100
+_MOST_IN_A_CLUSTER = 4
+_LEAST_SUSPECT_SCORE = 2.5
+_NEARLY = 0.7
+
+
+class Lister:
+    """Gathers the changes whose size is at least `min_size`, the plainest first."""
+
+    def __init__(self, pool: Pool, min_size: float) -> None:
+        self.changes: list[Change] = []
+        self.moved: set[str] = set()
+        self._pool = pool
+        self._min_size = min_size
+        self._listed = np.zeros(len(pool), bool)
+
+    def add_columns(self, tests: list[ColumnTest], verdict: PermutationTest) -> None:
+        """The columns that changed by themselves, the strongest first."""
+        changed = (test for test in tests if verdict.is_significant("columns", test.greatest[0]))
+        runs = [(weight, test.column, run) for test in changed for weight, run in self._runs_of(test, verdict)]
+        for _, column, run in sorted(runs, key=lambda each: -each[0]):
+            change = self._change([(column, run)])
+            if change.size >= self._min_size:
+                self.changes.append(change)
+                self.moved.add(column.name)
+
+    def add_boxes(self, scan: Scan, verdict: PermutationTest) -> None:
+        """Pairs, then a cluster, then triples. None names a column that moved, or lies mostly in the boxes before."""
+        is_free = np.array([column.name not in self.moved for column, _ in scan.runs] + [True])
+        is_significant = np.zeros(len(scan.leads), bool)
+        for number, family in enumerate(BOX_FAMILIES):
+            is_significant |= (scan.families == number) & verdict.is_significant(family, scan.strengths)
+        leads = scan.leads[is_significant & is_free[scan.leads].all(axis=1)]
+        for lead in leads[leads[:, 2] < 0][:_MOST_TRIED]:
+            self._offer(_box(scan, lead))
+        # Every cluster follows a column that moved.
+        is_clean = not any(each.column.name in self.moved for each in scan.columns)
+        if is_clean and verdict.is_significant("clusters", scan.greatest["clusters"][0]):
+            self._offer(self._describe(scan), is_example=True)
+        for lead in leads[leads[:, 2] >= 0][:_MOST_TRIED]:
+            self._offer(_box(scan, lead))
+
+    def suspect(self, scan: Scan, verdict: PermutationTest) -> tuple[str | None, float]:
+        """The column whose relations broke, and by how much the share of the rows that show it rose.
+
+        If no listed change names it, its strongest box is added as an example.
+        """
+        place = int(scan.load_scores.argmax())
+        column, score = scan.columns[place].column, float(scan.load_scores[place])
+        shown = any(verdict.is_significant(family, scan.greatest[family][0]) for family in BOX_FAMILIES)
+        is_notable = verdict.is_significant("loads", score) or (shown and score >= _LEAST_SUSPECT_SCORE)
+        if not is_notable or any(each.column.name in self.moved for each in scan.columns):
+            return None, 0.0
+        loads, is_new = scan.loads[place], scan.design.is_new
+        new, old = (np.bincount(loads[side], minlength=256)[:0:-1].cumsum() / side.sum() for side in (is_new, ~is_new))
+        size = float((new - old).max())
+        if size < self._min_size:
+            return None, 0.0
+        if not any(each is column for change in self.changes for each, _ in change.box):
+            self._add_example(scan, column)
+        return column.name, size
+
+    def _add_example(self, scan: Scan, column: PooledColumn) -> None:
+        is_own = np.array([each is column for each, _ in scan.runs] + [False])
+        own = np.flatnonzero(is_own[scan.leads].any(axis=1))
+        preference = np.array([2, 0, 3, 1])[scan.families[own]]  # Wide boxes, and pairs before triples.
+        for lead in scan.leads[own[np.argsort(preference, kind="stable")][:_MOST_TRIED]]:
+            change = self._change(_box(scan, lead))
+            if change.new_share > change.reference_share and change.size >= self._min_size:
+                self.changes.append(replace(change, is_example=True))
+                return
+
+    def _runs_of(self, test: ColumnTest, verdict: PermutationTest) -> Iterator[tuple[float, Run]]:
+        """A column's strongest run, and then any that is new or gone and is no echo of those before."""
+        column, firsts, lasts = test.column, test.firsts, test.lasts
+        rows, found = (_sums(counts, firsts, lasts) for counts in (test.rows, test.found))
+        all_rows, all_found = int(test.rows.sum()), int(test.found.sum())
+        new, old = found / all_found, (rows - found) / (all_rows - all_found)
+        is_stark = np.maximum(new, old) >= STARK * np.minimum(new, old)
+        is_large = np.abs(new - old) >= self._min_size
+        is_open = is_large & verdict.is_significant("columns", test.strengths - test.handicap)
+        if not is_open.any() and verdict.is_significant("columns", test.whole):
+            is_open = is_large & (test.strengths >= test.strengths.max() / 2)
+        strengths, is_left = test.strengths, np.ones(len(test.rows), bool)
+        for _ in range(_MOST_OF_A_COLUMN):
+            if not is_open.any():
+                return
+            # Of the runs that are nearly the strongest, the missing cells read best, and then what is new or gone.
+            near = np.flatnonzero(is_open & (strengths >= _NEARLY * strengths[is_open].max())).tolist()
+            runs = {each: Run(int(firsts[each]), int(lasts[each])) for each in near}
+            is_range = np.array([not column.is_one_value(runs[each]) for each in near])
+            keys = (rows[near], is_range, -strengths[near].round(6), ~is_stark[near], firsts[near] != column.missing)
+            best = near[np.lexsort(keys)[0]]
+            run = runs[best]
+            yield float(strengths[best]), run
+
+            is_apart = (lasts <= run.first) | (firsts >= run.last)
+            is_within = (firsts >= run.first) & (lasts <= run.last) & (2 * rows < rows[best]) & ~is_stark[best]
+            is_left[run.first : run.last] = False
+            rows_left, found_left = test.rows * is_left, test.found * is_left
+            inside = (_sums(rows_left, firsts, lasts), _sums(found_left, firsts, lasts))
+            strengths = np.where(is_apart, strength(*inside, rows_left.sum(), found_left.sum()), strengths)
+            strengths[is_within] = strength(rows[is_within], found[is_within], rows[best], found[best])
+            is_other_kind = (firsts == column.missing) | (run.first == column.missing)
+            is_open &= (is_apart | is_within) & (is_stark | is_other_kind)
+            is_open &= verdict.is_significant("columns", strengths - test.handicap)
+
+    def _offer(self, box: Box, *, is_example: bool = False) -> None:
+        boxes = [change for change in self.changes if len(change.box) > 1]
+        triples = sum(len(change.box) > 2 for change in boxes)
+        if not box or len(boxes) >= _MOST_BOXES or (len(box) > 2 and triples >= _MOST_TRIPLES):
+            return
+        if any(_names(change.box) <= _names(box) for change in boxes):
+            return
+        rows = _rows_of(box)
+        if 2 * np.count_nonzero(rows & self._listed) > np.count_nonzero(rows):
+            return
+        change = self._change(box)
+        mild = sum(each.kind not in ("new", "gone") for each in (*boxes, change))
+        if change.size >= self._min_size and not (self.moved and mild > _MOST_BESIDE_COLUMNS):
+            self.changes.append(replace(change, is_example=is_example))
+            self._listed |= rows
+
+    def _describe(self, scan: Scan) -> Box:
+        """A few conditions that most of the cluster meets, each added because it makes the box the strongest."""
+        rows, is_new = scan.design.rows, scan.design.is_new
+        around = [(each.column, run) for each in scan.columns if (run := _run_around(each.column, scan.cluster))]
+        passing = np.array([column.holds(run, rows) for column, run in around]).reshape(len(around), len(rows))
+        box: list[int] = []
+        best = 0.0
+        while around and len(box) < _MOST_IN_A_CLUSTER:
+            inside = np.count_nonzero(passing, axis=1), np.count_nonzero(passing & is_new, axis=1)
+            strengths = strength(*inside, len(rows), int(is_new.sum()))
+            if strengths.max() <= 1.05 * best:
+                break
+            box.append(int(strengths.argmax()))
+            best = float(strengths.max())
+            passing = passing & passing[box[-1]]
+        return [around[place] for place in sorted(box)]
+
+    def _change(self, box: Box) -> Change:
+        pool, rows = self._pool, _rows_of(box)
+        old, new = (int(np.count_nonzero(side)) for side in np.split(rows, [pool.reference_rows]))
+        conditions = tuple(column.condition(run) for column, run in box)
+        return Change(conditions, old, new, pool.reference_rows, pool.new_rows, box=tuple(box))
+
+
+def _box(scan: Scan, lead: Sequence[int]) -> Box:
+    return [scan.runs[place] for place in lead if place >= 0]
+
+
+def _names(box: Box) -> set[str]:
+    return {column.name for column, _ in box}
+
+
+def _rows_of(box: Box) -> NDArray[np.bool_]:
+    return reduce(np.logical_and, (column.holds(run) for column, run in box))
+
+
+def _sums(counts: NDArray[np.integer], firsts: NDArray[np.intp], lasts: NDArray[np.intp]) -> NDArray[np.int64]:
+    below = np.concatenate([[0], counts.cumsum()])
+    return np.asarray(below[lasts] - below[firsts])
+
+
+def _run_around(column: PooledColumn, rows: NDArray[np.intp]) -> Run | None:
+    """A run that holds most of these rows, if there is one."""
+    if not len(rows):
+        return None
+    cells = np.sort(column.cells[rows])
+    low, middle, high = (int(cells[int(share * (len(cells) - 1))]) for share in (0.08, 0.5, 0.92))
+    if high < column.ordered:
+        return None if column.moves_on or high - low + 1 == column.ordered else Run(low, high + 1)
+    is_named = column.ordered <= middle != column.missing - 1
+    return Run(middle, middle + 1) if is_named and np.mean(cells == middle) >= 0.7 else None

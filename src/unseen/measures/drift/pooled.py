@@ -1,0 +1,214 @@
+"""A column of both tables end to end, in levels that rest on the pooled rows and not on which table a row is in.
+
+The levels of a column are its numbers in order, then its named values from the commonest down, then one for all the
+values that are too rare to name, and last the missing cells.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen import _core
+from unseen.tables.cells import plain
+from unseen.tables.column_coding import MISSING, ColumnCoding
+from unseen.tables.conditions import Bound, Condition, comparable
+from unseen.tables.cuts import roundest
+from unseen.tables.dates import TEN_YEARS
+from unseen.tables.numbers import Number
+from unseen.tables.ordered import MOMENTS
+
+NUMBER = -4
+"""The code of a cell that holds a number or a date."""
+
+FEWEST_IN_A_BOX = 4
+
+_QUANTILES = 16
+_MOST_NAMED = 4000
+_FEWEST_NAMED = 3
+
+
+class Run(NamedTuple):
+    """The levels from `first` up to, but without, `last`, less the level `hole`."""
+
+    first: int
+    last: int
+    hole: int = -1
+
+
+class Cells(NamedTuple):
+    """One table's column. A code is MISSING, NUMBER or a named value's position; `numbers` has each NUMBER cell's."""
+
+    codes: NDArray[np.integer]
+    numbers: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class PooledColumn:
+    """One column of the reference's rows, followed by the new ones.
+
+    Attributes:
+        cells: Each row's level.
+        counts: The rows of each level.
+        least, greatest: The ends of the numbers in each ordered level.
+        named: The condition for each named value.
+        edges: If the numbers are a saved reference's fine levels, where each of those ends.
+    """
+
+    coding: ColumnCoding
+    cells: NDArray[np.unsignedinteger]
+    counts: NDArray[np.intp]
+    least: NDArray[Any]
+    greatest: NDArray[Any]
+    named: tuple[Condition, ...]
+    edges: Sequence[Number] | None
+
+    @classmethod
+    def of(
+        cls,
+        coding: ColumnCoding,
+        reference: Cells,
+        new: Cells,
+        named: Sequence[Condition],
+        edges: Sequence[Number] | None = None,
+    ) -> Self:
+        codes = np.concatenate([reference.codes, new.codes])
+        numbers = _joined(reference.numbers, new.numbers)
+        levels, least, greatest = _in_levels(numbers, _far_date(coding, edges))
+        kept: list[int] = []
+        if len(numbers) < len(codes):
+            rows = np.bincount(codes[codes >= 0], minlength=len(named))
+            kept = np.flatnonzero(rows >= _FEWEST_NAMED).tolist()
+            kept = sorted(kept, key=lambda code: (-rows[code], str(named[code].equals)))[:_MOST_NAMED]
+            other = len(least) + len(kept)
+            level_of = np.full(len(named) - NUMBER, other, np.min_scalar_type(other + 1))
+            level_of[kept] = np.arange(len(least), other)
+            level_of[MISSING] = other + 1
+            cells = level_of[codes]
+            cells[codes == NUMBER] = levels
+            levels = cells
+        counts = np.bincount(levels, minlength=len(least) + len(kept) + 2)
+        return cls(coding, levels, counts, least, greatest, tuple(named[code] for code in kept), edges)
+
+    @property
+    def name(self) -> str:
+        return self.coding.name
+
+    @property
+    def ordered(self) -> int:
+        """How many levels hold numbers."""
+        return len(self.least)
+
+    @property
+    def missing(self) -> int:
+        """The level of the missing cells."""
+        return len(self.counts) - 1
+
+    @property
+    def moves_on(self) -> bool:
+        """Whether it holds dates, of which later ones are no news."""
+        return self.coding.latest is not None
+
+    @cached_property
+    def first_far(self) -> int:
+        """The first level of dates that are too late to be time moving on."""
+        far = _far_date(self.coding, self.edges)
+        return self.ordered if far is None else int(np.searchsorted(self.least, far, "right"))
+
+    @cached_property
+    def below(self) -> list[int]:
+        """The rows below each level, and last all the rows."""
+        return [0, *self.counts.cumsum().tolist()]
+
+    def holds(self, run: Run, rows: NDArray[np.intp] | slice = slice(None)) -> NDArray[np.bool_]:
+        cells = self.cells[rows]
+        return np.asarray((cells >= run.first) & (cells < run.last) & (cells != run.hole))
+
+    def is_one_value(self, run: Run) -> bool:
+        if run.last != run.first + 1:
+            return False
+        return run.first >= self.ordered or (self.edges is None and self.least[run.first] == self.greatest[run.first])
+
+    def condition(self, run: Run) -> Condition:
+        """A run in the user's own names and values."""
+        coding = self.coding
+        if run.first == self.missing:
+            return coding.condition(MISSING)
+        if run.hole >= 0:
+            value = self.named[run.hole - self.ordered]
+            return replace(value, equals=None, differs=value.equals)
+        if run.first >= self.ordered:
+            return self.named[run.first - self.ordered]
+        anything = Condition(self.name, reading=coding.reading, locale=coding.locale)
+        if self.is_one_value(run):
+            return replace(anything, equals=coding.value_of(self.least[run.first]))
+        above = self.top_of(run.first - 1) if run.first else None
+        return replace(anything, above=above, at_most=self.top_of(run.last - 1) if run.last < self.ordered else None)
+
+    def top_of(self, level: int) -> Bound:
+        """A short number that parts a level from the next."""
+        top, beyond = plain(self.greatest[level]), plain(self.least[level + 1])
+        if self.edges is not None:
+            top = self.edges[int(top)]
+        elif math.inf not in (abs(top), abs(beyond)):
+            top = roundest(top, beyond, top, dates=self.coding.reading in MOMENTS)
+        bound: Bound = self.coding.value_of(top)
+        return bound
+
+
+def _joined(reference: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+    """Both tables' numbers, in a type that rounds none."""
+    parts = [part for part in (reference, new) if len(part)] or [np.empty(0)]
+    is_long = (part.dtype.kind != "f" and max(-int(part.min()), int(part.max())) > 2**53 for part in parts)
+    if any(part.dtype == object for part in parts) or (len({part.dtype for part in parts}) > 1 and any(is_long)):
+        return np.concatenate([np.array(part.tolist(), object) for part in parts])
+    return np.concatenate(parts)
+
+
+def _far_date(coding: ColumnCoding, edges: Sequence[Number] | None) -> Number | None:
+    """As in a witness, a date beyond this is no longer time moving on. Fine levels do not reach so far."""
+    if coding.latest is None or edges is not None:
+        return None
+    far: Number = comparable(coding.latest) + TEN_YEARS
+    return far
+
+
+def _in_levels(numbers: NDArray[Any], extra: Number | None) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Each number's level, and the least and the greatest number of each level. A level also ends at `extra`."""
+    if not len(numbers):
+        return np.empty(0, np.uint8), numbers, numbers
+    ascending = np.sort(numbers)
+    starts = _level_starts(ascending)
+    if extra is not None and ascending[0] <= extra < ascending[-1]:
+        starts = np.union1d(starts, np.searchsorted(ascending, [extra], "right"))
+    cuts = ascending[starts[1:-1] - 1]
+    if numbers.dtype.kind == "f" or (numbers.dtype != object and -(2**53) < ascending[0] <= ascending[-1] < 2**53):
+        levels: NDArray[Any] = _core.levels_of(numbers.astype(np.float64, copy=False), cuts.astype(np.float64))
+    else:
+        levels = np.searchsorted(cuts, numbers).astype(np.uint8)
+    return levels, ascending[starts[:-1]], ascending[starts[1:] - 1]
+
+
+def _level_starts(ascending: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each level begins among sorted numbers, and last their count.
+
+    Beyond the quantiles, each tail is halved down to a few rows, and the values that repeat most get levels of their
+    own. So a rare but stark change, such as a code for "unknown", has a level however long the table is.
+    """
+    rows = len(ascending)
+    values = np.concatenate([[0], np.flatnonzero(ascending[1:] != ascending[:-1]) + 1, [rows]])
+    if len(values) - 1 <= min(max(rows // 200, 2 * _QUANTILES), 240):
+        return values
+    tails = rows // _QUANTILES >> np.arange(1, 30)
+    tails = tails[tails >= FEWEST_IN_A_BOX]
+    ranks = np.concatenate([tails, np.arange(1, _QUANTILES) * rows // _QUANTILES, rows - tails])
+    after = np.searchsorted(values, ranks)
+    nearest = after - (ranks - values[after - 1] < values[after] - ranks)
+    sizes = np.diff(values)
+    repeated = np.flatnonzero(sizes >= FEWEST_IN_A_BOX)
+    commonest = repeated[np.argsort(-sizes[repeated], kind="stable")[: min(max(rows // 1000, 6), 80)]]
+    return values.take(np.unique(np.concatenate([[0, len(sizes)], nearest, commonest, commonest + 1])))

@@ -1,0 +1,218 @@
+"""Pooling a reference with new rows: their columns, read as `score` reads them, and their groups."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError, option
+from unseen.measures.drift.pooled import NUMBER, Cells, PooledColumn
+from unseen.search.contents import Contents
+from unseen.tables import MISSING, UNSEEN, Coding, ColumnCoding, ColumnOptions, Condition, Table, as_table
+from unseen.tables.cells import exact_key
+from unseen.tables.column import Column
+from unseen.tables.conditions import comparable
+from unseen.tables.groups import Groups, groups_of
+from unseen.tables.learning import repeats
+from unseen.tables.options import Name
+from unseen.tables.parsing import Values, read
+from unseen.text import listed
+
+FEWEST_ROWS = 10
+"""Each table needs this many rows."""
+
+GivenGroups = Name | tuple[Iterable[object], Iterable[object]] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The reference's rows, followed by the new ones.
+
+    Attributes:
+        groups: Each row's group as a number from 0, or None if each row is alone.
+    """
+
+    coding: Coding
+    columns: list[PooledColumn]
+    reference_rows: int
+    new_rows: int
+    groups: Groups | None
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return self.reference_rows + self.new_rows
+
+
+def pool_tables(reference: Table, new: Table, options: ColumnOptions, groups: GivenGroups) -> Pool:
+    """Pools two tables. The reference settles which columns are compared, and how their cells are read."""
+    _check_rows(reference.source, len(reference))
+    _check_rows(new.source, len(new))
+    if isinstance(groups, Name):
+        groups = reference.find(groups)
+        coding = replace(Coding.of(reference, options.ignoring([groups])), groups=(groups,))
+    else:
+        coding = Coding.of(reference, options)
+    notes = [*reference.notes, *coding.notes, *_check_columns(coding, new)]
+    columns = []
+    for each, old_place, new_place in zip(
+        coding.columns, coding.positions(reference), coding.positions(new), strict=True
+    ):
+        named = _Named(each)
+        columns.append(PooledColumn.of(each, named.cells(reference, old_place), named.cells(new, new_place), named.all))
+    if groups is None or isinstance(groups, Name):
+        shared = [name for name in coding.identifiers if groups is None and _repeats_in(new, name)]
+        keys = {name: reference.text(name) for name in dict.fromkeys([*coding.groups, *shared])}
+        numbers, group_notes = _by_keys(keys, coding, new, is_guess=groups is None)
+    else:
+        numbers, group_notes = _as_given(groups, coding, reference, new), []
+    return Pool(coding, columns, len(reference), len(new), _if_any(numbers), notes + group_notes)
+
+
+def pool_contents(contents: Contents, new: Table) -> Pool:
+    """Pools a `Reference` with new rows. It keeps no raw numbers, so its fine levels serve for them."""
+    coding = contents.coding
+    _check_rows("The reference", len(contents))
+    _check_rows(new.source, len(new))
+    notes = _check_columns(coding, new)
+    columns = [_pool_coded(contents, column, new, place) for column, place in enumerate(coding.positions(new))]
+    if contents.keys is not None and not contents.keys.given:
+        numbers, group_notes = _by_keys(contents.keys.cells, coding, new, is_guess=False)
+    else:
+        numbers, group_notes = _beside_numbered(contents, new)
+    return Pool(coding, columns, len(contents), len(new), _if_any(numbers), notes + group_notes)
+
+
+def _check_rows(source: str, rows: int) -> None:
+    if rows < FEWEST_ROWS:
+        raise InputError(
+            f"{source} has too few rows to test for drift: {rows}, where at least {FEWEST_ROWS} are needed. "
+            "To judge single rows, score them."
+        )
+
+
+def _check_columns(coding: Coding, new: Table) -> list[str]:
+    """Raises for a column that is absent or of another kind, and gives the notes on the others."""
+    coding.check_kinds(new)
+    notes = [*new.notes, *_later_notes(coding)]
+    if new.named and coding.named and new.names != coding.header:
+        known = {new.locate(name) for name in coding.header}
+        if extra := [name for position, name in enumerate(new.names) if position not in known]:
+            notes.append(f"Only {new.source} has these columns, so they are not compared: {listed(extra)}.")
+    return notes + coding.mismatches(new)
+
+
+def _later_notes(coding: Coding) -> Iterator[str]:
+    for column in coding.columns:
+        if column.latest is not None:
+            yield (
+                f"In column {column.name!r} later dates count as no change, since time moves on. "
+                f"To compare it strictly, pass {option('kinds', {column.name: 'date'})}."
+            )
+
+
+class _Named:
+    """Reads one column of each table, and gathers the values that are no numbers: categories, and stray cells."""
+
+    def __init__(self, coding: ColumnCoding) -> None:
+        self._coding = coding
+        self.is_category = coding.kind == "category" or coding.reading == "boolean"
+        self.all = [coding.condition(code) for code in range(coding.levels if self.is_category else 0)]
+        self._codes: dict[object, int] = {}
+
+    def cells(self, table: Table, position: int) -> Cells:
+        column = table.column(position)
+        with table.locating(position):
+            values = self._coding.read(column)
+        if self.is_category:
+            codes = self._coding.cell_codes(values)
+        else:
+            codes = np.full(len(values.data), NUMBER, np.int32)
+            codes[values.stray] = UNSEEN
+            codes[values.missing] = MISSING
+        if len(unseen := np.flatnonzero(codes == UNSEEN)):
+            codes[unseen] = self._name(column, values, unseen)
+        codes = column.spread(codes, MISSING)
+        return Cells(codes, np.empty(0) if self.is_category else column.spread(values.data, 0)[codes == NUMBER])
+
+    def _name(self, column: Column, values: Values, cells: NDArray[np.intp]) -> list[int]:
+        coding = self._coding
+        texts = read(column, "text").data if values.stray.any() else values.data
+        codes = []
+        for cell in cells.tolist():
+            is_text = coding.reading == "text" or values.stray[cell]
+            key = exact_key(texts[cell]) if is_text else values.data[cell]
+            if key not in self._codes:
+                self._codes[key] = len(self.all)
+                value = texts[cell] if is_text else coding.value_of(key)
+                reading = "text" if is_text else coding.reading
+                self.all.append(Condition(coding.name, equals=value, reading=reading, locale=coding.locale))
+            codes.append(self._codes[key])
+        return codes
+
+
+def _pool_coded(contents: Contents, column: int, new: Table, position: int) -> PooledColumn:
+    coding = contents.coding.columns[column]
+    named = _Named(coding)
+    theirs = named.cells(new, position)
+    if named.is_category:
+        return PooledColumn.of(coding, Cells(contents.codes(column), np.empty(0)), theirs, named.all)
+    fine = contents.fine.get(column)
+    codes = contents.codes(column) if fine is None else contents.levels(column)
+    numbers = codes[codes >= 0]
+    if fine is None:
+        values = [comparable(value) for value in coding.values]
+        is_long = any(abs(value) > 2**53 for value in values)
+        numbers = np.array(values, object if is_long else None)[numbers]
+    else:
+        exact = theirs.numbers.dtype.kind == "f" and max(map(abs, fine.cuts), default=0) < 2**53
+        cuts = np.array(fine.cuts, np.float64 if exact else object)
+        theirs = theirs._replace(numbers=np.searchsorted(cuts, theirs.numbers))
+    ours = Cells(np.where(codes >= 0, NUMBER, MISSING), numbers)
+    return PooledColumn.of(coding, ours, theirs, named.all, None if fine is None else fine.cuts)
+
+
+def _repeats_in(table: Table, name: str) -> bool:
+    return table.locate(name) is not None and repeats(table, name)
+
+
+def _by_keys(
+    keys: dict[str, NDArray[np.object_]], coding: Coding, new: Table, *, is_guess: bool
+) -> tuple[Groups | None, list[str]]:
+    """The groups, from the reference's cells in the columns that name them. A new row without a key is alone."""
+    if not keys:
+        return None, []
+    absent = [name for name in keys if new.locate(name) is None]
+    pooled = {
+        name: np.append(cells, np.full(len(new), "") if name in absent else new.text(name))
+        for name, cells in keys.items()
+    }
+    numbers, notes = groups_of(as_table(pooled), replace(coding, groups=tuple(keys)), None)
+    notes = notes if is_guess else []
+    if absent:
+        notes.append(f"{new.source} lacks {listed(absent)}, so each of its rows counts as a group of its own.")
+    return numbers, notes
+
+
+def _as_given(groups: Iterable[Iterable[object]], coding: Coding, reference: Table, new: Table) -> Groups:
+    parts = [list(part) if isinstance(part, Iterable) else [] for part in groups]
+    if list(map(len, parts)) != [len(reference), len(new)]:
+        raise InputError(
+            f"{option('groups')} must be a column's name, or a pair of arrays: "
+            f"one for the {len(reference):,} reference rows, and one for the {len(new):,} new rows."
+        )
+    both = as_table({"row": np.arange(len(reference) + len(new))})
+    return groups_of(both, coding, parts[0] + parts[1])[0]
+
+
+def _beside_numbered(contents: Contents, new: Table) -> tuple[Groups, list[str]]:
+    """The groups, where the reference has only numbers for its own, so that no new row can be told to be in one."""
+    names = tuple(name for name in contents.coding.groups if new.locate(name) is not None)
+    ours = contents.groups(np.arange(len(contents)))
+    theirs = groups_of(new, replace(contents.coding, groups=names), None)[0]
+    note = "The reference does not keep the names of its groups, so the new rows count as being of other groups."
+    return np.append(ours, theirs + ours.max() + 1), [] if contents.index.groups is None else [note]
+
+
+def _if_any(groups: Groups | None) -> Groups | None:
+    return None if groups is None or groups.max() + 1 == len(groups) else groups

@@ -1,0 +1,114 @@
+"""The conditions and reference counts of a drift, told so that none points to a reference row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.measures.drift.pooled import PooledColumn, Run
+from unseen.measures.drift.result import Change, Drift
+from unseen.privacy import FEWEST, Count, Privacy
+from unseen.report.wording import short
+from unseen.tables.cells import show
+
+
+class DriftWording:
+    """Words the changes of one result."""
+
+    def __init__(self, result: Drift, privacy: Privacy) -> None:
+        self.result = result
+        self.privacy = privacy
+
+    def tallies(self, column: PooledColumn) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The reference's rows at each level, and the new ones."""
+        new = np.bincount(column.cells[self.result.reference_rows :], minlength=len(column.counts))
+        return column.counts - new, new
+
+    def runs(self, column: PooledColumn) -> list[Run]:
+        """The listed changes of a column by itself."""
+        alone = (change.box[0] for change in self.result.changes if len(change.box) == 1)
+        return [run for each, run in alone if each is column]
+
+    def condition(self, column: PooledColumn, run: Run) -> str:
+        name = short(column.name)
+        if run.first == column.missing:
+            return f"{name} is missing"
+        if run.hole >= 0 or column.is_one_value(run):
+            return f"{name} {'≠' if run.hole >= 0 else '='} {self._value(column, max(run.first, run.hole))}"
+        above, at_most = self._bounds(column, run)
+        if above is None:
+            return f"{name} has a value" if at_most is None else f"{name} ≤ {at_most}"
+        return f"{name} > {above}" if at_most is None else f"{above} < {name} ≤ {at_most}"
+
+    def label(self, column: PooledColumn, run: Run) -> str:
+        """A run without its column's name, for an axis."""
+        if run.first == column.missing:
+            return "missing"
+        if run.first >= column.ordered and (run.last > run.first + 1 or run.last == column.missing):
+            return "other"
+        if column.is_one_value(run):
+            return self._value(column, run.first)
+        above, at_most = self._bounds(column, run)
+        if above is None:
+            return "any value" if at_most is None else f"≤ {at_most}"
+        return f"> {above}" if at_most is None else f"{above} to {at_most}"
+
+    def count(self, change: Change) -> Count:
+        """A change's reference rows. The changes of one column are told together, or they could be subtracted."""
+        column, run = change.box[0]
+        if len(change.box) > 1:
+            return self.privacy.part(change.reference_count, change.reference_rows)
+        parts = self.parts_of(column)
+        told = self.privacy.parts(np.bincount(parts, self.tallies(column)[0]).astype(int).tolist())
+        inside = [told[part] for part in np.unique(parts[run.first : run.last])]
+        return Count(sum(count.low for count in inside), sum(count.high for count in inside))
+
+    def parts_of(self, column: PooledColumn) -> NDArray[np.intp]:
+        """A number for each level, which those share that lie in the same listed changes."""
+        parts = np.zeros(len(column.counts), np.intp)
+        for bit, run in enumerate(self.runs(column)):
+            parts[run.first : run.last] += 1 << bit
+        return parts
+
+    def cells(self, counts: Sequence[int], parts: Sequence[int]) -> list[Count]:
+        """The reference counts of a picture, each of which lies in a part whose total the reader is told."""
+        totals = self.privacy.parts(np.bincount(parts, counts).astype(int).tolist())
+        told = [self.privacy.count(count) for count in counts]
+        for part, total in enumerate(totals):
+            places = [place for place, each in enumerate(parts) if each == part and counts[place]]
+            if total.exact:
+                inside = self.privacy.parts([counts[place] for place in places])
+            else:
+                inside = [total] if len(places) == 1 else [_rough(counts[place]) for place in places]
+            for place, count in zip(places, inside, strict=True):
+                told[place] = count
+        return told
+
+    def _value(self, column: PooledColumn, level: int) -> str:
+        """A value that a new row has is that row's to tell."""
+        old, new = self.tallies(column)
+        if self.privacy.hides(int(old[level])) and not new[level]:
+            return "(a rare value)"
+        value = column.condition(Run(level, level + 1)).equals
+        assert value is not None
+        return short(show(value))
+
+    def _bounds(self, column: PooledColumn, run: Run) -> tuple[str | None, str | None]:
+        return self._cut(column, run.first), self._cut(column, run.last)
+
+    def _cut(self, column: PooledColumn, level: int) -> str | None:
+        """The bound below a level. Near an end of the reference's range it would tell one row's measurement."""
+        if not 0 < level < column.ordered:
+            return None
+        old = self.tallies(column)[0][: column.ordered]
+        bound = column.top_of(level - 1)
+        for end, rows, edge in (("low", old[:level], level), ("high", old[level:], level - 1)):
+            is_shared = column.is_one_value(Run(edge, edge + 1)) and old[edge] >= FEWEST and not rows.any()
+            if not self.privacy.disclose and rows.sum() < FEWEST and not is_shared:
+                return f"(the {end} end)"
+        return show(bound)
+
+
+def _rough(count: int) -> Count:
+    low = count // FEWEST * FEWEST
+    return Count(max(low, 1), low + FEWEST - 1)
