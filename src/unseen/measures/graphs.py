@@ -31,7 +31,7 @@ def neighbourhoods(edges: TableLike, *, closed: bool = True, vertices: Iterable[
     >>> path["b"].tolist()
     [1, 1, 1, 0, 0]
     >>> unseen.vc_dimension(path).evidence.names
-    ('b', 'c')
+    ('a', 'c')
     """
     from scipy.sparse import coo_array
 
