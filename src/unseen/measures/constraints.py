@@ -185,7 +185,16 @@ class Constraints:
             for column, codes in enumerate(self.negative)
             if codes
         ]
-        return (any_of([leaf, all_of(positive[:place])]) for place, leaf in enumerate(positive))
+        return _all_but_one(positive)
+
+
+def _all_but_one(parts: Sequence[Rule]) -> Iterator[Rule]:
+    """Rules under which at most one part fails: any two parts lie in opposite halves at some point."""
+    if len(parts) > 1:
+        halves = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+        yield any_of(map(all_of, halves))
+        for half in halves:
+            yield from _all_but_one(half)
 
 
 def _unlimited() -> Budget:
