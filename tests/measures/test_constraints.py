@@ -180,3 +180,14 @@ def test_typed_conditions_are_read_or_refused_whatever_they_are():
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+def test_wide_ranges_are_decided_within_a_small_budget(tmp_path):
+    path = tmp_path / "model.acts"
+    ranges = "a (int): 1..60; 0\nb (int): 1..60\nc (int): 0..5; -9\n"
+    path.write_text(f"[Parameter]\n{ranges}[Constraint]\na + c < b\nc > 1 || a % 7 != 0")
+    space = product([-1, *range(1, 61)], range(1, 61), [-1, *range(6)])
+    meant = ((row, max(row[0], 0), -9 if row[2] == -1 else row[2]) for row in space if row.count(-1) < 2)
+    valid = [row for row, a, c in meant if a + c < row[1] and (c > 1 or a % 7)]
+    result = unseen.coverage(None, model=path, budget=10**9)
+    assert (result.possible, result.exact) == (len(covered(valid, [(0, 1), (0, 2), (1, 2)], [0, 2])), True)

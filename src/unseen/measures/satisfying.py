@@ -6,8 +6,10 @@ combination that is to blame, which settles all others with that part.
 """
 
 import random
+import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -21,6 +23,8 @@ MAX_CLASS_COMBINATIONS = 1 << 26
 
 _ROWS_KEPT = 4096
 _CONFLICTS_AT_ONCE = 1000  # Between such stretches the clock is read, and Ctrl-C arrives.
+_LEAST_SWEPT = 16
+_STEPS_PER_LEAF = 50_000
 _STEPS_PER_SET = 150_000
 _STEPS_PER_CALL = 100_000
 _STEPS_PER_VARIABLE = 500
@@ -47,8 +51,10 @@ class Group:
         self.columns = columns
         self._place = {column: place for place, column in enumerate(columns)}
         named = {column: {negative[column]} for column in columns}
+        self._rules, self._leaves = rules, 0
         for rule in rules:
             for leaf in leaves(rule):
+                self._leaves += 1
                 named[leaf.column].add(leaf.codes)
         self.classes = {column: _classes(levels[column], named[column]) for column in columns}
         self.sizes = {column: np.bincount(classes) for column, classes in self.classes.items()}
@@ -57,6 +63,7 @@ class Group:
         self._starts: list[int] = np.cumsum([1, *self._counts]).tolist()
         self._variables: int = self._starts[-1] - 1
         self._solver = Glucose4()
+        self._lock = threading.RLock()  # The solver runs without the GIL, and is not made for two callers.
         self._encode(rules)
         self._random = random.Random(0)
         self._rows = np.zeros((_ROWS_KEPT, len(columns)), np.int32, order="F")
@@ -66,6 +73,10 @@ class Group:
 
     def allowed(self, columns: tuple[int, ...], budget: Budget) -> NDArray[np.bool_]:
         """For each combination of classes in these ascending columns, whether a valid row can cover it."""
+        with self._lock:
+            return self._allowed(columns, budget)
+
+    def _allowed(self, columns: tuple[int, ...], budget: Budget) -> NDArray[np.bool_]:
         shape = [len(self.sizes[column]) for column in columns]
         if np.prod(shape, dtype=float) > MAX_CLASS_COMBINATIONS:
             raise InputError(
@@ -82,22 +93,65 @@ class Group:
             for part in combinations(columns, size):
                 for classes in self._refused.get(part, ()):
                     is_open[_holding(columns, dict(zip(part, classes, strict=True)))] = False
-        for cell in map(tuple, np.argwhere(is_open).tolist()):
+        # Where many combinations are open, it is cheaper to test the rules on all of them at once.
+        sweep_steps = self._leaves * (_STEPS_PER_LEAF + allowed.size // 4)
+        worth = sweep_steps // self._call_steps + _LEAST_SWEPT
+        if sweeping := np.count_nonzero(is_open) > 4 * worth:
+            is_open &= self._swept(columns, None, budget)
+        for cell in map(tuple, np.argwhere(is_open)):
             if not is_open[cell]:
                 continue
-            chosen = dict(zip(columns, cell, strict=True))
-            if self.solve(chosen, budget, positive=not self.has_negative(chosen)) is not None:
+            chosen = dict(zip(columns, map(int, cell), strict=True))
+            is_positive = not self.has_negative(chosen)
+            if (row := self.solve(chosen, budget, positive=is_positive)) is not None:
                 allowed[cell] = True
+                if sweeping and is_positive:
+                    settled = is_open & self._swept(columns, row, budget)
+                    allowed |= settled
+                    is_open &= ~settled
+                    sweeping = np.count_nonzero(settled) > worth
             elif blamed := self._blamed(chosen):
                 self._refused[tuple(blamed)].append(tuple(blamed.values()))
                 is_open[_holding(columns, blamed)] = False
         return allowed
+
+    def _swept(self, columns: tuple[int, ...], row: Mapping[int, int] | None, budget: Budget) -> NDArray[np.bool_]:
+        """Which combinations pass the rules, with the other columns as in the row.
+
+        With no row, every leaf on another column passes, so a combination that fails even then is impossible.
+        """
+
+        def passing(rule: Rule) -> NDArray[np.bool_]:
+            if not isinstance(rule, In):
+                join = np.logical_and if isinstance(rule, AllOf) else np.logical_or
+                return reduce(join, map(passing, rule.parts), np.array(isinstance(rule, AllOf)))
+            if budget.exhausted:
+                raise UndecidedError
+            if rule.column not in columns and row is None:
+                return np.array(True)
+            passes = np.zeros(len(self.sizes[rule.column]), bool)
+            passes[self._classes_of(rule)] = True
+            if row is not None and rule.column not in columns:
+                return np.array(passes[row[rule.column]])
+            return passes.reshape([-1 if column == rule.column else 1 for column in columns])
+
+        swept = passing(AllOf(tuple(self._rules)))
+        budget.spend(self._leaves * (_STEPS_PER_LEAF + swept.size // 4))
+        return swept
+
+    @property
+    def _call_steps(self) -> int:
+        return _STEPS_PER_CALL + _STEPS_PER_VARIABLE * self._variables
 
     def has_negative(self, chosen: Mapping[int, int]) -> bool:
         return any(chosen[column] in self._negative[column] for column in chosen)
 
     def solve(self, chosen: Mapping[int, int], budget: Budget, *, positive: bool) -> dict[int, int] | None:
         """The classes of a valid row that has the chosen ones and, if `positive`, no negative value."""
+        with self._lock:
+            return self._solve(chosen, budget, positive=positive)
+
+    def _solve(self, chosen: Mapping[int, int], budget: Budget, *, positive: bool) -> dict[int, int] | None:
         assumed = [self._variable(column, chosen[column]) for column in chosen]
         if positive:
             assumed.append(self._all_positive)
@@ -122,7 +176,7 @@ class Group:
             # When it expects an interrupt, the solver leaves Python's handling of signals alone.
             answer: bool | None = self._solver.solve_limited(assumed, expect_interrupt=True)
             conflicts = self._solver.accum_stats()["conflicts"] - before
-            budget.spend(_STEPS_PER_CALL + _STEPS_PER_VARIABLE * self._variables + _STEPS_PER_CONFLICT * conflicts)
+            budget.spend(self._call_steps + _STEPS_PER_CONFLICT * conflicts)
             if answer is not None:
                 return answer
         raise UndecidedError

@@ -7,6 +7,7 @@ Threads and a cluster go through the same ranges, so that a work budget stops th
 import math
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -320,5 +321,7 @@ def _on_cluster(client: "Client", scan: Scan, strength: int, budget: Budget) -> 
 
 
 def _scan_range(strength: int, scan: Scan, ranks: range, limits: Limits) -> tuple[CoverageTotals, int]:
-    budget = Budget(limits)
+    # What the solver learned from a worker's earlier ranges would make the steps depend on who took which.
+    scan, budget = copy(scan), Budget(limits)
+    scan.impossible = scan.impossible.fresh()
     return scan.totals(strength, ranks, budget), limits.steps - budget.left
