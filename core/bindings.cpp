@@ -17,6 +17,7 @@
 #include "coverage.hpp"
 #include "drift.hpp"
 #include "lattice.hpp"
+#include "covering.hpp"
 #include "levels.hpp"
 #include "nearest.hpp"
 #include "neighbours.hpp"
@@ -422,6 +423,58 @@ RowSets row_sets(Array<std::uint64_t, 2> bits, std::size_t rows) {
     return sets;
 }
 
+// A Covering that keeps its arrays alive.
+struct Problem {
+    std::vector<int> levels;
+    Array<int> rules;
+    Array<int, 2> columns, codes;
+
+    bool has(int column, int code) const {
+        return column >= 0 && column < std::ssize(levels) && code >= 0 && code < levels[column];
+    }
+
+    Covering checked() const {
+        require(codes.shape(1) && codes.shape(1) == columns.shape(1) && codes.size() == columns.size(),
+                "a gap must have a code for each column");
+        for (std::size_t i = 0; i < codes.size(); ++i) require(has(columns.data()[i], codes.data()[i]), "no such code");
+        return {levels, {rules.data(), rules.size()}, {columns.data(), codes.data(), codes.shape(0), codes.shape(1)}};
+    }
+
+    std::vector<int> cells(Array<int, 2> rows) const {
+        require(rows.shape(1) == levels.size(), "the rows must have a cell for each column");
+        for (std::size_t i = 0; i < rows.size(); ++i) require(has(i % levels.size(), rows.data()[i]), "no such code");
+        return {rows.data(), rows.data() + rows.size()};
+    }
+};
+
+void bind_covering(nb::module_& module) {
+    nb::class_<Problem>(module, "Covering")
+        .def(nb::init<std::vector<int>, Array<int>, Array<int, 2>, Array<int, 2>>(), "levels"_a, "rules"_a.noconvert(),
+             "columns"_a.noconvert(), "codes"_a.noconvert())
+        .def(
+            "fill",
+            [](const Problem& problem, Array<int, 2> rows, Array<int, 2> valid, Run& run) {
+                require(valid.shape(0) == 1, "valid must be one row");
+                const auto start = problem.cells(rows), any = problem.cells(valid);
+                Suite suite = without_gil([&] { return fill_gaps(problem.checked(), start, any, run); });
+                return nb::make_tuple(to_numpy(std::move(suite.cells)), suite.open);
+            },
+            "rows"_a.noconvert(), "valid"_a.noconvert(), "run"_a)
+        .def(
+            "shrink",
+            [](const Problem& problem, Array<int, 2> rows, std::size_t fewest, const std::vector<int>& weights,
+               std::int64_t budget, Run& run) {
+                std::size_t values = 0;
+                for (const int count : problem.levels) values += count;
+                require(weights.empty() || weights.size() == values, "there must be a weight for each value");
+                const auto start = problem.cells(rows);
+                Suite suite =
+                    without_gil([&] { return shrink_suite(problem.checked(), start, fewest, weights, budget, run); });
+                return nb::make_tuple(to_numpy(std::move(suite.cells)), suite.work);
+            },
+            "rows"_a.noconvert(), "fewest"_a, "weights"_a, "budget"_a, "run"_a);
+}
+
 void bind_measures(nb::module_& module) {
     using Bits = Array<std::uint64_t, 2>;
     using Ints = const std::vector<int>&;
@@ -565,6 +618,7 @@ NB_MODULE(_core, module) {
     nb::set_leak_warnings(false);  // A daemon thread rightly holds its index until the process ends.
     bind_run(module);
     bind_search(module);
+    bind_covering(module);
     bind_text(module);
     bind_boxes(module);
     bind_neighbours(module);

@@ -80,6 +80,17 @@ class Neighbours:
         run: Run,
     ) -> NDArray[np.float64]: ...
 
+class Covering:
+    def __init__(
+        self, levels: list[int], rules: NDArray[np.int32], columns: NDArray[np.int32], codes: NDArray[np.int32]
+    ) -> None: ...
+    def fill(
+        self, rows: NDArray[np.int32], valid: NDArray[np.int32], run: Run
+    ) -> tuple[NDArray[np.int32], list[int]]: ...
+    def shrink(
+        self, rows: NDArray[np.int32], fewest: int, weights: list[int], budget: int, run: Run
+    ) -> tuple[NDArray[np.int32], int]: ...
+
 VALUE_LANES: int
 
 def scan_coverage(

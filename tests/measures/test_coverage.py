@@ -74,7 +74,7 @@ def test_counts_gaps_and_filling_match_the_possible_rows(problem):
     assert result.worst == sorted((s for s in result.column_sets() if s.share < 1), key=lambda s: s.share)
     for column in range(width):
         assert result.missing_by_column.get(f"x{column + 1}", 0) == sum(column in c for c, _ in possible - present)
-    added = [tuple(row.values()) for row in result.rows_to_add()]
+    added = [tuple(row.values()) for row in result.rows_to_add(budget=10**6)]
     assert set(added) <= set(points)
     assert present | held(added, width, strength) == possible
     assert len(added) <= len(possible - present)
@@ -89,7 +89,9 @@ def test_set_difference_counts_the_second_tables_combinations(problem, cut):
     first, second = (held(part, len(values), strength) for part in (rows[:cut], rows[cut:]))
     assert result.set_difference == len(second - first) / len(second)
     assert sorted(listed(result)) == sorted(second - first)
-    assert second <= first | held([tuple(row.values()) for row in result.rows_to_add()], len(values), strength)
+    assert second <= first | held(
+        [tuple(row.values()) for row in result.rows_to_add(budget=10**6)], len(values), strength
+    )
 
 
 @given(st.integers(0, 300_000), st.booleans())
@@ -120,10 +122,10 @@ def test_missing_combinations_stream():
 
 def test_few_rows_fill_the_gaps_also_in_batches(monkeypatch):
     table = np.zeros((1, 30), int)
-    rows = [list(row.values()) for row in unseen.coverage(table, 2).rows_to_add()]
-    assert len(rows) <= 11  # The least possible is 7.
+    rows = [list(row.values()) for row in unseen.coverage(table, 2).rows_to_add(budget=10**6)]
+    assert len(rows) <= 8  # The least possible is 7.
     monkeypatch.setattr(filling, "_GAPS_AT_ONCE", 200)
-    batched = [list(row.values()) for row in unseen.coverage(table, 2).rows_to_add()]
+    batched = [list(row.values()) for row in unseen.coverage(table, 2).rows_to_add(budget=10**6)]
     assert (
         unseen.coverage([*table.tolist(), *rows], 2).share == unseen.coverage([*table.tolist(), *batched], 2).share == 1
     )
@@ -131,7 +133,7 @@ def test_few_rows_fill_the_gaps_also_in_batches(monkeypatch):
 
 def test_rows_to_add_hold_values_of_the_intervals():
     options = {"cuts": {"age": [10, 50, 100]}}
-    added = list(unseen.coverage(CLINIC, 2, **options).rows_to_add())
+    added = list(unseen.coverage(CLINIC, 2, **options).rows_to_add(budget=10**6))
     assert {row["age"] for row in added} == {10, 30, 80, 101}
     filled = {name: [*cells, *(row[name] for row in added)] for name, cells in CLINIC.items()}
     assert unseen.coverage(filled, 2, **options).share == 1

@@ -25,6 +25,7 @@ from unseen.cli.report import Report
 from unseen.files.output import Output
 from unseen.limits import MEASURE_BUDGET
 from unseen.measures.coverage import ListKind, coverage
+from unseen.measures.covering import SUITE_BUDGET
 from unseen.measures.scan import WORST_KEPT
 from unseen.parallel.connection import connected
 from unseen.report.coverage import finding, page
@@ -116,7 +117,8 @@ def command(
         )
     note(result.notes)
     if output.wants_rows:
-        entries = result.listing(listing or "missing", time_limit=options["time_limit"])
+        shrinking = options["budget"] * SUITE_BUDGET // MEASURE_BUDGET
+        entries = result.listing(listing or "missing", time_limit=options["time_limit"], budget=shrinking)
         with output.rows(inputs, entries.names) as write:
             write(entries.records())
         note(entries.notes)

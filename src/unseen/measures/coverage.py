@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, combinations
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
@@ -16,11 +16,18 @@ from unseen.files.system_model import SystemModel
 from unseen.files.write import StrPath
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
 from unseen.measures.constraints import Constraints
-from unseen.measures.covering import filling_rows
+from unseen.measures.covering import SUITE_BUDGET, Demands, filling_rows
 from unseen.measures.impossible import Declaration, declared_rules
 from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.listing import ColumnNames, Listing
-from unseen.measures.modelled import broken_rules, code_suite, count_sets, submodel_sets, weaker_note
+from unseen.measures.modelled import (
+    broken_rules,
+    code_suite,
+    count_sets,
+    stronger_submodels,
+    submodel_sets,
+    weaker_note,
+)
 from unseen.measures.scan import Count, CoverageTotals, Scan, combinations_from, scan_totals
 from unseen.records import Fields, Tabular
 from unseen.search.witness import Witness
@@ -156,16 +163,20 @@ class Coverage(Tabular):
         """A dict for each missing combination, made as it is read."""
         return self.listing().records()
 
-    def listing(self, kind: ListKind = "missing", *, time_limit: float | None = None) -> Listing:
+    def listing(
+        self, kind: ListKind = "missing", *, time_limit: float | None = None, budget: int | None = SUITE_BUDGET
+    ) -> Listing:
         """One of the three lists, with `records()` and `to_frame()`.
 
         Args:
             kind: "missing" for the missing combinations, "sets" for the column sets, or "rows" for the rows to add.
             time_limit: Seconds for reading the list, which can take far longer than the scan that counted it.
+            budget: For "rows", as in `rows_to_add`.
         """
         check_choice("kind", kind, get_args(ListKind))
         if kind == "rows":
-            return Listing(self.names, lambda: (row.values() for row in self.rows_to_add()), time_limit)
+            rows = partial(self.rows_to_add, budget=budget, time_limit=time_limit)
+            return Listing(self.names, lambda: (row.values() for row in rows()), time_limit)
         if kind == "sets":
             return Listing(ColumnSet._fields, self.column_sets, time_limit, figure="share")
         return Listing(
@@ -193,10 +204,19 @@ class Coverage(Tabular):
             for block in self.scan.missing(chosen):
                 yield from (self.coded.combination(tuple(zip(chosen, codes, strict=True))) for codes in block.tolist())
 
-    def rows_to_add(self) -> Iterator[dict[str, Value | None]]:
-        """Few rows, none impossible, that together hold all that is `missing`. The first ones tend to hold most."""
+    def rows_to_add(
+        self, *, budget: int | None = SUITE_BUDGET, time_limit: float | None = None
+    ) -> Iterator[dict[str, Value | None]]:
+        """Few rows, none impossible, that together hold all that is `missing`, with values as the table writes them.
+
+        Args:
+            budget: Steps of work for making the rows fewer. The default is about three seconds' worth.
+            time_limit: Seconds for all of it. If they end before every gap is filled, it raises a TimeoutError.
+        """
+        work = Budget(Limits(time_limit, self.n_jobs, budget))
+        demands = Demands(self.model.weights, stronger_submodels(self.model, self.strength)) if self.model else None
         examples = [self.coded.examples(column) for column in range(len(self.names))]
-        for row in filling_rows(self.scan, self.strength, range(self.totals.sets), self._unlimited()):
+        for row in filling_rows(self.scan, self.strength, range(self.totals.sets), work, demands):
             yield {name: values[code] for name, values, code in zip(self.names, examples, row, strict=True)}
 
     def pairs(self, columns: Iterable[Name] | None = None) -> NDArray[np.float64]:

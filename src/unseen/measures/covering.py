@@ -1,67 +1,208 @@
-"""Rows that fill the gaps in a table's coverage, chosen one at a time to fill many.
+"""Few valid rows that fill the gaps in a table's coverage. For a table with no rows, they are a whole test suite.
 
-Each column of a new row takes the value that fills the most gaps on average, were the columns still open filled at
-random. That is the density method of Bryce and Colbourn. It gives few rows, but not always the fewest.
+The core fills the gaps greedily, and then drops rows and repairs what that opens for as long as the budget lasts. It is
+not trusted: the rules are tested on its rows here, and the coverage scan, which shares no code with it, looks for gaps.
 """
 
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.limits import Budget
-from unseen.measures.scan import Scan
+from unseen import _core
+from unseen.arrays import distinct_rows
+from unseen.limits import STEPS_PER_WORD, Budget
+from unseen.measures.constraints import Constraints
+from unseen.measures.constructions import Rows, fewest_for_pairs, known_array
+from unseen.measures.scan import Scan, combinations_from
+from unseen.tables.logic import AllOf, In, Rule, holds
 
-_GAPS_AT_ONCE = 1 << 17
+SUITE_BUDGET = 10_000_000_000
+"""Steps of work for shrinking a suite: roughly three seconds of one core."""
 
-Cells = NDArray[np.int64]
+_GAPS_AT_ONCE = 1 << 21
+# Shrinking keeps 16 bytes for each combination of the column sets that have a gap.
+_MOST_COMBINATIONS = 1 << 23
+# Of the time that is left, shrinking leaves the rest for checking the rows and writing them.
+_TIME_TO_SHRINK = 0.7
+_WEIGHT_SCALE = 1 << 16
+
+# As core/rules.hpp has them.
+_ALL, _ANY = -1, -2
 
 
-def filling_rows(scan: Scan, strength: int, ranks: range, budget: Budget) -> Iterator[list[int]]:
-    """Coded rows, none impossible, that together hold every missing combination of these column sets."""
-    while gaps := _some_gaps(scan, strength, ranks, budget):
-        # The set with the most gaps needs a row for each, so rows start from those.
-        gaps.sort(key=lambda gap: -len(gap[1]))
-        columns = np.vstack([np.broadcast_to(columns, codes.shape) for columns, codes in gaps])
-        codes = np.vstack([codes for _, codes in gaps])
+@dataclass(frozen=True)
+class Demands:
+    """What a model asks of a suite beside its strength and rules.
+
+    Attributes:
+        weights: For each column, how much each value is preferred in the cells that no combination needs.
+        submodels: Columns, in order, that are also covered at a higher strength.
+    """
+
+    weights: Sequence[Sequence[float]] | None = None
+    submodels: Sequence[tuple[Sequence[int], int]] = ()
+
+
+class _Gaps(NamedTuple):
+    """Combinations, one to a line and set by set. A short one repeats its last column and code."""
+
+    columns: Rows
+    codes: Rows
+
+    def take(self, chosen: NDArray[np.bool_] | list[int]) -> "_Gaps":
+        return _Gaps(self.columns[chosen], self.codes[chosen])
+
+    def set_starts(self) -> NDArray[np.intp]:
+        return np.flatnonzero(np.diff(self.columns, axis=0, prepend=-1).any(axis=1))
+
+
+def filling_rows(
+    scan: Scan, strength: int, ranks: range, budget: Budget, demands: Demands | None = None
+) -> Iterator[list[int]]:
+    """Valid coded rows that together hold every missing combination of these column sets, and of any sub-models.
+
+    The budget's steps are for shrinking alone. If its clock ends before every gap is filled, a TimeoutError follows the
+    rows that there are.
+    """
+    demands = demands or Demands()
+    clock = Budget(budget.limits(1 << 61))
+    constraints = scan.impossible.fresh()
+    gaps = _some_gaps(scan, strength, ranks, demands, clock)
+    while gaps is not None:
+        is_last = len(gaps.codes) < _GAPS_AT_ONCE
+        parts, left = [], len(gaps.codes)
+        for part, rules in _by_negative_value(gaps, constraints):
+            share = len(part.codes) / left * (1 if is_last else 0.25)
+            suite = _Suite(part, rules, constraints, clock)
+            parts.append(suite.shrunk(suite.start(strength), demands, budget, share))
+            left -= len(part.codes)
+        rows = np.vstack(parts)
+        if constraints.held_by(rows).any():
+            raise AssertionError("A row that was made for the suite breaks a rule.")
+        scan = Scan(np.vstack([scan.codes, rows]), scan.levels, scan.impossible, scan.against)
+        if not is_last:
+            yield from rows.tolist()
+        gaps = _some_gaps(scan, strength, ranks, demands, clock)
+        if is_last:
+            if gaps is not None:
+                raise AssertionError("The rows that were made for the suite leave a gap.")
+            yield from rows.tolist()
+
+
+def _some_gaps(scan: Scan, strength: int, ranks: range, demands: Demands, clock: Budget) -> _Gaps | None:
+    stronger = {each for columns, size in demands.submodels for each in combinations(columns, size)}
+    sets = chain(sorted(stronger), (count.columns for count in scan.incomplete(strength, ranks, clock)))
+    found, held, sizes = [], 0, Counter[tuple[int, ...]]()
+    for columns, codes in ((each, block) for each in sets for block in scan.missing(each)):
+        found.append((columns, codes.astype(np.int32)))
+        held += len(codes)
+        sizes[columns] += len(codes)
+        if held >= _GAPS_AT_ONCE or clock.exhausted:
+            break
+    if clock.exhausted:
+        raise TimeoutError
+    if not found:
+        return None
+    # The set with the most gaps needs a row for each, so rows start from those.
+    found.sort(key=lambda pair: -sizes[pair[0]])
+    size = max(len(columns) for columns, _ in found)
+    padded = [(*columns, *columns[-1:] * (size - len(columns))) for columns, _ in found]
+    blocks = [
+        codes if len(columns) == size else np.pad(codes, ((0, 0), (0, size - len(columns))), "edge")
+        for columns, codes in found
+    ]
+    return _Gaps(np.repeat(np.array(padded, np.int32), list(map(len, blocks)), axis=0), np.concatenate(blocks))
+
+
+def _by_negative_value(gaps: _Gaps, constraints: Constraints) -> Iterator[tuple[_Gaps, list[Rule]]]:
+    """A row with a negative value covers only what holds that value, so each has a suite of its own, with its rules."""
+    negative = {column: codes for column, codes in enumerate(constraints.negative) if codes}
+    positive = np.ones(len(gaps.codes), bool)
+    parts: list[tuple[_Gaps, list[Rule]]] = []
+    for column, codes in negative.items():
+        for code in sorted(codes):
+            holding = ((gaps.columns == column) & (gaps.codes == code)).any(axis=1)
+            positive &= ~holding
+            parts.append((gaps.take(holding), [*constraints.rules, In(column, frozenset({code}))]))
+    none = [In(column, frozenset(range(constraints.levels[column])) - codes) for column, codes in negative.items()]
+    parts.insert(0, (gaps.take(positive), [*constraints.rules, *none]))
+    return (part for part in parts if len(part[0].codes))
+
+
+class _Suite:
+    """The making of rows for some gaps under some rules."""
+
+    def __init__(self, gaps: _Gaps, rules: list[Rule], constraints: Constraints, clock: Budget) -> None:
+        self._gaps, self._rules, self._constraints, self._clock = gaps, rules, constraints, clock
+        self._levels = list(constraints.levels)
+        nodes = [number for rule in rules for number in _written(rule, self._levels)]
+        self._core = _core.Covering(self._levels, np.array(nodes, np.int32), gaps.columns, gaps.codes)
+        self._valid = self._completed(gaps.take([0]))
+
+    def start(self, strength: int) -> Rows:
+        """The shorter of a greedy suite and one that begins with the valid rows of a known construction."""
+        greedy = self._filled(self._valid[:0])
+        known = None if len(greedy) <= self._fewest() else known_array(self._levels, strength, len(greedy))
+        if known is None:
+            return greedy
+        for rule in self._rules:
+            known = known[holds(rule, known)]
+        return min(self._filled(known[np.sort(distinct_rows(known).first)]), greedy, key=len)
+
+    def shrunk(self, rows: Rows, demands: Demands, budget: Budget, share: float) -> Rows:
+        """As few rows for the same gaps as this share of the budget finds."""
+        sets = self._gaps.columns[self._gaps.set_starts()]
+        repeated = np.diff(sets, axis=1, prepend=-1) == 0
+        if np.where(repeated, 1.0, np.array(self._levels)[sets]).prod(axis=1).sum() > _MOST_COMBINATIONS:
+            return rows
+        weights = [math.ceil(_WEIGHT_SCALE * weight / sum(each)) for each in demands.weights or () for weight in each]
+        if all(len(set(each)) == 1 for each in demands.weights or ()):
+            weights = []
+        work, run = int(budget.left * share) // STEPS_PER_WORD, budget.part(share * _TIME_TO_SHRINK).core()
+        cells, work = self._core.shrink(rows, self._fewest(), weights, work, run)
+        budget.spend(STEPS_PER_WORD * work)
+        return cells.reshape(-1, len(self._levels))
+
+    def _fewest(self) -> int:
+        """A number of rows that no suite for these gaps can go under."""
+        starts = self._gaps.set_starts()
+        sizes = np.diff(starts, append=len(self._gaps.codes))
+        varied = [count for count in self._levels if count > 1]
+        all_pairs = self._gaps.codes.shape[1] == 2 and len(self._gaps.codes) == combinations_from(self._levels, 2)
+        all_pairs &= bool(np.diff(self._gaps.columns).all()) and len(varied) > 1
+        return max(int(sizes.max()), fewest_for_pairs(len(varied)) if all_pairs else 1)
+
+    def _filled(self, rows: Rows) -> Rows:
+        cells, unplaced = self._core.fill(rows, self._valid, self._clock.core())
+        if self._clock.exhausted:
+            raise TimeoutError
+        return np.vstack([cells.reshape(-1, len(self._levels)), self._completed(self._gaps.take(unplaced))])
+
+    def _completed(self, gaps: _Gaps) -> Rows:
+        """Valid rows from the SAT solver, for gaps around which the core could not mend the rules."""
         rows = []
-        for row in _fill(scan, columns, codes):
+        while len(gaps.codes):
+            if self._clock.exhausted:
+                raise TimeoutError
+            row = self._constraints.complete(dict(zip(gaps.columns[0].tolist(), gaps.codes[0].tolist(), strict=True)))
+            if row is None:
+                raise AssertionError("A combination that counts as missing is in no valid row.")
             rows.append(row)
-            yield row
-        scan = Scan(np.vstack([scan.codes, np.array(rows, np.int32)]), scan.levels, scan.impossible, scan.against)
+            gaps = gaps.take((np.array(row)[gaps.columns] != gaps.codes).any(axis=1))
+        return np.array(rows, np.int32).reshape(-1, len(self._levels))
 
 
-def _some_gaps(scan: Scan, strength: int, ranks: range, budget: Budget) -> list[tuple[tuple[int, ...], Cells]]:
-    gaps, held = [], 0
-    for count in scan.incomplete(strength, ranks, budget):
-        for codes in scan.missing(count.columns):
-            gaps.append((count.columns, codes))
-            held += len(codes)
-            if held >= _GAPS_AT_ONCE:
-                return gaps
-    return gaps
-
-
-def _fill(scan: Scan, columns: Cells, codes: Cells) -> Iterator[list[int]]:
-    levels = np.array(scan.levels)
-    order: list[int] = np.argsort(-levels, kind="stable").tolist()
-    while len(columns):
-        # For each column, the gaps that name it and the codes that they want.
-        by_column = np.argsort(columns, axis=None, kind="stable")
-        ends = np.cumsum(np.bincount(columns.ravel(), minlength=len(levels)))[:-1]
-        gaps, wanted = np.split(by_column // columns.shape[1], ends), np.split(codes.ravel()[by_column], ends)
-        unfilled = 1 / levels[columns].prod(axis=1)
-        # Filled gaps are carried along at weight 0 until they are many enough to be worth dropping.
-        while 4 * np.count_nonzero(unfilled) > 3 * len(unfilled):
-            first = np.argmax(unfilled > 0)
-            row = dict(zip(columns[first].tolist(), codes[first].tolist(), strict=True))
-            chance = unfilled.copy()
-            for column in dict.fromkeys([*row, *order]):
-                if column not in row:
-                    gain = np.bincount(wanted[column], chance[gaps[column]], minlength=levels[column])
-                    best = np.argsort(-gain, kind="stable").tolist()
-                    row[column] = next(code for code in best if scan.impossible.complete(row | {column: code}))
-                chance[gaps[column]] *= (wanted[column] == row[column]) * levels[column]
-            unfilled[chance > 0] = 0
-            yield [row[column] for column in range(len(levels))]
-        columns, codes = columns[unfilled > 0], codes[unfilled > 0]
+def _written(rule: Rule, levels: Sequence[int]) -> list[int]:
+    """A rule as core/rules.hpp lays it out."""
+    if isinstance(rule, In):
+        kind, parts = rule.column, [int(code in rule.codes) for code in range(levels[rule.column])]
+    else:
+        kind = _ALL if isinstance(rule, AllOf) else _ANY
+        parts = [number for part in rule.parts for number in _written(part, levels)]
+    return [kind, 2 + len(parts), *parts]

@@ -27,7 +27,7 @@ class Listing(Tabular):
 
     Attributes:
         names: The fields of a record.
-        entries: Starts the list, and gives the values of each record.
+        entries: Starts the list, and gives the values of each record. It may end with a TimeoutError.
         time_limit: Seconds for each reading of the list.
         figure: The field, if any, that `records` rounds to six digits.
         notes: After a reading, a note if the time limit ended it early.
@@ -56,8 +56,12 @@ class Listing(Tabular):
     def _in_time(self) -> Iterator[dict[str, Any]]:
         limits = Limits(self.time_limit)
         self.notes = ()
-        for given, values in enumerate(self.entries()):
-            if limits.expired:
-                self.notes = (f"The list is incomplete: the time limit ended it after {given:,} entries.",)
-                return
-            yield dict(zip(self.names, values, strict=True))
+        given = 0
+        try:
+            for values in self.entries():
+                if limits.expired:
+                    raise TimeoutError
+                yield dict(zip(self.names, values, strict=True))
+                given += 1
+        except TimeoutError:
+            self.notes = (f"The list is incomplete: the time limit ended it after {given:,} entries.",)

@@ -20,6 +20,7 @@ _LOOKED_AT = 2_000
 # The rows that fill the gaps are worked out unasked only when that is quick.
 _MOST_GAPS_TO_FILL = 2_000
 _MOST_SETS_TO_FILL = 100_000
+_QUICK_BUDGET = 500_000_000
 _WIDEST_ROWS = 12
 
 
@@ -137,7 +138,7 @@ def _what_is_missing(result: Coverage, top: int) -> Iterator[Section]:
 
 
 def _rows_to_add(result: Coverage, top: int) -> Section:
-    rows = list(result.rows_to_add())
+    rows = list(result.rows_to_add(budget=_QUICK_BUDGET))
     title = f"{counted(len(rows), 'more row')} would fill the gaps"
     if len(rows) > top or len(result.names) > _WIDEST_ROWS:
         return Section(title, [f"To write them, pass {option('list', 'rows')}."])
