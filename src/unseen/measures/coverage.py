@@ -1,7 +1,6 @@
 """Coverage: the share of the combinations of values in t columns that a table holds."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -15,15 +14,15 @@ from unseen.errors import InputError, check_choice, option, whole_number
 from unseen.files.system_model import SystemModel
 from unseen.files.write import StrPath
 from unseen.limits import MEASURE_BUDGET, Budget, Limits, Progress
-from unseen.measures.constraints import Constraints
 from unseen.measures.covering import SUITE_BUDGET, Demands, filling_rows
-from unseen.measures.impossible import Declaration, declared_rules
+from unseen.measures.impossible import Declaration, prepare_scan
 from unseen.measures.levels import CodedTable, Values, code_table
 from unseen.measures.listing import ColumnNames, Listing
 from unseen.measures.modelled import (
-    broken_rules,
     code_suite,
+    combinations_in,
     count_sets,
+    given_model,
     stronger_submodels,
     submodel_sets,
     weaker_note,
@@ -31,7 +30,7 @@ from unseen.measures.modelled import (
 from unseen.measures.scan import Count, CoverageTotals, Scan, combinations_from, scan_totals
 from unseen.records import Fields, Tabular
 from unseen.search.witness import Witness
-from unseen.tables import ColumnOptions, Table, TableLike
+from unseen.tables import ColumnOptions, TableLike
 from unseen.tables.cells import Value
 from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
 from unseen.text import html_table, listed
@@ -254,7 +253,7 @@ class Coverage(Tabular):
     def _unscanned(self) -> int:
         """At least as many combinations as count in the sets that were not scanned."""
         most = combinations_from(self.scan.levels, self.strength, self.totals.sets)
-        most += _combinations_in(self.scan.levels, self.submodel_sets[len(self.submodel_counts) :])
+        most += combinations_in(self.scan.levels, self.submodel_sets[len(self.submodel_counts) :])
         against = self.scan.against
         return most if against is None else min(most, (self.sets - self.totals.sets) * len(against))
 
@@ -318,7 +317,7 @@ def coverage(
     options = ColumnOptions.among(locals())
     if model is not None:
         settled = {"against": against, "values": values, "columns": columns, "kinds": kinds, "cuts": cuts}
-        system = _read_model(model, settled)
+        system = given_model(model, settled)
         coded, faults, notes = code_suite(table, system, options)
     elif table is None:
         raise InputError(f"Give a table to measure, or a PICT or ACTS file with {option('model')}.")
@@ -341,15 +340,6 @@ def coverage(
     return replace(result, notes=(*faults, *notes, *result.notes), doubts=(*faults, *result.doubts))
 
 
-def _read_model(path: StrPath, settled: dict[str, object]) -> SystemModel:
-    from unseen.files.model_file import read_model
-
-    for name, given in settled.items():
-        if given is not None and not (isinstance(given, dict | list | tuple) and not given):
-            raise InputError(f"The model says what counts, so {option(name)} cannot go with {option('model')}.")
-    return read_model(path)
-
-
 def coverage_of(
     coded: CodedTable,
     strength: int,
@@ -361,7 +351,7 @@ def coverage_of(
     model: SystemModel | None = None,
 ) -> Coverage:
     larger = submodel_sets(model, strength) if model else []
-    if _combinations_in(coded.levels, larger) > MAX_COMBINATIONS:
+    if combinations_in(coded.levels, larger) > MAX_COMBINATIONS:
         raise InputError("The sub-models have over 2^62 combinations, too many to count. Lower their strengths.")
     scan, notes, forbidden = prepare_scan(coded, impossible, model, budget)
     if model and (weaker := weaker_note(model, strength)):
@@ -374,36 +364,3 @@ def coverage_of(
         counts += block.counts(slice(None))
     notes = coded.notes + notes
     return Coverage(strength, totals, notes, coded, scan, n_jobs, doubts, model, tuple(larger), tuple(counts))
-
-
-def _combinations_in(levels: Sequence[int], sets: Iterable[Iterable[int]]) -> int:
-    return sum(math.prod(levels[column] for column in columns) for columns in sets)
-
-
-def prepare_scan(
-    coded: CodedTable, declarations: Iterable[Declaration], model: SystemModel | None, budget: Budget
-) -> tuple[Scan, tuple[str, ...], tuple[str, ...]]:
-    """The scan of a table's possible rows, notes on the others, and where the table's first such rows are."""
-    rules = [*(model.rules if model else ()), *declared_rules(coded, declarations, model)]
-    constraints = Constraints(rules, coded.levels, model.negative if model else ())
-    constraints.check(budget)
-    held = constraints.held_by(coded.codes, budget)
-    broken = tuple(broken_rules(coded, model, held)) if model else ()
-    notes = [*_impossible_rows(held, coded.table.source, coded.table if model else None), *broken]
-    against = coded.against
-    if against is not None:
-        held_there = constraints.held_by(against, budget)
-        notes += _impossible_rows(held_there, "the second table")
-        against = against[~held_there]
-    forbidden = tuple(filter(None, [coded.forbidden(held), *broken]))
-    return Scan(coded.codes[~held], coded.levels, constraints, against), tuple(notes), forbidden
-
-
-def _impossible_rows(held: NDArray[np.bool_], source: str, kept: Table | None = None) -> Iterator[str]:
-    """Where only some of the source's rows were `kept`, their own numbers say which is meant."""
-    if held.any():
-        first = f"row {held.argmax() + 1:,}" if kept is None else f"{kept.unit} {kept.lines[held.argmax()]:,}"
-        yield (
-            f"Rows of {source} that hold an impossible combination cover nothing: "
-            f"{np.count_nonzero(held):,}, the first being {first}."
-        )

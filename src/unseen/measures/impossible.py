@@ -1,4 +1,4 @@
-"""Combinations that the user declares impossible, as rules over coded columns."""
+"""Combinations that the user declares impossible, as rules over coded columns, and the rows that hold one."""
 
 import operator
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,11 +6,16 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unseen.errors import InputError, option
 from unseen.files.system_model import Parameter, SystemModel
+from unseen.limits import Budget
+from unseen.measures.constraints import Constraints
 from unseen.measures.levels import CodedTable
-from unseen.tables import MISSING, UNSEEN, Coding, Condition, as_table
+from unseen.measures.modelled import broken_rules
+from unseen.measures.scan import Scan
+from unseen.tables import MISSING, UNSEEN, Coding, Condition, Table, as_table
 from unseen.tables.cells import Value, cell_text
 from unseen.tables.comparisons import Comparison, comparisons_of, parse_comparisons
 from unseen.tables.conditions import comparable
@@ -22,6 +27,35 @@ Declaration = str | Mapping[Any, Any] | Iterable[Condition]
 
 _ORDERS = {"<": operator.lt, "≤": operator.le, ">": operator.gt, "≥": operator.ge}
 _DAY = timedelta(days=1)
+
+
+def prepare_scan(
+    coded: CodedTable, declarations: Iterable[Declaration], model: SystemModel | None, budget: Budget
+) -> tuple[Scan, tuple[str, ...], tuple[str, ...]]:
+    """The scan of a table's possible rows, notes on the others, and where the table's first such rows are."""
+    rules = [*(model.rules if model else ()), *declared_rules(coded, declarations, model)]
+    constraints = Constraints(rules, coded.levels, model.negative if model else ())
+    constraints.check(budget)
+    held = constraints.held_by(coded.codes, budget)
+    broken = tuple(broken_rules(coded, model, held)) if model else ()
+    notes = [*_impossible_rows(held, coded.table.source, coded.table if model else None), *broken]
+    against = coded.against
+    if against is not None:
+        held_there = constraints.held_by(against, budget)
+        notes += _impossible_rows(held_there, "the second table")
+        against = against[~held_there]
+    forbidden = tuple(filter(None, [coded.forbidden(held), *broken]))
+    return Scan(coded.codes[~held], coded.levels, constraints, against), tuple(notes), forbidden
+
+
+def _impossible_rows(held: NDArray[np.bool_], source: str, kept: Table | None = None) -> Iterator[str]:
+    """Where only some of the source's rows were `kept`, their own numbers say which is meant."""
+    if held.any():
+        first = f"row {held.argmax() + 1:,}" if kept is None else f"{kept.unit} {kept.lines[held.argmax()]:,}"
+        yield (
+            f"Rows of {source} that hold an impossible combination cover nothing: "
+            f"{np.count_nonzero(held):,}, the first being {first}."
+        )
 
 
 def declared_rules(

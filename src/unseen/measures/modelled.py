@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError, option
 from unseen.files.system_model import Parameter, SystemModel
+from unseen.files.write import StrPath
 from unseen.limits import Budget
 from unseen.measures.levels import CodedTable
 from unseen.measures.scan import BlockCounts, Scan
@@ -33,6 +34,16 @@ class Suite(NamedTuple):
     coded: CodedTable
     faults: tuple[str, ...]
     notes: tuple[str, ...]
+
+
+def given_model(path: StrPath, settled: dict[str, object]) -> SystemModel:
+    """Reads a model, and refuses those of the other options that it would overrule."""
+    from unseen.files.model_file import read_model
+
+    for name, given in settled.items():
+        if given is not None and not (isinstance(given, dict | list | tuple) and not given):
+            raise InputError(f"The model says what counts, so {option(name)} cannot go with {option('model')}.")
+    return read_model(path)
 
 
 def code_suite(data: TableLike | None, model: SystemModel, options: ColumnOptions) -> Suite:
@@ -149,6 +160,10 @@ def submodel_sets(model: SystemModel, strength: int) -> list[tuple[int, ...]]:
         raise InputError(f"The sub-models of {model.source} are over the limit of {MAX_SUBMODEL_SETS:,} column sets.")
     sets = {chosen for columns, own in submodels for chosen in combinations(columns, own)}
     return sorted(sets, key=lambda chosen: (len(chosen), chosen))
+
+
+def combinations_in(levels: Sequence[int], sets: Iterable[Iterable[int]]) -> int:
+    return sum(math.prod(levels[column] for column in columns) for columns in sets)
 
 
 def count_sets(scan: Scan, sets: Sequence[tuple[int, ...]], budget: Budget) -> Iterator[BlockCounts]:
