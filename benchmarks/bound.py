@@ -75,7 +75,10 @@ def outcomes(split, seed, limits):
         model.fit(X, y)
     target, *learned = settle.call_args.args
     decided = Decisions.of(model.confidence_model_, model.policy_, Rows.of(as_table(new), new), Limits(n_jobs=1))
-    predicted, doubted = decided.evidence.predicted, Batch.of(model.policy_, decided.surprises).objection is not None
+    predicted, doubted = (
+        decided.evidence.predicted,
+        Batch.of(model.policy_, decided.surprises).sentence(model.baseline_, 1) is not None,
+    )
     for max_error, max_missed in limits:
         policy = Policy.settle(replace(target, max_error=max_error, max_missed=max_missed), *learned)
         answered = replace(decided, confident=policy.confident(decided.confidence, predicted)).accept

@@ -82,6 +82,8 @@ def command(
     from unseen.workflows.training import Training, fit_rules
 
     table = read_table(train_path, **reading)
+    if table.find(label) in map(table.find, choosing):
+        raise click.UsageError("The label cannot choose the rows to hold out.")
     columns = ColumnOptions(**coding).ignoring(map(table.find, choosing))
     training = Training.of(table, label, columns, group=group, guess_groups=not no_group)
     note(training.notes)

@@ -66,9 +66,9 @@ def command(
         with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
             limits = Limits(n_jobs=n_jobs, progress=progress)
             result = run_job(predictor, new_path, reading, sink, limits, note=note, client=client)
-    uncovered = result.batch.sentence()
-    if uncovered and not output.wants_view:
-        note(uncovered)
+    result = predictor.judge(result, n_jobs)
+    if result.uncovered and not output.wants_view:
+        note(result.uncovered)
     note(result.notes)
     if report is not None:
         report.write(page(result, predictor.model.reference_, report.privacy))
@@ -76,5 +76,5 @@ def command(
         show(page(result, predictor.model.reference_, top=top))
     elif result.certified is not None:
         note(promise_lines(result.certified))
-    if require_bound and uncovered:
+    if require_bound and result.uncovered:
         fail_gate("The gate --require-bound failed.")

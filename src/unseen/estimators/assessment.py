@@ -15,10 +15,11 @@ from unseen.estimators.decisions import DecidedSurprises, Decisions
 from unseen.estimators.policy import Policy
 from unseen.limits import Limits
 from unseen.records import Fields, Tabular
-from unseen.search import Reason, Scores, Witness
+from unseen.search import Reason, Reference, Scores, Witness
 from unseen.search.answers import Items
 from unseen.search.calibration import UNUSUAL
 from unseen.search.reason import with_value
+from unseen.tables.cells import show
 from unseen.tables.labels import position_of
 from unseen.text import html_table, listed, show_confidence
 
@@ -48,6 +49,8 @@ class Assessment(Tabular):
         decisions, evidence: What `accept` and the confidence were worked out from.
         closeness: How close the rows are to each class.
         policy: When rows are answered.
+        uncovered: Why the bound does not cover the batch, as a sentence; None if `bound_applies`.
+        baseline, n_jobs: The rows that the batch is compared with for that, and the threads to use.
 
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> import unseen
@@ -67,21 +70,29 @@ class Assessment(Tabular):
     scores: Scores
     closeness: Closeness
     policy: Policy
+    baseline: Reference
+    n_jobs: int | None
 
     @classmethod
     def of(
-        cls, classes: NDArray[Any], decisions: Decisions, reference: ClassReference, policy: Policy, limits: Limits
+        cls,
+        classes: NDArray[Any],
+        decisions: Decisions,
+        reference: ClassReference,
+        policy: Policy,
+        baseline: Reference,
+        limits: Limits,
     ) -> Self:
         """Explains the decisions by `reference`, which holds all the rows given to `fit`."""
         evidence, decided = decisions.evidence, decisions.surprises
         assert evidence.rows.table is not None
         scores = reference.whole.score_block(evidence.rows.table, limits)
-        if decided.gauge is reference.whole.gauge:
-            return cls(classes, decisions, replace(scores, surprises=decided), evidence.closeness, policy)
-        gauge = reference.whole.gauge
-        surprises = DecidedSurprises(gauge, scores.rows, decided.limits, decided.calibration, decided=decided)
-        closeness = reference.closeness(scores.rows.codes, limits.without_progress())
-        return cls(classes, decisions, replace(scores, surprises=surprises), closeness, policy)
+        gauge, surprises, closeness = reference.whole.gauge, decided, evidence.closeness
+        if gauge is not decided.gauge:
+            surprises = DecidedSurprises(gauge, scores.rows, decided.limits, decided.calibration, decided=decided)
+            closeness = reference.closeness(scores.rows.codes, limits.without_progress())
+        scores = replace(scores, surprises=surprises)
+        return cls(classes, decisions, scores, closeness, policy, baseline, limits.n_jobs)
 
     def __len__(self) -> int:
         return len(self.accept)
@@ -103,9 +114,13 @@ class Assessment(Tabular):
         """What the rows come to as a whole."""
         return Batch.of(self.policy, self.decisions.surprises)
 
+    @cached_property
+    def uncovered(self) -> str | None:
+        return self.batch.sentence(self.baseline, self.n_jobs)
+
     @property
     def bound_applies(self) -> bool:
-        return self.batch.objection is None
+        return self.uncovered is None
 
     @cached_property
     def label(self) -> NDArray[Any]:
@@ -182,6 +197,8 @@ class Assessment(Tabular):
             return f"Answered {label}, with confidence {show_confidence(confidence)}."
         if self.decisions.unusual[row]:
             cause = "the row is unusual"
+        elif self.decisions.has_new_value[row]:
+            cause = "the row has a value that the model has not learned from"
         elif not self.decisions.familiar[row]:
             cause = self._too_little_similarity(row)
         elif threshold == NEVER:
@@ -212,7 +229,7 @@ class Assessment(Tabular):
     def _repr_html_(self) -> str:
         rows = ((row, self.reason(row)) for row in np.lexsort([self.confidence, self.accept]).tolist())
         heading = f"{self.accept.sum():,} of {len(self):,} rows are answered. The least confident come first."
-        lines = [line for line in (self.batch.sentence(), heading) if line]
+        lines = [line for line in (self.uncovered, heading) if line]
         return html_table(lines, ("position", "reason"), rows, len(self))
 
     def __repr__(self) -> str:
@@ -247,12 +264,23 @@ class Assessment(Tabular):
         verdict = self.verdict(row)
         if self.decisions.unusual[row]:
             return f"{verdict.removesuffix('.')}: {unusual}."
+        if self.decisions.has_new_value[row]:
+            return f"{verdict.removesuffix('.')}: {self._new_value(row)}."
         if self.accept[row] and unusual is not None:
             return f"{verdict} But the row is unusual: {unusual}."
         if not self.decisions.familiar[row]:
             items = self.scores.answers.witness(row)
-            return f"{verdict} No training row has {self._with_values(row, items)}." if items else verdict
+            return f"{verdict} There is no training row where {self._with_values(row, items)}." if items else verdict
         return f"{verdict} {self._of_class(row, self._telling_class(row))}"
+
+    def _new_value(self, row: int) -> str:
+        column = int(self._new_columns[row])
+        name, value = self.evidence.rows.coding.names[column], self.evidence.rows.value(row, column)
+        return f"{name} is {'missing' if value is None else show(value)}"
+
+    @cached_property
+    def _new_columns(self) -> NDArray[np.intp]:
+        return self.decisions.surprises.gauge.new_values.find(self.evidence.rows)[1]
 
     def _telling_class(self, row: int) -> int:
         """An answer is told apart from the closest other class. A doubtful row is, if it can be, from its own."""
@@ -274,7 +302,7 @@ class Assessment(Tabular):
     def _of_class(self, row: int, position: int) -> str:
         found, rows = self.closeness.found[position], f"training row labelled {self._quoted(position)}"
         if items := found.witness(row):
-            return f"No {rows} has {self._with_values(row, items)}."
+            return f"There is no {rows} where {self._with_values(row, items)}."
         if not found.lower[row]:
             return f"There is no {rows}."
         cut = any(column.is_cut for column in self.scores.rows.coding.columns)

@@ -1,6 +1,7 @@
 """Whether a batch is plainly not drawn as the rows were on which a bound was proven.
 
-This is a statement about the whole batch, so it adds up over blocks, and it changes no row's own result.
+There are two signs: far more unusual rows than chance explains, and a large drift, which can leave every row ordinary.
+Both are about the whole batch, so they are gathered over its blocks, and they change no row's own result.
 """
 
 import warnings
@@ -8,18 +9,30 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.errors import InputError
 from unseen.estimators.policy import Policy
+from unseen.limits import MEASURE_BUDGET
+from unseen.search import Reference
 from unseen.search.calibration import UNUSUAL
 from unseen.search.surprise import Surprises
 from unseen.search.verdict import BatchVerdict
+from unseen.tables import Table
+from unseen.tables.table import concat
 from unseen.text import counted, listed, percent
 
-_BY_CHANCE = 0.005  # How often a batch that is drawn rightly may be taken for one that is not.
+_BY_CHANCE = 0.005  # How often a batch that is drawn rightly may show each sign.
 _FAR_MORE = 1.5  # Times the usual share. In a huge batch, any excess at all would be beyond chance.
 _MOST_DRAWS = 4096  # More independent draws than this sharpen nothing, so groups may share that many counters.
 _COLUMNS_NAMED = 3
+_LEAST_DRIFT = 0.1  # The difference of two shares of rows.
+_DRIFT_BUDGET = MEASURE_BUDGET // 10
+_MOST_COMPARED = 2000  # Rows of a batch that are tested for drift.
 
 
 class BoundWarning(UserWarning):
@@ -39,34 +52,73 @@ class BoundWarning(UserWarning):
     """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
-    """What is counted of some new rows.
+    """What is kept of some new rows. It holds no training row, and so is cheap to send.
 
     Attributes:
         verdict: The rows, the unusual ones, and the columns behind those.
         group_sizes: By a hash of its key, the rows of each group. None if the rows do not say whose they are.
+        sample, lots: A random sample of the rows, which are those that drew the lowest lots, in that order.
     """
 
     policy: Policy
     verdict: BatchVerdict
     group_sizes: Counter[int] | None
+    sample: Table
+    lots: NDArray[np.float64]
 
     @classmethod
     def of(cls, policy: Policy, surprises: Surprises) -> Self:
         table, name, sizes = surprises.rows.table, policy.group_column, None
-        if table is not None and name is not None and table.locate(name) is not None:
+        assert table is not None
+        if name is not None and table.locate(name) is not None:
             keys = filter(None, table.text(name).tolist())
             sizes = Counter(zlib.crc32(key.encode(errors="replace")) % _MOST_DRAWS for key in keys)
-        return cls(policy, BatchVerdict.of(surprises), sizes)
+        # Each block needs lots of its own, and the same rows must draw the same ones every time.
+        lots = np.random.default_rng(zlib.crc32(surprises.surprise.tobytes())).random(len(table))
+        return cls(policy, BatchVerdict.of(surprises), sizes, *_lowest(table, lots))
 
     def __add__(self, later: "Batch") -> "Batch":
         sizes = None if self.group_sizes is None or later.group_sizes is None else self.group_sizes + later.group_sizes
-        return Batch(self.policy, self.verdict + later.verdict, sizes)
+        sample = _lowest(concat([self.sample, later.sample]), np.append(self.lots, later.lots))
+        return Batch(self.policy, self.verdict + later.verdict, sizes, *sample)
 
-    @property
-    def objection(self) -> str | None:
-        """Why the rows are not like those that the model was tested on, if they plainly are not."""
+    def sentence(self, baseline: Reference, n_jobs: int | None = None) -> str | None:
+        """What to say in place of the bound, if the rows are plainly not drawn as those of `baseline` were."""
+        signs = [sign for sign in (self._too_many_unusual(), self._drift(baseline, n_jobs)) if sign]
+        if not signs:
+            return None
+        what = "The bound" if self.policy.proven else "The model's estimated error"
+        return f"{what} does not cover these rows: {', and '.join(signs)}. Any answer may well be wrong."
+
+    def _drift(self, baseline: Reference, n_jobs: int | None) -> str | None:
+        from unseen.measures.drift.pooling import FEWEST_ROWS
+
+        if len(rows := self._independent_rows()) < FEWEST_ROWS:
+            return None
+        from unseen.measures.drift.comparing import drift
+
+        try:
+            found = drift(baseline, rows, level=_BY_CHANCE, min_size=_LEAST_DRIFT, budget=_DRIFT_BUDGET, n_jobs=n_jobs)
+        except InputError:  # There are too few rows or groups to compare with.
+            return None
+        if not found.changed:
+            return None
+        others = "held-out rows" if self.policy.chosen else "training rows"
+        if found.moved:
+            return f"they differ from the {others} in {listed(found.moved, _COLUMNS_NAMED)}"
+        suspect = "" if found.suspect is None else f", above all those of {listed([found.suspect])}"
+        return f"their values go together otherwise than in the {others}{suspect}"
+
+    def _independent_rows(self) -> Table:
+        """One sampled row of each group or, if the groups are not named, as many rows as the batch is worth."""
+        if self.group_sizes is None or self.policy.group_column is None:
+            return self.sample.take(np.arange(min(self._draws, len(self.sample))))
+        keys = self.sample.text(self.policy.group_column)
+        return self.sample.take(np.union1d(np.unique(keys, return_index=True)[1], np.flatnonzero(keys == "")))
+
+    def _too_many_unusual(self) -> str | None:
         verdict = self.verdict
         if not verdict.unusual or not all(self._is_far_above(*usual) for usual in self._usual_counts()):
             return None
@@ -77,19 +129,6 @@ class Batch:
             f"{verdict.unusual:,} of {counted(verdict.rows, 'row')} ({percent(verdict.unusual, verdict.rows)}) are "
             f"unusual, where chance explains about {usual:.0%}" + (f", most often in {listed(named)}" if named else "")
         )
-
-    def sentence(self) -> str | None:
-        """What to say in place of the bound, if there is an objection."""
-        if (objection := self.objection) is None:
-            return None
-        if self.policy.proven:
-            return f"The bound does not cover these rows: {objection}. Even the answered rows may often be wrong."
-        return f"The model's estimated error does not cover these rows: {objection}."
-
-    def warn(self) -> None:
-        """Tells the caller's caller, if rows are answered under a limit on the error that does not cover them."""
-        if self.policy.target.limits_errors and self.policy.answers_some_rows and (sentence := self.sentence()):
-            warnings.warn(sentence, BoundWarning, stacklevel=3)
 
     def _usual_counts(self) -> Iterator[tuple[int, int]]:
         """What is known of the chance that a row is unusual, as the two parameters of a beta distribution."""
@@ -108,7 +147,7 @@ class Batch:
             return False
         return bool(betabinom.sf(round(share * draws) - 1, draws, unusual, ordinary) < _BY_CHANCE)
 
-    @property
+    @cached_property
     def _draws(self) -> int:
         """How many independent rows the batch is worth, if the rows of a group are unusual together."""
         rows, policy = self.verdict.rows, self.policy
@@ -116,5 +155,16 @@ class Batch:
             draws = rows * max(policy.groups, 1) / max(policy.rows, 1)
         else:
             alone = rows - self.group_sizes.total()
-            draws = rows**2 / (alone + sum(size**2 for size in self.group_sizes.values()))
+            draws = rows**2 / max(alone + sum(size**2 for size in self.group_sizes.values()), 1)
         return min(max(round(draws), 1), _MOST_DRAWS)
+
+
+def warn_if_uncovered(sentence: str | None) -> None:
+    """Tells the caller's caller."""
+    if sentence is not None:
+        warnings.warn(sentence, BoundWarning, stacklevel=3)
+
+
+def _lowest(table: Table, lots: NDArray[np.float64]) -> tuple[Table, NDArray[np.float64]]:
+    kept = np.argsort(lots)[:_MOST_COMPARED]
+    return table.take(kept), lots[kept]

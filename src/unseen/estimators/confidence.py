@@ -13,6 +13,7 @@ from unseen.estimators.forest import Forest
 from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
 from unseen.search import Answers, Index, Reference
+from unseen.search.calibration import NEW_VALUE, UNUSUAL
 from unseen.search.rows import CodedRows
 from unseen.search.surprise import Surprises
 from unseen.tables import Codes
@@ -106,6 +107,17 @@ class ClassReference:
         labels = unpacked(data["labels"], "<i4", (len(whole),))
         require(len(labels) and within(labels, 0, classes), "labels")
         return cls(whole, labels.astype(np.intp), classes)
+
+
+def screen(surprises: Surprises) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The rows that no bound answers: the unusual ones, and those with a value that is new where few values are.
+
+    In a small reference even such a value can leave a row ordinary, and yet the model knows nothing of it.
+    """
+    own = np.sort(surprises.calibration.evidence[:, NEW_VALUE])
+    evidence = surprises.measure()[:, NEW_VALUE]
+    share_as_new = (len(own) - np.searchsorted(own, evidence) + 1) / (len(own) + 1)
+    return surprises.p_value <= UNUSUAL, (share_as_new <= UNUSUAL) & (np.exp(-evidence) <= UNUSUAL)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,12 +13,11 @@ from unseen.errors import InputError, whole_number
 from unseen.estimators.adapter import Rows
 from unseen.estimators.base import Positions
 from unseen.estimators.bound import Predicted, Split
-from unseen.estimators.confidence import SIGNALS, ConfidenceModel, Evidence, Weights, signals
+from unseen.estimators.confidence import SIGNALS, ConfidenceModel, Evidence, Weights, screen, signals
 from unseen.estimators.forest import Bags, Forest
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits
-from unseen.search.calibration import UNUSUAL
-from unseen.search.rows import CodedRows
+from unseen.search.surprise import Surprises
 
 Cv: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Any, Any]]
 
@@ -65,14 +64,14 @@ class OutOfFold:
 
     Attributes:
         signals: Rows by SIGNALS.
-        familiar: Whether the row's similarity reaches `min_similarity`.
-        unusual: Whether it is abstained from as unusual.
+        eligible: Whether the row is answered if its confidence is high enough.
+        unusual: Whether it is not, because of its p-value.
     """
 
     signals: NDArray[np.float64]
     predicted: Positions
     truth: Positions
-    familiar: NDArray[np.bool_]
+    eligible: NDArray[np.bool_]
     unusual: NDArray[np.bool_]
     groups: Positions
 
@@ -84,7 +83,7 @@ class OutOfFold:
         return np.asarray(self.predicted != self.truth)
 
     def with_confidence(self, confidence: NDArray[np.float64]) -> Predicted:
-        return Predicted(confidence, self.predicted, self.truth, self.familiar & ~self.unusual)
+        return Predicted(confidence, self.predicted, self.truth, self.eligible)
 
     @classmethod
     def concat(cls, parts: list[Self]) -> Self:
@@ -142,14 +141,14 @@ class CrossFitter:
             if final.forest is not None:
                 votes = final.forest.support(matrix[places], evidence.predicted, bags.lacking(places))
                 evidence = replace(evidence, second_opinion=votes)
-            unusual = self._unusual(final, reference.gauge.contents.left_out(places))
-            parts.append(self._outcomes(model, inside, evidence, unusual))
+            surprises = final.reference.surprises(reference.gauge.contents.left_out(places), self.limits)
+            parts.append(self._outcomes(model, inside, evidence, surprises))
         return final, OutOfFold.concat(parts)
 
     def test(self, model: ConfidenceModel, tested: Positions) -> OutOfFold:
         """How the final model does on held-out rows, each taken just as a new row will be."""
         evidence = model.examine(self.rows.take(tested), self.limits)
-        return self._outcomes(model, tested, evidence, self._unusual(model, evidence.rows))
+        return self._outcomes(model, tested, evidence, model.reference.surprises(evidence.rows, self.limits))
 
     def _fit(self, chosen: Positions) -> ConfidenceModel:
         """A model that has learned from the chosen rows alone."""
@@ -168,17 +167,15 @@ class CrossFitter:
                 examined += len(sample)
                 yield outside, sample
 
-    def _unusual(self, model: ConfidenceModel, rows: CodedRows) -> NDArray[np.bool_]:
-        if not self.target.limits_errors:
-            return np.zeros(rows.codes.shape[0], bool)
-        return model.reference.surprises(rows, self.limits).p_value <= UNUSUAL
-
     def _outcomes(
-        self, model: ConfidenceModel, chosen: Positions, evidence: Evidence, unusual: NDArray[np.bool_]
+        self, model: ConfidenceModel, chosen: Positions, evidence: Evidence, surprises: Surprises
     ) -> OutOfFold:
+        none = np.zeros(len(chosen), bool)
+        unusual, has_new_value = screen(surprises) if self.target.limits_errors else (none, none)
         familiar = model.reference.familiar(evidence.rows.codes, self.target.min_similarity, self.limits)
+        eligible = familiar & ~unusual & ~has_new_value
         truth, groups = self.labels[chosen], self.groups[chosen]
-        return OutOfFold(signals(evidence), evidence.predicted, truth, familiar, unusual, groups)
+        return OutOfFold(signals(evidence), evidence.predicted, truth, eligible, unusual, groups)
 
 
 def check_not_memorized(out_of_fold: OutOfFold, *, refuse: bool) -> None:

@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.estimators.adapter import Rows
-from unseen.estimators.confidence import ConfidenceModel, Evidence
+from unseen.estimators.confidence import ConfidenceModel, Evidence, screen
 from unseen.estimators.policy import Policy
 from unseen.limits import Limits
-from unseen.search.calibration import UNUSUAL
 from unseen.search.surprise import Surprises
 
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """The three tests that a row must pass to be answered.
+    """The tests that a row must pass to be answered.
 
     Attributes:
         surprises: Against the rows that the model learned from.
         unusual: Whether the row is abstained from for its p-value.
+        has_new_value: Whether it is for a value that those rows lack.
         familiar: Whether its similarity to those rows reaches `min_similarity`.
         confident: Whether its confidence reaches the threshold of its predicted class.
     """
@@ -29,6 +29,7 @@ class Decisions:
     confidence: NDArray[np.float64]
     surprises: Surprises
     unusual: NDArray[np.bool_]
+    has_new_value: NDArray[np.bool_]
     familiar: NDArray[np.bool_]
     confident: NDArray[np.bool_]
 
@@ -37,13 +38,15 @@ class Decisions:
         evidence = model.examine(rows, limits)
         confidence = model.confidence(evidence)
         surprises = model.reference.surprises(evidence.rows, limits)
-        unusual = surprises.p_value <= UNUSUAL if policy.abstains_on_unusual else np.zeros(len(rows), bool)
+        none = np.zeros(len(rows), bool)
+        unusual, has_new_value = screen(surprises) if policy.abstains_on_unusual else (none, none)
         familiar = model.reference.familiar(evidence.rows.codes, policy.target.min_similarity, limits)
-        return cls(evidence, confidence, surprises, unusual, familiar, policy.confident(confidence, evidence.predicted))
+        confident = policy.confident(confidence, evidence.predicted)
+        return cls(evidence, confidence, surprises, unusual, has_new_value, familiar, confident)
 
     @property
     def accept(self) -> NDArray[np.bool_]:
-        return ~self.unusual & self.familiar & self.confident
+        return ~self.unusual & ~self.has_new_value & self.familiar & self.confident
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -33,8 +33,8 @@ class Policy:
         rows, groups: How many could be used to test the model. Without groups, each row is one.
         held_out: The results on the held-out rows, if there were any.
         estimate: The cross-validated results of the thresholds that cross-validation would choose. It is no bound.
-        abstains_on_unusual: Whether a row with a p-value of at most 0.05 is never answered.
-        held_out_unusual: How many of the held-out rows were such rows.
+        abstains_on_unusual: Whether a row is never answered if its p-value is at most 0.05, or it has a new value.
+        held_out_unusual: How many of the held-out rows had such a p-value.
         chosen: Whether the caller chose the held-out rows.
         weighted: Whether the estimator was given weights. The bound counts every row alike all the same.
         group_column: The column that names the groups, if one does.
@@ -146,6 +146,11 @@ class Policy:
     def answers_some_rows(self) -> bool:
         """Whether any label is ever given as an answer."""
         return len(self.refused) < len(self.thresholds)
+
+    @property
+    def limits_answers(self) -> bool:
+        """Whether some rows are answered under a limit on the error, proven or estimated."""
+        return self.target.limits_errors and self.answers_some_rows
 
     @property
     def proven(self) -> bool:

@@ -17,6 +17,7 @@ from unseen.estimators.policy import Policy
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.files.archive import MODEL, checking, read_content, require, write_content
 from unseen.files.write import StrPath
+from unseen.search import Reference
 from unseen.tables.cells import plain
 
 _SETTINGS = ("second_opinion", "cv", "bins", "random_state")
@@ -55,6 +56,8 @@ def save_model(model: SelectiveClassifier, path: StrPath, *, inputs: Iterable[St
     }
     if model.class_reference_ is not model.confidence_model_.reference:
         content |= {"learned": content["reference"], "reference": model.class_reference_.to_dict()}
+    if model.baseline_ is not model.reference_:
+        content["baseline"] = model.baseline_.to_dict()
     write_content(content, path, inputs)
 
 
@@ -99,6 +102,8 @@ def _model(data: dict[str, Any]) -> SelectiveClassifier:
     record_columns(model, coding.header, coding.named)
     model.confidence_model_ = fitted
     model.class_reference_ = everything or fitted.reference
+    model.baseline_ = Reference.from_dict(data["baseline"]) if "baseline" in data else model.reference_
+    require(model.baseline_.coding.names == coding.names, "references' columns")
     model.policy_ = policy
     model.notes_ = tuple(map(str, data["notes"]))
     model.confidence({name: [None] for name in coding.header})  # Whatever does not fit together fails here, not later.

@@ -24,7 +24,7 @@ from unseen.estimators.base import (
     seed_of,
     warn_of_mismatches,
 )
-from unseen.estimators.batch import Batch
+from unseen.estimators.batch import Batch, warn_if_uncovered
 from unseen.estimators.bound import Split
 from unseen.estimators.confidence import ClassReference, ConfidenceModel
 from unseen.estimators.cross_fitting import CrossFitter, Cv, Folding, check_not_memorized
@@ -40,6 +40,8 @@ from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelsLike, check_not_among_columns, positions_among, with_classes
 from unseen.tables.options import ColumnOptions, Cuts, Kinds, Names
 from unseen.text import listed
+
+_MOST_IN_BASELINE = 5000
 
 
 class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  # type: ignore[misc]
@@ -72,6 +74,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         policy_: When rows are answered, and what is known of their error. Print it.
         confidence_model_: The estimator, with all that its decisions rest on. It has no held-out row.
         class_reference_: `reference_`, with each row's class.
+        baseline_: The rows that a batch is tested against for drift: those chosen by `held_out`, or else `reference_`
+            or a sample of it.
         notes_: The guesses made about the columns and groups.
 
     >>> from sklearn.tree import DecisionTreeClassifier
@@ -207,6 +211,11 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
                 columns = _with_cuts_of(fitted.reference.whole.coding, coding, columns)
             everything = Reference(table, groups=group_of, seed=seed, **vars(columns))
             self.class_reference_ = ClassReference(everything, labels, len(classes))
+        self.baseline_ = self.reference_
+        if chosen is not None or len(table) > _MOST_IN_BASELINE:
+            drawn = np.arange(len(table)) if chosen is None else np.flatnonzero(chosen)
+            drawn = np.sort(random.permutation(drawn)[:_MOST_IN_BASELINE])
+            self.baseline_ = Reference(table.take(drawn), groups=group_of[drawn], seed=seed, **vars(columns))
         key = group_column(indexed, group_of, indexed_coding.identifiers)
         self.policy_ = replace(policy, chosen=chosen is not None, weighted=weighting is not None, group_column=key)
         self.notes_ = (*coding.notes, *group_notes, *split_notes)
@@ -261,8 +270,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             True where the row is answered, and false where the classifier abstains.
         """
         decisions = self._decide(self._rows(X))
-        if self.policy_.target.limits_errors:
-            Batch.of(self.policy_, decisions.surprises).warn()
+        if self.policy_.limits_answers:
+            warn_if_uncovered(Batch.of(self.policy_, decisions.surprises).sentence(self.baseline_, self.n_jobs))
         return decisions.accept
 
     def assess(self, X: TableLike, *, progress: Progress | None = None) -> Assessment:
@@ -278,8 +287,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         table = new_table(self, X)
         self.reference_.coding.check_kinds(table)
         assessed = self._assess(Rows.of(table, X), progress)
-        if self.policy_.target.limits_errors:
-            assessed.batch.warn()
+        if self.policy_.limits_answers:
+            warn_if_uncovered(assessed.uncovered)
         return assessed
 
     def assess_block(self, block: Table, progress: Progress | None) -> Assessment:
@@ -288,7 +297,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
 
     def _assess(self, rows: Rows, progress: Progress | None) -> Assessment:
         limits = Limits(n_jobs=self.n_jobs, progress=progress)
-        return Assessment.of(self.classes_, self._decide(rows), self.class_reference_, self.policy_, limits)
+        decisions = self._decide(rows)
+        return Assessment.of(self.classes_, decisions, self.class_reference_, self.policy_, self.baseline_, limits)
 
     def _decide(self, rows: Rows) -> Decisions:
         return Decisions.of(self.confidence_model_, self.policy_, rows, self._limits)

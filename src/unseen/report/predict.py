@@ -52,14 +52,14 @@ def page(result: Predictions, reference: Reference, privacy: Privacy = DISCLOSED
 def _finding(result: Predictions, privacy: Privacy) -> Iterator[str]:
     answered, policy = result.answered.total(), result.policy
     opening = f"Answered {answered:,} of {counted(result.rows, 'row')}"
-    if uncovered := result.batch.sentence():
-        yield uncovered
+    if result.uncovered:
+        yield result.uncovered
     if policy.answers_every_row:
         yield f"{opening}. This model never abstains, since it was fitted without {option('max_error')}."
     else:
         yield f"{opening}, and abstained on {result.rows - answered:,}."
     # Figures from other rows would be read as true of these.
-    if not uncovered or not policy.answers_some_rows:
+    if not result.uncovered or not policy.answers_some_rows:
         yield from () if policy.answers_every_row else policy.terms()
         yield from policy.evidence(privacy)
     if result.inexact:
@@ -200,4 +200,4 @@ def _reasons(row: PredictedRow, wording: Wording, sample: int) -> Iterator[str]:
         closest = sorted(row.class_witnesses.items(), key=lambda pair: (pair[0] != row.label, -len(pair[1])))
         for label, witness in closest[:_MOST_CLASSES]:
             if witness:
-                yield f"No training row labelled {listed([short(label)])} has {wording.witness(witness)}."
+                yield f"There is no training row labelled {listed([short(label)])} where {wording.witness(witness)}."

@@ -96,7 +96,8 @@ class Predictions:
     """What a saved model says of some rows.
 
     Attributes:
-        batch: Whether the bound covers all these rows together.
+        batch: What is kept to judge whether the bound covers all these rows together.
+        uncovered: Why it does not, once `Predictor.judge` has had the last of them.
         predicted, answered: By label, how many rows.
         fired: By position in `rules`, how many rows each rule decided.
         least_confident: At most `keep` rows: abstentions first, then by rising confidence.
@@ -115,6 +116,7 @@ class Predictions:
     least_confident: list[PredictedRow]
     certified: Certified | None
     notes: tuple[str, ...]
+    uncovered: str | None = None
 
     def merge(self, later: "Predictions") -> None:
         """Takes in the rows that come next."""
@@ -205,6 +207,10 @@ class Predictor:
             notes=(*assessed.scores.rows.later_notes, *on_certificates),
         )
         return PredictedBlock(assessed, rules, fired, certificates).records(), summary
+
+    def judge(self, result: Predictions, n_jobs: int | None = None) -> Predictions:
+        """The summary of a whole table, with whether the bound covers it."""
+        return replace(result, uncovered=result.batch.sentence(self.model.baseline_, n_jobs))
 
     def _named(self, block: Table) -> Table:
         """A file without a header may hold the label, which the model never had. Then x1, x2... serve as names."""

@@ -1,0 +1,210 @@
+"""What a user is told under a bound is true: of missed cases, of odd rows and batches, and of the training table."""
+
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from unseen import BoundWarning, DNFClassifier, InputError, SelectiveClassifier, load_model, save_model
+from unseen.privacy import Privacy
+
+pytestmark = pytest.mark.filterwarnings("error::unseen.BoundWarning")
+
+
+def quick(estimator=None, **parameters):
+    estimator = estimator or LogisticRegression(max_iter=500)
+    return SelectiveClassifier(estimator, second_opinion=False, cv=2, n_jobs=1, **parameters)
+
+
+def patients(rows, seed=0):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({"glucose": random.normal(110, 25, rows).round(), "sex": random.choice(["f", "m"], rows)})
+    X["bmi"] = (X["glucose"] / 8 + random.normal(13, 1, rows)).round(1)
+    return X, np.where(X["glucose"] + random.normal(0, 5, rows) > 115, "yes", "no")
+
+
+def rare(rows, seed=0):
+    random = np.random.default_rng(seed)
+    y = random.random(rows) < 0.03
+    return random.normal(size=(rows, 2)) + 0.7 * y[:, None], np.where(y, "ill", "well")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return quick(max_error=0.05).fit(*patients(600))
+
+
+def test_a_rare_class_that_is_never_found_is_pointed_out_and_max_missed_protects_it():
+    (X, y), (new, truth) = rare(3000), rare(4000, 1)
+    overall = quick(max_error=0.05).fit(X, y)
+    assert "No row whose true class is 'ill' was answered rightly" in str(overall.policy_)
+    with warnings.catch_warnings(action="ignore"):
+        careful = quick(max_error=0.05, max_missed=0.2).fit(X, y)
+    missed = [(each.accept(new) & (each.predict(new) != truth))[truth == "ill"].mean() for each in (overall, careful)]
+    assert missed[0] > 0.7
+    assert 0 < missed[1] < 0.2
+    assert "at most 5%, and at most 20% of each true class is answered wrongly" in str(careful.policy_)
+    assert "By true class" in " ".join(careful.policy_.sentences(Privacy(disclose=False)))
+
+
+def test_too_few_rows_of_a_class_never_let_it_be_missed():
+    X, y = rare(600)
+    with pytest.warns(UserWarning, match="29 held-out rows of each true class"):
+        model = quick(max_missed=0.1).fit(X, y)
+    assert "well" in model.policy_.refused
+
+
+def test_max_missed_as_an_estimate():
+    policy = quick(max_missed=0.01, guarantee=False).fit(*patients(400)).policy_
+    assert all(count.error <= 0.01 for count in policy.estimate.missed.values())
+    assert 0.5 < policy.estimate.share < 0.95
+    assert "estimated, not proven" in str(policy)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"glucose": 9999}, "glucose is 9999"), ({"sex": "F2"}, "sex is F2"), ({"bmi": np.nan}, "bmi is missing")],
+)
+def test_an_absurd_row_is_abstained_from_and_leaves_the_bound_standing(model, change, words):
+    assessed = model.assess(patients(1, 3)[0].assign(**change))
+    assert (assessed.accept[0], assessed.bound_applies) == (False, True)
+    assert assessed.reason(0).startswith("Abstained, because the row")
+    assert assessed.reason(0).count(words) == 1
+
+
+def test_no_unusual_row_is_answered(model):
+    new = patients(500, 1)[0]
+    assessed = model.assess(new)
+    unusual = assessed.scores.p_value <= 0.05
+    assert unusual.any()
+    assert not assessed.accept[unusual].any()
+    assert assessed.accept.tolist() == model.accept(new).tolist()
+    assert assessed.bound_applies
+    assert assessed.to_frame()["reason"][:40].tolist() == list(map(assessed.reason, range(40)))
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda X: X.assign(glucose=X["glucose"] / 18), "are unusual, .* most often in 'glucose'"),
+        (lambda X: X[X["sex"] == "f"], "rows: they differ from the training rows in 'sex'"),
+        (lambda X: X[:4].assign(bmi=0), "4 of 4 rows"),
+    ],
+)
+def test_a_batch_that_is_drawn_otherwise_is_not_covered(model, change, words):
+    new = change(patients(200, 1)[0])
+    with pytest.warns(BoundWarning, match=words):
+        assert not model.assess(new).bound_applies
+    with pytest.warns(BoundWarning, match=words):
+        model.accept(new)
+
+
+def visits(count, seed, key, each=6):
+    """The label is a coin toss for each patient."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(50, 9, (count, 2)).round(1).repeat(each, axis=0), columns=["height", "weight"])
+    X["pulse"] = random.normal(70, 5, len(X)).round()
+    X.insert(0, "v1", key(random, count).repeat(each))
+    return X, random.integers(2, size=count).repeat(each)
+
+
+KEYS = {
+    "serial": lambda random, count: 1000 + np.arange(count),
+    "from 0": lambda random, count: np.arange(count),
+    "random": lambda random, count: random.choice(10**7, count, replace=False),
+    "floats": lambda random, count: np.arange(count) * 3.0,
+    "text": lambda random, count: np.array([f"{each:x}q" for each in random.choice(10**7, count, replace=False)]),
+}
+
+
+@pytest.mark.parametrize("key", KEYS)
+@pytest.mark.parametrize("form", ["sorted", "shuffled", "array"])
+def test_groups_under_an_unhelpful_name_prove_nothing_of_a_coin_toss(key, form):
+    X, y = visits(130, 0, KEYS[key])
+    order = np.arange(len(X)) if form == "sorted" else np.random.default_rng(0).permutation(len(X))
+    X, y = X.iloc[order].reset_index(drop=True), y[order]
+    with pytest.warns(UserWarning, match="No row is answered"):
+        model = quick(KNeighborsClassifier(1), max_error=0.2).fit(X.to_numpy() if form == "array" else X, y)
+    assert model.policy_.groups == 130
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_the_visits_of_one_odd_patient_are_one_odd_row(has_key):
+    X, _ = visits(140, 0, KEYS["text"])
+    X, keys = X.drop(columns="v1").assign(**{"patient_id": X["v1"]} if has_key else {}), X["v1"]
+    model = quick(max_error=0.2).fit(X[:780], X["height"][:780] > 50, groups=keys[:780])
+    new = X[780:810].copy()
+    new.loc[780:785, "weight"] = 500
+    assessed = model.assess(new)
+    assert (assessed.bound_applies, assessed.accept[:6].any()) == (True, False)
+    assert model.policy_.group_column == ("patient_id" if has_key else None)
+
+
+def test_what_is_printed_is_true_of_every_row_given_to_fit():
+    random = np.random.default_rng(0)
+    X, new = (pd.DataFrame({name: random.choice(list("abcd"), rows) for name in "pqrst"}) for rows in (300, 80))
+    y = X["p"].isin(["a", "b"]).to_numpy()
+    assessed = quick(max_error=0.1).fit(X, y).assess(new)
+
+    def count(conditions, rows):
+        return np.all([each.holds(rows) for each in conditions], axis=0).sum()
+
+    witnesses = [(assessed.witness(row), X) for row in range(80)]
+    witnesses += [(assessed.class_witness(row, label), X[y == label]) for row in range(80) for label in (False, True)]
+    assert {count(witness, rows) for witness, rows in witnesses if witness} == {0}
+    assert all(count(each.conditions, X) == each.count for each in map(assessed.scores.reason, range(80)))
+
+
+def test_an_answered_row_never_shows_too_little_similarity():
+    assessed = quick(max_error=0.2, min_similarity=3).fit(*patients(200)).assess(patients(300, 1)[0])
+    assert assessed.similarity[assessed.accept].min() == 3 > assessed.similarity.min()
+
+
+def test_the_latest_rows_test_the_bound_and_are_what_a_batch_is_compared_with(tmp_path):
+    X, y = patients(600)
+    is_recent = np.arange(600) >= 400
+    X.loc[is_recent, "sex"] = "f"
+    model = quick(DNFClassifier(), max_error=0.15, max_missed=0.2).fit(X, y, held_out=is_recent)
+    assert model.policy_.held_out.rows == 200
+    assert "drawn as the held-out rows were" in str(model.policy_)
+    save_model(model, tmp_path / "model.json")
+    new = patients(200, 1)[0]
+    for each in (model, load_model(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
+        assert (str(each.policy_), len(each.reference_)) == (str(model.policy_), 600)
+        assert each.assess(new.assign(sex="f")).bound_applies
+        with pytest.warns(BoundWarning, match="differ from the held-out rows in 'sex'"):
+            each.accept(new)
+
+
+@pytest.mark.parametrize("wrap", [lambda last: last, lambda last: make_pipeline(StandardScaler(), last)])
+def test_weights_reach_the_model_and_the_bound_says_what_it_counts(wrap):
+    X, y = patients(300)
+    X, weights = X[["glucose", "bmi"]], np.where(y == "yes", 20.0, 1.0)
+    predicted = quick(wrap(LogisticRegression())).fit(X, y, sample_weight=weights).predict(X)
+    assert (predicted == "yes").sum() > (quick(wrap(LogisticRegression())).fit(X, y).predict(X) == "yes").sum() + 10
+    assert "the bound counts rows" in str(quick(max_error=0.2).fit(X, y, sample_weight=weights).policy_)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "message"),
+    [
+        ({"max_missed": 10}, {}, "max_missed must be a number between 0 and 1"),
+        ({}, {"held_out": [True, False] * 2}, "goes with max_error"),
+        ({"max_error": 0.1}, {"held_out": [0, 1, 2, 3]}, "one boolean for each"),
+        ({"max_error": 0.1}, {"held_out": [False] * 4}, "No row"),
+        ({"max_error": 0.1}, {"held_out": [True, False] * 2, "groups": list("aabb")}, "Every row is held out"),
+        ({"max_error": 0.1, "holdout": 0.5}, {"held_out": [True, False] * 2}, "not both"),
+        ({}, {"sample_weight": [1, -1, 1, 1]}, "at least 0"),
+        ({}, {"sample_weight": [1, 1]}, "one sample_weight for each"),
+        ({"estimator": DNFClassifier()}, {"sample_weight": [1] * 4}, "DNFClassifier takes no sample_weight"),
+    ],
+)
+def test_bad_input_gets_a_message(parameters, arguments, message):
+    with pytest.raises(InputError, match=message):
+        quick(**parameters).fit([[0], [1], [0], [1]], list("abab"), **arguments)
