@@ -60,9 +60,9 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
         if (
             may_leave_out
             and not isinstance(table.store, Matrix)
-            and (repeats := free_text_repeats(table.column(position))) is not None
+            and (repeated := free_text_repeats(table.column(position))) is not None
         ):
-            if repeats:
+            if repeated:
                 repeating.add(name)
             continue
         survey = Survey.of(table, position, kinds.get(name), has_cuts=name in cuts)
