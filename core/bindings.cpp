@@ -423,6 +423,36 @@ RowSets row_sets(Array<std::uint64_t, 2> bits, std::size_t rows) {
     return sets;
 }
 
+// For each key of some plain dicts: its distinct texts and each row's place among them, or None unless every row has a
+// text there and at most `most` differ. It reads Python's own objects, which is why it is not in the core.
+nb::list repeated_texts(const nb::list& rows, const nb::list& keys, std::size_t most) {
+    struct Texts {
+        nb::handle key;
+        nb::dict places;
+        std::vector<std::int32_t> index;
+        bool fits = true;
+    };
+    std::vector<Texts> columns;
+    for (const nb::handle key : keys) columns.push_back({key, {}, {}});
+    for (const nb::handle row : rows) {
+        require(PyDict_CheckExact(row.ptr()), "the rows must be dicts");
+        for (auto& [key, places, index, fits] : columns) {
+            PyObject* const text = fits ? PyDict_GetItem(row.ptr(), key.ptr()) : nullptr;
+            if (!(fits = text && PyUnicode_CheckExact(text))) continue;
+            if (PyObject* const place = PyDict_GetItem(places.ptr(), text)) {
+                index.push_back(static_cast<std::int32_t>(PyLong_AsLong(place)));
+            } else if ((fits = places.size() < most)) {
+                index.push_back(static_cast<std::int32_t>(places.size()));
+                places[nb::handle(text)] = index.back();
+            }
+        }
+    }
+    nb::list found;
+    for (auto& [key, places, index, fits] : columns)
+        found.append(fits ? nb::make_tuple(places.keys(), to_numpy(std::move(index))) : nb::object(nb::none()));
+    return found;
+}
+
 // A Covering that keeps its arrays alive.
 struct Problem {
     std::vector<int> levels;
@@ -619,6 +649,7 @@ NB_MODULE(_core, module) {
     bind_run(module);
     bind_search(module);
     bind_covering(module);
+    module.def("repeated_texts", &repeated_texts, "rows"_a, "keys"_a, "most"_a);
     bind_text(module);
     bind_boxes(module);
     bind_neighbours(module);

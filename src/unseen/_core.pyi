@@ -80,6 +80,10 @@ class Neighbours:
         run: Run,
     ) -> NDArray[np.float64]: ...
 
+def repeated_texts(
+    rows: list[dict[Any, Any]], keys: list[Any], most: int
+) -> list[tuple[list[str], NDArray[np.int32]] | None]: ...
+
 class Covering:
     def __init__(
         self, levels: list[int], rules: NDArray[np.int32], columns: NDArray[np.int32], codes: NDArray[np.int32]

@@ -68,6 +68,7 @@ def test_no_gate_passes_on_an_impossible_row():
         ["01/02/2024", "25/02/2024"],
         ["2024-01-01 10:00", "2024-01-01 11:30"],
         ["0", "1", "None"],
+        ["a", "?"],
         ["1.0", "auto"],
         ["1e3", "$5"],
     ],
@@ -76,7 +77,7 @@ def test_rows_to_add_are_spelled_as_the_table_is(tmp_path, cells, output):
     path = tmp_path / "suite.csv"
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([("a", "os"), *((cell, "linux") for cell in cells)])
-    arguments = [str(path), "--values", "os=linux,mac", "--list", "rows", "--format", output]
+    arguments = [str(path), "--header", "--values", "os=linux,mac", "--list", "rows", "--format", output]
     text = CliRunner().invoke(command, arguments, catch_exceptions=False).stdout
     rows = csv.DictReader(io.StringIO(text)) if output == "csv" else map(json.loads, text.splitlines())
     assert sorted(row["a"] for row in rows) == sorted(cells)

@@ -61,6 +61,9 @@ def as_written(coding: ColumnCoding, values: Sequence[Value | None], sources: It
             found[None] = int(read.missing.argmax())
         texts = cells.texts()
         written = {value: texts[cell] for value, cell in found.items() if value in wanted} | written
+        # Reading empties a marker such as `?`, and keeps only which ones there were.
+        if None in wanted and not written.get(None) and cells.marks:
+            written[None] = min(cells.marks)
     if all(text == _printed(value) and not isinstance(value, datetime) for value, text in written.items()):
         return list(values)
     return [written.get(value, _printed(value)) or None for value in values]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from unseen.arrays import dense, value_counts
 from unseen.errors import InputError, check_choice, option
 from unseen.measures.as_written import as_written, holds_settings, merges_settings
+from unseen.measures.plain_table import plain_codes
 from unseen.search.answers import Items
 from unseen.search.witness import Witness
 from unseen.tables import (
@@ -174,9 +175,10 @@ def code_table(
     check_choice("missing", missing, ("value", "unknown"))
     table = as_table(data).detached()
     declared = dict(_given(table.find(name), allowed) for name, allowed in (values or {}).items())
-    coding = _learn(table, options, declared, cut, settings)
+    plain = plain_codes(table, options, declared) if settings else None
+    coding = plain[0] if plain else _learn(table, options, declared, cut, settings)
     spellings = {name: [given.column(0)] for name, given in declared.items()}
-    codes = _encode(coding, table)
+    codes = plain[1] if plain else _encode(coding, table)
     extras: list[list[Extra]] = [[] for _ in coding.columns]
     other_codes = None
     if against is not None:

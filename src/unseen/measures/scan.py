@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
-from unseen.arrays import distinct_rows, row_sets
+from unseen.arrays import block_slices, distinct_rows, row_sets
 from unseen.errors import InputError
 from unseen.limits import STEPS_PER_WORD, Budget, Limits, Progress
 from unseen.measures.constraints import Constraints
@@ -32,6 +32,7 @@ MAX_BITS = 1 << 33
 _MOST_VALUES_AS_BITS = 512
 _STEPS_PER_SORTED_CELL = 50
 
+_CELLS_AT_ONCE = 1 << 18
 _MOST_SETS = 1 << 16
 _BLOCK_STEPS = 1 << 30
 _BLOCK_COMBINATIONS = 1 << 14
@@ -151,9 +152,9 @@ class Scan:
         """The sums over these column sets, or over the first of them if the budget runs out."""
         return sum(map(CoverageTotals.of, self.blocks(strength, ranks, budget)), CoverageTotals())
 
-    def blocks(self, strength: int, ranks: range, budget: Budget) -> Iterator[BlockCounts]:
+    def blocks(self, strength: int, ranks: range, budget: Budget, size: int = 8) -> Iterator[BlockCounts]:
         """The counts of these column sets. Blocks start small, for a caller who needs only the first gap."""
-        rank, size = ranks.start, 8
+        rank = ranks.start
         while rank < ranks.stop and not budget.exhausted:
             first = column_set(len(self.levels), strength, rank)
             count = min(size, ranks.stop - rank)
@@ -267,12 +268,12 @@ def _value_sets(codes: NDArray[np.int32], levels: Sequence[int]) -> NDArray[np.u
             f"{MAX_BITS:,} at most. One column has {max(levels):,} values. Leave out such columns, or cut them."
         )
     sets = np.zeros(((len(codes) + 63) // 64, sum(levels) + _core.VALUE_LANES), np.uint64)
-    start = 0
-    for cells, count in zip(np.ascontiguousarray(codes.T), levels, strict=True):
-        for first in range(0, count, 64):
-            values = np.arange(first, min(first + 64, count), dtype=np.int32)
-            sets[:, start + values] = row_sets(cells == values[:, None]).T
-        start += count
+    narrow = np.min_scalar_type(-1 - max(levels, default=0))
+    cells = np.ascontiguousarray(codes.astype(narrow).T)
+    columns = np.repeat(np.arange(len(levels)), levels)
+    values = (np.arange(len(columns)) - np.searchsorted(columns, columns)).astype(narrow)
+    for some in block_slices(len(columns), len(codes), _CELLS_AT_ONCE):
+        sets[:, some] = row_sets(cells[columns[some]] == values[some, None]).T
     return sets
 
 
@@ -291,15 +292,25 @@ def scan_totals(
 
 
 def _ranges(scan: Scan, strength: int) -> Iterator[range]:
-    """Runs of sets that would take a second or two if every combination had to be sought in every row."""
-    sets, rows = scan.sets(strength), len(scan.codes) + (0 if scan.against is None else 2 * len(scan.against))
-    combinations = min(combinations_from(scan.levels, strength) // max(sets, 1), rows)
-    steps = STEPS_PER_WORD * (combinations + 1) * (rows // 64 + 1)
-    size = max(_LEAST_RANGE_SETS, min(_MOST_RANGE_SETS, _RANGE_STEPS // steps))
+    """Runs of sets that would take a second or two at most."""
+    sets = scan.sets(strength)
+    size = max(_LEAST_RANGE_SETS, min(_MOST_RANGE_SETS, _RANGE_STEPS // _steps_per_set(scan, strength)))
     return (range(start, min(start + size, sets)) for start in range(0, sets, size))
 
 
+def _steps_per_set(scan: Scan, strength: int) -> int:
+    """What a set would take on average if every combination had to be sought in every row."""
+    sets, rows = scan.sets(strength), len(scan.codes) + (0 if scan.against is None else 2 * len(scan.against))
+    combinations = min(combinations_from(scan.levels, strength) // max(sets, 1), rows)
+    return STEPS_PER_WORD * (combinations + 1) * (rows // 64 + 1)
+
+
 def _here(scan: Scan, strength: int, budget: Budget) -> Generator[CoverageTotals]:
+    sets = scan.sets(strength)
+    is_brief = sets <= _MOST_SETS and sets * _steps_per_set(scan, strength) <= min(_BLOCK_STEPS, budget.left // 64)
+    if is_brief and not scan.impossible.rules:  # No budget can end it early, so it needs no small blocks.
+        yield from map(CoverageTotals.of, scan.blocks(strength, range(sets), budget, sets))
+        return
     for ranks in _ranges(scan, strength):
         yield from map(CoverageTotals.of, scan.blocks(strength, ranks, budget))
         if budget.exhausted:

@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence, Set
+from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen import _core
 from unseen.arrays import DenseOrSparse
 from unseen.errors import InputError
 from unseen.tables.cells import MISSING_MARKERS, header_names, numbered_names
-from unseen.tables.column import Column, Matrix
+from unseen.tables.column import Column, Matrix, narrow
 from unseen.tables.data_frames import SOURCE, category_column, frame_columns, is_frame
 from unseen.tables.locale import Locale
 from unseen.tables.table import Table
@@ -26,6 +28,7 @@ BIT_STRING = re.compile(r"[01?]+")
 TableLike: TypeAlias = Union[Table, "IntoFrame", NDArray[Any], "sparray", Mapping[Any, Any], Iterable[Any]]
 """Whatever `as_table` takes."""
 
+_MOST_REPEATED = 1000
 _NO_LOCALE = Locale()
 _CONVERTER = Converter()
 
@@ -143,10 +146,10 @@ def _from_sparse(matrix: "sparray") -> Table:
 
 
 def _from_rows(rows: list[Any]) -> Table:
+    if set(map(type, rows)) == {dict}:
+        return _from_dicts(rows)
     if rows and all(map(_has_names, rows)):
-        rows = [row if isinstance(row, Mapping) else dict(row) for row in rows]
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        return _from_columns(names, [_column([row.get(name) for row in rows]) for name in names], len(rows))
+        return _from_dicts(list(map(dict, rows)))
     for number, row in enumerate(rows, 1):
         if not hasattr(row, "__len__") or (isinstance(row, str) and not BIT_STRING.fullmatch(row)):
             raise _not_two_dimensional((len(rows),))
@@ -158,6 +161,26 @@ def _from_rows(rows: list[Any]) -> Table:
             raise InputError(f"Row {number} has {len(row)} values, but the first row has {len(rows[0])}.")
     header = getattr(rows[0], "_fields", None) if rows else None
     return _from_columns(header, [_column(values) for values in zip(*rows, strict=True)], len(rows))
+
+
+def _from_dicts(rows: list[dict[Any, Any]]) -> Table:
+    most = min(_MOST_REPEATED, len(rows) // 2)
+    names = list(rows[0])
+    found = _core.repeated_texts(rows, names, most)
+    # Rows that all have the first one's keys, and no more keys than it, have no others.
+    if None in found or max(map(len, rows)) > len(names):
+        names = list(dict.fromkeys(chain.from_iterable(rows)))
+    columns = [
+        _repeating(*texts) if texts else _column([row.get(name) for row in rows])
+        for name, texts in zip_longest(names, found)
+    ]
+    return _from_columns(names, columns, len(rows))
+
+
+def _repeating(texts: list[str], index: NDArray[np.int32]) -> Column:
+    column = _CONVERTER.objects(texts)
+    column.index = narrow(index, len(texts))
+    return column
 
 
 def _has_names(row: object) -> bool:
