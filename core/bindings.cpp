@@ -397,24 +397,20 @@ void bind_lattice(nb::module_& module) {
             return to_numpy(without_gil([&] { return count_matches(weighted_rows(cells, weights), run); }));
         },
         "cells"_a.noconvert(), "weights"_a.noconvert(), "run"_a);
-    nb::class_<Lattice>(module, "Lattice")
-        .def(
-            "__init__",
-            [](Lattice* lattice, Array<std::int32_t, 2> cells, Array<std::int32_t> weights, Array<bool> asked,
-               std::int64_t k, bool wild) {
-                require(cells.shape(0) <= Lattice::kMostColumns, "the table is too wide");
-                require(asked.size() == weights.size(), "asked must have one for each row");
-                new (lattice) Lattice(weighted_rows(cells, weights), span_of(asked), k, wild);
-            },
-            "cells"_a.noconvert(), "weights"_a.noconvert(), "asked"_a.noconvert(), "k"_a, "wild"_a)
-        .def(
-            "next",
-            [](Lattice& lattice, std::int64_t budget, Run& run) {
-                auto level = without_gil([&] { return lattice.next(budget, run); });
-                return nb::make_tuple(to_numpy(std::move(level.rows)), to_numpy(std::move(level.columns)), level.work,
-                                      level.finished, level.last);
-            },
-            "budget"_a, "run"_a);
+    module.attr("MOST_LATTICE_COLUMNS") = kMostLatticeColumns;
+    module.def(
+        "find_rare",
+        [](Array<std::int32_t, 2> cells, Array<std::int32_t> weights, Array<bool> asked, std::int64_t k, bool wild,
+           int max_size, std::int64_t budget, Run& run) {
+            require(cells.size() && cells.shape(0) <= kMostLatticeColumns, "the table is empty or too wide");
+            require(asked.size() == weights.size(), "asked must have one for each row");
+            const RareQuestion question{span_of(asked), k, wild, max_size, budget};
+            auto rare = without_gil([&] { return find_rare(weighted_rows(cells, weights), question, run); });
+            return nb::make_tuple(to_numpy(std::move(rare.rows)), to_numpy(std::move(rare.columns)), rare.work,
+                                  rare.finished);
+        },
+        "cells"_a.noconvert(), "weights"_a.noconvert(), "asked"_a.noconvert(), "k"_a, "wild"_a, "max_size"_a,
+        "budget"_a, "run"_a);
 }
 
 RowSets row_sets(Array<std::uint64_t, 2> bits, std::size_t rows) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -9,185 +10,265 @@
 namespace unseen {
 namespace {
 
-// Marks an entry whose row counts towards its group, but whose own combinations are not sought there.
-constexpr std::uint32_t kPassive = 1u << 31;
-constexpr std::uint32_t kDropped = ~0u;
-// A row with a wild cell joins every part of its group. Past this many copies, the size is given up.
-constexpr std::size_t kMostCopies = 1 << 24;
-// What a combination costs in cells read. It keeps those that a budget allows within memory.
-constexpr std::int64_t kWorkPerCombination = 50;
+// A row with a wild cell joins every part of its group. Past this many copies, the search gives up.
+constexpr std::size_t kMostCopies = 1 << 22;
+// What a rare combination costs in cells read. It keeps those that a budget allows within memory.
+constexpr std::int64_t kWorkPerCombination = 10;
 
-constexpr std::uint32_t row_of(std::uint32_t entry) { return entry & ~kPassive; }
+struct Entry {
+    std::uint32_t row;
+    std::uint32_t weight : 31;
+    std::uint32_t active : 1;  // Whether its combinations are sought. If not, it only counts towards its group.
+};
 
-}  // namespace
+// Groups of entries, end to end. The entries past the last group are spare room.
+struct Groups {
+    std::vector<Entry> entries;
+    std::vector<std::uint32_t> ends;
 
-// One thread's way down the sets of columns of one size.
-class Lattice::Walk {
-  public:
-    Walk(const Lattice& lattice, std::atomic<std::int64_t>& left, const Run& run)
-        : lattice_(lattice),
-          table_{lattice.cells_, lattice.weights_},
-          left_(left),
-          run_(run),
-          parts_(lattice.values_),
-          below_(lattice.size_ + 1) {}
-
-    // Lists the combinations whose first columns are `start`. `last` stays true if no group was left to list from.
-    Level from(std::span<const int> start) {
-        level_ = {};
-        level_.last = true;
-        descend(lattice_.whole_, 0, 0, 0, start);
-        return std::move(level_);
+    std::size_t size() const { return ends.empty() ? 0 : ends.back(); }
+    void make_room(std::size_t count) {
+        if (entries.size() < count) entries.resize(count + count / 2);
     }
+};
 
-  private:
-    // The rows of one group that hold one value.
-    struct Part {
-        std::int64_t weight = 0;
-        std::uint32_t size = 0;
-        std::uint32_t passive = kPassive;  // Until a row that is not joins.
-        std::uint32_t place = kDropped;    // Where its next row goes.
-    };
-
-    void descend(const Groups& groups, Columns chosen, int depth, int first, std::span<const int> start) {
-        const int to_go = lattice_.size_ - depth;  // Columns to choose after this one.
-        const int end = start.empty() ? table_.columns() - 1 - to_go : start[depth];
-        const auto rest = std::ssize(start) > depth + 1 ? start : std::span<const int>{};
-        for (int column = start.empty() ? first : start[depth]; column <= end; ++column) {
-            if (run_.stopped() || (left_ -= std::ssize(groups.entries)) < 0) return;
-            const Columns more = chosen | Columns{1} << column;
-            if (to_go == 0) {
-                list(groups, table_.column(column), more);
-            } else if (split(groups, table_.column(column), below_[depth])) {
-                descend(below_[depth], more, depth + 1, column + 1, rest);
+// The table sorted from its last column back, so that rows that agree from any column on are together.
+struct Sorted {
+    Sorted(const WeightedRows& table, std::span<const bool> asked)
+        : rows(table.rows()), cells(table.columns()), tails(table.columns() + 1) {
+        std::iota(rows.begin(), rows.end(), 0);
+        for (const std::int32_t value : table.cells) values = std::max<std::size_t>(values, std::max(value, 0) + 1ul);
+        for (int c = 0; c < table.columns(); ++c) sort_by(table.column(c));
+        tails.back().resize(rows.size());
+        for (int c = table.columns(); c--;) {
+            cells[c].resize(rows.size());
+            tails[c].resize(rows.size());
+            for (std::size_t i = 0; i < rows.size(); ++i) cells[c][i] = table.column(c)[rows[i]];
+            for (std::size_t i = 1; i < rows.size(); ++i) {
+                const bool differs = (cells[c][i] != cells[c][i - 1]) | (tails[c + 1][i] != tails[c + 1][i - 1]);
+                tails[c][i] = tails[c][i - 1] + differs;
             }
         }
+        for (std::uint32_t i = 0; i < rows.size(); ++i)
+            whole.entries.push_back({i, static_cast<std::uint32_t>(table.weights[rows[i]]), asked[rows[i]]});
+        whole.ends.push_back(static_cast<std::uint32_t>(rows.size()));
     }
 
-    // Calls visit(entries, weight of the wild ones) for each group, with its parts and its wild entries tallied.
-    template <class Visit>
-    void for_each_group(const Groups& groups, const std::int32_t* cells, Visit visit) {
+    void sort_by(const std::int32_t* column) {
+        std::vector<std::size_t> places(values + 2);
+        for (const std::int32_t row : rows) ++places[std::max(column[row], -1) + 2];
+        std::partial_sum(places.begin(), places.end(), places.begin());
+        for (const std::int32_t row : std::vector(rows)) rows[places[std::max(column[row], -1) + 1]++] = row;
+    }
+
+    std::vector<std::int32_t> rows;                // Where each was in the table.
+    std::vector<std::vector<std::int32_t>> cells;  // By column.
+    std::vector<std::vector<std::int32_t>> tails;  // By column, a number shared by rows that agree from there on.
+    std::size_t values = 0;
+    Groups whole;
+};
+
+bool includes_any(ColumnBits columns, std::span<const ColumnBits> known) {
+    return std::any_of(known.rbegin(), known.rend(), [=](ColumnBits each) { return !(each & ~columns); });
+}
+
+// One thread's way through the sets of columns.
+class Walk {
+  public:
+    Walk(const Sorted& table, const RareQuestion& question, std::atomic<std::int64_t>& left, const Run& run)
+        : found(table.rows.size()),
+          table_(table),
+          question_(question),
+          left_(left),
+          run_(run),
+          parts_(table.values),
+          values_(table.values + 1),
+          below_(table.cells.size()) {}
+
+    // Visits the sets that take just these of the first `fixed` columns. The first column is the highest bit.
+    void visit(std::size_t taken, int fixed) {
+        taken_ = taken, fixed_ = fixed;
+        descend(table_.whole, 0, 0);
+    }
+
+    std::vector<std::vector<ColumnBits>> found;  // By row.
+
+  private:
+    static constexpr std::uint32_t kDropped = ~0u;
+
+    // The entries of one group that hold one value.
+    struct Part {
+        std::uint32_t weight = 0, size = 0, active = 0;
+        std::uint32_t place = kDropped;  // Where its next entry goes.
+    };
+
+    void descend(const Groups& groups, int column, ColumnBits chosen) {
+        if (groups.ends.empty() || run_.stopped() || (left_ -= 2 * std::int64_t(groups.size())) < 0) return;
+        const bool is_free = column >= fixed_, is_taken = !is_free && taken_ >> (fixed_ - 1 - column) & 1;
+        const bool is_last = column + 1 == std::ssize(below_);
+        Groups& below = below_[column];
+        if (!is_taken && !is_last) {
+            merge(groups, column + 1, below);
+            descend(below, column + 1, chosen);
+        }
+        if (!is_free && !is_taken) return;
+        chosen |= 1 << column;
+        const bool goes_on = !is_last && std::popcount(chosen) < question_.max_size;
+        split(groups, column, chosen, goes_on ? &below : nullptr);
+        if (!goes_on) return;
+        merge(below, column + 1, below);
+        descend(below, column + 1, chosen);
+    }
+
+    // Joins the entries that no column from this one on can part, and drops the groups that have no active one left.
+    // It may work in place.
+    void merge(const Groups& groups, int column, Groups& into) const {
+        const std::int32_t* const tails = table_.tails[column].data();
+        const std::size_t count = groups.ends.size();
+        const auto k = static_cast<std::uint32_t>(question_.k);
+        into.make_room(groups.size());
+        into.ends.resize(count);
+        const Entry* const from = groups.entries.data();
+        Entry* const to = into.entries.data();
+        std::uint32_t at = 0, used = 0, kept = 0;
+        for (std::size_t group = 0; group < count; ++group) {
+            const std::uint32_t end = groups.ends[group], start = used;
+            std::uint32_t active = 0;
+            for (Entry last = from[at++];; ++at) {
+                if (at == end) {
+                    active |= last.active;
+                    to[used++] = last;
+                    break;
+                }
+                const Entry next = from[at];
+                const std::uint32_t weight = last.weight + next.weight;
+                const bool joins = (tails[last.row] == tails[next.row]) & (weight >= k);
+                to[used] = last;
+                used += !joins;
+                active |= last.active & !joins;
+                last = {next.row, next.weight + last.weight * std::uint32_t{joins}, next.active && !joins};
+            }
+            into.ends[kept] = used;
+            kept += active;
+            used = active ? used : start;
+        }
+        into.ends.resize(kept);
+    }
+
+    // Splits each group by a column. It lists the parts that are rare, and puts the others `into` groups, if asked to.
+    void split(const Groups& groups, int column, ColumnBits chosen, Groups* into) {
+        const std::int32_t* const cells = table_.cells[column].data();
+        if (into) into->ends.clear();
+        std::int64_t listed = 0;
         std::uint32_t begin = 0;
         for (const std::uint32_t end : groups.ends) {
             const std::span entries(groups.entries.data() + begin, end - begin);
-            std::int64_t wild_weight = 0;
-            for (const std::uint32_t entry : entries) {
-                const std::int32_t value = cells[row_of(entry)], weight = table_.weights[row_of(entry)];
-                if (value >= 0) {
-                    Part& part = parts_[value];
-                    if (!part.size++) values_.push_back(value);
-                    part.weight += weight;
-                    part.passive &= entry;
-                } else if (lattice_.wild_) {
-                    wild_.push_back(entry | kPassive);
-                    wild_weight += weight;
+            begin = end;
+            const std::span values = tally(entries, cells);
+            const std::int64_t enough = question_.k - wild_weight_;
+            bool matters = false;
+            for (const std::int32_t value : values) {
+                Part& part = parts_[value];
+                if (!part.active || part.size + wild_.size() == entries.size()) continue;
+                matters |= part.weight < enough || (into && open(part, *into));
+            }
+            for (const Entry entry : matters ? entries : entries.first(0)) {
+                if (cells[entry.row] < 0) continue;
+                Part& part = parts_[cells[entry.row]];
+                if (part.place != kDropped) {
+                    into->entries[part.place++] = entry;
+                } else if (entry.active && part.weight < enough) {
+                    ++listed;
+                    if (!includes_any(chosen, found[entry.row])) found[entry.row].push_back(chosen);
                 }
             }
-            visit(entries, wild_weight);
-            for (const std::int32_t value : values_) parts_[value] = {};
-            values_.clear();
-            wild_.clear();
-            begin = end;
+            for (const std::int32_t value : values) parts_[value] = {};
         }
+        left_ -= kWorkPerCombination * listed;
     }
 
-    // Whether any group is left.
-    bool split(const Groups& groups, const std::int32_t* cells, Groups& into) {
-        const std::size_t most = table_.rows() + kMostCopies;
-        into.entries.resize(groups.entries.size());
-        into.ends.clear();
-        std::size_t used = 0;
-        for_each_group(groups, cells, [&](std::span<const std::uint32_t> entries, std::int64_t wild_weight) {
-            const std::size_t before = used;
-            for (const std::int32_t value : values_) {
+    // Sums up a group's parts and sets its wild entries aside. Returns the values that it holds.
+    std::span<const std::int32_t> tally(std::span<const Entry> entries, const std::int32_t* cells) {
+        wild_.clear();
+        wild_weight_ = 0;
+        std::size_t held = 0;
+        for (const Entry entry : entries) {
+            if (const std::int32_t value = cells[entry.row]; value >= 0) {
                 Part& part = parts_[value];
-                const std::size_t size = part.size + wild_.size();
-                if (part.passive || part.weight + wild_weight < lattice_.k_ || size == entries.size()) continue;
-                if (used + size > most) return void(left_ = -1);
-                if (used + size > into.entries.size()) into.entries.resize(std::min(2 * (used + size), most));
-                std::ranges::copy(wild_, into.entries.begin() + used);
-                part.place = static_cast<std::uint32_t>(used + wild_.size());
-                used += size;
-                into.ends.push_back(static_cast<std::uint32_t>(used));
+                values_[held] = value;
+                held += !part.size++;
+                part.weight += entry.weight;
+                part.active |= entry.active;
+            } else if (question_.wild) {
+                wild_.push_back({entry.row, entry.weight, false});
+                wild_weight_ += entry.weight;
             }
-            if (used == before) return;
-            for (const std::uint32_t entry : entries) {
-                const std::int32_t value = cells[row_of(entry)];
-                if (value >= 0 && parts_[value].place != kDropped) into.entries[parts_[value].place++] = entry;
-            }
-        });
-        into.entries.resize(used);
-        return used;
+        }
+        return {values_.data(), held};
     }
 
-    void list(const Groups& groups, const std::int32_t* cells, Columns columns) {
-        level_.last = false;
-        const std::size_t before = level_.rows.size();
-        for_each_group(groups, cells, [&](std::span<const std::uint32_t> entries, std::int64_t wild_weight) {
-            const auto is_rare = [&](std::int32_t value) { return parts_[value].weight + wild_weight < lattice_.k_; };
-            if (std::ranges::none_of(values_, is_rare)) return;
-            for (const std::uint32_t row : entries) {
-                if (row & kPassive || cells[row] < 0 || !is_rare(cells[row])) continue;
-                if (std::ranges::any_of(lattice_.found_[row], [=](Columns known) { return !(known & ~columns); }))
-                    continue;
-                level_.rows.push_back(static_cast<std::int32_t>(row));
-                level_.columns.push_back(columns);
-            }
-        });
-        left_ -= kWorkPerCombination * static_cast<std::int64_t>(level_.rows.size() - before);
+    // Starts a group for a part, with the wild entries in it. False if there is no room.
+    bool open(Part& part, Groups& into) {
+        const std::size_t start = into.size(), end = start + wild_.size() + part.size;
+        if (end > table_.rows.size() + kMostCopies) {
+            left_ = -1;
+            return false;
+        }
+        into.make_room(end);
+        std::ranges::copy(wild_, into.entries.begin() + start);
+        part.place = static_cast<std::uint32_t>(start + wild_.size());
+        into.ends.push_back(static_cast<std::uint32_t>(end));
+        return true;
     }
 
-    const Lattice& lattice_;
-    const WeightedRows table_;
+    const Sorted& table_;
+    const RareQuestion& question_;
     std::atomic<std::int64_t>& left_;
     const Run& run_;
-    std::vector<Part> parts_;           // By value.
-    std::vector<std::int32_t> values_;  // Those that the group holds.
-    std::vector<std::uint32_t> wild_;
-    std::vector<Groups> below_;  // By depth.
-    Level level_;
+    std::size_t taken_ = 0;
+    int fixed_ = 0;
+    std::vector<Part> parts_;  // By value.
+    std::vector<std::int32_t> values_;
+    std::vector<Entry> wild_;
+    std::int64_t wild_weight_ = 0;
+    std::vector<Groups> below_;  // By column.
 };
 
-Lattice::Lattice(const WeightedRows& table, std::span<const bool> asked, std::int64_t k, bool wild)
-    : cells_(table.cells.begin(), table.cells.end()),
-      weights_(table.weights.begin(), table.weights.end()),
-      k_(k),
-      wild_(wild),
-      found_(table.rows()) {
-    for (std::uint32_t row = 0; row < table.rows(); ++row) whole_.entries.push_back(asked[row] ? row : row | kPassive);
-    whole_.ends.push_back(static_cast<std::uint32_t>(table.rows()));
-    for (const std::int32_t value : cells_)
-        if (value >= 0) values_ = std::max(values_, static_cast<std::size_t>(value) + 1);
-}
+}  // namespace
 
-Lattice::Level Lattice::next(std::int64_t budget, Run& run) {
-    // A task is the first column, or the first two once there is enough below them to pay for splitting again.
-    const int room = WeightedRows{cells_, weights_}.columns() - size_;
-    std::vector<std::vector<int>> starts;
-    for (int first = 0; first < room; ++first) {
-        if (size_ < 3) starts.push_back({first});
-        for (int second = first + 1; size_ >= 3 && second <= room; ++second) starts.push_back({first, second});
-    }
-    std::atomic<std::int64_t> left{budget};
-    std::vector<std::optional<Walk>> walks(std::min<std::size_t>(run.threads, starts.size()));
-    std::vector<Level> shares(starts.size());
-    run.for_each(starts.size(), [&](std::size_t task, int worker) {
-        if (!walks[worker]) walks[worker].emplace(*this, left, run);
-        shares[task] = walks[worker]->from(starts[task]);
+RareCombinations find_rare(const WeightedRows& table, const RareQuestion& question, Run& run) {
+    const Sorted sorted(table, question.asked);
+    // A task fixes the first columns. Each goes through them again, so there are few unless much lies below them.
+    const int fixed = std::clamp(table.columns() - 9, 1, 6);
+    const std::size_t tasks = std::size_t{1} << fixed;
+    std::atomic<std::int64_t> left{question.budget};
+    std::vector<std::optional<Walk>> walks(std::min<std::size_t>(run.threads, tasks));
+    run.for_each(tasks, [&](std::size_t task, int worker) {
+        if (!walks[worker]) walks[worker].emplace(sorted, question, left, run);
+        walks[worker]->visit(task, fixed);
     });
+    if (left < 0 || run.stopped()) return {{}, {}, question.budget, false};
 
-    Level level;
-    level.finished = left >= 0 && !run.stopped();
-    level.work = level.finished ? budget - left : budget;
-    if (!level.finished) return level;
-    level.last = std::ranges::all_of(shares, &Level::last);
-    for (const Level& share : shares) {
-        level.rows.insert(level.rows.end(), share.rows.begin(), share.rows.end());
-        level.columns.insert(level.columns.end(), share.columns.begin(), share.columns.end());
+    RareCombinations rare{{}, {}, question.budget - left, true};
+    std::vector<std::uint32_t> by_size;
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+        by_size.clear();
+        int lists = 0;
+        for (const auto& walk : walks) {
+            if (!walk || walk->found[row].empty()) continue;
+            ++lists;
+            for (const ColumnBits each : walk->found[row]) by_size.push_back(std::popcount(each) << 16 | each);
+        }
+        std::ranges::sort(by_size);
+        const std::size_t first = rare.columns.size();
+        for (const std::uint32_t each : by_size) {
+            const auto columns = static_cast<ColumnBits>(each);
+            if (lists == 1 || !includes_any(columns, std::span(rare.columns).subspan(first)))
+                rare.columns.push_back(columns);
+        }
+        rare.rows.resize(rare.columns.size(), sorted.rows[row]);
     }
-    for (std::size_t i = 0; i < level.rows.size(); ++i) found_[level.rows[i]].push_back(level.columns[i]);
-    ++size_;
-    return level;
+    return rare;
 }
 
 // Rows that agree so far share one list of the rows that match them so far, and each column splits both.

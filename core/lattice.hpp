@@ -1,13 +1,17 @@
 // The minimal rare combinations of all rows at once, for a table of few columns. A combination is rare if fewer than k
 // rows hold it.
 //
-// A search for one row reads the whole table, so a search for each is quadratic in the rows. Here each set of columns
-// splits the rows into groups that agree on it, and one more column splits those groups further. A group is dropped if
+// A search for one row reads the whole table, so a search for each is quadratic in the rows. Here the rows stand in
+// groups that agree on the columns taken so far. Each column in turn is either passed over, or taken, which splits the
+// groups. A group is dropped if
 //   - it is rare, since no longer combination of its rows is then minimal,
 //   - the last column took no row from it, since that column could then be spared, or
-//   - it holds no row that was asked about.
-// Sizes are taken in turn. So a rare combination is minimal if it includes none that its row already has, and a search
-// that is cut short is still complete up to a size. Walking down again for each size at most doubles the sets visited.
+//   - none of its rows can still become rare.
+// Rows of a group that agree on all the columns to come are never parted, so once they weigh k they become one entry.
+// Most sets of columns end in a late column, so this saves most if the columns that tell rows apart least come last.
+//
+// Passing over comes before taking, so a set comes after all its subsets, and a rare combination is minimal if it
+// includes none that its row already has. Each thread sees only some sets, so their lists are sifted again at the end.
 #pragma once
 
 #include <cstdint>
@@ -31,41 +35,24 @@ struct WeightedRows {
 // For each row, the weight of the rows that agree with it wherever neither has a missing cell.
 std::vector<std::int64_t> count_matches(const WeightedRows& table, Run& run);
 
-class Lattice {
-  public:
-    using Columns = std::uint32_t;  // A bit for each.
-    static constexpr int kMostColumns = 32;
+using ColumnBits = std::uint16_t;
+constexpr int kMostLatticeColumns = 16;
 
-    struct Level {
-        std::vector<std::int32_t> rows;
-        std::vector<Columns> columns;  // One combination for each of `rows`.
-        std::int64_t work = 0;         // Cells read.
-        bool finished = false;         // If not, nothing is listed.
-        bool last = false;             // No larger combination is minimal.
-    };
-
-    // The table, which is copied, must weigh k or more. With `wild` a missing cell matches any value, and else none.
-    Lattice(const WeightedRows& table, std::span<const bool> asked, std::int64_t k, bool wild);
-
-    // The combinations of the next size, from 1. Whether `budget` suffices does not depend on the threads.
-    Level next(std::int64_t budget, Run& run);
-
-  private:
-    class Walk;
-
-    // Rows in groups, end to end.
-    struct Groups {
-        std::vector<std::uint32_t> entries;
-        std::vector<std::uint32_t> ends;
-    };
-
-    const std::vector<std::int32_t> cells_, weights_;
-    const std::int64_t k_;
-    const bool wild_;
-    Groups whole_;
-    std::size_t values_ = 0;
-    int size_ = 0;
-    std::vector<std::vector<Columns>> found_;  // By row.
+struct RareQuestion {
+    std::span<const bool> asked;  // By row, whether its combinations are wanted.
+    std::int64_t k;               // The table must weigh this much.
+    bool wild;                    // Whether a missing cell matches any value of another row. If not, it matches none.
+    int max_size;
+    std::int64_t budget;  // In cells read. Whether it suffices does not depend on the threads.
 };
+
+struct RareCombinations {
+    std::vector<std::int32_t> rows;   // A row's combinations are together, smallest first.
+    std::vector<ColumnBits> columns;  // One combination for each of `rows`.
+    std::int64_t work = 0;
+    bool finished = false;  // If not, nothing is listed.
+};
+
+RareCombinations find_rare(const WeightedRows& table, const RareQuestion& question, Run& run);
 
 }  // namespace unseen

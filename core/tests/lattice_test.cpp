@@ -1,7 +1,6 @@
 // The rare combinations and the counts of matches against their definitions, with missing cells of both meanings.
 #include "lattice.hpp"
 
-#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -46,17 +45,12 @@ void test(const WeightedRows& table, int k, bool wild, Run& run) {
             if (minimal) expected.emplace(row, columns);
         }
     }
-    Lattice lattice(table, {asked.get(), table.rows()}, k, wild);
-    check(!lattice.next(0, run).finished, "no work finishes nothing");
-    for (int size = 1;; ++size) {
-        const auto level = lattice.next(std::int64_t{1} << 60, run);
-        check(level.finished, "a level is finished");
-        for (std::size_t i = 0; i < level.rows.size(); ++i) {
-            check(std::popcount(level.columns[i]) == size, "sizes come in turn");
-            found.emplace(level.rows[i], level.columns[i]);
-        }
-        if (level.last) break;
-    }
+    RareQuestion question{{asked.get(), table.rows()}, k, wild, table.columns(), 0};
+    check(!find_rare(table, question, run).finished, "no work finishes nothing");
+    question.budget = std::int64_t{1} << 60;
+    const auto rare = find_rare(table, question, run);
+    check(rare.finished, "the search is finished");
+    for (std::size_t i = 0; i < rare.rows.size(); ++i) found.emplace(rare.rows[i], rare.columns[i]);
     check(found == expected, "the minimal rare combinations are listed, once each");
 }
 
@@ -65,11 +59,12 @@ void test(const WeightedRows& table, int k, bool wild, Run& run) {
 int main() {
     std::mt19937 random(0);
     for (const std::size_t rows : {3, 9, 64, 130})
-        for (const int width : {1, 2, 6}) {
+        for (const int width : {1, 2, 6, 11}) {
+            if (width == 11 && rows > 9) continue;
             std::vector<std::int32_t> cells(rows * width), weights(rows);
             for (auto& cell : cells) cell = random() % 9 ? static_cast<int>(random() % 3) : -1;
             for (auto& weight : weights) weight = 1 + (random() % 4 == 0);
-            Run run(kernel_named("portable"), 1 + static_cast<int>(rows % 3));
+            Run run(kernel_named("portable"), 1 + static_cast<int>((rows + width) % 3));
             for (const int k : {2, 3})
                 for (const bool wild : {false, true}) test({cells, weights}, k, wild, run);
         }

@@ -102,11 +102,18 @@ def scan_coverage(
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], int]: ...
 def count_matches(cells: NDArray[np.int32], weights: NDArray[np.int32], run: Run) -> NDArray[np.int64]: ...
 
-class Lattice:
-    def __init__(
-        self, cells: NDArray[np.int32], weights: NDArray[np.int32], asked: NDArray[np.bool_], k: int, wild: bool
-    ) -> None: ...
-    def next(self, budget: int, run: Run) -> tuple[NDArray[np.int32], NDArray[np.uint32], int, bool, bool]: ...
+MOST_LATTICE_COLUMNS: int
+
+def find_rare(
+    cells: NDArray[np.int32],
+    weights: NDArray[np.int32],
+    asked: NDArray[np.bool_],
+    k: int,
+    wild: bool,
+    max_size: int,
+    budget: int,
+    run: Run,
+) -> tuple[NDArray[np.int32], NDArray[np.uint16], int, bool]: ...
 
 class Branch:
     value: int

@@ -20,7 +20,7 @@ from unseen.search.answers import Answers
 from unseen.search.index import Index
 from unseen.tables import LATER, MISSING
 
-_MOST_LATTICE_COLUMNS = 16
+_MOST_LATTICE_COLUMNS = _core.MOST_LATTICE_COLUMNS
 _STEPS_PER_CELL = 20  # For the lattice to read one, or for an index to be built from one.
 _STEPS_PER_COMBINATION = 1_000  # To hand one back from the index and count it.
 _BLOCK_STEPS = 500_000_000
@@ -87,7 +87,7 @@ class RareSearch:
         self.copies = matches[self._kind]
         self._is_rare = matches < k
         # What the searches have found: a smallest combination as bits, or else the row's place among the answers.
-        self._smallest = np.zeros(len(self._codes), np.uint32)
+        self._smallest = np.zeros(len(self._codes), np.uint16)
         self._place = np.full(len(self._codes), -1)
         self._answers: Answers
 
@@ -105,7 +105,7 @@ class RareSearch:
         if self._is_too_short:
             counts.add(0, np.arange(counts.rows), np.zeros(counts.columns, np.int64))
         elif self._is_rare.any():
-            counts = self._count_narrow(max_size, budget) if self._is_narrow else self._count_wide(max_size, budget)
+            counts = self._count_most(max_size, budget)
         place = np.argsort(self._order)
         by_row = {size: each[self._kind] for size, each in sorted(counts.by_row.items())}
         by_column = {size: each[place] for size, each in sorted(counts.by_column.items())}
@@ -158,30 +158,30 @@ class RareSearch:
             lower[rows] = np.maximum(lower[rows], self._answers.lower)
         return lower[self._kind], upper[self._kind]
 
-    def _count_narrow(self, max_size: int, budget: Budget) -> Counts:
+    def _count_at_once(self, max_size: int, budget: Budget) -> Counts | None:
+        """None if the count is too much work."""
+        table = np.ascontiguousarray(self._codes.T), self._weights, self._is_rare
+        cells = budget.left // _STEPS_PER_CELL
+        rows, bits, work, finished = _core.find_rare(*table, self._k, self._wild, max_size, cells, budget.core())
+        budget.spend(work * _STEPS_PER_CELL)
+        if not finished:
+            return None
+        is_first = np.diff(rows, prepend=-1) != 0
+        self._smallest[rows[is_first]] = bits[is_first]
         counts = Counts(max_size, *self._codes.shape)
-        lattice = _core.Lattice(np.ascontiguousarray(self._codes.T), self._weights, self._is_rare, self._k, self._wild)
+        sizes, times = np.bitwise_count(bits), np.bincount(bits, self._weights[rows])
         for size in range(1, max_size + 1):
-            rows, bits, cells, finished, last = lattice.next(budget.left // _STEPS_PER_CELL, budget.core())
-            budget.spend(cells * _STEPS_PER_CELL)
-            if not finished:
-                counts.max_size = size - 1
-                break
-            sets = np.bincount(bits, self._weights[rows])
-            used = np.flatnonzero(sets)
-            counts.add(size, rows, sets[used] @ (used[:, None] >> np.arange(counts.columns) & 1))
-            is_new = self._smallest[rows] == 0
-            new_rows, first = np.unique(rows[is_new], return_index=True)
-            self._smallest[new_rows] = bits[is_new][first]
-            if last:
-                break
+            sets = np.flatnonzero((times > 0) & (np.bitwise_count(np.arange(len(times))) == size))
+            counts.add(size, rows[sizes == size], times[sets] @ (sets[:, None] >> np.arange(counts.columns) & 1))
         return counts
 
-    def _count_wide(self, max_size: int, budget: Budget) -> Counts:
-        if counts := self._count_by_row(max_size, budget.part(0.7)):
+    def _count_most(self, max_size: int, budget: Budget) -> Counts:
+        """Tries all sizes, and failing that one more at a time."""
+        count = self._count_at_once if self._is_narrow else self._count_by_row
+        if counts := count(max_size, budget.part(0.7)):
             return counts
         counts = Counts(0, *self._codes.shape)
-        while counts.max_size + 1 < max_size and (larger := self._count_by_row(counts.max_size + 1, budget)):
+        while counts.max_size + 1 < max_size and (larger := count(counts.max_size + 1, budget)):
             counts = larger
         return counts
 

@@ -117,9 +117,12 @@ def numbers_of(coded: CodedTable, limits: Limits) -> SpecificationNumbers:
 
 
 def search_order(codes: NDArray[np.int32], names: Sequence[str]) -> list[int]:
-    """The columns by their contents, most values first, so that their order in the table changes nothing."""
-    most = codes.max(axis=0, initial=0).tolist()
-    return sorted(range(len(names)), key=lambda c: (-most[c], codes[:, c].tobytes(), names[c]))
+    """The columns by their contents, so that their order in the table changes nothing.
+
+    Those in which the fewest pairs of rows agree come first.
+    """
+    agreeing = [int(np.square(np.bincount(cells + 1)).sum()) for cells in codes.T]
+    return sorted(range(len(names)), key=lambda c: (agreeing[c], codes[:, c].tobytes(), names[c]))
 
 
 class _Search:
