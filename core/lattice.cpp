@@ -17,8 +17,8 @@ constexpr std::int64_t kWorkPerCombination = 10;
 
 struct Entry {
     std::uint32_t row;
-    std::uint32_t weight : 31;
-    std::uint32_t active : 1;  // Whether its combinations are sought. If not, it only counts towards its group.
+    std::uint32_t weight;
+    std::uint32_t active;  // Whether its combinations are sought. If not, it only counts towards its group.
 };
 
 // Groups of entries, end to end. The entries past the last group are spare room.
@@ -34,7 +34,7 @@ struct Groups {
 
 // The table sorted from its last column back, so that rows that agree from any column on are together.
 struct Sorted {
-    Sorted(const WeightedRows& table, std::span<const bool> asked)
+    Sorted(const WeightedRows& table, const RareQuestion& question)
         : rows(table.rows()), cells(table.columns()), tails(table.columns() + 1) {
         std::iota(rows.begin(), rows.end(), 0);
         for (const std::int32_t value : table.cells) values = std::max<std::size_t>(values, std::max(value, 0) + 1ul);
@@ -49,8 +49,10 @@ struct Sorted {
                 tails[c][i] = tails[c][i - 1] + differs;
             }
         }
-        for (std::uint32_t i = 0; i < rows.size(); ++i)
-            whole.entries.push_back({i, static_cast<std::uint32_t>(table.weights[rows[i]]), asked[rows[i]]});
+        for (std::uint32_t i = 0; i < rows.size(); ++i) {
+            const auto weight = static_cast<std::uint32_t>(table.weights[rows[i]]);
+            whole.entries.push_back({i, weight, question.asked[rows[i]] && weight < question.k});
+        }
         whole.ends.push_back(static_cast<std::uint32_t>(rows.size()));
     }
 
@@ -68,8 +70,8 @@ struct Sorted {
     Groups whole;
 };
 
-bool includes_any(ColumnBits columns, std::span<const ColumnBits> known) {
-    return std::any_of(known.rbegin(), known.rend(), [=](ColumnBits each) { return !(each & ~columns); });
+auto within(ColumnBits columns) {
+    return [=](ColumnBits each) { return !(each & ~columns); };
 }
 
 // One thread's way through the sets of columns.
@@ -83,7 +85,8 @@ class Walk {
           run_(run),
           parts_(table.values),
           values_(table.values + 1),
-          below_(table.cells.size()) {}
+          below_(table.cells.size()),
+          recent_(table.rows.size(), ~0u) {}
 
     // Visits the sets that take just these of the first `fixed` columns. The first column is the highest bit.
     void visit(std::size_t taken, int fixed) {
@@ -146,7 +149,8 @@ class Walk {
                 to[used] = last;
                 used += !joins;
                 active |= last.active & !joins;
-                last = {next.row, next.weight + last.weight * std::uint32_t{joins}, next.active && !joins};
+                last = {next.row, next.weight + last.weight * std::uint32_t{joins},
+                        next.active & std::uint32_t{!joins}};
             }
             into.ends[kept] = used;
             kept += active;
@@ -164,6 +168,13 @@ class Walk {
         for (const std::uint32_t end : groups.ends) {
             const std::span entries(groups.entries.data() + begin, end - begin);
             begin = end;
+            if (entries.size() == 2 && (cells[entries[0].row] | cells[entries[1].row]) >= 0) {
+                // A common group. It stays whole, or leaves each entry alone, and an active one rare.
+                if (cells[entries[0].row] == cells[entries[1].row]) continue;
+                for (const Entry entry : entries)
+                    if (entry.active) ++listed, offer(entry.row, chosen);
+                continue;
+            }
             const std::span values = tally(entries, cells);
             const std::int64_t enough = question_.k - wild_weight_;
             bool matters = false;
@@ -179,12 +190,21 @@ class Walk {
                     into->entries[part.place++] = entry;
                 } else if (entry.active && part.weight < enough) {
                     ++listed;
-                    if (!includes_any(chosen, found[entry.row])) found[entry.row].push_back(chosen);
+                    offer(entry.row, chosen);
                 }
             }
             for (const std::int32_t value : values) parts_[value] = {};
         }
         left_ -= kWorkPerCombination * listed;
+    }
+
+    // Keeps a rare combination if it is minimal. What showed that the row's last one was not often serves again.
+    void offer(std::uint32_t row, ColumnBits chosen) {
+        if (!(recent_[row] & ~std::uint32_t{chosen})) return;
+        const auto known = std::find_if(found[row].rbegin(), found[row].rend(), within(chosen));
+        const bool is_minimal = known == found[row].rend();
+        recent_[row] = is_minimal ? chosen : *known;
+        if (is_minimal) found[row].push_back(chosen);
     }
 
     // Sums up a group's parts and sets its wild entries aside. Returns the values that it holds.
@@ -215,7 +235,7 @@ class Walk {
             return false;
         }
         into.make_room(end);
-        std::ranges::copy(wild_, into.entries.begin() + start);
+        if (!wild_.empty()) std::ranges::copy(wild_, into.entries.begin() + start);
         part.place = static_cast<std::uint32_t>(start + wild_.size());
         into.ends.push_back(static_cast<std::uint32_t>(end));
         return true;
@@ -231,13 +251,14 @@ class Walk {
     std::vector<std::int32_t> values_;
     std::vector<Entry> wild_;
     std::int64_t wild_weight_ = 0;
-    std::vector<Groups> below_;  // By column.
+    std::vector<Groups> below_;          // By column.
+    std::vector<std::uint32_t> recent_;  // By row, one of its combinations, or all bits.
 };
 
 }  // namespace
 
 RareCombinations find_rare(const WeightedRows& table, const RareQuestion& question, Run& run) {
-    const Sorted sorted(table, question.asked);
+    const Sorted sorted(table, question);
     // A task fixes the first columns. Each goes through them again, so there are few unless much lies below them.
     const int fixed = std::clamp(table.columns() - 9, 1, 6);
     const std::size_t tasks = std::size_t{1} << fixed;
@@ -263,7 +284,7 @@ RareCombinations find_rare(const WeightedRows& table, const RareQuestion& questi
         const std::size_t first = rare.columns.size();
         for (const std::uint32_t each : by_size) {
             const auto columns = static_cast<ColumnBits>(each);
-            if (lists == 1 || !includes_any(columns, std::span(rare.columns).subspan(first)))
+            if (lists == 1 || std::none_of(rare.columns.begin() + first, rare.columns.end(), within(columns)))
                 rare.columns.push_back(columns);
         }
         rare.rows.resize(rare.columns.size(), sorted.rows[row]);
