@@ -191,7 +191,7 @@ class RareSearch:
         # Shuffled, the first rows tell the cost of all.
         rows = np.random.default_rng(0).permutation(np.flatnonzero(self._is_rare))
         # A limit for each row keeps its combinations within memory.
-        limits = budget.limits(budget.left // min(len(rows), 500))
+        limits = budget.limits(budget.left // min(max(len(rows), 100), 500))
         done, steps, height = 0, 0, 16
         while done < len(rows):
             block = rows[done : done + height]
