@@ -136,6 +136,7 @@ def _compare(pool: Pool, level: float, min_size: float, limits: Limits, random: 
     if scan is not None and p_value <= level:
         still = [each for each in plan.columns if each.column.name not in lister.moved]
         if lister.moved and len(still) > 1 and of_boxes.is_significant("loads", scan.load_scores.max()):
+            lister.add_boxes(scan, of_boxes)
             # A column that moved loads every column related to it, so the others are scanned again without it.
             scan = scan_combinations(still, sample, rounds, min_size, limits.without_progress(), random)
             of_boxes = PermutationTest(scan.greatest, level / parts)

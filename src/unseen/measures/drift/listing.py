@@ -21,6 +21,7 @@ _MOST_TRIED = 100
 _MOST_IN_A_CLUSTER = 4
 _LEAST_SUSPECT_SCORE = 2.5
 _NEARLY = 0.7
+_GREATEST_ECHO = 5
 
 
 class Lister:
@@ -28,7 +29,7 @@ class Lister:
 
     def __init__(self, pool: Pool, min_size: float) -> None:
         self.changes: list[Change] = []
-        self.moved: set[str] = set()
+        self.moved: dict[str, float] = {}  # The strength of each column that changed by itself.
         self._pool = pool
         self._min_size = min_size
         self._listed = np.zeros(len(pool), bool)
@@ -37,27 +38,30 @@ class Lister:
         """The columns that changed by themselves, the strongest first."""
         changed = (test for test in tests if verdict.is_significant("columns", test.greatest[0]))
         runs = [(weight, test.column, run) for test in changed for weight, run in self._runs_of(test, verdict)]
-        for _, column, run in sorted(runs, key=lambda each: -each[0]):
+        for weight, column, run in sorted(runs, key=lambda each: -each[0]):
             change = self._change([(column, run)])
             if change.size >= self._min_size:
                 self.changes.append(change)
-                self.moved.add(column.name)
+                self.moved.setdefault(column.name, weight)
 
     def add_boxes(self, scan: Scan, verdict: PermutationTest) -> None:
-        """Pairs, then a cluster, then triples. None names a column that moved, or lies mostly in the boxes before."""
-        is_free = np.array([column.name not in self.moved for column, _ in scan.runs] + [True])
+        """Pairs, then triples, then a cluster. None lies mostly in the boxes before it.
+
+        None names a column that moved either, unless it is far stronger than that column's change, and so no echo.
+        """
+        echoes = np.array([_GREATEST_ECHO * self.moved.get(column.name, 0) for column, _ in scan.runs] + [0])
         is_significant = np.zeros(len(scan.leads), bool)
         for number, family in enumerate(BOX_FAMILIES):
             is_significant |= (scan.families == number) & verdict.is_significant(family, scan.strengths)
-        leads = scan.leads[is_significant & is_free[scan.leads].all(axis=1)]
+        leads = scan.leads[is_significant & (scan.strengths > echoes[scan.leads].max(axis=1))]
         for lead in leads[leads[:, 2] < 0][:_MOST_TRIED]:
+            self._offer(_box(scan, lead))
+        for lead in leads[leads[:, 2] >= 0][:_MOST_TRIED]:
             self._offer(_box(scan, lead))
         # Every cluster follows a column that moved.
         is_clean = not any(each.column.name in self.moved for each in scan.columns)
         if is_clean and verdict.is_significant("clusters", scan.greatest["clusters"][0]):
             self._offer(self._describe(scan), is_example=True)
-        for lead in leads[leads[:, 2] >= 0][:_MOST_TRIED]:
-            self._offer(_box(scan, lead))
 
     def suspect(self, scan: Scan, verdict: PermutationTest) -> tuple[str | None, float]:
         """The column whose relations broke, and by how much the share of the rows that show it rose.
@@ -141,21 +145,22 @@ class Lister:
             self._listed |= rows
 
     def _describe(self, scan: Scan) -> Box:
-        """A few conditions that most of the cluster meets, each added because it makes the box the strongest."""
+        """A few conditions that most of the cluster meets. Each in turn brings the box closest to the cluster."""
         rows, is_new = scan.design.rows, scan.design.is_new
         around = [(each.column, run) for each in scan.columns if (run := _run_around(each.column, scan.cluster))]
         passing = np.array([column.holds(run, rows) for column, run in around]).reshape(len(around), len(rows))
-        box: list[int] = []
-        best = 0.0
-        while around and len(box) < _MOST_IN_A_CLUSTER:
-            inside = np.count_nonzero(passing, axis=1), np.count_nonzero(passing & is_new, axis=1)
-            strengths = strength(*inside, len(rows), int(is_new.sum()))
-            if strengths.max() <= 1.05 * best:
-                break
-            box.append(int(strengths.argmax()))
-            best = float(strengths.max())
-            passing = passing & passing[box[-1]]
-        return [around[place] for place in sorted(box)]
+        members = np.searchsorted(rows, scan.cluster)
+        chosen: list[int] = []
+        strengths = []
+        for _ in range(min(len(around), _MOST_IN_A_CLUSTER)):
+            likeness = passing[:, members].sum(axis=1) / (passing.sum(axis=1) + len(members))
+            likeness[chosen] = -1
+            chosen.append(int(likeness.argmax()))
+            inside = passing[chosen[-1]]
+            strengths.append(strength(int(inside.sum()), int(is_new[inside].sum()), len(rows), int(is_new.sum())))
+            passing = passing & inside
+        size = 2 + int(np.argmax(strengths[1:])) if len(chosen) > 1 else 0
+        return [around[place] for place in sorted(chosen[:size])]
 
     def _change(self, box: Box) -> Change:
         pool, rows = self._pool, _rows_of(box)

@@ -123,7 +123,7 @@ class Drift(Tabular):
     @property
     def moved(self) -> tuple[str, ...]:
         """The columns that changed by themselves, the strongest first."""
-        alone = (change for change in self.changes if len(change.conditions) == 1 and not change.is_example)
+        alone = (change for change in self.changes if len(change.conditions) == 1)
         return tuple(dict.fromkeys(change.conditions[0].column for change in alone))
 
     def gate_failure(self) -> str | None:

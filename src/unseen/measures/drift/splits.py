@@ -24,6 +24,8 @@ _CELLS_AT_ONCE = 1 << 20
 _LEAST_MIXING = 0.25
 _FEWEST_SAMPLED_GROUPS = 200
 _LEAST_SPREAD = 0.25
+# In standard deviations. These two families find most changes, so they get most of the level.
+_HEAD_STARTS = {"columns": 0.5, "loads": 0.6}
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +143,7 @@ class PermutationTest:
     """
 
     def __init__(self, greatest: Mapping[str, NDArray[np.float64]], level: float) -> None:
-        self._scales = {family: _scale(values) for family, values in greatest.items()}
+        self._scales = {family: _scale(family, values) for family, values in greatest.items()}
         scores = np.max([self.score(family, values) for family, values in greatest.items()], axis=0)
         self.p_value = float(np.mean(scores >= scores[0]))
         self._bar = float(np.sort(scores)[::-1][math.floor(level * len(scores) + 1e-9)])
@@ -160,7 +162,8 @@ class PermutationTest:
         return centre + spread * self._bar
 
 
-def _scale(values: NDArray[np.float64]) -> tuple[float, float]:
-    """The mean and the spread, with the highest few pulled in: one great change must not hide the lesser ones."""
+def _scale(family: str, values: NDArray[np.float64]) -> tuple[float, float]:
+    """The centre and the spread, with the highest few pulled in: one great change must not hide the lesser ones."""
     pulled = np.minimum(values, np.sort(values)[-3])
-    return float(pulled.mean()), max(float(pulled.std()), _LEAST_SPREAD)
+    spread = max(float(pulled.std()), _LEAST_SPREAD)
+    return float(pulled.mean()) - _HEAD_STARTS.get(family, 0) * spread, spread
