@@ -13,6 +13,7 @@ import resource
 import time
 import zlib
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -142,9 +143,7 @@ def alarms(tables, runs, seed):
         print(f"{design:34} {sum(each):4} of {len(each):5}  {np.mean(each):.3f}")
 
 
-def power(tables, runs, seed, *, rivals):
-    """The classifier's two bars are set on runs with no change, and each change is given its better statistic."""
-    found, suspects, scores = defaultdict(list), defaultdict(list), defaultdict(list)
+def trials(tables, runs, seed, *, rivals):
     for name, frame in tables.items():
         for change, (plant, amount) in ({"none": (None, 0)} | CHANGES).items():
             if plant in (swap, move) and len(measurements(frame)) < 2:
@@ -154,20 +153,31 @@ def power(tables, runs, seed, *, rivals):
                 reference, new = draw(frame, random)
                 planted = plant and plant(new, amount, random)
                 result = unseen.drift(reference, new, seed=run)
-                found[change, "drift"].append(result.changed)
-                found[change, "columns"].append(by_column(reference, new) <= LEVEL)
-                if plant is shuffle and result.changed:
-                    suspects[change].append(result.suspect == planted)
-                if rivals:
-                    scores[change].append(classifier(reference, new))
-            print(name, change, *(f"{np.mean(found[change, each][-runs:]):.2f}" for each in ("drift", "columns")))
-    bars = np.quantile(scores["none"], 1 - LEVEL, axis=0) if rivals else None
-    print(f"\n{'change':20} {'runs':>5} {'drift':>6} {'columns':>8} {'classifier':>11} {'right suspect':>14}")
-    for change in dict.fromkeys(change for change, _ in found):
-        ours, theirs = found[change, "drift"], found[change, "columns"]
-        learned = f"{(np.array(scores[change]) > bars).mean(axis=0).max():.2f}" if rivals else ""
-        named = f"{sum(suspects[change])} of {len(suspects[change])}" if change in suspects else ""
-        print(f"{change:20} {len(ours):5} {np.mean(ours):6.2f} {np.mean(theirs):8.2f} {learned:>11} {named:>14}")
+                ranks, top = classifier(reference, new) if rivals else (np.nan, np.nan)
+                yield {
+                    "table": name,
+                    "change": change,
+                    "drift": result.changed,
+                    "columns": by_column(reference, new) <= LEVEL,
+                    "suspect": float(result.suspect == planted) if plant is shuffle and result.changed else np.nan,
+                    "ranks": ranks,
+                    "top": top,
+                }
+
+
+def power(new_trials, log):
+    """The classifier's two bars are set on the runs with no change, and each change is given its better statistic."""
+    runs = pd.concat([pd.read_csv(log) if log and log.exists() else None, pd.DataFrame(new_trials)])
+    if log:
+        runs.to_csv(log, index=False)
+    for statistic in ("ranks", "top"):
+        bar = runs.loc[runs.change == "none", statistic].quantile(1 - LEVEL)
+        runs[statistic] = (runs[statistic] > bar).astype(float).where(runs[statistic].notna())
+    print(runs.pivot_table("drift", "change", "table", sort=False).round(2).to_string())
+    by_change = runs.drop(columns="table").groupby("change", sort=False)
+    shares = by_change.mean().assign(runs=by_change.size())
+    shares["classifier"] = shares[["ranks", "top"]].max(axis=1)
+    print(shares[["runs", "drift", "columns", "classifier", "suspect"]].round(2).to_string())
 
 
 def processor_time(call, *arguments, repeat=1):
@@ -222,13 +232,14 @@ def main():
     parser.add_argument("--runs", type=int, default=12, help="for each table and change")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-classifier", action="store_true")
+    parser.add_argument("--log", type=Path, help="a CSV file that gathers the runs of several calls of power")
     given = parser.parse_intermixed_args()
     tables = {path.name: load(path) for path in table_paths(given.tables)}
     print(hardware())
     if given.part == "alarms":
         alarms(tables, given.runs, given.seed)
     elif given.part == "power":
-        power(tables, given.runs, given.seed, rivals=not given.no_classifier)
+        power(trials(tables, given.runs, given.seed, rivals=not given.no_classifier), given.log)
     elif given.part == "speed":
         speed(tables)
     else:

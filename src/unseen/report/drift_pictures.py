@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.measures.drift.pooled import PooledColumn, Run
-from unseen.measures.drift.result import Change
-from unseen.privacy import FEWEST, Count
-from unseen.report.blocks import Figure, Grid
+from unseen.measures.drift.result import Change, Drift
+from unseen.privacy import Count
+from unseen.report.blocks import Conditions, Figure, Grid
 from unseen.report.drift_wording import DriftWording
 from unseen.report.plots import BLUE, GREY, INK, ORANGE, PALE, legend, name_ticks, prepared
 from unseen.report.wording import short
@@ -33,10 +33,7 @@ def column_figure(column: PooledColumn, wording: DriftWording) -> Figure:
     parts = wording.parts_of(column)[[run.first for run in bins]].tolist()
     told, whole = wording.cells(old, parts), Count(result.reference_rows, result.reference_rows)
     labels = [wording.label(column, run) for run in bins]
-    rows = [
-        (label, f"{count} ({_share(count, whole)})", f"{rows:,} ({percent(rows, result.new_rows)})")
-        for label, count, rows in zip(labels, told, new, strict=True)
-    ]
+    rows = [_line(*each, result) for each in zip(labels, told, new, strict=True)]
     name = short(column.name)
     shares = (_shares(told, whole), np.array(new) / result.new_rows)
     grid = Grid((f"{name} ", "reference", "new"), rows, (f"{name} ",))
@@ -66,7 +63,15 @@ def pair_figure(change: Change, wording: DriftWording) -> Figure:
     names = [short(first.name), short(second.name)]
     labels = [[wording.label(column, run) for run in own] for column, own in zip((first, second), bins, strict=True)]
     description = f"{names[0]} against {names[1]}, in the reference and in the new rows"
-    return Figure(description, partial(_draw_grids, names, labels, sides, is_inside), size=(10, 2 + 0.42 * shape[0]))
+    where = Conditions(wording.condition(column, run) for column, run in change.box)
+    outlined = _line(where, wording.count(change), change.new_count, wording.result)
+    grid = Grid(("outlined", "reference", "new"), [outlined], ("outlined",))
+    return Figure(description, partial(_draw_grids, names, labels, sides, is_inside), grid, (4.8, 2 + 0.56 * shape[0]))
+
+
+def _line(label: object, old: Count, new: int, result: Drift) -> tuple[object, str, str]:
+    whole = Count(result.reference_rows, result.reference_rows)
+    return label, f"{old} ({_share(old, whole)})", f"{new:,} ({percent(new, result.new_rows)})"
 
 
 def _bins(column: PooledColumn, changed: Sequence[Run], about: int) -> list[Run]:
@@ -124,23 +129,23 @@ def _draw_grids(
     canvas = ax.figure
     ax.remove()
     darkest = max(_shares(*side).max() for side in sides.values())
-    panels = canvas.subplots(1, 2, sharey=True)
+    panels = canvas.subplots(2, 1, sharex=True)
     for panel, (title, (counts, whole)) in zip(panels, sides.items(), strict=True):
         shares = _shares(counts, whole).reshape(is_inside.shape)
         centres = [np.arange(size) for size in is_inside.shape[::-1]]
         panel.pcolormesh(*centres, shares, cmap="Blues", vmin=0, vmax=darkest, edgecolors="white", linewidth=1)
         for (row, place), count in zip(np.ndindex(is_inside.shape), counts, strict=True):
-            text = f"<{FEWEST} rows" if count.small else _share(count, whole).replace("about ", "≈")
+            text = "few" if count.small else _share(count, whole).replace("about ", "≈")
             colour = "white" if shares[row, place] > 0.55 * darkest else INK
-            panel.text(place, row, text, ha="center", va="center", fontsize=9, color=colour)
+            panel.text(place, row, text, ha="center", va="center", fontsize=8, color=colour)
             if is_inside[row, place]:
                 panel.add_patch(
                     Rectangle((place - 0.46, row - 0.44), 0.92, 0.88, fill=False, color=ORANGE, linewidth=2)
                 )
         panel.set_title(title, fontsize=11)
-        panel.set_xlabel(clipped(names[1], 40), parse_math=False)
-        name_ticks(panel, "x", labels[1], rotation=25, ha="right", rotation_mode="anchor")
+        panel.set_ylabel(clipped(names[0], 24), parse_math=False)
+        name_ticks(panel, "y", labels[0], fontsize=8)
         panel.spines[:].set_visible(False)
         panel.tick_params(length=0)
-    name_ticks(panels[0], "y", labels[0])
-    panels[0].set_ylabel(clipped(names[0], 24), parse_math=False)
+    name_ticks(panels[1], "x", labels[1], fontsize=8, rotation=35, ha="right", rotation_mode="anchor")
+    panels[1].set_xlabel(clipped(names[1], 40), parse_math=False)

@@ -100,7 +100,9 @@ class DriftWording:
         """The bound below a level. Near an end of the reference's range it would tell one row's measurement."""
         if not 0 < level < column.ordered:
             return None
-        old = self.tallies(column)[0][: column.ordered]
+        old, new = (side[: column.ordered] for side in self.tallies(column))
+        if column.is_one_value(Run(level - 1, level)) and new[level - 1]:
+            return self._value(column, level - 1)
         bound = column.top_of(level - 1)
         for end, rows, edge in (("low", old[:level], level), ("high", old[level:], level - 1)):
             is_shared = column.is_one_value(Run(edge, edge + 1)) and old[edge] >= FEWEST and not rows.any()

@@ -82,6 +82,8 @@ class _Parts:
         else:
             yield f"Compared {counted(summary.rows, 'new row')} with {own.of('reference row')} on {columns}."
         yield self._how_many()
+        if not summary.is_audit:
+            yield "That judges rows one by one. To see whether the batch as a whole changed, run unseen drift."
         if summary.inexact:
             yield (
                 f"The search was cut short on {counted(summary.inexact, 'row')}: their similarity is a proven lower "
@@ -191,9 +193,8 @@ class _Parts:
         summary, verdict = self.summary, self.summary.verdict
         if not verdict.can_flag:
             return "Too few reference rows were searched to tell unusual rows from ordinary ones."
-        shift = "" if summary.is_audit else " The batch as a whole may still have shifted."
         if not verdict.unusual:
-            return f"No row is unusual (p ≤ {UNUSUAL}).{shift}"
+            return f"No row is unusual (p ≤ {UNUSUAL})."
         unusual = f"{counted(verdict.unusual, 'row is', 'rows are')} unusual (p ≤ {UNUSUAL})"
         rest = verdict.rows - verdict.unusual
         unusual += f" and {rest:,} ordinary" if rest and not summary.unmeasured else ""
@@ -204,7 +205,7 @@ class _Parts:
             return f"{unusual}. At {share}, the unusual rows are more than chance explains."
         if verdict.rows * UNUSUAL < 1:  # The share of so few rows says nothing either way.
             return f"{unusual}."
-        return f"{unusual}. At {share}, the unusual rows are no more than chance explains.{shift}"
+        return f"{unusual}. At {share}, the unusual rows are no more than chance explains."
 
     def _top(self) -> list[ScoredRow]:
         return self.summary.least_familiar[: self.top]
