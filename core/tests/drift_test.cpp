@@ -31,7 +31,8 @@ struct Sample {
     Sample(int rows, std::mt19937& random) : rows(rows), cells(rows * kColumns), is_new(rows * kSplits) {
         for (int i = 0; i < rows * kColumns; ++i) {  // Columns mostly follow from those before, which leaves gaps.
             const int column = i / rows;
-            const int parity = column == 3 ? 3 * ((cells[i - rows] >= 2) != (cells[i % rows] >= 2)) : -1;
+            const bool is_odd = column == 3 && (cells[i - rows] >= 2) != (cells[i % rows] >= 2);
+            const int parity = column == 3 ? 3 * is_odd + static_cast<int>(random() % 2) : -1;
             const int follows = column == 1 ? cells[i - rows] : parity;
             cells[i] = static_cast<std::uint8_t>(follows >= 0 && random() % 12 ? follows : random() % kLevels);
         }

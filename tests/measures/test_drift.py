@@ -315,6 +315,14 @@ def test_the_gate_takes_a_level_and_a_least_size():
     assert "no change found reaches 10%" in str(small)
 
 
+def test_many_small_changes_of_a_column_add_up_to_fail_the_gate():
+    reference, new = ({"town": [f"town {first + row % 200}" for row in range(4000)]} for first in (0, 100))
+    result = drift(reference, new, min_size=0.3)
+    assert result.gate_failure()
+    assert [(change.size, change.is_example) for change in result.changes] == [(0.005, True)]
+    assert not drift(reference, new, min_size=0.6).changed
+
+
 @pytest.mark.parametrize("limit", [{"time_limit": 0}, {"budget": 0}, {"budget": 100_000}])
 def test_a_scan_that_is_cut_short_never_passes(limit):
     result = drift(people(300, 0), people(300, 2), **limit)

@@ -14,6 +14,7 @@ from unseen.text import counted, percent
 _MOST_ON_A_PAGE = 40
 _MOST_PICTURES = 12
 _HEADERS = ("rows where", "change", "reference", "new", "size")
+_EXAMPLE = "An example stands for a wider change, which was tested as a whole. By itself it could be chance."
 _CAVEAT = (
     "Drift says that the rows differ. It does not say that the new ones are wrong, or that a model will fail on them."
 )
@@ -25,7 +26,6 @@ def page(result: Drift, privacy: Privacy = DISCLOSED, *, top: int = _MOST_ON_A_P
     singles = [change for change in result.changes if len(change.conditions) == 1]
     boxes = [change for change in result.changes if len(change.conditions) > 1]
     more = [f"And {counted(len(singles) - top, 'more change')}."] if len(singles) > top else []
-    examples = [_about_examples(result)] if any(change.is_example for change in result.changes) else []
     compared = (
         f"{counted(result.new_rows, 'new row')} against {counted(result.reference_rows, 'reference row')}, "
         f"on {counted(len(result.coding.names), 'column')}. When nothing changed, "
@@ -33,7 +33,7 @@ def page(result: Drift, privacy: Privacy = DISCLOSED, *, top: int = _MOST_ON_A_P
     )
     sections = [
         Section("Columns that changed", [*_table(singles[:top], wording), *more]),
-        Section("Combinations that changed", [*_table(boxes, wording), *examples]),
+        Section("Combinations that changed", _table(boxes, wording)),
         Section("Before and after", [PageOnly(partial(_pictures, singles, boxes, wording))]),
         Section("What was compared", [Aside(compared), *result.caveats], heading=""),
     ]
@@ -48,13 +48,11 @@ def sentences(result: Drift, privacy: Privacy) -> list[str]:
     return [f"{where}: {old} in the reference, and {new} in the new rows." for where, _, old, new, _ in cells]
 
 
-def _about_examples(result: Drift) -> Aside:
-    whole = "the suspect's misfit" if result.suspect else "a cluster of like rows"
-    return Aside(f"An example illustrates {whole}, which was tested as a whole. By itself it could be chance.")
-
-
 def _table(changes: Sequence[Change], wording: DriftWording) -> list[Block]:
-    return [Grid(_HEADERS, [_cells(change, wording) for change in changes], _HEADERS[:2])] if changes else []
+    if not changes:
+        return []
+    grid = Grid(_HEADERS, [_cells(change, wording) for change in changes], _HEADERS[:2])
+    return [grid, Aside(_EXAMPLE)] if any(change.is_example for change in changes) else [grid]
 
 
 def _cells(change: Change, wording: DriftWording) -> tuple[Conditions, str, str, str, str]:

@@ -16,6 +16,7 @@ Counts = NDArray[np.integer]
 
 _ROWS_AT_ONCE = 1 << 15
 _LEVELS_AT_ONCE = 1 << 14
+_SPLITS_FOR_SPREAD = 9
 
 
 def strength(rows: Counts | int, found: Counts | int, all_rows: int, all_found: Counts | int) -> NDArray[np.float64]:
@@ -43,6 +44,7 @@ class ColumnTest:
         handicap: What is taken off a run's strength, since a column of many runs has many chances.
         whole: The statistic of all the levels at once.
         greatest: The greater of the two kinds, under each split.
+        spread: The share of the new rows that would have to change level, beyond what chance gives.
     """
 
     column: PooledColumn
@@ -54,6 +56,7 @@ class ColumnTest:
     handicap: float
     whole: float
     greatest: NDArray[np.float64]
+    spread: float
 
     @classmethod
     def of(cls, column: PooledColumn, rows: Counts, found: Counts) -> Self:
@@ -84,7 +87,8 @@ class ColumnTest:
         handicap = 0.75 * math.log(max(len(firsts) / 2, 1))
         whole = _whole(column, rows, found)
         greatest = np.maximum(strengths.max(axis=0) - handicap, whole)
-        return cls(column, firsts, lasts, rows, found[:, 0], strengths[:, 0], handicap, float(whole[0]), greatest)
+        true = (found[:, 0].copy(), strengths[:, 0].copy(), handicap, float(whole[0]))
+        return cls(column, firsts, lasts, rows, *true, greatest, 0.0 if column.moves_on else _spread(rows, found))
 
 
 def scan_columns(
@@ -129,6 +133,14 @@ def _runs(column: PooledColumn) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         runs += [(cut, ordered) for cut in range(1, ordered - 1)]
     firsts, lasts = np.array(runs).T
     return firsts, lasts
+
+
+def _spread(rows: Counts, found: Counts) -> float:
+    """The total variation distance under the true split, less its mean under a few of the others."""
+    new = found[:, :_SPLITS_FOR_SPREAD]
+    old = rows[:, None] - new
+    distances = np.abs(new / new.sum(axis=0).clip(min=1) - old / old.sum(axis=0).clip(min=1)).sum(axis=0) / 2
+    return float(distances[0] - distances[1:].mean())
 
 
 def _whole(column: PooledColumn, rows: Counts, found: Counts) -> NDArray[np.float64]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,12 +38,10 @@ class Lister:
     def add_columns(self, tests: list[ColumnTest], verdict: PermutationTest) -> None:
         """The columns that changed by themselves, the strongest first."""
         changed = (test for test in tests if verdict.is_significant("columns", test.greatest[0]))
-        runs = [(weight, test.column, run) for test in changed for weight, run in self._runs_of(test, verdict)]
-        for weight, column, run in sorted(runs, key=lambda each: -each[0]):
-            change = self._change([(column, run)])
-            if change.size >= self._min_size:
-                self.changes.append(change)
-                self.moved.setdefault(column.name, weight)
+        found = [each for test in changed for each in self._changes_of(test, verdict)]
+        for weight, change in sorted(found, key=lambda each: -each[0]):
+            self.changes.append(change)
+            self.moved.setdefault(change.conditions[0].column, weight)
 
     def add_boxes(self, scan: Scan, verdict: PermutationTest) -> None:
         """Pairs, then triples, then a cluster. None lies mostly in the boxes before it.
@@ -93,40 +92,16 @@ class Lister:
                 self.changes.append(replace(change, is_example=True))
                 return
 
-    def _runs_of(self, test: ColumnTest, verdict: PermutationTest) -> Iterator[tuple[float, Run]]:
-        """A column's strongest run, and then any that is new or gone and is no echo of those before."""
-        column, firsts, lasts = test.column, test.firsts, test.lasts
-        rows, found = (_sums(counts, firsts, lasts) for counts in (test.rows, test.found))
-        all_rows, all_found = int(test.rows.sum()), int(test.found.sum())
-        new, old = found / all_found, (rows - found) / (all_rows - all_found)
-        is_stark = np.maximum(new, old) >= STARK * np.minimum(new, old)
-        is_large = np.abs(new - old) >= self._min_size
-        is_open = is_large & verdict.is_significant("columns", test.strengths - test.handicap)
-        if not is_open.any() and verdict.is_significant("columns", test.whole):
-            is_open = is_large & (test.strengths >= test.strengths.max() / 2)
-        strengths, is_left = test.strengths, np.ones(len(test.rows), bool)
-        for _ in range(_MOST_OF_A_COLUMN):
-            if not is_open.any():
-                return
-            # Of the runs that are nearly the strongest, the missing cells read best, and then what is new or gone.
-            near = np.flatnonzero(is_open & (strengths >= _NEARLY * strengths[is_open].max())).tolist()
-            runs = {each: Run(int(firsts[each]), int(lasts[each])) for each in near}
-            is_range = np.array([not column.is_one_value(runs[each]) for each in near])
-            keys = (rows[near], is_range, -strengths[near].round(6), ~is_stark[near], firsts[near] != column.missing)
-            best = near[np.lexsort(keys)[0]]
-            run = runs[best]
-            yield float(strengths[best]), run
-
-            is_apart = (lasts <= run.first) | (firsts >= run.last)
-            is_within = (firsts >= run.first) & (lasts <= run.last) & (2 * rows < rows[best]) & ~is_stark[best]
-            is_left[run.first : run.last] = False
-            rows_left, found_left = test.rows * is_left, test.found * is_left
-            inside = (_sums(rows_left, firsts, lasts), _sums(found_left, firsts, lasts))
-            strengths = np.where(is_apart, strength(*inside, rows_left.sum(), found_left.sum()), strengths)
-            strengths[is_within] = strength(rows[is_within], found[is_within], rows[best], found[best])
-            is_other_kind = (firsts == column.missing) | (run.first == column.missing)
-            is_open &= (is_apart | is_within) & (is_stark | is_other_kind)
-            is_open &= verdict.is_significant("columns", strengths - test.handicap)
+    def _changes_of(self, test: ColumnTest, verdict: PermutationTest) -> list[tuple[float, Change]]:
+        """A column's changes and their strengths. If only their sum reaches the least size, one is an example."""
+        found = [
+            (weight, self._change([(test.column, run)])) for weight, run in _runs_of(test, verdict, self._min_size)
+        ]
+        found = [(weight, change) for weight, change in found if change.size >= self._min_size]
+        if found or test.spread < self._min_size:
+            return found
+        first = islice(_runs_of(test, verdict, 0), 1)
+        return [(weight, replace(self._change([(test.column, run)]), is_example=True)) for weight, run in first]
 
     def _offer(self, box: Box, *, is_example: bool = False) -> None:
         boxes = [change for change in self.changes if len(change.box) > 1]
@@ -167,6 +142,42 @@ class Lister:
         old, new = (int(np.count_nonzero(side)) for side in np.split(rows, [pool.reference_rows]))
         conditions = tuple(column.condition(run) for column, run in box)
         return Change(conditions, old, new, pool.reference_rows, pool.new_rows, box=tuple(box))
+
+
+def _runs_of(test: ColumnTest, verdict: PermutationTest, min_size: float) -> Iterator[tuple[float, Run]]:
+    """A column's strongest run, and then any that is new or gone and is no echo of those before."""
+    column, firsts, lasts = test.column, test.firsts, test.lasts
+    rows, found = (_sums(counts, firsts, lasts) for counts in (test.rows, test.found))
+    all_rows, all_found = int(test.rows.sum()), int(test.found.sum())
+    new, old = found / all_found, (rows - found) / (all_rows - all_found)
+    is_stark = np.maximum(new, old) >= STARK * np.minimum(new, old)
+    is_large = np.abs(new - old) >= min_size * (1 - 1e-9)
+    is_open = is_large & verdict.is_significant("columns", test.strengths - test.handicap)
+    if not is_open.any() and verdict.is_significant("columns", test.whole):
+        is_open = is_large & (test.strengths >= test.strengths.max() / 2)
+    strengths, is_left = test.strengths, np.ones(len(test.rows), bool)
+    for _ in range(_MOST_OF_A_COLUMN):
+        if not is_open.any():
+            return
+        # Of the runs that are nearly the strongest, the missing cells read best, and then what is new or gone.
+        near = np.flatnonzero(is_open & (strengths >= _NEARLY * strengths[is_open].max())).tolist()
+        runs = {each: Run(int(firsts[each]), int(lasts[each])) for each in near}
+        is_range = np.array([not column.is_one_value(runs[each]) for each in near])
+        keys = (rows[near], is_range, -strengths[near].round(6), ~is_stark[near], firsts[near] != column.missing)
+        best = near[np.lexsort(keys)[0]]
+        run = runs[best]
+        yield float(strengths[best]), run
+
+        is_apart = (lasts <= run.first) | (firsts >= run.last)
+        is_within = (firsts >= run.first) & (lasts <= run.last) & (2 * rows < rows[best]) & ~is_stark[best]
+        is_left[run.first : run.last] = False
+        rows_left, found_left = test.rows * is_left, test.found * is_left
+        inside = (_sums(rows_left, firsts, lasts), _sums(found_left, firsts, lasts))
+        strengths = np.where(is_apart, strength(*inside, rows_left.sum(), found_left.sum()), strengths)
+        strengths[is_within] = strength(rows[is_within], found[is_within], rows[best], found[best])
+        is_other_kind = (firsts == column.missing) | (run.first == column.missing)
+        is_open &= (is_apart | is_within) & (is_stark | is_other_kind)
+        is_open &= verdict.is_significant("columns", strengths - test.handicap)
 
 
 def _box(scan: Scan, lead: Sequence[int]) -> Box:

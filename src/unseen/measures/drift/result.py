@@ -28,7 +28,7 @@ class Change:
         conditions: One for a column that changed by itself, and several for a combination.
         reference_count, new_count: The rows of each table that meet them all.
         reference_rows, new_rows: The rows that each table has.
-        is_example: Whether it illustrates a suspect or a cluster, which was tested in its place.
+        is_example: Whether it illustrates a wider change: a suspect, a cluster, or many small changes of a column.
         box: The conditions as levels of the pooled rows, from which a report draws them.
 
     >>> import unseen
