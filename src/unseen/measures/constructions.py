@@ -1,4 +1,4 @@
-"""Covering arrays that algebra gives outright. Where one is short, it is a better start than any search finds."""
+"""Covering arrays with an algebraic structure. Where one is short, it is a better start than a greedy suite."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Rows = NDArray[np.int32]
+
+# Shrinking takes about this share off a greedy suite, so a starter that saves less is not worth seeking.
+_SHRUNK = 0.87
+_STARTER_VALUES = range(5, 17)
+_STARTER_LENGTHS, _STARTER_MOVES, _STARTER_REST = 3, 400, 3
 
 
 def known_array(levels: Sequence[int], strength: int, most_rows: int) -> Rows | None:
@@ -22,9 +27,13 @@ def known_array(levels: Sequence[int], strength: int, most_rows: int) -> Rows | 
     else:
         orders = [order for order in range(values, int(most_rows ** (1 / strength)) + 2) if _prime_of(order)]
         order = min(orders, key=lambda order: _rows_over(order, strength, width), default=0)
-        if not order or _rows_over(order, strength, width) > most_rows:
+        height = _rows_over(order, strength, width) if order else math.inf
+        if strength == 2 and (cyclic := _cyclic(values, width, min(height, _SHRUNK * most_rows))) is not None:
+            rows = cyclic
+        elif height > most_rows:
             return None
-        rows = _orthogonal(order, strength, width) if width <= order + 1 else _product(order, width)
+        else:
+            rows = _orthogonal(order, strength, width) if width <= order + 1 else _product(order, width)
     # A column with fewer values than the array may have any of them in place of those that it lacks.
     return (rows[:, :width] % np.array(levels)).astype(np.int32) if len(rows) <= most_rows else None
 
@@ -74,6 +83,46 @@ def _product(order: int, width: int) -> NDArray[np.int64]:
     digits = _digits(order, _places(order, width))[:width]
     copies = [lines[order:, digit] for digit in digits.T]
     return np.vstack([lines[:order, digits[:, 0]], *copies])
+
+
+def _cyclic(values: int, width: int, most_rows: float) -> NDArray[np.int64] | None:
+    """Meagher and Stevens' array: one row, with its columns rotated and all its values but the last cycled every way.
+
+    The last value stands once in that row, and alone in one more.
+    """
+    cycle = values - 1
+    shortest = max(width, values + values // 3)
+    for length in range(shortest, shortest + _STARTER_LENGTHS):
+        if values not in _STARTER_VALUES or length * cycle + 1 >= most_rows or length > 3 * values:
+            break
+        if (starter := _starter(cycle, length)) is not None:
+            cycled = np.column_stack([np.full(cycle, cycle), (starter + np.arange(cycle)[:, None]) % cycle])
+            return np.vstack([*(np.roll(cycled, turn, axis=1) for turn in range(length)), np.full(length, cycle)])
+    return None
+
+
+def _starter(cycle: int, length: int) -> NDArray[np.int64] | None:
+    """All but the first cell of a row in which, at each distance around it, the cells differ by every amount.
+
+    A tabu search makes the change of one cell that leaves the fewest amounts lacking.
+    """
+    random = np.random.RandomState(0)  # Its stream, unlike a Generator's, is the same in every version of NumPy.
+    partners = (np.arange(length) + np.arange(1, length // 2 + 1)[:, None]) % length
+    counted = (partners > 0) & (np.arange(length) > 0)
+    bits = (1 << np.arange(2 * cycle) % cycle).astype(np.uint16)
+    cells, codes = np.divmod(np.arange(cycle, length * cycle), cycle)
+    row, changed = random.randint(cycle, size=length).astype(np.int8), np.full(length, -_STARTER_REST)
+    for move in range(_STARTER_MOVES):
+        rows = np.tile(row[:, None], len(cells))
+        rows[cells, np.arange(len(cells))] = codes
+        amounts = np.bitwise_or.reduce(bits.take(rows[partners] - rows + cycle) * counted[..., None], axis=1)
+        lacking = len(partners) * cycle - np.bitwise_count(amounts).sum(axis=0, dtype=np.int64)
+        if not lacking.all():
+            return np.asarray(rows[1:, lacking.argmin()], np.int64)
+        is_tabu = (codes == row[cells]) | (changed[cells] > move - _STARTER_REST)
+        best = np.argmin(lacking + random.random_sample(len(cells)) + is_tabu * length * cycle)
+        row[cells[best]], changed[cells[best]] = codes[best], move
+    return None
 
 
 def _places(base: int, numbers: int) -> int:
