@@ -43,6 +43,7 @@ bench: .venv/.tools
 	$(BIN)/python -m benchmarks.core
 	$(BIN)/python -m benchmarks.similarity $(TABLES)
 	$(BIN)/python -m benchmarks.measures $(TABLES)
+	$(BIN)/python -m benchmarks.suites
 	$(BIN)/python -m benchmarks.drift large
 
 clean:

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -427,24 +428,28 @@ nb::list repeated_texts(const nb::list& rows, const nb::list& keys, std::size_t 
         nb::dict places;
         std::vector<std::int32_t> index;
         bool fits = true;
+        // Equal texts are often one object, whose address then saves a look-up.
+        std::array<std::pair<PyObject*, std::int32_t>, 61> recent{};
     };
     std::vector<Texts> columns;
     for (const nb::handle key : keys) columns.push_back({key, {}, {}});
     for (const nb::handle row : rows) {
         require(PyDict_CheckExact(row.ptr()), "the rows must be dicts");
-        for (auto& [key, places, index, fits] : columns) {
+        for (auto& [key, places, index, fits, recent] : columns) {
             PyObject* const text = fits ? PyDict_GetItem(row.ptr(), key.ptr()) : nullptr;
             if (!(fits = text && PyUnicode_CheckExact(text))) continue;
-            if (PyObject* const place = PyDict_GetItem(places.ptr(), text)) {
-                index.push_back(static_cast<std::int32_t>(PyLong_AsLong(place)));
-            } else if ((fits = places.size() < most)) {
-                index.push_back(static_cast<std::int32_t>(places.size()));
-                places[nb::handle(text)] = index.back();
+            auto& [last, place] = recent[reinterpret_cast<std::uintptr_t>(text) % recent.size()];
+            if (std::exchange(last, text) != text) {
+                PyObject* const known = PyDict_GetItem(places.ptr(), text);
+                place = static_cast<std::int32_t>(known ? PyLong_AsLong(known) : places.size());
+                if (!known) places[nb::handle(text)] = place;
+                fits = places.size() <= most;
             }
+            index.push_back(place);
         }
     }
     nb::list found;
-    for (auto& [key, places, index, fits] : columns)
+    for (auto& [key, places, index, fits, recent] : columns)
         found.append(fits ? nb::make_tuple(places.keys(), to_numpy(std::move(index))) : nb::object(nb::none()));
     return found;
 }
