@@ -1,10 +1,11 @@
 """Coverage beside coverwise, and specification numbers beside suda: `python -m benchmarks.measures`.
 
 Both sides get the same rows, already in memory, and their answers must agree. Each runs in its own process, so that a
-peer can be timed out. Times are wall-clock, the best of the runs that fit in three seconds; unseen uses one thread.
+peer can be timed out. Times are processor time, the best of the runs in three seconds; unseen uses one thread.
 """
 
 import argparse
+import resource
 import sys
 import time
 import warnings
@@ -68,13 +69,19 @@ def _frame(rows):
     return pandas.DataFrame(rows)
 
 
+def _processor_time():
+    """With that of child processes, since coverwise works in one."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def _best_time(prepare, *arguments):
     run, times = prepare(*arguments), []
     try:
         while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
-            start = time.perf_counter()
+            start = _processor_time()
             answer = run()
-            times.append(time.perf_counter() - start)
+            times.append(_processor_time() - start)
     except Exception as error:
         return None, f"refused: {error}"
     return answer, min(times)

@@ -28,8 +28,8 @@ SUITE_BUDGET = 10_000_000_000
 _GAPS_AT_ONCE = 1 << 21
 # Shrinking keeps 16 bytes for each combination of the column sets that have a gap.
 _MOST_COMBINATIONS = 1 << 23
-# Of the time that is left, shrinking leaves the rest for checking the rows and writing them.
-_TIME_TO_SHRINK = 0.7
+# Under a time limit, each stage may take this share of what is left, so that there are always rows to write.
+_TIME_FOR_STAGE = 0.7
 _WEIGHT_SCALE = 1 << 16
 
 # As core/rules.hpp has them.
@@ -73,42 +73,43 @@ def filling_rows(
     demands = demands or Demands()
     clock = Budget(budget.limits(1 << 61))
     constraints = scan.impossible.fresh()
-    gaps = _some_gaps(scan, strength, ranks, demands, clock)
+    gaps, is_last = _some_gaps(scan, strength, ranks, demands, clock)
     while gaps is not None:
-        is_last = len(gaps.codes) < _GAPS_AT_ONCE
         parts, left = [], len(gaps.codes)
         for part, rules in _by_negative_value(gaps, constraints):
             share = len(part.codes) / left * (1 if is_last else 0.25)
             suite = _Suite(part, rules, constraints, clock)
-            parts.append(suite.shrunk(suite.start(strength), demands, budget, share))
+            rows = suite.start(strength)
+            parts.append(rows if suite.is_cut_short else suite.shrunk(rows, demands, budget, share))
+            is_last &= not suite.is_cut_short
             left -= len(part.codes)
         rows = np.vstack(parts)
         if constraints.held_by(rows).any():
             raise AssertionError("A row that was made for the suite breaks a rule.")
         scan = Scan(np.vstack([scan.codes, rows]), scan.levels, scan.impossible, scan.against)
-        if not is_last:
-            yield from rows.tolist()
-        gaps = _some_gaps(scan, strength, ranks, demands, clock)
-        if is_last:
-            if gaps is not None:
-                raise AssertionError("The rows that were made for the suite leave a gap.")
-            yield from rows.tolist()
+        if is_last and _some_gaps(scan, strength, ranks, demands, clock)[0] is not None:
+            raise AssertionError("The rows that were made for the suite leave a gap.")
+        yield from rows.tolist()
+        gaps, is_last = (None, True) if is_last else _some_gaps(scan, strength, ranks, demands, clock)
 
 
-def _some_gaps(scan: Scan, strength: int, ranks: range, demands: Demands, clock: Budget) -> _Gaps | None:
+def _some_gaps(scan: Scan, strength: int, ranks: range, demands: Demands, clock: Budget) -> tuple[_Gaps | None, bool]:
+    """The first gaps, if there are any, and whether they are all."""
     stronger = {each for columns, size in demands.submodels for each in combinations(columns, size)}
     sets = chain(sorted(stronger), (count.columns for count in scan.incomplete(strength, ranks, clock)))
     found, held, sizes = [], 0, Counter[tuple[int, ...]]()
+    stage, are_all = clock.part(_TIME_FOR_STAGE), True
     for columns, codes in ((each, block) for each in sets for block in scan.missing(each)):
         found.append((columns, codes.astype(np.int32)))
         held += len(codes)
         sizes[columns] += len(codes)
-        if held >= _GAPS_AT_ONCE or clock.exhausted:
+        if held >= _GAPS_AT_ONCE or stage.exhausted:
+            are_all = False
             break
     if clock.exhausted:
         raise TimeoutError
     if not found:
-        return None
+        return None, True
     # The set with the most gaps needs a row for each, so rows start from those.
     found.sort(key=lambda pair: -sizes[pair[0]])
     size = max(len(columns) for columns, _ in found)
@@ -117,7 +118,7 @@ def _some_gaps(scan: Scan, strength: int, ranks: range, demands: Demands, clock:
         codes if len(columns) == size else np.pad(codes, ((0, 0), (0, size - len(columns))), "edge")
         for columns, codes in found
     ]
-    return _Gaps(np.repeat(np.array(padded, np.int32), list(map(len, blocks)), axis=0), np.concatenate(blocks))
+    return _Gaps(np.repeat(np.array(padded, np.int32), list(map(len, blocks)), axis=0), np.concatenate(blocks)), are_all
 
 
 def _by_negative_value(gaps: _Gaps, constraints: Constraints) -> Iterator[tuple[_Gaps, list[Rule]]]:
@@ -136,24 +137,28 @@ def _by_negative_value(gaps: _Gaps, constraints: Constraints) -> Iterator[tuple[
 
 
 class _Suite:
-    """The making of rows for some gaps under some rules."""
+    """The making of rows for some gaps under some rules. If it `is_cut_short` by the clock, they leave gaps."""
 
     def __init__(self, gaps: _Gaps, rules: list[Rule], constraints: Constraints, clock: Budget) -> None:
         self._gaps, self._rules, self._constraints, self._clock = gaps, rules, constraints, clock
         self._levels = list(constraints.levels)
         nodes = [number for rule in rules for number in _written(rule, self._levels)]
         self._core = _core.Covering(self._levels, np.array(nodes, np.int32), gaps.columns, gaps.codes)
+        self.is_cut_short = False
         self._valid = self._completed(gaps.take([0]))
 
     def start(self, strength: int) -> Rows:
         """The shorter of a greedy suite and one that begins with the valid rows of a known construction."""
-        greedy = self._filled(self._valid[:0])
-        known = None if len(greedy) <= self._fewest() else known_array(self._levels, strength, len(greedy))
+        greedy, self.is_cut_short = self._filled(self._valid[:0])
+        if self.is_cut_short or len(greedy) <= self._fewest():
+            return greedy
+        known = known_array(self._levels, strength, len(greedy))
         if known is None:
             return greedy
         for rule in self._rules:
             known = known[holds(rule, known)]
-        return min(self._filled(known[np.sort(distinct_rows(known).first)]), greedy, key=len)
+        rows, is_cut_short = self._filled(known[distinct_rows(known).first])
+        return greedy if is_cut_short else min(rows, greedy, key=len)
 
     def shrunk(self, rows: Rows, demands: Demands, budget: Budget, share: float) -> Rows:
         """As few rows for the same gaps as this share of the budget finds."""
@@ -164,7 +169,7 @@ class _Suite:
         weights = [math.ceil(_WEIGHT_SCALE * weight / sum(each)) for each in demands.weights or () for weight in each]
         if all(len(set(each)) == 1 for each in demands.weights or ()):
             weights = []
-        work, run = int(budget.left * share) // STEPS_PER_WORD, budget.part(share * _TIME_TO_SHRINK).core()
+        work, run = int(budget.left * share) // STEPS_PER_WORD, budget.part(share * _TIME_FOR_STAGE).core()
         cells, work = self._core.shrink(rows, self._fewest(), weights, work, run)
         budget.spend(STEPS_PER_WORD * work)
         return cells.reshape(-1, len(self._levels))
@@ -178,11 +183,14 @@ class _Suite:
         all_pairs &= bool(np.diff(self._gaps.columns).all()) and len(varied) > 1
         return max(int(sizes.max()), fewest_for_pairs(len(varied)) if all_pairs else 1)
 
-    def _filled(self, rows: Rows) -> Rows:
-        cells, unplaced = self._core.fill(rows, self._valid, self._clock.core())
-        if self._clock.exhausted:
-            raise TimeoutError
-        return np.vstack([cells.reshape(-1, len(self._levels)), self._completed(self._gaps.take(unplaced))])
+    def _filled(self, start: Rows) -> tuple[Rows, bool]:
+        """These rows and more, and whether the clock ended before they held every gap."""
+        stage = self._clock.part(_TIME_FOR_STAGE)
+        cells, unplaced = self._core.fill(start, self._valid, stage.core())
+        rows = cells.reshape(-1, len(self._levels))
+        if stage.exhausted:
+            return rows, True
+        return np.vstack([rows, self._completed(self._gaps.take(unplaced))]), False
 
     def _completed(self, gaps: _Gaps) -> Rows:
         """Valid rows from the SAT solver, for gaps around which the core could not mend the rules."""
