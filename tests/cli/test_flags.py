@@ -17,7 +17,8 @@ FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 COMMAND_LINE = re.compile(rf"\bunseen ({'|'.join(COMMANDS)}) [A-Z].*")  # A whole command reads the same in Python.
 
 PYTHON_ONLY = {
-    "estimators/adapter.py": {"estimator", "model_input"},
+    "estimators/adapter.py": {"model_input"},
+    "estimators/parts.py": {"estimator", "sample_weight"},
     "estimators/binarizer.py": {"method", "separation"},
     "estimators/dnf_classifier.py": {"conflicts"},
     "estimators/novelty_detector.py": {"false_alarm_rate"},

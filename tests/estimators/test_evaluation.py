@@ -55,9 +55,9 @@ def test_nothing_is_learned_from_the_rows_or_groups_of_the_tested_fold(monkeypat
     table = as_table({"patient": patients, "size": np.arange(60.0) ** 2, "y": patients % 2})
     learned, fit = [], ConfidenceModel.fit
 
-    def watched(rows, labels, **options):
+    def watched(rows, *others, **options):
         learned.append(set(rows.table["patient"]))
-        return fit(rows, labels, **options)
+        return fit(rows, *others, **options)
 
     monkeypatch.setattr(ConfidenceModel, "fit", watched)
     monkeypatch.setattr("unseen.estimators.forest._TREES", 2)

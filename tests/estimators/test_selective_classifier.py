@@ -130,7 +130,7 @@ def test_the_rows_that_prove_the_bound_touch_nothing_else():
     Spy.calls.clear()
     ids = np.repeat(np.arange(200), 3)
     X = np.column_stack([ids, ids % 2])
-    model = quick(Spy(), max_error=0.05, kinds={0: "category"}, model_input="raw").fit(X, ids % 2, groups=ids)
+    model = quick(Spy(), max_error=0.05, kinds={0: "category"}, columns=[0, 1]).fit(X, ids % 2, groups=ids)
     *folds, (final, tested) = Spy.calls
     assert final is model.estimator_
     assert len(tested) == model.policy_.held_out.rows == 100

@@ -85,7 +85,7 @@ def command(
     if table.find(label) in map(table.find, choosing):
         raise click.UsageError("The label cannot choose the rows to hold out.")
     columns = ColumnOptions(**coding).ignoring(map(table.find, choosing))
-    training = Training.of(table, label, columns, group=group, guess_groups=not no_group)
+    training = Training.of(table, label, columns, group=group, guess_groups=not no_group, bounded=is_limited)
     note(training.notes)
     marked = None if held_out is None else marked_rows(training.table, held_out)
     order = None if latest is None else ordering(training.table, latest)

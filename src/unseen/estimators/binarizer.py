@@ -18,6 +18,7 @@ from unseen.rules.support import CutFinder
 from unseen.tables import Coding, ColumnOptions, TableLike
 from unseen.tables.bits import UNKNOWN, Bit, Bits, columns_with_missing
 from unseen.tables.labels import LabelsLike, check_not_among_columns
+from unseen.tables.leaks import check_leaks
 from unseen.tables.options import Cuts, Kinds, Missing, Names
 from unseen.text import listed
 
@@ -91,18 +92,21 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         check_choice("missing", self.missing, ("value", "unknown"))
         separation = whole_number("separation", self.separation, 1)
         table = fit_table(self, X)
-        coding = Coding.of(table, ColumnOptions.among(vars(self)))
+        options = ColumnOptions.among(vars(self))
+        coding = Coding.of(table, options)
+        notes = []
         lacking = columns_with_missing(coding.encode(table)) if self.missing == "value" else []
         if self.method == "labels":
             classes, labels = fit_labels(self, y, len(table))
             check_not_among_columns(y, table, coding)
+            notes = check_leaks(table, coding, options, classes, labels)
             if len(classes) < 2:
                 raise InputError(f"Cuts from the labels need two classes, but y has one class, {classes[0]}.")
             bits = CutFinder(Bits.of(coding), table, labels, self.cuts or ()).support(separation)
             bits = bits.using([*bits.each, *(Bit(j, "missing") for j in lacking if j in bits.places)])
         else:
             bits = Bits.of(coding, missing_as_value=lacking)
-        self.bits_, self.notes_ = bits, bits.coding.notes
+        self.bits_, self.notes_ = bits, (*bits.coding.notes, *notes)
         return self
 
     def transform(self, X: TableLike) -> NDArray[np.int8] | NDArray[np.float32] | sparse.csr_array:

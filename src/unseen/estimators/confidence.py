@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from unseen.estimators.adapter import Model, NumericCoding, Rows
+from unseen.estimators.adapter import Model
+from unseen.estimators.feed import Rows
 from unseen.estimators.forest import Forest
+from unseen.estimators.numeric import NumericCoding
 from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
 from unseen.search import Answers, Index, Reference
@@ -244,7 +246,7 @@ class ConfidenceModel:
         numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
         matrix = numeric.transform(rows.table, reference.codes)
         return cls(
-            model.fitted(rows, matrix, labels, sample_weight),
+            model.fitted(rows, numeric, matrix, labels, groups, sample_weight),
             ClassReference(reference, labels, len(model.classes)),
             numeric,
             None,

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator, check_cv
 
 from unseen.errors import InputError, whole_number
-from unseen.estimators.adapter import Rows
 from unseen.estimators.base import Positions
 from unseen.estimators.bound import Predicted, Split
 from unseen.estimators.confidence import SIGNALS, ConfidenceModel, Evidence, Weights, screen, signals
+from unseen.estimators.feed import Rows
 from unseen.estimators.forest import Bags, Forest
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits
@@ -178,15 +178,19 @@ class CrossFitter:
         return OutOfFold(signals(evidence), evidence.predicted, truth, eligible, unusual, groups)
 
 
-def check_not_memorized(out_of_fold: OutOfFold, *, refuse: bool) -> None:
-    """Catches the commonest misuse of a fitted model. No check can tell in general what a model has seen."""
+def check_not_memorized(out_of_fold: OutOfFold, *, recited: bool, refuse: bool) -> None:
+    """Catches the commonest misuse of a fitted model. No check can tell in general what a model has seen.
+
+    Args:
+        recited: Whether a fitted model inside the estimator is right on every row.
+    """
     forest = out_of_fold.signals[:, SIGNALS.index("second opinion")]
     hamming = out_of_fold.signals[:, SIGNALS.index("Hamming trust")]
     doubted = np.where(forest != 0, forest, hamming) < 0
-    if out_of_fold.wrong.any() or doubted.sum() < _TOO_GOOD:
+    if (out_of_fold.wrong.any() and not recited) or (doubted | out_of_fold.wrong).sum() < _TOO_GOOD:
         return
     message = (
-        "The estimator came fitted, and is right on every row, even where the other rows point the other way. If it "
+        "A model came fitted, and is right on every row, even where the other rows point the other way. If it "
         "was fitted on these rows, they say nothing of its error: pass it unfitted, or give rows that it has not "
         "seen. If it was not, say so with trained_on=[False] * len(X)."
     )

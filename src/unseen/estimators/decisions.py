@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.estimators.adapter import Rows
 from unseen.estimators.confidence import ConfidenceModel, Evidence, screen
+from unseen.estimators.feed import Rows
 from unseen.estimators.policy import Policy
 from unseen.limits import Limits
 from unseen.search.surprise import Surprises

@@ -1,6 +1,7 @@
 """Short readable rules as a scikit-learn classifier."""
 
 import json
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -23,11 +24,12 @@ from unseen.rules.induction import Induction
 from unseen.rules.rule_list import RuleList
 from unseen.rules.sat import TABLE_CONFLICTS
 from unseen.rules.support import CutFinder
-from unseen.rules.trees import check_tree, tree_rules
-from unseen.tables import Coding, ColumnOptions, TableLike
+from unseen.rules.trees import Routes, check_tree, tree_rules
+from unseen.tables import Coding, ColumnOptions, Table, TableLike
 from unseen.tables.bits import Bits
 from unseen.tables.cells import plain, to_json
 from unseen.tables.labels import LabelsLike, check_not_among_columns, position_of, positions_among
+from unseen.tables.leaks import check_leaks
 from unseen.tables.options import Cuts, Kinds, Names
 
 if TYPE_CHECKING:
@@ -106,8 +108,10 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         table = fit_table(self, X)
         classes, labels = fit_labels(self, y, len(table))
         first = None if self.positive is None else position_of(self.positive, classes)
-        coding = Coding.of(table, ColumnOptions.among(vars(self)))
+        options = ColumnOptions.among(vars(self))
+        coding = Coding.of(table, options)
         check_not_among_columns(y, table, coding)
+        coding = replace(coding, notes=(*coding.notes, *check_leaks(table, coding, options, classes, labels)))
         finder = CutFinder(Bits.of(coding), table, labels, self.cuts or ())
         induction = Induction(finder, classes, first, max_length)
         if self.consistent or self.minimal:
@@ -119,12 +123,12 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         """Reads rules off a decision tree.
 
         Args:
-            tree: A tree that was fitted on numbers with no missing cell.
+            tree: A tree that was fitted on numbers.
             X: The rows that it was fitted on, which give the rules their names and support.
             y: Their labels.
 
         Returns:
-            A fitted model whose rules are the tree's leaves.
+            A fitted model whose rules are the tree's leaves. A missing cell goes the way that the tree sends it.
 
         >>> from sklearn.tree import DecisionTreeClassifier
         >>> X, y = [[0], [1]], ["well", "ill"]
@@ -141,7 +145,8 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         if table.named and hasattr(tree, "feature_names_in_"):
             table = table.select(tree.feature_names_in_)
             record_columns(model, tree.feature_names_in_, named=True)
-        return model._holding(tree_rules(tree, table, classes, labels))
+        rules, routes = tree_rules(tree, table, classes, labels)
+        return model._holding(rules, routes=routes)
 
     def apply(self, X: TableLike) -> NDArray[np.intp]:
         """Finds the first rule that holds on each row.
@@ -157,7 +162,7 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         [0, 1]
         """
         table = new_table(self, X)
-        return self.rule_list_.fired(table)
+        return self._first_holding(table)
 
     def predict(self, X: TableLike) -> NDArray[Any]:
         """Labels rows.
@@ -213,6 +218,8 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if len(self.classes_) > 2:
             raise InputError(f"One formula tells two classes apart, but this model has {len(self.classes_)}.")
+        if len(set(self.rule_list_.labels[:-1].tolist())) > 1:
+            raise InputError("These rules send missing cells down a tree by their order, which one formula cannot do.")
         return formula_over(self.rule_list_.bits, self.rule_list_.terms[:-1] or [()])
 
     def to_dict(self) -> dict[str, Any]:
@@ -229,6 +236,7 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
             "parameters": json.loads(json.dumps(parameters, default=_as_json)),
             "minimal": self.minimal_,
             "rule_list": self.rule_list_.to_dict(),
+            **({} if self.routes_ is None else {"routes": self.routes_.to_dict()}),
         }
 
     @classmethod
@@ -251,17 +259,21 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
                 parameters[name] = parameters[name] and dict(parameters[name])
             model, rules = cls(**parameters), RuleList.from_dict(data["rule_list"])
             record_columns(model, rules.bits.coding.header, rules.bits.coding.named)
-            return model._holding(rules, data["minimal"] is True)
+            routes = Routes.from_dict(data["routes"], rules) if "routes" in data else None
+            return model._holding(rules, data["minimal"] is True, routes)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             raise InputError(f"The saved rules are damaged ({type(error).__name__}: {error}).") from None
 
     def _fired(self, X: TableLike) -> NDArray[np.intp]:
         table = new_table(self, X)
         warn_of_mismatches(self.rule_list_.bits.coding, table)
-        return self.rule_list_.fired(table)
+        return self._first_holding(table)
 
-    def _holding(self, rules: RuleList, minimal: bool = False) -> Self:
-        self.rule_list_, self.minimal_ = rules, minimal
+    def _first_holding(self, table: Table) -> NDArray[np.intp]:
+        return self.rule_list_.fired(table) if self.routes_ is None else self.routes_.fired(self.rule_list_, table)
+
+    def _holding(self, rules: RuleList, minimal: bool = False, routes: Routes | None = None) -> Self:
+        self.rule_list_, self.minimal_, self.routes_ = rules, minimal, routes
         self.classes_, self.rules_, self.notes_ = rules.classes, rules.rules, rules.bits.coding.notes
         return self
 

@@ -22,7 +22,7 @@ def seen_rows(trained_on: ArrayLike | None, rows: int, model: Model) -> Mask:
     if trained_on is None:
         return np.zeros(rows, bool)
     seen = np.asarray(trained_on)
-    if not model.came_fitted or seen.shape != (rows,) or seen.dtype != bool:
+    if not model.has_learned or seen.shape != (rows,) or seen.dtype != bool:
         raise InputError(f"{option('trained_on')} takes one boolean for each row, and an estimator that comes fitted.")
     return seen
 

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils.metaestimators import available_if
 
 from unseen.errors import InputError
-from unseen.estimators.adapter import Classifier, Model, ModelInput, Rows, check_classifier
+from unseen.estimators.adapter import Model, ModelInput
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.base import (
     Positions,
@@ -29,7 +29,9 @@ from unseen.estimators.bound import Split
 from unseen.estimators.confidence import ClassReference, ConfidenceModel
 from unseen.estimators.cross_fitting import CrossFitter, Cv, Folding, check_not_memorized
 from unseen.estimators.decisions import Decisions
+from unseen.estimators.feed import Rows
 from unseen.estimators.fit_arguments import check_chosen, chosen_rows, group_column, row_weights, seen_rows
+from unseen.estimators.parts import Classifier, check_classifier
 from unseen.estimators.policy import Policy
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits, Progress
@@ -38,6 +40,7 @@ from unseen.tables import Coding, Table, TableLike, as_table
 from unseen.tables.data_frames import index_names
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelsLike, check_not_among_columns, positions_among, with_classes
+from unseen.tables.leaks import check_leaks
 from unseen.tables.options import ColumnOptions, Cuts, Kinds, Names
 from unseen.text import listed
 
@@ -60,8 +63,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             there is a `max_missed`.
         min_similarity: Abstain on rows whose similarity is lower.
         second_opinion: Let a forest's vote join the confidence.
-        model_input: "raw" gives the estimator the rows as they came, and "numeric" as numbers, without identifiers.
-            "auto" is raw for a fitted model, or a pipeline with an encoder, imputer, column transformer or own step.
+        model_input: "raw" gives the estimator your own columns, and "numeric" recodes them as numbers. "auto" recodes
+            only if the estimator refuses them. It never learns from a column that is left out.
         cv: In how many folds the confidence is cross-fitted, or a splitter whose test sets are the folds.
         columns, ignore, identifier, kinds, cuts, bins: As for `Reference`.
         n_jobs: Threads for the searches; by default one per processor.
@@ -176,11 +179,13 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         coding = Coding.of(table, columns)
         classes, labels = self._with_known_classes(*fit_labels(self, y, len(table)))
         check_not_among_columns(y, table, coding)
+        leak_notes = check_leaks(table, coding, columns, classes, labels, bounded=target.limits_errors)
         # A frame's index is no feature, but it may say whose row each is.
         indexed = as_table(X) if index_names(X) else table
         indexed_coding = coding if indexed is table else Coding.of(indexed, columns)
         group_of, group_notes = groups_of(indexed, indexed_coding, groups, careful=True)
-        model = Model.of(self.estimator, classes, self.model_input, coding, seed)
+        key = group_column(indexed, group_of, indexed_coding.identifiers)
+        model = Model.of(self.estimator, classes, self.model_input, coding, seed, key)
         cv = Folding.of(self.cv, labels, group_of)
         seen = seen_rows(trained_on, len(table), model)
         chosen = chosen_rows(held_out, seen, target)
@@ -196,8 +201,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         split = Split.draw(group_of, seen, partial(target.held_out, classes=len(classes)), random, chosen)
         split_notes = [] if chosen is None else check_chosen(split, chosen)
         fitted, out_of_fold = fitter.learn(split, cv, random)
-        if model.came_fitted and trained_on is None:
-            check_not_memorized(out_of_fold, refuse=target.needs_proof)
+        if model.has_learned and trained_on is None:
+            check_not_memorized(out_of_fold, recited=fitted.model.recites(rows, labels), refuse=target.needs_proof)
         prior = fitted.weights
         weights = prior.updated(out_of_fold.signals, out_of_fold.wrong)
         cross_validated = out_of_fold.cross_validated(prior, cv.count, random)
@@ -216,9 +221,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             drawn = np.arange(len(table)) if chosen is None else np.flatnonzero(chosen)
             drawn = np.sort(random.permutation(drawn)[:_MOST_IN_BASELINE])
             self.baseline_ = Reference(table.take(drawn), groups=group_of[drawn], seed=seed, **vars(columns))
-        key = group_column(indexed, group_of, indexed_coding.identifiers)
         self.policy_ = replace(policy, chosen=chosen is not None, weighted=weighting is not None, group_column=key)
-        self.notes_ = (*coding.notes, *group_notes, *split_notes)
+        self.notes_ = (*coding.notes, *leak_notes, *group_notes, *split_notes)
         if self.policy_.refused:
             warnings.warn(str(self.policy_), stacklevel=2)
         return self

@@ -14,14 +14,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from unseen.errors import InputError
-from unseen.estimators.adapter import Classifier
 from unseen.estimators.base import Positions
 from unseen.estimators.dnf_classifier import DNFClassifier
+from unseen.estimators.parts import Classifier
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.estimators.target import ErrorTarget
 from unseen.tables import MISSING, Coding, Table
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelColumn
+from unseen.tables.leaks import check_leaks
 from unseen.tables.options import ColumnOptions
 from unseen.workflows.holding_out import latest_rows
 
@@ -68,8 +69,12 @@ class Training:
         *,
         group: str | None = None,
         guess_groups: bool = True,
+        bounded: bool = False,
     ) -> Self:
-        """Takes a file apart. `group` names the column of groups, which are otherwise guessed, or single rows."""
+        """Takes a file apart. `group` names the column of groups, which are otherwise guessed, or single rows.
+
+        `bounded` says that a limit on the error will be stated, which no column that mirrors the label may serve.
+        """
         label_column = LabelColumn.learn(table, label)
         codes = label_column.read(table, label)
         rows, row_notes = labelled_rows(table, codes)
@@ -80,6 +85,10 @@ class Training:
             raise InputError(f"Column {label_column.name!r} cannot be both the label and the group.")
         columns = (columns or ColumnOptions()).ignoring(group_columns)
         coding = Coding.of(table, replace(columns, label=label))
+        with warnings.catch_warnings(action="ignore"):  # The notes say the same.
+            leak_notes = check_leaks(
+                table, coding, columns, label_column.classes, codes.astype(np.intp), bounded=bounded
+            )
         given = labelled.text(group) if group is not None else None if guess_groups else np.arange(len(rows))
         groups, group_notes = groups_of(labelled, coding, given, careful=True)
 
@@ -101,7 +110,7 @@ class Training:
             label=label_column,
             coding=replace(coding, identifiers=tuple(identifiers)),
             columns=settled,
-            notes=(*table.notes, *coding.notes, *label_column.notes, *row_notes, *group_notes),
+            notes=(*table.notes, *coding.notes, *label_column.notes, *row_notes, *group_notes, *leak_notes),
         )
 
     def rules(self) -> DNFClassifier:

@@ -1,0 +1,227 @@
+"""The caller's own columns as a model gets them: in the fitted order, and without those that are left out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import narwhals
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import _safe_indexing
+
+from unseen.errors import InputError, option
+from unseen.estimators.parts import fitted_parts, may_use_positions, named_columns
+from unseen.tables import Coding, Table
+from unseen.tables.cells import is_absent
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some rows in both forms.
+
+    Attributes:
+        raw: The caller's own frame, array or list, for a model that expects it. Otherwise the table itself.
+    """
+
+    table: Table
+    raw: Any
+
+    @classmethod
+    def of(cls, table: Table, given: Any) -> Self:
+        if sparse.issparse(given):
+            return cls(table, given.tocsr())
+        # A lazy frame is not computed again, since its rows may then come in another order.
+        is_eager_frame = hasattr(given, "shape") and hasattr(given, "columns") and not hasattr(given, "compute")
+        return cls(table, given if isinstance(given, list | np.ndarray) or is_eager_frame else table)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: NDArray[np.intp]) -> "Rows":
+        """The rows at these rising positions."""
+        if len(rows) == len(self):
+            return self
+        table = self.table.take(rows)
+        return Rows(table, table if self.raw is self.table else _safe_indexing(self.raw, rows))
+
+
+def left_out_error(name: str, coding: Coding, how: str) -> InputError:
+    """For a model that needs a column which it is not to have."""
+    if name in coding.identifiers:
+        why, remedy = "as an identifier", f"pass {option('identifier', None)}"
+    else:
+        why, remedy = f"by {option('ignore')}, by {option('columns')} or as a note says", "do not leave it out"
+    return InputError(
+        f"Column {name!r} is left out {why}, but the model {how}. "
+        f"Make the model do without it or, if it is a real feature, {remedy}."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """Which of the caller's columns a model gets, and in what form.
+
+    A column that is left out is dropped. Where that could move the others from under the model, it keeps its place and
+    holds one constant, which tells the model nothing.
+
+    Attributes:
+        coding: That of the whole table, which says what is left out.
+        names: The columns that the model gets, in order.
+        empty: No rows of what the model was fitted on, for its kind, its labels and its types.
+        constants: By place, the cell of each column that is left out.
+    """
+
+    coding: Coding
+    names: tuple[str, ...]
+    empty: Any = None
+    constants: Mapping[int, Any] | None = None
+
+    @classmethod
+    def of(cls, estimator: Any, coding: Coding) -> Self:
+        """Refuses a model that names a column which is left out."""
+        in_use = set(coding.names)
+        left_out = [name for name in coding.header if name not in in_use]
+        used, dropped = named_columns(estimator)
+        if asked := [name for name in left_out if name in used]:
+            raise left_out_error(asked[0], coding, "asks for it by name")
+        in_place = not coding.named or may_use_positions(estimator) or bool(dropped.intersection(left_out))
+        fitted = fitted_parts(estimator)
+        orders = [order for part in fitted if (order := _fitted_names(part, coding))]
+        agree = orders and all(set(order) == set(orders[0]) for order in orders)
+        if agree and (fitted == [estimator] or in_use <= set(orders[0])):
+            return cls(coding, orders[0])
+        widths = {getattr(part, "n_features_in_", None) for part in fitted}
+        if widths & {len(coding.header), len(in_use)}:
+            in_place = len(coding.header) in widths
+        return cls(coding, tuple(name for name in coding.header if in_place or name in in_use))
+
+    @property
+    def left_out(self) -> list[int]:
+        """The places of the columns that hold a constant."""
+        in_use = set(self.coding.names)
+        return [place for place, name in enumerate(self.names) if name not in in_use]
+
+    def learned(self, rows: Rows, *, zeros: bool) -> Self:
+        """With the form of these rows. A constant is a column's first cell or, with `zeros`, 0 in place of a number."""
+        data = self.own(rows)
+        if sparse.issparse(data):
+            return replace(self, empty=data[:0], constants=dict.fromkeys(self.left_out, 0))
+        constants = {}
+        for place in self.left_out:
+            values = cells(data, place)
+            first = values[is_gap(values).argmin()]
+            constants[place] = values.dtype.type(0) if zeros and values.dtype.kind in "iuf" else first
+        empty = _safe_indexing(data, np.empty(0, np.intp))
+        return replace(self, empty=empty, constants=constants)
+
+    def own(self, rows: Rows) -> Any:
+        """The columns as the caller has them, left out or not. Any other column stands in for one that is absent."""
+        table = rows.table
+        by_name = table.named and self.coding.named
+        found = dict(zip(self.coding.names, self.coding.positions(table), strict=True))
+        header = {name: place for place, name in enumerate(self.coding.header)}
+        for name in (self.names[place] for place in self.left_out):
+            found[name] = (table.locate(name) if by_name else header[name]) or 0
+        positions = [found[name] for name in self.names]
+        raw = np.array(rows.raw, object) if isinstance(rows.raw, list) and not table.named else rows.raw
+        if isinstance(rows.raw, list) and isinstance(raw, np.ndarray) and np.array(rows.raw).dtype.kind in "biuf":
+            raw = np.array(rows.raw)
+        is_whole = not isinstance(raw, Table | list) and len(raw.shape) == 2 and max(positions) < raw.shape[1]
+        if not is_whole:
+            raw = table.to_pandas() if table.named else np.asarray(table)
+        return _like(raw, positions, self.empty)
+
+    def given(self, rows: Rows) -> Any:
+        """What the model gets."""
+        data = self.own(rows)
+        if sparse.issparse(data):
+            if self.constants:
+                data = data.copy()
+                data.data[np.isin(data.indices, list(self.constants))] = 0
+            return data
+        changes = {place: np.full(len(rows), cell) for place, cell in (self.constants or {}).items()}
+        return with_cells(data, changes, self.empty)
+
+
+def _fitted_names(part: Any, coding: Coding) -> tuple[str, ...]:
+    """The columns that a part was fitted on, if the table has them all. LightGBM writes a space as an underscore."""
+    spellings = {name.replace(" ", "_"): name for name in coding.header} | {name: name for name in coding.header}
+    names = [str(name).strip() for name in getattr(part, "feature_names_in_", ())]
+    return tuple(spellings[name] for name in names) if coding.named and set(names) <= set(spellings) else ()
+
+
+def _is_pandas(data: Any) -> bool:
+    return bool(narwhals.dependencies.is_pandas_dataframe(data))
+
+
+def _is_matrix(data: Any) -> bool:
+    return isinstance(data, np.ndarray) or sparse.issparse(data)
+
+
+def _like(data: Any, positions: list[int], empty: Any) -> Any:
+    """Some columns, under the labels of `empty` and in its kind of frame."""
+    if _is_matrix(data):
+        data = data if positions == list(range(data.shape[1])) else data[:, positions]
+        if empty is None or _is_matrix(empty) or sparse.issparse(data):
+            return data
+    elif empty is None and not _is_pandas(data):
+        return narwhals.from_native(data)[:, positions].to_native()
+    elif _is_pandas(data) and (empty is None or _is_pandas(empty)):
+        data = data.iloc[:, positions]
+        return data if empty is None else data.set_axis(empty.columns, axis=1)
+    columns = list(data.T) if _is_matrix(data) else [cells(data, position) for position in positions]
+    if _is_matrix(empty):
+        return np.column_stack(columns)
+    if _is_pandas(empty):
+        return type(empty)(dict(enumerate(columns))).infer_objects().set_axis(empty.columns, axis=1)
+    frame = narwhals.from_native(empty)
+    if type(data) is type(empty):
+        own = narwhals.from_native(data)
+        series = [own[:, position].alias(name) for position, name in zip(positions, frame.columns, strict=True)]
+        return own.select(series).to_native()
+    named = {name: _listed(column) for name, column in zip(frame.columns, columns, strict=True)}
+    return narwhals.from_dict(named, backend=frame.implementation).to_native()
+
+
+def cells(data: Any, place: int) -> NDArray[Any]:
+    """A column of a frame or a dense matrix."""
+    if isinstance(data, np.ndarray):
+        return np.asarray(data)[:, place]
+    return np.asarray((data.iloc[:, place] if _is_pandas(data) else narwhals.from_native(data)[:, place]).to_numpy())
+
+
+def with_cells(data: Any, changes: Mapping[int, NDArray[Any]], empty: Any) -> Any:
+    """A copy with some columns replaced. A pandas category gets the levels that it had in `empty`."""
+    if isinstance(data, np.ndarray):
+        if not changes:
+            return data
+        columns = [changes.get(place, column) for place, column in enumerate(data.T)]
+        all_numbers = all(column.dtype.kind in "biuf" for column in columns)
+        return np.column_stack([column if all_numbers else column.astype(object) for column in columns])
+    if _is_pandas(data):
+        data = data.copy(deep=False)
+        for place, values in changes.items():
+            data.isetitem(place, values)
+        for place, (kind, fitted) in enumerate(zip(data.dtypes, empty.dtypes, strict=True)):
+            if fitted.name == "category" and kind is not fitted:
+                levels = data.iloc[:, place].astype("category").cat
+                data.isetitem(place, levels.set_categories(fitted.categories, ordered=fitted.ordered))
+        return data
+    frame = narwhals.from_native(data)
+    backend = frame.implementation
+    new = [narwhals.new_series(frame.columns[at], _listed(values), backend=backend) for at, values in changes.items()]
+    return frame.with_columns(new).to_native() if new else data
+
+
+def is_gap(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each cell is missing or infinite."""
+    if values.dtype.kind in "fMm":
+        return np.asarray(~np.isfinite(values))
+    if values.dtype != object:
+        return np.zeros(len(values), bool)
+    return np.array([is_absent(value) for value in values.tolist()], bool)
+
+
+def _listed(values: NDArray[Any]) -> Any:
+    return values.tolist() if values.dtype == object else values
