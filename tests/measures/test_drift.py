@@ -159,10 +159,10 @@ def test_each_column_has_its_greatest_strength_under_every_split():
     assert (splits.sum(axis=1) == 50).all()
     for test in scan_columns(pool.columns, design, rounds, Limits()):
         cells = test.column.cells
-        runs = [(cells >= first) & (cells < last) for first, last in zip(test.firsts, test.lasts, strict=True)]
-        assert test.strengths == pytest.approx([likelihood_ratio(run, splits[0]) for run in runs], abs=1e-9)
+        spans = [(cells >= first) & (cells < last) for first, last in zip(test.firsts, test.lasts, strict=True)]
+        assert test.strengths == pytest.approx([likelihood_ratio(span, splits[0]) for span in spans], abs=1e-9)
         for split in (1, 127):
-            best = max(likelihood_ratio(run, splits[split]) for run in runs) - test.handicap
+            best = max(likelihood_ratio(span, splits[split]) for span in spans) - test.handicap
             assert test.greatest[split] >= best - 1e-9
             if test.column.name in ("sex", "pregnant"):
                 assert test.greatest[split] == pytest.approx(max(best, 0))
@@ -178,7 +178,7 @@ def test_pairs_and_load_scores_match_their_definitions():
     scan = scanning.scan_combinations(
         list(map(scanning.Conditions.of, pool.columns)), design, rounds, 0, Limits(), random
     )
-    pairs = [(a.holds(i), b.holds(j)) for (a, i), (b, j) in combinations(scan.runs, 2) if a is not b]
+    pairs = [(a.holds(i), b.holds(j)) for (a, i), (b, j) in combinations(scan.spans, 2) if a is not b]
     boxes = [a & b for a, b in pairs if 4 <= (a & b).sum() < min(a.sum(), b.sum())]
     for split in (0, 77):
         greatest = max(scan.greatest["pairs"][split], scan.greatest["wide pairs"][split])
@@ -195,7 +195,7 @@ def test_what_is_counted_does_not_depend_on_which_table_a_row_is_in():
         design = Design.of(pool, random)
         columns = list(map(scanning.Conditions.of, pool.columns))
         scan = scanning.scan_combinations(columns, design, design.splits(0.05, random), 0, Limits(), random)
-        return [column.condition(run) for column, run in scan.runs], scan.loads.tolist()
+        return [column.condition(span) for column, span in scan.spans], scan.loads.tolist()
 
     assert scanned(100) == scanned(450)
 

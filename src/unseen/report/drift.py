@@ -68,7 +68,7 @@ def _cells(change: Change, wording: DriftWording) -> tuple[Conditions, str, str,
         kind = ends[0].kind if ends[0].kind == ends[1].kind else direction
         size = f"about {_points((ends[0].size + ends[1].size) / 2)}"
         old = f"{count} ({count.share(whole)})"
-    where = Conditions(wording.condition(column, run) for column, run in change.box)
+    where = Conditions(wording.condition(column, span) for column, span in change.box)
     return where, kind + " (an example)" * change.is_example, old, new, size
 
 

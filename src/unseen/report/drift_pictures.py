@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.measures.drift.pooled import PooledColumn, Run
+from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.measures.drift.result import Change, Drift
 from unseen.privacy import Count
 from unseen.report.blocks import Conditions, Figure, Grid
@@ -27,12 +27,12 @@ _BARS, _SIDE = 5, 4
 
 def column_figure(column: PooledColumn, wording: DriftWording) -> Figure:
     """Each table's share of some intervals or values."""
-    result, changed = wording.result, wording.runs(column)
+    result, changed = wording.result, wording.spans(column)
     bins = _bins(column, changed, _BARS)
     old, new = (np.bincount(_bin_of(column, bins), side).astype(int).tolist() for side in wording.tallies(column))
-    parts = wording.parts_of(column)[[run.first for run in bins]].tolist()
+    parts = wording.parts_of(column)[[span.first for span in bins]].tolist()
     told, whole = wording.cells(old, parts), Count(result.reference_rows, result.reference_rows)
-    labels = [wording.label(column, run) for run in bins]
+    labels = [wording.label(column, span) for span in bins]
     rows = [_line(*each, result) for each in zip(labels, told, new, strict=True)]
     name = short(column.name)
     shares = (_shares(told, whole), np.array(new) / result.new_rows)
@@ -46,13 +46,13 @@ def column_figure(column: PooledColumn, wording: DriftWording) -> Figure:
 def pair_figure(change: Change, wording: DriftWording) -> Figure:
     """Each table's share of the cells of a grid, with those of the change outlined."""
     (first, _), (second, _) = change.box
-    bins = [_bins(column, [run], _SIDE) for column, run in change.box]
+    bins = [_bins(column, [span], _SIDE) for column, span in change.box]
     shape = (len(bins[0]), len(bins[1]))
     cells = _bin_of(first, bins[0])[first.cells] * shape[1] + _bin_of(second, bins[1])[second.cells]
     old, new = (np.bincount(side, minlength=np.prod(shape)) for side in np.split(cells, [change.reference_rows]))
     passes = [
-        [run.first <= each.first < run.last and each.first != run.hole for each in own]
-        for own, (_, run) in zip(bins, change.box, strict=True)
+        [span.first <= each.first < span.last and each.first != span.hole for each in own]
+        for own, (_, span) in zip(bins, change.box, strict=True)
     ]
     is_inside = np.outer(passes[0], passes[1])
     told = wording.cells(old.tolist(), (~is_inside).ravel().astype(int).tolist())
@@ -61,9 +61,9 @@ def pair_figure(change: Change, wording: DriftWording) -> Figure:
         "New": ([Count(rows, rows) for rows in new.tolist()], Count(change.new_rows, change.new_rows)),
     }
     names = [short(first.name), short(second.name)]
-    labels = [[wording.label(column, run) for run in own] for column, own in zip((first, second), bins, strict=True)]
+    labels = [[wording.label(column, span) for span in own] for column, own in zip((first, second), bins, strict=True)]
     description = f"{names[0]} against {names[1]}, in the reference and in the new rows"
-    where = Conditions(wording.condition(column, run) for column, run in change.box)
+    where = Conditions(wording.condition(column, span) for column, span in change.box)
     outlined = _line(where, wording.count(change), change.new_count, wording.result)
     grid = Grid(("outlined", "reference", "new"), [outlined], ("outlined",))
     return Figure(description, partial(_draw_grids, names, labels, sides, is_inside), grid, (4.8, 2 + 0.56 * shape[0]))
@@ -74,11 +74,11 @@ def _line(label: object, old: Count, new: int, result: Drift) -> tuple[object, s
     return label, f"{old} ({_share(old, whole)})", f"{new:,} ({percent(new, result.new_rows)})"
 
 
-def _bins(column: PooledColumn, changed: Sequence[Run], about: int) -> list[Run]:
-    """Runs that cover a column's rows, and of which each changed run is made up."""
+def _bins(column: PooledColumn, changed: Sequence[Span], about: int) -> list[Span]:
+    """Spans that cover a column's rows, and of which each changed span is made up."""
     ordered, below = column.ordered, column.below
     edges = {0, ordered, column.missing, column.missing + 1}
-    edges |= set(chain(*((run.first, run.last, max(run.hole, 0), run.hole + 1) for run in changed)))
+    edges |= set(chain(*((span.first, span.last, max(span.hole, 0), span.hole + 1) for span in changed)))
     edges |= set(range(ordered, min(ordered + about + 1, column.missing)))
     if ordered <= about + 1:
         edges |= set(range(ordered))
@@ -86,12 +86,12 @@ def _bins(column: PooledColumn, changed: Sequence[Run], about: int) -> list[Run]
         # An even cut that lies close to an edge of the change would only add a sliver.
         even = np.searchsorted(below, np.arange(1, about) * below[ordered] / about).tolist()
         edges |= {cut for cut in even if all(abs(below[cut] - below[e]) * 3 * about > below[ordered] for e in edges)}
-    return [Run(first, last) for first, last in pairwise(sorted(edges)) if below[last] > below[first]]
+    return [Span(first, last) for first, last in pairwise(sorted(edges)) if below[last] > below[first]]
 
 
-def _bin_of(column: PooledColumn, bins: Sequence[Run]) -> NDArray[np.intp]:
+def _bin_of(column: PooledColumn, bins: Sequence[Span]) -> NDArray[np.intp]:
     """The bin of each level. A level without rows may be in any."""
-    return np.searchsorted([run.first for run in bins[1:]], np.arange(len(column.counts)), "right")
+    return np.searchsorted([span.first for span in bins[1:]], np.arange(len(column.counts)), "right")
 
 
 def _share(count: Count, whole: Count) -> str:

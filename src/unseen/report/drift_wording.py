@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.measures.drift.pooled import PooledColumn, Run
+from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.measures.drift.result import Change, Drift
 from unseen.privacy import FEWEST, Count, Privacy
 from unseen.report.wording import short
@@ -24,50 +24,50 @@ class DriftWording:
         new = np.bincount(column.cells[self.result.reference_rows :], minlength=len(column.counts))
         return column.counts - new, new
 
-    def runs(self, column: PooledColumn) -> list[Run]:
+    def spans(self, column: PooledColumn) -> list[Span]:
         """The listed changes of a column by itself."""
         alone = (change.box[0] for change in self.result.changes if len(change.box) == 1)
-        return [run for each, run in alone if each is column]
+        return [span for each, span in alone if each is column]
 
-    def condition(self, column: PooledColumn, run: Run) -> str:
+    def condition(self, column: PooledColumn, span: Span) -> str:
         name = short(column.name)
-        if run.first == column.missing:
+        if span.first == column.missing:
             return f"{name} is missing"
-        if run.hole >= 0 or column.is_one_value(run):
-            return f"{name} {'≠' if run.hole >= 0 else '='} {self._value(column, max(run.first, run.hole))}"
-        above, at_most = self._bounds(column, run)
+        if span.hole >= 0 or column.is_one_value(span):
+            return f"{name} {'≠' if span.hole >= 0 else '='} {self._value(column, max(span.first, span.hole))}"
+        above, at_most = self._bounds(column, span)
         if above is None:
             return f"{name} has a value" if at_most is None else f"{name} ≤ {at_most}"
         return f"{name} > {above}" if at_most is None else f"{above} < {name} ≤ {at_most}"
 
-    def label(self, column: PooledColumn, run: Run) -> str:
-        """A run without its column's name, for an axis."""
-        if run.first == column.missing:
+    def label(self, column: PooledColumn, span: Span) -> str:
+        """A span without its column's name, for an axis."""
+        if span.first == column.missing:
             return "missing"
-        if run.first >= column.ordered and (run.last > run.first + 1 or run.last == column.missing):
+        if span.first >= column.ordered and (span.last > span.first + 1 or span.last == column.missing):
             return "other"
-        if column.is_one_value(run):
-            return self._value(column, run.first)
-        above, at_most = self._bounds(column, run)
+        if column.is_one_value(span):
+            return self._value(column, span.first)
+        above, at_most = self._bounds(column, span)
         if above is None:
             return "any value" if at_most is None else f"≤ {at_most}"
         return f"> {above}" if at_most is None else f"{above} to {at_most}"
 
     def count(self, change: Change) -> Count:
         """A change's reference rows. The changes of one column are told together, or they could be subtracted."""
-        column, run = change.box[0]
+        column, span = change.box[0]
         if len(change.box) > 1:
             return self.privacy.part(change.reference_count, change.reference_rows)
         parts = self.parts_of(column)
         told = self.privacy.parts(np.bincount(parts, self.tallies(column)[0]).astype(int).tolist())
-        inside = [told[part] for part in np.unique(parts[run.first : run.last])]
+        inside = [told[part] for part in np.unique(parts[span.first : span.last])]
         return Count(sum(count.low for count in inside), sum(count.high for count in inside))
 
     def parts_of(self, column: PooledColumn) -> NDArray[np.intp]:
         """A number for each level, which those share that lie in the same listed changes."""
         parts = np.zeros(len(column.counts), np.intp)
-        for bit, run in enumerate(self.runs(column)):
-            parts[run.first : run.last] += 1 << bit
+        for bit, span in enumerate(self.spans(column)):
+            parts[span.first : span.last] += 1 << bit
         return parts
 
     def cells(self, counts: Sequence[int], parts: Sequence[int]) -> list[Count]:
@@ -89,23 +89,23 @@ class DriftWording:
         old, new = self.tallies(column)
         if self.privacy.hides(int(old[level])) and not new[level]:
             return "(a rare value)"
-        value = column.condition(Run(level, level + 1)).equals
+        value = column.condition(Span(level, level + 1)).equals
         assert value is not None
         return short(show(value))
 
-    def _bounds(self, column: PooledColumn, run: Run) -> tuple[str | None, str | None]:
-        return self._cut(column, run.first), self._cut(column, run.last)
+    def _bounds(self, column: PooledColumn, span: Span) -> tuple[str | None, str | None]:
+        return self._cut(column, span.first), self._cut(column, span.last)
 
     def _cut(self, column: PooledColumn, level: int) -> str | None:
         """The bound below a level. Near an end of the reference's range it would tell one row's measurement."""
         if not 0 < level < column.ordered:
             return None
         old, new = (side[: column.ordered] for side in self.tallies(column))
-        if column.is_one_value(Run(level - 1, level)) and new[level - 1]:
+        if column.is_one_value(Span(level - 1, level)) and new[level - 1]:
             return self._value(column, level - 1)
         bound = column.top_of(level - 1)
         for end, rows, edge in (("low", old[:level], level), ("high", old[level:], level - 1)):
-            is_shared = column.is_one_value(Run(edge, edge + 1)) and old[edge] >= FEWEST and not rows.any()
+            is_shared = column.is_one_value(Span(edge, edge + 1)) and old[edge] >= FEWEST and not rows.any()
             if not self.privacy.disclose and rows.sum() < FEWEST and not is_shared:
                 return f"(the {end} end)"
         return show(bound)

@@ -35,13 +35,13 @@ def _x_log_x(counts: Counts | int) -> NDArray[np.float64]:
 
 @dataclass(frozen=True, eq=False)
 class ColumnTest:
-    """One column's runs of levels under the true split, and its statistic under every split.
+    """One column's spans of levels under the true split, and its statistic under every split.
 
     Attributes:
-        firsts, lasts: Each run's levels.
+        firsts, lasts: Each span's levels.
         rows, found: The tested rows of each level, and the new ones among them.
-        strengths: Of each run.
-        handicap: What is taken off a run's strength, since a column of many runs has many chances.
+        strengths: Of each span.
+        handicap: What is taken off a span's strength, since a column of many spans has many chances.
         whole: The statistic of all the levels at once.
         greatest: The greater of the two kinds, under each split.
         spread: The share of the new rows that would have to change level, beyond what chance gives.
@@ -61,7 +61,7 @@ class ColumnTest:
     @classmethod
     def of(cls, column: PooledColumn, rows: Counts, found: Counts) -> Self:
         """`found` has the new rows of each level under each split."""
-        firsts, lasts = _runs(column)
+        firsts, lasts = _spans(column)
         rows_below = np.concatenate([[0], rows.cumsum()])
         found_below = np.concatenate([np.zeros_like(found[:1]), found.cumsum(axis=0, dtype=found.dtype)])
         inside, found_inside = (
@@ -73,16 +73,16 @@ class ColumnTest:
         excess = found_inside - inside * shares
         if column.moves_on:
             excess[lasts <= column.first_far] = excess[lasts <= column.first_far].clip(min=0)
-        # Logarithms are dear. Chi-square bounds the strength, so a split needs only the runs that could be its best.
+        # Logarithms are dear. Chi-square bounds the strength, so a split needs only the spans that could be its best.
         bounds = (
             excess**2 / np.maximum(inside * (1 - inside / all_rows), 1e-9) / np.maximum(shares * (1 - shares), 1e-18)
         )
         best, splits = bounds.argmax(axis=0), np.arange(len(shares))
         is_needed = bounds >= strength(inside[best, 0], found_inside[best, splits], all_rows, all_found)
         is_needed[:, 0] = True
-        runs, splits = np.nonzero(is_needed & (excess != 0))
+        spans, splits = np.nonzero(is_needed & (excess != 0))
         strengths = np.zeros(excess.shape)
-        strengths[runs, splits] = strength(inside[runs, 0], found_inside[runs, splits], all_rows, all_found[splits])
+        strengths[spans, splits] = strength(inside[spans, 0], found_inside[spans, splits], all_rows, all_found[splits])
 
         handicap = 0.75 * math.log(max(len(firsts) / 2, 1))
         whole = _whole(column, rows, found)
@@ -119,19 +119,19 @@ def _tally(columns: list[PooledColumn], design: Design, splits: NDArray[np.uint8
     return found
 
 
-def _runs(column: PooledColumn) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _spans(column: PooledColumn) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Each named value, the missing cells, each level of numbers, and each side of every cut."""
     ordered, missing = column.ordered, column.missing
-    runs = [(level, level + 1) for level in (*range(ordered, missing - 1), missing)]
+    spans = [(level, level + 1) for level in (*range(ordered, missing - 1), missing)]
     if column.moves_on:
         # Only more early dates, or far too late ones, are a change.
-        runs += [(0, cut) for cut in range(1, min(column.first_far + 1, ordered))]
-        runs += [(column.first_far, ordered)] * (0 < column.first_far < ordered)
+        spans += [(0, cut) for cut in range(1, min(column.first_far + 1, ordered))]
+        spans += [(column.first_far, ordered)] * (0 < column.first_far < ordered)
     else:
-        runs += [(level, level + 1) for level in range(ordered)]
-        runs += [(0, cut) for cut in range(2, ordered)]
-        runs += [(cut, ordered) for cut in range(1, ordered - 1)]
-    firsts, lasts = np.array(runs).T
+        spans += [(level, level + 1) for level in range(ordered)]
+        spans += [(0, cut) for cut in range(2, ordered)]
+        spans += [(cut, ordered) for cut in range(1, ordered - 1)]
+    firsts, lasts = np.array(spans).T
     return firsts, lasts
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from unseen import _core
 from unseen.limits import Limits
-from unseen.measures.drift.pooled import FEWEST_IN_A_BOX, PooledColumn, Run
+from unseen.measures.drift.pooled import FEWEST_IN_A_BOX, PooledColumn, Span
 from unseen.measures.drift.splits import Design, Rows, joined_rounds, unpacked
 
 BOX_FAMILIES = ("pairs", "wide pairs", "triples", "wide triples")
@@ -35,10 +35,10 @@ _TRIPLE_STEPS, _TRIPLE_STEPS_A_ROW, _TRIPLE_STEPS_A_BOX, _TRIPLE_ROWS_A_STEP = 2
 
 @dataclass(frozen=True, eq=False)
 class Conditions:
-    """A column's conditions for boxes: its runs, and the use that the core makes of each."""
+    """A column's conditions for boxes: its spans, and the use that the core makes of each."""
 
     column: PooledColumn
-    uses: dict[Run, int]
+    uses: dict[Span, int]
 
     @classmethod
     def of(cls, column: PooledColumn) -> Self:
@@ -46,20 +46,21 @@ class Conditions:
         uses = {} if column.moves_on else _cuts(column)
         named = range(ordered, min(missing - 1, ordered + _MOST_VALUES))
         few = range(ordered if ordered <= _FEW_NUMBERS and not column.moves_on else 0)
-        uses |= {Run(level, level + 1): _IN_ALL_TRIPLES for level in (*few, *named, missing)}
+        uses |= {Span(level, level + 1): _IN_ALL_TRIPLES for level in (*few, *named, missing)}
         if not ordered and np.count_nonzero(column.counts[:missing]) > 2:
             common = (level for level in named[:4] if 4 * column.counts[level] >= below[-1])
-            uses |= {Run(0, missing, level): _IN_WIDE_TRIPLES for level in common}
-        rows = {run: below[run.last] - below[run.first] for run in uses}
-        kept = (run for run in uses if rows[run] >= FEWEST_IN_A_BOX and (rows[run] < below[-1] or run.hole >= 0))
-        return cls(column, {run: uses[run] for run in kept})
+            uses |= {Span(0, missing, level): _IN_WIDE_TRIPLES for level in common}
+        rows = {span: below[span.last] - below[span.first] for span in uses}
+        kept = (span for span in uses if rows[span] >= FEWEST_IN_A_BOX and (rows[span] < below[-1] or span.hole >= 0))
+        return cls(column, {span: uses[span] for span in kept})
 
     def coarse(self, rows: Rows) -> tuple[NDArray[np.uint8], list[tuple[int, int, int, int]]]:
-        """These rows' cells and the core's spans, with the levels that no run tells apart made one."""
-        edges = sorted({0, *chain(*((run.first, run.last, max(run.hole, 0), run.hole + 1) for run in self.uses))})
+        """These rows' cells and the core's spans, with the levels that no span tells apart made one."""
+        edges = sorted({0, *chain(*((span.first, span.last, max(span.hole, 0), span.hole + 1) for span in self.uses))})
         place = {edge: level for level, edge in enumerate(edges)}
         spans = [
-            (place[run.first], place[run.last], place.get(run.hole, _NO_HOLE), use) for run, use in self.uses.items()
+            (place[span.first], place[span.last], place.get(span.hole, _NO_HOLE), use)
+            for span, use in self.uses.items()
         ]
         level_of = np.searchsorted(edges, np.arange(len(self.column.counts)), "right") - 1
         return level_of.astype(np.uint8)[self.column.cells[rows]], spans
@@ -77,16 +78,16 @@ class Conditions:
         return place_of.astype(np.uint8).take(column.cells[rows])
 
 
-def _cuts(column: PooledColumn) -> dict[Run, int]:
+def _cuts(column: PooledColumn) -> dict[Span, int]:
     """Both sides of the cuts at a half, a quarter and an eighth from each end, and the tails beyond some finer ones."""
     below, ordered = column.below, column.ordered
-    uses: dict[Run, int] = {}
+    uses: dict[Span, int] = {}
     for part in (256, 64, 16, 8, 2, 4) if ordered > 1 else ():
         low, high = (_nearest_cut(below, ordered, share * below[ordered]) for share in (1 / part, 1 - 1 / part))
         use = _IN_ALL_TRIPLES if part == 4 else _IN_WIDE_TRIPLES if part <= 8 else _IN_PAIRS
         if part <= 8:
-            uses = dict.fromkeys([Run(low, ordered), Run(0, high)], _IN_WIDE_TRIPLES) | uses
-        uses |= dict.fromkeys([Run(0, low), Run(high, ordered)], use)
+            uses = dict.fromkeys([Span(low, ordered), Span(0, high)], _IN_WIDE_TRIPLES) | uses
+        uses |= dict.fromkeys([Span(0, low), Span(high, ordered)], use)
     return uses
 
 
@@ -117,8 +118,8 @@ class Plan(NamedTuple):
 
 
 def _steps_of_a_pair(columns: list[Conditions], rows: int) -> float:
-    runs = sum(len(each.uses) for each in columns) / len(columns)
-    return _PAIR_STEPS_A_ROW * rows + _PAIR_STEPS_A_BOX * runs**2
+    spans = sum(len(each.uses) for each in columns) / len(columns)
+    return _PAIR_STEPS_A_ROW * rows + _PAIR_STEPS_A_BOX * spans**2
 
 
 def _triples_afforded(columns: list[Conditions], rows: int, steps: int) -> int:
@@ -151,7 +152,7 @@ class Scan:
 
     Attributes:
         greatest: By family, the greatest statistic under each split.
-        leads: The boxes that stand out under the true split, strongest first, as positions in `runs` and then -1.
+        leads: The boxes that stand out under the true split, strongest first, as positions in `spans` and then -1.
         families, strengths: Of each lead.
         loads: By column and row, the widest gap of a box that holds the cell, in quarters.
         load_scores: By column, how far the new rows' loads exceed their share.
@@ -162,7 +163,7 @@ class Scan:
     columns: list[Conditions]
     design: Design
     greatest: dict[str, NDArray[np.float64]]
-    runs: list[tuple[PooledColumn, Run]]
+    spans: list[tuple[PooledColumn, Span]]
     leads: NDArray[np.int32]
     families: NDArray[np.int32]
     strengths: NDArray[np.float64]
@@ -210,7 +211,7 @@ def scan_combinations(
         columns=columns,
         design=design,
         greatest=dict(zip((*BOX_FAMILIES, "loads", "clusters"), joined_rounds(statistics), strict=True)),
-        runs=[(each.column, run) for each in columns for run in each.uses],
+        spans=[(each.column, span) for each in columns for span in each.uses],
         leads=leads.reshape(-1, 3),
         families=families,
         strengths=strengths,

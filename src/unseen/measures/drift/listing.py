@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from unseen.measures.drift.columns import ColumnTest, strength
 from unseen.measures.drift.combinations import BOX_FAMILIES, Scan
-from unseen.measures.drift.pooled import PooledColumn, Run
+from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.measures.drift.pooling import Pool
 from unseen.measures.drift.result import STARK, Box, Change
 from unseen.measures.drift.splits import PermutationTest
@@ -48,7 +48,7 @@ class Lister:
 
         None names a column that moved either, unless it is far stronger than that column's change, and so no echo.
         """
-        echoes = np.array([_GREATEST_ECHO * self.moved.get(column.name, 0) for column, _ in scan.runs] + [0])
+        echoes = np.array([_GREATEST_ECHO * self.moved.get(column.name, 0) for column, _ in scan.spans] + [0])
         is_significant = np.zeros(len(scan.leads), bool)
         for number, family in enumerate(BOX_FAMILIES):
             is_significant |= (scan.families == number) & verdict.is_significant(family, scan.strengths)
@@ -83,7 +83,7 @@ class Lister:
         return column.name, size
 
     def _add_example(self, scan: Scan, column: PooledColumn) -> None:
-        is_own = np.array([each is column for each, _ in scan.runs] + [False])
+        is_own = np.array([each is column for each, _ in scan.spans] + [False])
         own = np.flatnonzero(is_own[scan.leads].any(axis=1))
         preference = np.array([2, 0, 3, 1])[scan.families[own]]  # Wide boxes, and pairs before triples.
         for lead in scan.leads[own[np.argsort(preference, kind="stable")][:_MOST_TRIED]]:
@@ -95,13 +95,13 @@ class Lister:
     def _changes_of(self, test: ColumnTest, verdict: PermutationTest) -> list[tuple[float, Change]]:
         """A column's changes and their strengths. If only their sum reaches the least size, one is an example."""
         found = [
-            (weight, self._change([(test.column, run)])) for weight, run in _runs_of(test, verdict, self._min_size)
+            (weight, self._change([(test.column, span)])) for weight, span in _spans_of(test, verdict, self._min_size)
         ]
         found = [(weight, change) for weight, change in found if change.size >= self._min_size]
         if found or test.spread < self._min_size:
             return found
-        first = islice(_runs_of(test, verdict, 0), 1)
-        return [(weight, replace(self._change([(test.column, run)]), is_example=True)) for weight, run in first]
+        first = islice(_spans_of(test, verdict, 0), 1)
+        return [(weight, replace(self._change([(test.column, span)]), is_example=True)) for weight, span in first]
 
     def _offer(self, box: Box, *, is_example: bool = False) -> None:
         boxes = [change for change in self.changes if len(change.box) > 1]
@@ -122,8 +122,8 @@ class Lister:
     def _describe(self, scan: Scan) -> Box:
         """A few conditions that most of the cluster meets. Each in turn brings the box closest to the cluster."""
         rows, is_new = scan.design.rows, scan.design.is_new
-        around = [(each.column, run) for each in scan.columns if (run := _run_around(each.column, scan.cluster))]
-        passing = np.array([column.holds(run, rows) for column, run in around]).reshape(len(around), len(rows))
+        around = [(each.column, span) for each in scan.columns if (span := _span_around(each.column, scan.cluster))]
+        passing = np.array([column.holds(span, rows) for column, span in around]).reshape(len(around), len(rows))
         members = np.searchsorted(rows, scan.cluster)
         chosen: list[int] = []
         strengths = []
@@ -140,12 +140,12 @@ class Lister:
     def _change(self, box: Box) -> Change:
         pool, rows = self._pool, _rows_of(box)
         old, new = (int(np.count_nonzero(side)) for side in np.split(rows, [pool.reference_rows]))
-        conditions = tuple(column.condition(run) for column, run in box)
+        conditions = tuple(column.condition(span) for column, span in box)
         return Change(conditions, old, new, pool.reference_rows, pool.new_rows, box=tuple(box))
 
 
-def _runs_of(test: ColumnTest, verdict: PermutationTest, min_size: float) -> Iterator[tuple[float, Run]]:
-    """A column's strongest run, and then any that is new or gone and is no echo of those before."""
+def _spans_of(test: ColumnTest, verdict: PermutationTest, min_size: float) -> Iterator[tuple[float, Span]]:
+    """A column's strongest span, and then any that is new or gone and is no echo of those before."""
     column, firsts, lasts = test.column, test.firsts, test.lasts
     rows, found = (_sums(counts, firsts, lasts) for counts in (test.rows, test.found))
     all_rows, all_found = int(test.rows.sum()), int(test.found.sum())
@@ -159,29 +159,29 @@ def _runs_of(test: ColumnTest, verdict: PermutationTest, min_size: float) -> Ite
     for _ in range(_MOST_OF_A_COLUMN):
         if not is_open.any():
             return
-        # Of the runs that are nearly the strongest, the missing cells read best, and then what is new or gone.
+        # Of the spans that are nearly the strongest, the missing cells read best, and then what is new or gone.
         near = np.flatnonzero(is_open & (strengths >= _NEARLY * strengths[is_open].max())).tolist()
-        runs = {each: Run(int(firsts[each]), int(lasts[each])) for each in near}
-        is_range = np.array([not column.is_one_value(runs[each]) for each in near])
+        spans = {each: Span(int(firsts[each]), int(lasts[each])) for each in near}
+        is_range = np.array([not column.is_one_value(spans[each]) for each in near])
         keys = (rows[near], is_range, -strengths[near].round(6), ~is_stark[near], firsts[near] != column.missing)
         best = near[np.lexsort(keys)[0]]
-        run = runs[best]
-        yield float(strengths[best]), run
+        span = spans[best]
+        yield float(strengths[best]), span
 
-        is_apart = (lasts <= run.first) | (firsts >= run.last)
-        is_within = (firsts >= run.first) & (lasts <= run.last) & (2 * rows < rows[best]) & ~is_stark[best]
-        is_left[run.first : run.last] = False
+        is_apart = (lasts <= span.first) | (firsts >= span.last)
+        is_within = (firsts >= span.first) & (lasts <= span.last) & (2 * rows < rows[best]) & ~is_stark[best]
+        is_left[span.first : span.last] = False
         rows_left, found_left = test.rows * is_left, test.found * is_left
         inside = (_sums(rows_left, firsts, lasts), _sums(found_left, firsts, lasts))
         strengths = np.where(is_apart, strength(*inside, rows_left.sum(), found_left.sum()), strengths)
         strengths[is_within] = strength(rows[is_within], found[is_within], rows[best], found[best])
-        is_other_kind = (firsts == column.missing) | (run.first == column.missing)
+        is_other_kind = (firsts == column.missing) | (span.first == column.missing)
         is_open &= (is_apart | is_within) & (is_stark | is_other_kind)
         is_open &= verdict.is_significant("columns", strengths - test.handicap)
 
 
 def _box(scan: Scan, lead: Sequence[int]) -> Box:
-    return [scan.runs[place] for place in lead if place >= 0]
+    return [scan.spans[place] for place in lead if place >= 0]
 
 
 def _names(box: Box) -> set[str]:
@@ -189,7 +189,7 @@ def _names(box: Box) -> set[str]:
 
 
 def _rows_of(box: Box) -> NDArray[np.bool_]:
-    return reduce(np.logical_and, (column.holds(run) for column, run in box))
+    return reduce(np.logical_and, (column.holds(span) for column, span in box))
 
 
 def _sums(counts: NDArray[np.integer], firsts: NDArray[np.intp], lasts: NDArray[np.intp]) -> NDArray[np.int64]:
@@ -197,13 +197,13 @@ def _sums(counts: NDArray[np.integer], firsts: NDArray[np.intp], lasts: NDArray[
     return np.asarray(below[lasts] - below[firsts])
 
 
-def _run_around(column: PooledColumn, rows: NDArray[np.intp]) -> Run | None:
-    """A run that holds most of these rows, if there is one."""
+def _span_around(column: PooledColumn, rows: NDArray[np.intp]) -> Span | None:
+    """A span that holds most of these rows, if there is one."""
     if not len(rows):
         return None
     cells = np.sort(column.cells[rows])
     low, middle, high = (int(cells[int(share * (len(cells) - 1))]) for share in (0.08, 0.5, 0.92))
     if high < column.ordered:
-        return None if column.moves_on or high - low + 1 == column.ordered else Run(low, high + 1)
+        return None if column.moves_on or high - low + 1 == column.ordered else Span(low, high + 1)
     is_named = column.ordered <= middle != column.missing - 1
-    return Run(middle, middle + 1) if is_named and np.mean(cells == middle) >= 0.7 else None
+    return Span(middle, middle + 1) if is_named and np.mean(cells == middle) >= 0.7 else None

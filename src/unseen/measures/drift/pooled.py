@@ -32,7 +32,7 @@ _MOST_NAMED = 4000
 _FEWEST_NAMED = 3
 
 
-class Run(NamedTuple):
+class Span(NamedTuple):
     """The levels from `first` up to, but without, `last`, less the level `hole`."""
 
     first: int
@@ -124,30 +124,32 @@ class PooledColumn:
         """The rows below each level, and last all the rows."""
         return [0, *self.counts.cumsum().tolist()]
 
-    def holds(self, run: Run, rows: NDArray[np.intp] | slice = slice(None)) -> NDArray[np.bool_]:
+    def holds(self, span: Span, rows: NDArray[np.intp] | slice = slice(None)) -> NDArray[np.bool_]:
         cells = self.cells[rows]
-        return np.asarray((cells >= run.first) & (cells < run.last) & (cells != run.hole))
+        return np.asarray((cells >= span.first) & (cells < span.last) & (cells != span.hole))
 
-    def is_one_value(self, run: Run) -> bool:
-        if run.last != run.first + 1:
+    def is_one_value(self, span: Span) -> bool:
+        if span.last != span.first + 1:
             return False
-        return run.first >= self.ordered or (self.edges is None and self.least[run.first] == self.greatest[run.first])
+        return span.first >= self.ordered or (
+            self.edges is None and self.least[span.first] == self.greatest[span.first]
+        )
 
-    def condition(self, run: Run) -> Condition:
-        """A run in the user's own names and values."""
+    def condition(self, span: Span) -> Condition:
+        """A span in the user's own names and values."""
         coding = self.coding
-        if run.first == self.missing:
+        if span.first == self.missing:
             return coding.condition(MISSING)
-        if run.hole >= 0:
-            value = self.named[run.hole - self.ordered]
+        if span.hole >= 0:
+            value = self.named[span.hole - self.ordered]
             return replace(value, equals=None, differs=value.equals)
-        if run.first >= self.ordered:
-            return self.named[run.first - self.ordered]
+        if span.first >= self.ordered:
+            return self.named[span.first - self.ordered]
         anything = Condition(self.name, reading=coding.reading, locale=coding.locale)
-        if self.is_one_value(run):
-            return replace(anything, equals=coding.value_of(self.least[run.first]))
-        above = self.top_of(run.first - 1) if run.first else None
-        return replace(anything, above=above, at_most=self.top_of(run.last - 1) if run.last < self.ordered else None)
+        if self.is_one_value(span):
+            return replace(anything, equals=coding.value_of(self.least[span.first]))
+        above = self.top_of(span.first - 1) if span.first else None
+        return replace(anything, above=above, at_most=self.top_of(span.last - 1) if span.last < self.ordered else None)
 
     def top_of(self, level: int) -> Bound:
         """A short number that parts a level from the next."""

@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from unseen.errors import option
-from unseen.measures.drift.pooled import PooledColumn, Run
+from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.records import Fields, Tabular
 from unseen.tables import Coding, Condition
 from unseen.text import capitalized, counted, html_table, p_equals, percent
 
-Box: TypeAlias = Sequence[tuple[PooledColumn, Run]]
+Box: TypeAlias = Sequence[tuple[PooledColumn, Span]]
 
 STARK = 10
 """A change is new, or gone, if one share is at least this many times the other."""
@@ -202,7 +202,8 @@ class Drift(Tabular):
             more = f" and {len(moved) - _MOST_NAMED:,} more" if len(moved) > _MOST_NAMED else ""
             yield f"{counted(len(moved), 'column')} changed: {', '.join(moved[:_MOST_NAMED])}{more}."
         else:
-            yield "No column changed by itself, but the way that their values go together did."
+            by = f" in {self._least}" if self.min_size else ""
+            yield f"No column changed by itself{by}, but the way that their values go together did."
         if self.suspect is not None:
             yield f"The suspect is {self.suspect}: its values fit their rows less well, as after a bad join."
 
