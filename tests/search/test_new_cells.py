@@ -25,10 +25,25 @@ def test_declared_codes_are_compared_by_value(dtype):
     assert reference.notes == ()
 
 
-@pytest.mark.parametrize("cells", [[*CODES, "?"], [f"{code},5" for code in CODES], [str(day) for day in DAYS]])
+@pytest.mark.parametrize("cells", [[*CODES, "46", "?"], [f"{code},5" for code in CODES], [str(day) for day in DAYS]])
 def test_text_that_a_reader_did_not_understand_declares_nothing(cells):
     frame = pd.DataFrame({"a": pd.Series(cells, dtype="string"), "n": 1})
     assert Coding.learn(frame).columns[0].is_cut
+
+
+@pytest.mark.parametrize(("name", "cells"), [("a", CODES), ("diag_1", [*CODES, "8", "250.01"])])
+def test_declared_codes_stay_codes_beside_a_missing_marker(name, cells, tmp_path):
+    frame = pd.DataFrame({name: [*cells, "?"], "n": 1})
+    frame.to_parquet(tmp_path / "a.parquet")
+    for table in (frame, unseen.read_table(tmp_path / "a.parquet")):
+        assert str(Reference(table).score({name: ["108"], "n": [1]}).witness(0)) == f"{name} = 108"
+
+
+def test_a_column_is_full_of_bad_cells_by_all_of_its_rows():
+    reference = Reference({"price": PRICES})
+    assert reference.score({"price": ["<0.1"] * 40 + ["8"] * 960}).seen.sum() == 960
+    with pytest.raises(InputError, match="row 41, column 'price'"):
+        reference.score({"price": ["8"] * 40 + ["high"] * 960})
 
 
 def test_whole_numbers_that_are_cut_on_a_guess_are_named():

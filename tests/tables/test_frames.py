@@ -128,7 +128,8 @@ def test_a_frame_of_nothing_but_text_declares_nothing():
 
 @pytest.mark.parametrize("times", [1, 50])
 def test_numbers_that_a_missing_marker_made_text_declare_nothing(times):
-    assert declared(pd.DataFrame({"dose": ["1.5", "?"] * times, "age": 1})) == [None, None]
+    frame = pd.DataFrame({"dose": ["1.5", "?"] * times, "age": 1})
+    assert Coding.learn(frame).columns[0].kind == "number"
 
 
 def test_a_category_that_no_row_holds_has_no_say():

@@ -103,3 +103,13 @@ def test_a_serial_key_is_doubtful_though_no_column_agrees():
     person, columns = visits(0)
     table = as_table({"v7": person, "n0": columns["n0"]})
     assert doubtful_groups(table, Coding.learn(table)) == ["v7"]
+
+
+def test_people_s_names_are_a_key_and_their_height_is_none():
+    person, columns = visits(0, noise=0.1, shuffled=False)
+    random = np.random.default_rng(0)
+    names = np.array(["".join(random.choice(list("abcdefgh"), 8)) for _ in range(120)])
+    table = {"m0": columns["m0"], "m1": columns["m1"], "m2": columns["m2"]}
+    table["h"] = random.normal(170, 9, 120).round()[person]
+    assert Coding.learn(table).groups == ()
+    assert Coding.learn({**table, "who": names[person]}).groups == ("who",)

@@ -25,6 +25,10 @@ AROUND = {
     "units": HEADER + ",yr,mg/dL\n" + ROWS,
     "units in brackets": HEADER + "-,[a],(thousands)\n" + ROWS,
     "labelled units": HEADER + "Einheit,years,kg\n" + ROWS,
+    "a ratio's unit": HEADER + "1,yr,kg\n" + ROWS,
+    "padded comment": HEADER + ROWS.replace("N,2021", "# second wave,,\nN,2021"),
+    "source in two cells": TABLE + "Source,ONS,\n",
+    "source with no colon": TABLE + "Source ONS,,\n",
     "types": HEADER + "string,int64,<dbl>\n" + ROWS,
     "types and units": HEADER + "text,integer,float\n,year,°C\n" + ROWS,
     "comments": "# source: lab, 2024, north\n# units: years\n#\n" + TABLE,
@@ -269,3 +273,19 @@ def test_a_repeated_name_is_refused_only_where_it_is_used(tmp_path):
     ):
         with pytest.raises(InputError, match="'charge' is repeated"):
             use()
+
+
+@pytest.mark.parametrize("content", ["name,age\nname,age\nAl,3\n", "name,age\nAl,3\nname,age\n"])
+def test_a_tiny_file_that_repeats_its_header_is_refused(tmp_path, content):
+    with pytest.raises(InputError, match="repeats the header"):
+        read(tmp_path, content)
+
+
+def test_a_padded_comment_in_a_long_file_is_no_row(tmp_path):
+    table = read(tmp_path, HEADER + ROWS * 3000 + "# second wave,,\n#1,2020,\n" + ROWS * 3000)
+    assert (len(table), table.text("region")[12_000]) == (24_001, "#1")
+    assert "comments after # are left out, from line 12002" in table.notes[0]
+
+
+def test_a_last_row_may_start_with_a_word_that_labels_notes(tmp_path):
+    assert len(read(tmp_path, TABLE + "Source,2022,\n")) == 5

@@ -22,6 +22,7 @@ from unseen.errors import InputError
 from unseen.files import statistical
 from unseen.files.formats import FORMATS, Format
 from unseen.files.read import read_table
+from unseen.tables import Coding
 
 TEXT = b"a,b\n1,x\n2,y\n"
 SMALL = {"a": [1, 2], "b": ["x", "y"]}
@@ -308,3 +309,21 @@ def test_an_arff_date_follows_its_format(tmp_path, pattern, cell, moment):
 def test_a_fault_in_arff_is_placed(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize("lines", [False, True])
+def test_json_records_get_their_dates_back(tmp_path, lines):
+    rows = [json.dumps({"day": day, "bytes": 1704067200001}) for day in (None, 1704067200000)]
+    (tmp_path / "a.json").write_text("\n".join(rows) if lines else f"[{', '.join(rows)}]")
+    table = read_table(tmp_path / "a.json")
+    assert (table.text("day").tolist(), table["bytes"][0]) == (["", "2024-01-01"], 1704067200001)
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_measured"),
+    [({89: "89 or older"}, True), ({18: "Under 19", 89: "89+"}, True), ({89: "Ward 89"}, False), ({20: "65+"}, False)],
+)
+def test_a_label_that_only_caps_a_measurement_leaves_it_one(tmp_path, labels, is_measured):
+    frame = pd.DataFrame({"age": range(18, 90), "n": 1})
+    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels={"age": labels})
+    assert Coding.learn(read_table(tmp_path / "a.sav"), identifier=None).columns[0].is_cut == is_measured

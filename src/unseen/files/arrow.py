@@ -119,7 +119,7 @@ class Batches:
                 column = converter.arrow(array, field)
             except ColumnError as error:
                 raise naming(field.name, self.source, error) from None
-            column.declared = None if declared == "text" and converter.finds_marker(array) else declared
+            column.declared = declared
             yield column
 
 

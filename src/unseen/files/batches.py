@@ -127,12 +127,12 @@ def _checked(batch: Batch, lines: int, layout: Layout, options: ReadingOptions) 
         return None if has_gaps or cells.num_columns > 1 or batch.lines[0] == 1 else batch
     cells = cells.select(range(width))
     header = repeats_header(layout, options) or [""] * width
-    doubtful = np.ones(len(cells), bool)
-    for position, name in enumerate(header):
-        column = cells.column(position)
-        doubtful[doubtful] = _among(column.filter(from_mask(doubtful)) if position else column, [name])
+    first, *others = cells.columns
+    doubtful = _among(first, header[:1]) | to_mask(pc.starts_with(first, "#").combine_chunks())
+    for column, name in zip(others, header[1:], strict=True):
         if not doubtful.any():
             return Batch(cells, batch.lines)
+        doubtful[doubtful] = _among(column.filter(from_mask(doubtful)), [name])
     rows = zip(*(column.to_pylist() for column in cells.filter(from_mask(doubtful)).columns), strict=True)
     records = zip(batch.lines[doubtful].tolist(), map(list, rows), strict=True)
     kept = ~doubtful | np.isin(batch.lines, [line for line, _ in data_rows(records, layout, options)])

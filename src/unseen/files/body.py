@@ -50,6 +50,8 @@ def _of_width(records: Iterator[Record], layout: Layout) -> Iterator[Record]:
     width = len(layout.names)
     for record in records:
         line, cells = record
+        if len(cells) >= width > 1 and cells[0].startswith("#") and reach(cells) == 1 and _COMMENT.match(cells[0]):
+            cells = cells[:1]  # A spreadsheet has padded the comment.
         if len(cells) == width:
             yield record
         elif len(cells) > width and not "".join(cells[width:]).strip():

@@ -17,10 +17,14 @@ TAIL_ROWS = 100
 
 _SAMPLED_COLUMNS = 200
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
-_NOTE = re.compile(
-    r"""
+_LABELS = r"""
     (?: (?:data\ )?sources? | (?:foot)?notes? | n\.?b\.? | quellen? | anmerkung(?:en)? | hinweise? | fuentes? | notas?
-      | fonte | bron | abbreviations | legend | last\ updated )\ ?:
+      | fonte | bron | abbreviations | legend | last\ updated | contact )
+"""
+_BARE_LABEL = re.compile(rf"{_LABELS}(?:\ |$)", re.IGNORECASE | re.VERBOSE)
+_NOTE = re.compile(
+    rf"""
+    {_LABELS}\ ?:
     | (?:generated|exported|downloaded|printed|retrieved|extracted|prepared)\ (?:on|at|by|from)\b
     | (?:\#+|//|\*+|[†‡¹²³]|\(\w\)|\[\w\]|\w\))\ +[^\W\d] | [*†‡¹²³]+[^\W\d]+\ \w | \#+[^\W\d] | [^\W\d][\w\ ]*:$
     | ``` | © | copyright\ [(©\d]
@@ -89,6 +93,8 @@ class _Body:
     def is_marked(self, cells: list[str]) -> bool:
         """Whether the row starts as a note does, and as no row of data does."""
         marked = opens_note(" ".join(filled(cells)[: 5 if self.by_blanks else 1])) or is_rule(cells)
+        if _BARE_LABEL.match(cells[0]) and not any(self.admitted(cells)):  # Without its colon, it may be a value.
+            marked = marked or reach(cells) < self.width or self.has_words_for_data(cells)
         starts = (row[0] for _, row in self.records if len(row) >= self.width)
         return marked and not any(opens_note(start) or start.startswith("#") for start in starts)
 

@@ -96,10 +96,11 @@ def _width(head: list[Record]) -> int:
 
 
 def _starts_with_header(head: list[Record], width: int, options: ReadingOptions, suffix: str) -> bool | None:
-    """As `is_header`. In a short table, units or notes may outvote the numbers, so a doubt is tried without them."""
+    """As `is_header`. In a short table, units, notes or the header again may outvote the numbers."""
     first, *body = [cells for _, cells in head]
     header = is_header(first[:width], body, options, suffix)
-    if header is None and names_numbers(first[:width], [cells for cells in body if any(map(is_datum, cells))]):
+    may_be_outvoted = header is None or (first in body and suffix != ".data")
+    if may_be_outvoted and names_numbers(first[:width], [cells for cells in body if any(map(is_datum, cells))]):
         return True
     return header
 

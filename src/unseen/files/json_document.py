@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from itertools import chain
 from typing import Any
 
@@ -14,8 +13,6 @@ from unseen.text import listed
 
 _ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 _ROWS_KEYS = {"data", "rows", "records", "results"}
-_DATE_NAME = re.compile(r"(?i)date|time|_at$")
-_DAY_MILLISECONDS = 86_400_000
 
 
 @dataclass
@@ -75,7 +72,7 @@ def _from_split(value: dict[str, Any], name: str) -> Document:
         raise InputError(f"{name}: each row under 'data' must have one value for each name under 'columns'.")
     labels = value.get("index")
     fits = isinstance(labels, list) and len(labels) == len(rows)
-    return _from_frame(list(map(str, names)), list(map(str, value["index"])) if fits else [], rows, name)
+    return _from_frame(list(map(str, names)), list(map(str, value["index"])) if fits else [], rows)
 
 
 def _from_schema(schema: dict[str, Any], rows: list[dict[str, Any]]) -> Document:
@@ -104,14 +101,14 @@ def _from_nested(value: dict[str, dict[str, Any]], name: str) -> Document:
     grid = [list(map(cells.get, inner)) for cells in value.values()]
     turned = list(map(list, zip(*grid, strict=True)))
     if _are_row_labels(inner) and not _are_row_labels(outer):
-        return _from_frame(outer, inner, turned, name)
+        return _from_frame(outer, inner, turned)
     if outer == list(map(str, range(len(outer)))) and not _are_row_labels(inner):
-        return _from_frame(inner, outer, grid, name)
+        return _from_frame(inner, outer, grid)
     # A column holds one type of value, and a row seldom does.
     by_columns, by_rows = all(map(_is_of_one_type, grid)), all(map(_is_of_one_type, turned))
     if by_columns == by_rows or any(len(cells) != len(inner) for cells in value.values()):
         raise _unclear(name, "holds columns, holds rows or is one row")
-    return _from_frame(outer, inner, turned, name) if by_columns else _from_frame(inner, outer, grid, name)
+    return _from_frame(outer, inner, turned) if by_columns else _from_frame(inner, outer, grid)
 
 
 def _are_row_labels(keys: Iterable[str]) -> bool:
@@ -122,27 +119,8 @@ def _is_of_one_type(cells: Collection[Any]) -> bool:
     return len({float if type(cell) is int else type(cell) for cell in cells if cell is not None}) <= 1
 
 
-def _from_frame(names: list[str], labels: list[str], rows: list[list[Any]], name: str) -> Document:
-    """Restores the dates, which pandas writes as numbers. Row labels other than numbers are a first column."""
-    document = Document(rows, names)
-    for position, column in enumerate(names):
-        if _are_milliseconds(column, (row[position] for row in rows)):
-            document.notes.append(f"{name}: column {column!r} is read as dates, in milliseconds since 1970.")
-            for row in rows:
-                if row[position] is not None:
-                    row[position] = datetime(1970, 1, 1) + timedelta(milliseconds=row[position])
-    if not all(label.removeprefix("-").isdecimal() for label in labels):
-        document.names = ["", *names]
-        document.rows = [[label, *row] for label, row in zip(labels, rows, strict=True)]
-    return document
-
-
-def _are_milliseconds(column: str, cells: Iterable[Any]) -> bool:
-    """Whether the numbers have the size of dates, and are all midnights or stand under a date's name."""
-    step = 1 if _DATE_NAME.search(column) else _DAY_MILLISECONDS
-    largest = 0
-    for cell in cells:
-        if cell is not None and (type(cell) is not int or cell % step):
-            return False
-        largest = max(largest, abs(cell or 0))
-    return 10**11 < largest < 10**13
+def _from_frame(names: list[str], labels: list[str], rows: list[list[Any]]) -> Document:
+    """Row labels other than numbers are a first column."""
+    if all(label.removeprefix("-").isdecimal() for label in labels):
+        return Document(rows, names)
+    return Document([[label, *row] for label, row in zip(labels, rows, strict=True)], ["", *names])

@@ -1,8 +1,10 @@
 """JSON: one object to a line, or one value that holds a table. A key that a row lacks is a missing cell."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any
@@ -17,6 +19,9 @@ from unseen.files.records import Layout, Record, short_enough, to_blocks
 from unseen.files.source import Source
 from unseen.tables.cells import cell_text, header_names, name_key
 from unseen.tables.table import Table
+
+_DATE_NAME = re.compile(r"(?i)date|time|_at$")
+_DAY_MILLISECONDS = 86_400_000
 
 # Objects, each with the number of its line or row.
 _Objects = Iterable[tuple[int, dict[str, Any]]]
@@ -63,23 +68,27 @@ def _from_document(document: Document, layout: Layout, options: ReadingOptions) 
     layout.notes.extend(document.notes)
     if not document.rows or isinstance(document.rows[0], dict):
         return _from_objects(partial(enumerate, document.rows, 1), layout)
-    records = ((number, list(map(_text, row))) for number, row in enumerate(document.rows, 1))
     if document.names is None:
+        records = ((number, list(map(_text, row))) for number, row in enumerate(document.rows, 1))
         return find_table(records, layout, replace(options, skip=0), ".json")
-    layout.names = header_names(document.names, layout.source)
-    return records
+    names = header_names(document.names, layout.source)
+    return _from_objects(lambda: enumerate((dict(zip(names, row, strict=True)) for row in document.rows), 1), layout)
 
 
 def _from_objects(objects: Callable[[], _Objects], layout: Layout) -> Iterator[Record]:
     """Fills in the layout's names, and returns the rows."""
-    positions, names = _columns(objects(), layout.source)
+    positions, names, dates = _columns(objects(), layout.source)
     layout.names = header_names(names, layout.source)
+    layout.notes += [f"{layout.source}: column {key!r} is read as dates, in milliseconds since 1970." for key in dates]
 
     def records() -> Iterator[Record]:
         for line, row in objects():
             cells = [""] * len(names)
             for key, value in row.items():
                 cells[positions[key]] = _text(value)
+            for key in dates:
+                if row.get(key) is not None:
+                    cells[positions[key]] = cell_text(datetime(1970, 1, 1) + timedelta(milliseconds=row[key]))
             yield line, cells
 
     return records()
@@ -89,25 +98,51 @@ def _text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True) if type(value) in (dict, list) else cell_text(value)
 
 
-def _columns(objects: _Objects, name: str) -> tuple[dict[str, int], list[str]]:
-    """Each key's column, and the columns' names. It takes a pass of its own, since any row may bring a new key."""
+def _columns(objects: _Objects, name: str) -> tuple[dict[str, int], list[str], list[str]]:
+    """Each key's column, the columns' names, and the keys of dates. Any row may bring a new key, so it takes a pass."""
     keys: dict[str, None] = {}
+    dates = _Milliseconds()
     apart: set[str] = set()
     checked: set[tuple[str, ...]] = set()
     for _, row in objects:
         if tuple(row) not in checked:
+            dates.watch(row.keys() - keys.keys())
             keys.update(dict.fromkeys(row))
             limits.check_shape(0, len(keys), name)
             # `Age` on one line and `age` on another are one column, unless some line has both.
             loose = sorted(map(name_key, row))
             apart.update(key for key, following in pairwise(loose) if key == following)
             checked = {tuple(row)}
+        dates.see(row)
     names: dict[tuple[str, str], str] = {}
     identity = {key: (name_key(key), key if name_key(key) in apart else "") for key in keys}
     for key in keys:
         names.setdefault(identity[key], key)
     places = {column: position for position, column in enumerate(names)}
-    return {key: places[identity[key]] for key in keys}, list(names.values())
+    return {key: places[identity[key]] for key in keys}, list(names.values()), list(filter(dates.holds, keys))
+
+
+class _Milliseconds:
+    """Finds pandas' dates: whole numbers of their size, that are all midnights or stand under a date's name."""
+
+    def __init__(self) -> None:
+        self._steps: dict[str, int] = {}
+        self._large: set[str] = set()
+
+    def watch(self, keys: Iterable[str]) -> None:
+        self._steps.update((key, 1 if _DATE_NAME.search(key) else _DAY_MILLISECONDS) for key in keys)
+
+    def see(self, row: dict[str, Any]) -> None:
+        for key in self._steps.keys() & row.keys():
+            if (cell := row[key]) is None:
+                continue
+            if type(cell) is not int or cell % self._steps[key] or abs(cell) >= 10**13:
+                del self._steps[key]
+            elif abs(cell) > 10**11:
+                self._large.add(key)
+
+    def holds(self, key: str) -> bool:
+        return key in self._steps and key in self._large
 
 
 def _objects(source: Source, options: ReadingOptions) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -30,6 +30,9 @@ from unseen.tables.table import Table
 _BYTES_AT_ONCE = 1 << 28
 _CELL_BYTES = 32
 _TRANSPORT_LINE_BYTES = 80
+_OPEN_END = re.compile(
+    r"(?i)[<>≤≥+]|\b(?:than|under|over|above|below|plus|more|less|fewer|older|younger|higher|lower|greater|up)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -180,6 +183,8 @@ class _Variable:
             and not any(span["lo"] <= code <= span["hi"] for span in missing)
             and label.strip()
         }
+        if all(_is_open_end(code, label) for code, label in labels.items()):
+            labels = {}
         # Two codes stay two values, even under one label.
         uses = Counter(labels.values())
         labels = {code: label if uses[label] == 1 else f"{label} ({cell_text(code)})" for code, label in labels.items()}
@@ -199,7 +204,7 @@ class _Variable:
             column = text_column([texts[code] for code in cells], locale, options.markers)
             if self.labels:
                 column.declared = "category"
-            elif declares_text and options.markers.isdisjoint(texts):  # One ? makes an import take numbers for text.
+            elif declares_text:
                 column.declared = "text"
             return column
         numbers = np.array(cells, float)
@@ -229,6 +234,14 @@ class _Variable:
         moments: NDArray[np.datetime64] = (epoch + counts).astype("datetime64[us]")
         moments[~present] = np.datetime64("NaT", "us")
         return moments
+
+
+def _is_open_end(code: Any, label: str) -> bool:
+    """Whether a label only says that a measurement was capped there, as "89 or older" does of 89."""
+    number = re.search(r"[0-9][0-9,]*(?:\.[0-9]+)?", label)
+    if isinstance(code, str) or not number or not _OPEN_END.search(label):
+        return False
+    return bool(abs(float(number[0].replace(",", "")) - code) <= 1)
 
 
 def _clock_text(seconds: float) -> str:

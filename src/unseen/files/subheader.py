@@ -92,8 +92,10 @@ def describing_rows(head: list[Record], layout: Layout) -> int:
 def _describes(cells: list[str], names: list[str], below: list[list[str]]) -> bool | None:
     """Whether the row tells of the columns, or None if it could as well be data."""
     cells = cells[:_SAMPLED_COLUMNS]
-    if not below or len(cells) < len(names[:_SAMPLED_COLUMNS]) or any(map(is_datum, cells)):
+    if not below or len(cells) < len(names[:_SAMPLED_COLUMNS]):
         return False
+    if numbers := sum(map(is_datum, cells)):  # A ratio has the unit 1, and a count may have 1000.
+        return sum(_is_unit_of(cell, below, position) for position, cell in enumerate(cells)) >= max(numbers, 2)
     # Further rows of the same sort may follow, and say nothing of the data.
     start = next((index for index, row in enumerate(below[:_MOST_ROWS]) if any(map(is_datum, row))), 0)
     columns = [Sample.of(below[start:], position) for position in range(len(cells))]
@@ -120,6 +122,14 @@ def _describes(cells: list[str], names: list[str], below: list[list[str]]) -> bo
     labels = [cell for cell in over_data if cell[0].isalpha()]
     wordy = len(said) == len(cells) and all(len(cell.split()) > column.most_words + 2 for cell, column in said)
     return None if units or wordy or len(labels) > 1 or len(labels) == len(said) else False
+
+
+def _is_unit_of(cell: str, below: list[list[str]], position: int) -> bool:
+    """Whether the cell is a unit, above a column of numbers that does not hold it again."""
+    if not _UNIT.fullmatch(cell) or is_datum(cell) or not _says_something(cell):
+        return False
+    column = Sample.of(below, position)
+    return column.is_data and cell not in column.cells
 
 
 def _spells_out(names: list[str], cells: list[str]) -> bool:

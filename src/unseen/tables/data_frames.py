@@ -21,8 +21,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 Stored = Declared | Literal["untyped"] | None
-"""A column's type, where None is any other. A column is untyped if it is empty, or is text that holds a missing marker:
-`read_csv` makes text of numbers that have a `?` among them."""
+"""A column's type, where None is any other. A column is untyped if it is empty."""
 
 SOURCE = "the table"
 # What pandas and Dask call an index that has no name, when they store it as a column.
@@ -160,8 +159,7 @@ def _polars_column(converter: Converter, series: "polars.Series") -> tuple[Colum
 def _arrow_column(
     converter: Converter, array: "pyarrow.Array", field: "pyarrow.Field | None" = None
 ) -> tuple[Column, Stored]:
-    stored = stored_as(array.type)
-    return converter.arrow(array, field), "untyped" if stored == "text" and converter.finds_marker(array) else stored
+    return converter.arrow(array, field), stored_as(array.type)
 
 
 def _arrow_columns(table: "pyarrow.Table", converter: Converter) -> tuple[list[Any], list[Column], int]:

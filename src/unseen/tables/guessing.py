@@ -18,7 +18,7 @@ from unseen.tables.column_coding import ColumnCoding, Kind, refuse_misfits, tall
 from unseen.tables.conditions import Bound
 from unseen.tables.cuts import has_few_values, quantile_cuts
 from unseen.tables.locale import Locale
-from unseen.tables.names import has_identifier_name, hint_of, may_count_rows, may_name_rows, words_of
+from unseen.tables.names import has_code_name, has_identifier_name, hint_of, may_count_rows, may_name_rows, words_of
 from unseen.tables.ordered import MOMENTS, AnyReading, guess_ordered, read_as
 from unseen.tables.parsing import FEW_VALUES, CellError, Values, guess, read
 from unseen.tables.table import Table
@@ -63,7 +63,7 @@ class Survey:
     def of(cls, table: Table, position: int, kind: Kind | None = None, *, has_cuts: bool = False) -> Self:
         name, column = table.names[position], table.column(position)
         is_free = kind is None and not has_cuts
-        if is_free and _is_declared_category(column):
+        if is_free and _is_declared_category(name, column):
             kind = "category"
         reading = _reading(column, kind, has_cuts)
         with table.locating(position):
@@ -174,15 +174,23 @@ def learn_bits(table: Table, matrix: Matrix, kind: Kind | None) -> list[ColumnCo
     ]
 
 
-def _is_declared_category(column: Column) -> bool:
+def _is_declared_category(name: str, column: Column) -> bool:
     """Declared text counts only where it holds digit codes.
 
     A CSV reader would have made numbers of those, so someone chose text. But readers leave as text whatever they do
-    not understand, such as dates and decimal commas, and that declares nothing.
+    not understand, such as dates and decimal commas, and that declares nothing. Nor do they understand a `?`, so with
+    one among them it takes a code's name, or one length of three digits or more.
     """
     if column.declared != "text":
         return column.declared == "category"
-    return guess(column) == "number" and all(not text or _CODE.fullmatch(text) for text in column.texts())
+    if guess(column) != "number":
+        return False
+    texts = list(filter(None, column.texts()))
+    if not all(map(_CODE.fullmatch, texts)):
+        return False
+    if column.marks <= {""} or has_code_name(name):
+        return True
+    return len(set(map(len, texts))) == 1 and all(len(text) > 2 and "." not in text for text in texts)
 
 
 def _reading(column: Column, kind: Kind | None, has_cuts: bool) -> AnyReading:

@@ -87,10 +87,7 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
             f"Every column of {table.source} looks like an identifier: {listed(used)}. "
             f"Pass {option('identifier', None)} to compare them all the same."
         )
-    said = [f"Column {name!r} looks like an identifier, and is left out." for name in identifiers]
-    said += [
-        f"Column {name!r} looks like an identifier that says whose row each is, and is left out." for name in owners
-    ]
+    said = [f"Column {name!r} looks like an identifier, and is left out." for name in (*identifiers, *owners)]
     said += [note for name in kept for note in notes.get(name, ())]
     carried = {*given, *identifiers, *owners}
     return Learned(

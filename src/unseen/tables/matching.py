@@ -1,6 +1,7 @@
 """Finding the reference's columns in a new table, and saying where they may not mean the same."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,12 +10,11 @@ from unseen.tables.cells import no_such_column
 from unseen.tables.column_coding import UNSEEN, ColumnCoding, refuse_misfits
 from unseen.tables.conditions import comparable
 from unseen.tables.dates import is_ambiguous_date
-from unseen.tables.parsing import FEW_VALUES
+from unseen.tables.parsing import FEW_VALUES, CellError
 from unseen.tables.table import Table
 from unseen.text import listed
 
-# So few that the first block of a file holds them, and a file is judged as the same table is in Python.
-_FIRST_ROWS = 32
+_SAMPLED_ROWS = 256
 
 
 def match_columns(
@@ -78,20 +78,23 @@ def mismatch(table: Table, position: int, coding: ColumnCoding) -> str | None:
 def refuse_other_kind(table: Table, position: int, coding: ColumnCoding) -> None:
     """Raises if a column is full of cells that are not numbers or dates, as the reference's are.
 
-    One such cell is a new value of its row. A column is full of them when they are all of its first cells, and at
-    least two, or most of them, and at least three.
+    One such cell is a new value of its row. A column is full of them when they are all of its cells, and at least
+    two, or most of them, and at least three. A sample of the rows clears an ordinary column.
     """
     column = table.column(position)
     if coding.kind == "category" or (
         coding.reading == "number" and not column.is_text and column.cells.dtype.kind != "M"
     ):
         return
-    first = column.take(np.arange(min(len(column), _FIRST_ROWS)))
+    sample = np.linspace(0, len(column) - 1, min(len(column), _SAMPLED_ROWS), dtype=np.intp)
+    with suppress(CellError):  # Its row would be counted within the sample.
+        if not coding.read(column.take(sample)).stray.any():
+            return
     with table.locating(position):
-        values, weights = coding.read(first), first.weights()
+        values, weights = coding.read(column), column.weights()
         strays, fitting = weights[values.stray].sum(), weights[values.valid].sum()
         if strays >= 2 + bool(fitting) and strays > fitting:
-            refuse_misfits(first, values, coding.reading)
+            refuse_misfits(column, values, coding.reading)
 
 
 def later_note(coding: ColumnCoding) -> str:

@@ -13,12 +13,16 @@ _OWNER = re.compile(
 _KEY = re.compile(r".* (?:id|identifier)|id .*")
 _LIKELY = re.compile(rf"(?:.* )?(?:code|key)|(?:{_THINGS})(?: .*number| num)?|index|no|nr|unnamed \d+|")
 _COUNTER = re.compile(r"test(?: case)?|run|trial|concept")
-_VALUE = re.compile(
-    r"\b(?:age|amount|balance|cost|count|fare|height|income|population|price|salary|score|total|weight"
-    r"|date|day|hour|month|period|time|timestamp|week|year"
-    r"|branch|city|country|county|district|location|postal|postcode|region|station|store|town|village|zip|zipcode|zone"
-    r"|category|diag|diagnosis|disposition|drug|dx|icd|item|procedure|product|sku|type)[0-9]*\b"
+_AMOUNTS = (
+    "age|amount|balance|cost|count|fare|height|income|population|price|salary|score|total|weight"
+    "|date|day|hour|month|period|time|timestamp|week|year"
 )
+_CODED = (
+    "branch|city|country|county|district|location|postal|postcode|region|station|store|town|village|zip|zipcode|zone"
+    "|category|diag|diagnosis|disposition|drug|dx|icd|item|procedure|product|sku|type"
+)
+_VALUE = re.compile(rf"\b(?:{_AMOUNTS}|{_CODED})[0-9]*\b")
+_CODE = re.compile(rf"(?:.* )?(?:{_CODED}|code|ward) ?[0-9]*")
 
 
 def words_of(name: str) -> str:
@@ -40,6 +44,11 @@ def hint_of(name: str) -> Hint:
 def has_identifier_name(name: str) -> bool:
     """Whether the name is one such as `patient_id` or `store_id`, which no measurement bears."""
     return hint_of(name) in ("owner", "key", "thing") and not re.fullmatch(_PEOPLE, words_of(name))
+
+
+def has_code_name(name: str) -> bool:
+    """Whether the name is one such as `diag_1`, `zip` or `tariff code`, whose digits count nothing."""
+    return bool(_CODE.fullmatch(words_of(name)))
 
 
 def may_name_rows(name: str) -> bool:

@@ -25,6 +25,7 @@ from unseen.tables.table import Table
 
 _MANY_VALUES = 20
 _FEW_ROWS = 50  # To a value, on average.
+_FEW_VISITS = 20
 _MOST_SKEW = 4  # Of a typical row's group to the average group. Towns and diagnoses have a longer tail.
 
 # The work is bounded whatever the size of the table.
@@ -83,11 +84,13 @@ class Candidate:
             return None
         even = mean <= _FEW_ROWS and typical <= _MOST_SKEW * mean
         keyed = hint in ("key", "thing") or (survey.has_digits if is_text else _are_keys(distinct))
-        if not (doubtful or hint == "owner" or (even and keyed)):
+        # People's names are no keys to look at, but each has one short run of rows.
+        may_be_name = is_text and even and mean <= _FEW_VISITS and _has_one_run_each(survey)
+        if not (doubtful or hint == "owner" or (even and keyed) or may_be_name):
             return None
         sample = _sample(survey)
         runs = bool(np.mean(sample[:, 1] - sample[:, 0] == 1) >= 0.9)
-        if not (is_text or runs or hint != "none" or _is_level(counts)):
+        if not (is_text or hint != "none" or _is_level(counts) or _has_one_run_each(survey)):
             return None
         serial = not is_text and len(distinct) >= max(100, 0.9 * (int(distinct[-1]) - int(distinct[0])))
         return cls(survey.name, hint, is_text, len(distinct), rows, even and keyed, even, serial, runs, sample)
@@ -142,7 +145,7 @@ def _is_owner(table: Table, candidate: Candidate, columns: Sequence[ColumnCoding
     agreeing = count_agreeing(table, candidate, columns)
     overwhelming = agreeing >= 3 and 2 * agreeing > min(len(columns) - 1, _SAMPLED_COLUMNS)
     # Without names, a category that was numbered looks just like a key, except that its rows are scattered.
-    suspect = candidate.hint == "thing" or not (table.named or candidate.runs)
+    suspect = candidate.hint == "thing" or not (table.named or candidate.runs) or not candidate.shaped
     if agreeing < 2 or (suspect and not overwhelming):
         return False
     # A patient's height has rows that agree only because they are one patient's.
@@ -205,6 +208,12 @@ def _are_keys(distinct: NDArray[Any]) -> bool:
     # Kolmogorov's distance from an even spread, with room for chance.
     distance = np.abs(numbers / numbers[-1] - np.linspace(0, 1, len(numbers))).max()
     return bool(distance <= 0.05 + 1.5 / np.sqrt(len(numbers)))
+
+
+def _has_one_run_each(survey: Survey) -> bool:
+    """Whether nearly every value has all its rows together. Patients of one height make a run each."""
+    cells = survey.column.spread(survey.values.data, 0)[survey.column.spread(survey.values.valid, False)]
+    return bool(np.count_nonzero(cells[1:] != cells[:-1]) < 1.1 * len(survey.distinct))
 
 
 def _is_level(counts: NDArray[np.int64]) -> bool:

@@ -101,19 +101,6 @@ class Converter:
             return _among(column, array.is_valid().to_numpy(zero_copy_only=False))
         return self._listed(array)
 
-    def finds_marker(self, array: "pyarrow.Array | pyarrow.ChunkedArray") -> bool:
-        """Whether some text is a missing marker."""
-        if len(array) <= FEW_ROWS:
-            return any(text and text in self.markers for text in array.to_pylist())
-        import pyarrow
-        from pyarrow import compute
-
-        for chunk in array.chunks if isinstance(array, pyarrow.ChunkedArray) else [array]:
-            texts = _without_views(chunk.dictionary if pyarrow.types.is_dictionary(chunk.type) else chunk)
-            if is_text(texts.type) and any(compute.index(texts, mark).as_py() >= 0 for mark in self.markers if mark):
-                return True
-        return False
-
     def _listed(self, array: "pyarrow.Array") -> Column:
         """Lists, structs and the like are compared as the text that Python prints for them."""
         try:
