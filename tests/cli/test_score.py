@@ -180,6 +180,27 @@ def test_the_one_column_behind_a_batch_comes_first_with_an_option_that_works():
     assert "No row is unusual" in run("a.csv", "b.csv", "--ignore", "tax year").stdout
 
 
+def test_a_column_that_is_new_in_every_row_hides_no_other_finding():
+    people = ["m,no", "f,no", "f,yes", "m,no"]
+    old = [f"{2021 + i % 3},{people[i % 4]},{20 + i % 53}\n" for i in range(600)]
+    new = [f"2025,{people[i % 4]},{20 + i % 53}\n" for i in range(2050)] + ["2025,f,no,500\n"]
+    new[7] = "2025,m,yes,40\n"
+    for name, rows in (("a.csv", old), ("b.csv", new)):
+        Path(name).write_text("year,sex,pregnant,age\n" + "".join(rows))
+    view, apart = run("a.csv", "b.csv").stdout.split("Unusual rows apart from year")
+    assert view.startswith("One column, year,")
+    assert "sex = m and pregnant = yes" in view
+    assert "sex = m and pregnant = yes" in apart
+    assert "age is 500" in apart
+
+
+def test_too_few_groups_give_no_all_clear():
+    Path("a.csv").write_text("patient_id,ward\n" + "".join(f"P{i % 12},{'ab'[i % 5 % 2]}\n" for i in range(96)))
+    view = " ".join(run("a.csv", "a.csv").stdout.split())
+    assert "too few groups (under 19)" in view
+    assert "This is no all-clear." in view
+
+
 def test_a_far_value_is_told_even_if_the_reference_is_too_small_for_a_verdict():
     Path("a.csv").write_text("price\n" + "".join(f"{i + 0.5}\n" for i in range(15)))
     Path("b.csv").write_text("price\n-999\n")

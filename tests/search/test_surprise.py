@@ -203,8 +203,20 @@ def test_groups_are_found_named_or_given_and_added_rows_join_theirs():
     assert found.index.groups[-1] == given.index.groups[-1] == 0
     with pytest.raises(unseen.InputError, match="added rows need one too"):
         given.add(frame[:1])
-    with pytest.raises(unseen.InputError, match="does not keep the names of its groups"):
-        unseen.Reference.from_dict(found.to_dict()).add(frame[:1].assign(patient_id=1000))
+    saved = unseen.Reference.from_dict(found.to_dict())
+    for key in (2000, 2001, 2000):
+        saved.add(frame[:1].assign(patient_id=key))
+    assert saved.index.groups.tolist() == [*found.index.groups, 60, 61, 60]
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+def test_the_visits_of_one_unusual_patient_are_no_more_than_chance(keyed):
+    cells, groups = visits(np.random.default_rng(0), np.full(100, 8))
+    frame = pd.DataFrame(cells, columns=list("abcde")).assign(patient_id=1000 + groups)
+    reference = unseen.Reference(frame)
+    new = frame[:48] if keyed else frame[:48].drop(columns="patient_id")
+    one, all_six = (reference.score(new.assign(a=new.a + 99 * (new.index < far))).verdict for far in (8, 48))
+    assert (one.unusual, one.beyond_chance, all_six.beyond_chance) == (8, False, True)
 
 
 def test_surprise_is_the_same_in_any_batch_kernel_and_thread_count(monkeypatch):

@@ -49,7 +49,7 @@ def finding(summary: Summary, wording: Wording, *, was_saved: bool = False) -> l
 def sections(summary: Summary, wording: Wording, top: int) -> list[Section | Only]:
     parts = _Parts(summary, wording, top)
     return [
-        TerminalOnly(parts.unusual_rows, parts.other_rows),
+        TerminalOnly(parts.unusual_rows, parts.rows_apart, parts.other_rows),
         Section("The rows", [PageOnly(parts.rows)]),
         Section("Rows per tier", [TerminalOnly(parts.tier_grid), PageOnly(parts.tier_figure)], heading=""),
         Section("What to collect next", [] if summary.is_audit else [PageOnly(partial(to_collect, summary, wording))]),
@@ -70,7 +70,7 @@ class _Parts:
         how = "make the reference again" if was_saved else "run again"
         yield (
             f"One column, {short(name)}, is behind {share} {verdict.unusual:,} unusual rows. If that change is "
-            f"expected, {how} with {option('ignore', _as_typed(name))} to see what else is unusual."
+            f"expected, {how} with {option('ignore', _as_typed(name))} to judge the rows without it."
         )
 
     def finding(self) -> Iterator[str]:
@@ -97,18 +97,17 @@ class _Parts:
             if first.unusual and first.reason is not None:
                 name = "".join(f" ({cell})" for cell in self._identifier(first).values() if cell)
                 yield f"The most surprising is row {first.row:,}{name}: {reason_in_words(first.reason, self.wording)}."
+        suspect = self.summary.verdict.suspect or ""
+        for first in self.summary.apart.get(suspect, [])[:1]:
+            if first.reason is not None:
+                reason = reason_in_words(first.reason, self.wording)
+                yield f"Apart from {short(suspect)}, the most surprising is row {first.row:,}: {reason}."
 
     def unusual_rows(self) -> Iterator[Section]:
         verdict, rows = self.summary.verdict, [row for row in self._top() if row.unusual]
         if not rows:
             return
-        named, reasons = list(rows[0].identifiers)[:1], [str(row.reason) for row in rows]
-        said = [reasons[0], *("the same" if this == last else this for last, this in pairwise(reasons))]
-        cells = [
-            (row.row, *(row.identifiers[name] for name in named), show_p_value(row.p_value), reason)
-            for row, reason in zip(rows, said, strict=True)
-        ]
-        blocks: list[Block] = [Grid(("row", *named, "p", "reason"), cells, (*named, "p", "reason"))]
+        blocks: list[Block] = [_reason_grid(rows)]
         if any(row.reason and len(row.reason.conditions) > 1 for row in rows):
             blocks.append(Aside("Expected: how many rows would match if the columns were independent."))
         if self.summary.is_audit and self.summary.reference.index.groups is not None:
@@ -117,6 +116,12 @@ class _Parts:
             columns = most_named(sorted(verdict.columns.items(), key=lambda each: -each[1]))
             blocks.append(f"And {rest:,} more. The reasons of all {verdict.unusual:,} most often name {columns}.")
         yield Section("Unusual rows", blocks)
+
+    def rows_apart(self) -> Iterator[Section]:
+        suspect = self.summary.verdict.suspect or ""
+        if rows := self.summary.apart.get(suspect, [])[: self.top]:
+            chance = Aside(f"One row in {1 / UNUSUAL:.0f} is unusual by chance.")
+            yield Section(f"Unusual rows apart from {short(suspect)}", [_reason_grid(rows), chance])
 
     def other_rows(self) -> Iterator[Section]:
         """A few are enough if they are ordinary. If that cannot be told, their witnesses are all that there is."""
@@ -192,7 +197,7 @@ class _Parts:
     def _how_many(self) -> str:
         summary, verdict = self.summary, self.summary.verdict
         if not verdict.can_flag:
-            return "Too few reference rows were searched to tell unusual rows from ordinary ones."
+            return self._too_few()
         if not verdict.unusual:
             return f"No row is unusual (p ≤ {UNUSUAL})."
         unusual = f"{counted(verdict.unusual, 'row is', 'rows are')} unusual (p ≤ {UNUSUAL})"
@@ -206,6 +211,15 @@ class _Parts:
         if verdict.rows * UNUSUAL < 1:  # The share of so few rows says nothing either way.
             return f"{unusual}."
         return f"{unusual}. At {share}, the unusual rows are no more than chance explains."
+
+    def _too_few(self) -> str:
+        reference, least = self.summary.reference, round(1 / UNUSUAL) - 1
+        groups = reference.index.groups
+        if (len(reference) if groups is None else len(set(groups.tolist()))) >= least:
+            cause = "Time ran out before enough reference rows were measured"
+        else:
+            cause = f"The reference has too few {'rows' if groups is None else 'groups'} (under {least})"
+        return f"{cause} to tell unusual rows from ordinary ones. This is no all-clear."
 
     def _top(self) -> list[ScoredRow]:
         return self.summary.least_familiar[: self.top]
@@ -254,6 +268,16 @@ class _Parts:
             steps=steps,
             lines=lines,
         )
+
+
+def _reason_grid(rows: list[ScoredRow]) -> Grid:
+    named, reasons = list(rows[0].identifiers)[:1], [str(row.reason) for row in rows]
+    said = [reasons[0], *("the same" if this == last else this for last, this in pairwise(reasons))]
+    cells = [
+        (row.row, *(row.identifiers[name] for name in named), show_p_value(row.p_value), reason)
+        for row, reason in zip(rows, said, strict=True)
+    ]
+    return Grid(("row", *named, "p", "reason"), cells, (*named, "p", "reason"))
 
 
 def _told(row: ScoredRow) -> Reason | None:

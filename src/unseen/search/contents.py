@@ -49,6 +49,13 @@ class GroupKeys:
         groups_of(table, coding, given)  # It says what is wrong with them.
         return cls({_GIVEN: as_table({_GIVEN: np.asarray(given, object)}).text(_GIVEN)}, given=True)
 
+    @classmethod
+    def standing_in(cls, groups: GroupNumbers, coding: Coding, *, given: bool) -> Self:
+        """Names for the groups of a saved reference, which no added row shares."""
+        names = np.array([f"saved group {number}" for number in groups.tolist()], object)
+        given = given or not coding.groups
+        return cls(dict.fromkeys([_GIVEN] if given else coding.groups, names), given)
+
     def then(self, later: "GroupKeys") -> "GroupKeys":
         return replace(self, cells={name: np.append(cells, later.cells[name]) for name, cells in self.cells.items()})
 
@@ -184,18 +191,15 @@ class Contents:
     def _extended_groups(
         self, table: Table, given: Iterable[object] | None
     ) -> tuple[GroupKeys | None, GroupNumbers | None]:
-        if self.keys is not None and self.keys.given == (given is not None):
-            keys = self.keys.then(GroupKeys.of(table, self.coding, given))
-            return keys, keys.numbered(self.coding)[0]
-        if given is None and self.index.groups is None:
+        keys, groups, is_given = self.keys, self.index.groups, given is not None
+        if keys is None and groups is None and not is_given:
             return None, None
-        if self.keys is None:
-            raise InputError(
-                "A saved reference does not keep the names of its groups, so added rows cannot join theirs. "
-                "Make the reference again from all the rows."
-            )
-        how = "an array, so the added rows need one too" if self.keys.given else "no array, so the added rows take none"
-        raise InputError(f"For {option('groups')} the reference was given {how}.")
+        keys = keys or GroupKeys.standing_in(self.groups(np.arange(len(self))), self.coding, given=is_given)
+        if keys.given != is_given:
+            how = "an array, so the added rows need one too" if keys.given else "no array, so the added rows take none"
+            raise InputError(f"For {option('groups')} the reference was given {how}.")
+        keys = keys.then(GroupKeys.of(table, self.coding, given))
+        return keys, keys.numbered(self.coding)[0]
 
 
 def _look_up(cells: Mapping[tuple[int, int], Condition], row: int, column: int) -> Condition:

@@ -390,6 +390,7 @@ class Reference:
         """Adds rows. The cut points stay, so no similarity can fall, and scores made earlier do not change.
 
         Several threads may add at once. The calibration is kept until the reference has grown by a twentieth.
+        A saved reference lacks the names of its groups, so the rows added to it form groups among themselves.
 
         Args:
             rows: A table with the reference's columns.

@@ -29,7 +29,7 @@ def to_data(gauge: Gauge) -> dict[str, Any]:
     contents, index, calibration = gauge.contents, gauge.contents.index, gauge.calibration(Limits())
     return {
         "coding": contents.coding.to_dict(),
-        "extremes": ends_to_data(contents.extremes),
+        "extremes": ends_to_data(contents.extremes.discreet(contents.coding)),
         "codes": codes_to_data(index.codes),
         "missing": index.missing,
         "min_count": index.min_count,

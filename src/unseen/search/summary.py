@@ -129,6 +129,7 @@ class Totals:
         verdict: How many rows there are, and what the unusual ones come to.
         tiers: The new rows in each tier.
         own_tiers: The same for a sample of the reference's own rows, each left out.
+        apart: By a column that is behind most of a block's unusual rows, the most unusual rows without that column.
         least_similar: The first row of the least similarity, which may well be an ordinary one.
         seldom_pairs: How many rows have each pair that the reference holds ten times too seldom.
         combinations: The witnesses that rows share. They are gathered only if this starts as an empty `Combinations`.
@@ -142,6 +143,7 @@ class Totals:
     tiers: Counter[Tier] = field(default_factory=Counter)
     own_tiers: Counter[Tier] = field(default_factory=Counter)
     least_familiar: list[ScoredRow] = field(default_factory=list)
+    apart: dict[str, list[ScoredRow]] = field(default_factory=dict)
     least_similar: LeastSimilar | None = None
     seldom_pairs: Counter[RarePair] = field(default_factory=Counter)
     combinations: Combinations | None = None
@@ -160,6 +162,7 @@ class Totals:
             tiers=tiers_of(scores.answers),
             own_tiers=self.own_tiers or tiers_of(scores.own_answers()),
             least_familiar=list(_least_familiar(scores, self.keep)),
+            apart=_apart(scores, self.keep),
             least_similar=LeastSimilar.of(scores) if len(scores) else None,
             seldom_pairs=Counter(filter(None, scores.seldom_pairs())),
             combinations=self.combinations and Combinations.of(scores, scores.p_value <= UNUSUAL),
@@ -169,9 +172,9 @@ class Totals:
 
     def merge(self, later: "Totals") -> None:
         """Takes in the totals of the next rows."""
-        kept = self.least_familiar + [replace(each, row=self.rows + each.row) for each in later.least_familiar]
-        order = ranking(np.array([each.surprise for each in kept]))
-        self.least_familiar = [kept[position] for position in order[: self.keep]]
+        self.least_familiar = self._most_surprising(self.least_familiar, later.least_familiar)
+        for name, rows in later.apart.items():
+            self.apart[name] = self._most_surprising(self.apart.get(name, []), rows)
         known, found = self.least_similar, later.least_similar
         if found is not None and (known is None or found.similarity < known.similarity):
             self.least_similar = replace(found, row=self.rows + found.row)
@@ -184,6 +187,10 @@ class Totals:
         self.seldom_pairs.update(later.seldom_pairs)
         if self.combinations and later.combinations:
             self.combinations.merge(later.combinations)
+
+    def _most_surprising(self, earlier: list[ScoredRow], later: list[ScoredRow]) -> list[ScoredRow]:
+        kept = earlier + [replace(each, row=self.rows + each.row) for each in later]
+        return [kept[position] for position in ranking(np.array([each.surprise for each in kept]))[: self.keep]]
 
 
 @dataclass
@@ -201,6 +208,18 @@ class Summary(Totals):
         """How many rows are not proven to have at least this similarity."""
         width = len(self.reference.coding.names)
         return sum(rows for tier, rows in self.tiers.items() if (width if tier is None else tier) < similarity)
+
+
+def _apart(scores: Scores, keep: int) -> dict[str, list[ScoredRow]]:
+    """A column that is new in every row would hide each row's own finding, so the rows are measured without it too."""
+    verdict = scores.verdict
+    if not keep or not verdict.columns or scores.rows.own is not None or len(scores.rows.coding.names) < 2:
+        return {}
+    [(name, named)] = verdict.columns.most_common(1)
+    if verdict.suspect is None and 2 * named <= verdict.rows:  # The last block may be too short to have a suspect.
+        return {}
+    without = replace(scores, surprises=scores.surprises.apart_from(name))
+    return {name: [row for row in _least_familiar(without, keep) if row.unusual]}
 
 
 def _least_familiar(scores: Scores, keep: int) -> Iterator[ScoredRow]:

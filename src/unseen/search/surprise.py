@@ -34,7 +34,7 @@ from unseen.tables.axes import Window
 _REASONS_AT_A_TIME = 1024
 # Evidence this strong would make a row unusual by itself.
 _TELLING = -math.log(UNUSUAL)
-# In a column where under three reference rows have a value of their own, a new value is always the reason.
+# In a column where under three reference rows have a value of their own, a new value explains the row's distance.
 _FEW_LONE_ROWS = 3.5
 
 
@@ -96,6 +96,11 @@ class Surprises:
         reasons = self.reasons(np.flatnonzero(is_flagged))
         return (next(reasons) if flagged else None for flagged in is_flagged.tolist())
 
+    def apart_from(self, name: str) -> "Surprises":
+        """The same rows, measured on all the other columns."""
+        others = tuple(column for column, each in enumerate(self.rows.coding.names) if each != name)
+        return Surprises(self.gauge.on(others), self.rows, self.limits)
+
     @cached_property
     def _evidence(self) -> Evidence:
         return self.gauge.evidence(self.rows, self.limits())
@@ -140,9 +145,10 @@ def _plainest(evidence: Evidence, scaled: Evidence, height: int) -> Positions:
 
     A far value also makes a row distant, and so does an impossible pair. The reason should name the cause, so the
     distance comes last: a value or pair is named if it is the strongest evidence, or is telling by itself.
+    A far value makes pairs of windows rare too, but a pair of the coding's values is a finding of its own.
     """
     is_there = np.nan_to_num(evidence[:, :DISTANCE]) > [0, LEAST_SHORTFALL, LEAST_SHORTFALL]
     causes = np.where(is_there, scaled[:, :DISTANCE], -np.inf)
     kinds = np.where(causes.max(axis=1) >= np.minimum(scaled[:, DISTANCE], _TELLING), causes.argmax(axis=1), DISTANCE)
     is_unheard_of = is_there[:, NEW_VALUE] & (evidence[:, NEW_VALUE] > math.log((height + 1) / _FEW_LONE_ROWS))
-    return np.where(is_unheard_of, NEW_VALUE, kinds)
+    return np.where(is_unheard_of & (kinds != PAIR), NEW_VALUE, kinds)

@@ -9,6 +9,7 @@ import numpy as np
 
 from unseen.search.calibration import UNUSUAL
 from unseen.search.surprise import Surprises
+from unseen.tables.groups import groups_of
 
 _BEYOND_CHANCE = 0.01
 # Two columns that are named about as often, as those of one impossible pair are, leave no single suspect.
@@ -25,6 +26,7 @@ class BatchVerdict:
         rows, unusual: How many rows the batch has, and how many of them have a p-value of at most 0.05.
         sample: How many reference rows, or groups if there are any, the p-values rest on.
         columns: By column, how many unusual rows have a reason that names it.
+        fellows: Summed over the rows, how many other rows of the batch are of the same group.
         can_flag: Whether the sample is large enough for any row to be unusual.
         beyond_chance: Whether rows like the reference's would give so many less than 1 time in 100.
         suspect: The one column behind most of them if they are beyond chance, and otherwise None.
@@ -40,16 +42,17 @@ class BatchVerdict:
     unusual: int = 0
     sample: int = 0
     columns: Counter[str] = field(default_factory=Counter)
+    fellows: float = 0
 
     @classmethod
     def of(cls, surprises: Surprises) -> Self:
         unusual, names = np.flatnonzero(surprises.p_value <= UNUSUAL), surprises.rows.coding.names
         columns = Counter(names[column] for named in surprises.columns(unusual) for column in named)
-        return cls(len(surprises.p_value), len(unusual), len(surprises.calibration), columns)
+        return cls(len(surprises.p_value), len(unusual), len(surprises.calibration), columns, _fellows(surprises))
 
     def __add__(self, later: "BatchVerdict") -> "BatchVerdict":
-        sample = self.sample or later.sample
-        return BatchVerdict(self.rows + later.rows, self.unusual + later.unusual, sample, self.columns + later.columns)
+        rows, unusual, sample = self.rows + later.rows, self.unusual + later.unusual, self.sample or later.sample
+        return BatchVerdict(rows, unusual, sample, self.columns + later.columns, self.fellows + later.fellows)
 
     @property
     def can_flag(self) -> bool:
@@ -57,11 +60,16 @@ class BatchVerdict:
 
     @property
     def beyond_chance(self) -> bool:
-        """A row is unusual when it passes the sample's k-th most surprising row, so their number is beta-binomial."""
+        """A row is unusual when it passes the sample's k-th most surprising row, so their number is beta-binomial.
+
+        The rows of one group tend to be unusual together, so they count as one.
+        """
         if not self.unusual:
             return False
-        rows, k = self.rows, max(math.floor(UNUSUAL * (self.sample + 1)), 1)
-        rest, fewer = self.sample + 1 - k, np.arange(self.unusual - 1)
+        size = 1 + self.fellows / self.rows
+        rows, unusual = max(round(self.rows / size), 1), max(round(self.unusual / size), 1)
+        k = max(math.floor(UNUSUAL * (self.sample + 1)), 1)
+        rest, fewer = self.sample + 1 - k, np.arange(unusual - 1)
         none = math.lgamma(rows + rest) - math.lgamma(rows + rest + k) + math.lgamma(rest + k) - math.lgamma(rest)
         steps = np.log((rows - fewer) / (fewer + 1) * (fewer + k) / (rows - fewer - 1 + rest))
         return bool(1 - np.exp(none + np.append(0, steps.cumsum())).sum() < _BEYOND_CHANCE)
@@ -70,3 +78,20 @@ class BatchVerdict:
     def suspect(self) -> str | None:
         (name, most), (_, second) = [*self.columns.most_common(2), ("", 0), ("", 0)][:2]
         return name if 2 * most > self.unusual and most >= _LEAD * second and self.beyond_chance else None
+
+
+def _fellows(surprises: Surprises) -> float:
+    """Rows that do not say whose they are may have groups as large as the reference's."""
+    rows, contents = surprises.rows, surprises.gauge.contents
+    height = len(surprises.p_value)
+    if contents.index.groups is None or not height:
+        return 0
+    table, names = rows.table, rows.coding.groups
+    if rows.own is not None:
+        groups = contents.groups(rows.own)
+    elif table is not None and names and all(table.locate(name) is not None for name in names):
+        groups = groups_of(table, rows.coding, None)[0].astype(np.int32)
+    else:
+        return height * (min(float(surprises.calibration.sizes.mean()), height) - 1)
+    sizes = np.bincount(groups)
+    return float(sizes @ (sizes - 1))

@@ -88,6 +88,17 @@ class ColumnEnds:
                 scales[column] = end_scales(low).low, end_scales(high).high
         return type(self)(ends, scales)
 
+    def discreet(self, coding: Coding) -> Self:
+        """For saving. The value next to an end is kept only if that end is far, for then a reason prints it."""
+        far = {(end.column, end.is_high) for end in self.far_ends(coding)}
+        ends = dict(self.ends)
+        for column, (rows, values) in self.ends.items():
+            low, high = (column, False) in far, (column, True) in far
+            may_reach_both = column in self.scales and (low or high)  # A far group may hold the other end too.
+            if len(values) == 4 and not may_reach_both:
+                ends[column] = rows, values[[0, 1 if low else 0, 2 if high else 3, 3]]
+        return type(self)(ends, self.scales)
+
     def far_ends(self, coding: Coding) -> Iterator[FarEnd]:
         for column, (rows, values) in self.ends.items():
             if len(set(rows.tolist())) < 3:
