@@ -82,6 +82,17 @@ def test_a_bad_join_is_found_and_its_column_named():
     check_counts(result, reference, new)
 
 
+@pytest.mark.parametrize("rows", [200, 500, 2000])
+@pytest.mark.parametrize("name", ["height", "weight", "waist"])
+def test_a_column_that_is_shuffled_throughout_is_the_suspect(name, rows):
+    assert drift(people(500, 0), shuffled(people(rows, 3), name, 1)).suspect == name
+
+
+def test_a_relation_that_is_new_has_no_suspect():
+    result = drift(shuffled(people(500, 0), "weight", 1), people(500, 2))
+    assert (result.changed, result.suspect) == (True, None)
+
+
 def test_a_column_that_moved_hides_no_broken_relation_and_is_named_once():
     reference, new = people(800, 0), shuffled(people(800, 1), "weight", 0.2).assign(ward=None)
     result = drift(reference, new)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from unseen import _core
 from unseen.limits import Limits
 from unseen.measures.drift.pooled import FEWEST_IN_A_BOX, PooledColumn, Span
-from unseen.measures.drift.splits import Design, Rows, joined_rounds, unpacked
+from unseen.measures.drift.splits import Design, PermutationTest, Rows, joined_rounds, unpacked
 
 BOX_FAMILIES = ("pairs", "wide pairs", "triples", "wide triples")
 """In the core's order. A wide box has under a quarter of its expected count."""
@@ -171,6 +171,10 @@ class Scan:
     load_scores: NDArray[np.float64]
     cluster: Rows
     triples: int
+
+    def significant_leads(self, verdict: PermutationTest) -> NDArray[np.bool_]:
+        by_family = np.array([verdict.is_significant(family, self.strengths) for family in BOX_FAMILIES])
+        return np.asarray(by_family[self.families, np.arange(len(self.leads))])
 
 
 def scan_combinations(

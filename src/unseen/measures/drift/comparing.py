@@ -19,6 +19,7 @@ from unseen.measures.drift.listing import Lister
 from unseen.measures.drift.pooling import GivenGroups, Pool, pool_contents, pool_tables
 from unseen.measures.drift.result import Drift
 from unseen.measures.drift.splits import Design, PermutationTest
+from unseen.measures.drift.suspect import find_suspect
 from unseen.search.reference import Reference
 from unseen.tables import ColumnOptions, TableLike, as_table
 from unseen.tables.options import Kinds, Name, Names
@@ -132,24 +133,24 @@ def _compare(pool: Pool, level: float, min_size: float, limits: Limits, random: 
 
     lister = Lister(pool, min_size)
     lister.add_columns(tests, of_columns)
-    suspect, suspect_size = None, 0.0
+    suspect = None
     if scan is not None and p_value <= level:
         still = [each for each in plan.columns if each.column.name not in lister.moved]
-        if lister.moved and len(still) > 1 and of_boxes.is_significant("loads", scan.load_scores.max()):
+        if lister.moved and len(still) > 1 and find_suspect(scan, of_boxes):
             lister.add_boxes(scan, of_boxes)
             # A column that moved loads every column related to it, so the others are scanned again without it.
             scan = scan_combinations(still, sample, rounds, min_size, limits.without_progress(), random)
             of_boxes = PermutationTest(scan.greatest, level / parts)
         lister.add_boxes(scan, of_boxes)
-        suspect, suspect_size = lister.suspect(scan, of_boxes)
+        suspect = lister.add_suspect(scan, of_boxes)
 
     new_rows = int(design.is_new.sum())
     needed = of_columns.needed("columns") + max(test.handicap for test in tests)
     return Drift(
         p_value=p_value,
         changes=tuple(lister.changes),
-        suspect=suspect,
-        suspect_size=suspect_size,
+        suspect=None if suspect is None else suspect.column.name,
+        suspect_size=0.0 if suspect is None else suspect.size,
         reference_rows=pool.reference_rows,
         new_rows=pool.new_rows,
         level=level,

@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.measures.drift.columns import ColumnTest, strength
-from unseen.measures.drift.combinations import BOX_FAMILIES, Scan
+from unseen.measures.drift.combinations import Scan
 from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.measures.drift.pooling import Pool
 from unseen.measures.drift.result import STARK, Box, Change
 from unseen.measures.drift.splits import PermutationTest
+from unseen.measures.drift.suspect import Suspect, find_suspect
 
 _MOST_OF_A_COLUMN = 3
 _MOST_BOXES, _MOST_TRIPLES = 5, 2
 _MOST_BESIDE_COLUMNS = 1  # Of the boxes that are neither new nor gone, which mostly echo the columns that moved.
 _MOST_TRIED = 100
 _MOST_IN_A_CLUSTER = 4
-_LEAST_SUSPECT_SCORE = 2.5
 _NEARLY = 0.7
 _GREATEST_ECHO = 5
 
@@ -49,10 +49,7 @@ class Lister:
         None names a column that moved either, unless it is far stronger than that column's change, and so no echo.
         """
         echoes = np.array([_GREATEST_ECHO * self.moved.get(column.name, 0) for column, _ in scan.spans] + [0])
-        is_significant = np.zeros(len(scan.leads), bool)
-        for number, family in enumerate(BOX_FAMILIES):
-            is_significant |= (scan.families == number) & verdict.is_significant(family, scan.strengths)
-        leads = scan.leads[is_significant & (scan.strengths > echoes[scan.leads].max(axis=1))]
+        leads = scan.leads[scan.significant_leads(verdict) & (scan.strengths > echoes[scan.leads].max(axis=1))]
         for lead in leads[leads[:, 2] < 0][:_MOST_TRIED]:
             self._offer(_box(scan, lead))
         for lead in leads[leads[:, 2] >= 0][:_MOST_TRIED]:
@@ -62,25 +59,16 @@ class Lister:
         if is_clean and verdict.is_significant("clusters", scan.greatest["clusters"][0]):
             self._offer(self._describe(scan), is_example=True)
 
-    def suspect(self, scan: Scan, verdict: PermutationTest) -> tuple[str | None, float]:
-        """The column whose relations broke, and by how much the share of the rows that show it rose.
-
-        If no listed change names it, its strongest box is added as an example.
-        """
-        place = int(scan.load_scores.argmax())
-        column, score = scan.columns[place].column, float(scan.load_scores[place])
-        shown = any(verdict.is_significant(family, scan.greatest[family][0]) for family in BOX_FAMILIES)
-        is_notable = verdict.is_significant("loads", score) or (shown and score >= _LEAST_SUSPECT_SCORE)
-        if not is_notable or any(each.column.name in self.moved for each in scan.columns):
-            return None, 0.0
-        loads, is_new = scan.loads[place], scan.design.is_new
-        new, old = (np.bincount(loads[side], minlength=256)[:0:-1].cumsum() / side.sum() for side in (is_new, ~is_new))
-        size = float((new - old).max())
-        if size < self._min_size:
-            return None, 0.0
-        if not any(each is column for change in self.changes for each, _ in change.box):
-            self._add_example(scan, column)
-        return column.name, size
+    def add_suspect(self, scan: Scan, verdict: PermutationTest) -> Suspect | None:
+        """The column whose relations broke. If no listed change names it, its strongest box is added as an example."""
+        if any(each.column.name in self.moved for each in scan.columns):
+            return None
+        suspect = find_suspect(scan, verdict)
+        if suspect is None or suspect.size < self._min_size:
+            return None
+        if not any(each is suspect.column for change in self.changes for each, _ in change.box):
+            self._add_example(scan, suspect.column)
+        return suspect
 
     def _add_example(self, scan: Scan, column: PooledColumn) -> None:
         is_own = np.array([each is column for each, _ in scan.spans] + [False])
