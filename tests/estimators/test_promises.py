@@ -134,6 +134,24 @@ def test_groups_under_an_unhelpful_name_prove_nothing_of_a_coin_toss(key, form):
     assert model.policy_.groups == 130
 
 
+def test_copies_of_a_row_are_a_group_unless_chance_explains_them():
+    X, y = visits(130, 0, KEYS["serial"], each=4)
+    with pytest.warns(UserWarning, match="No row is answered"):
+        model = quick(KNeighborsClassifier(1), max_error=0.2).fit(X[["height", "weight"]], y)
+    assert (model.policy_.groups, "copies" in model.notes_[-1]) == (130, True)
+    X, y = patients(400)
+    assert quick(max_error=0.2).fit(X[["glucose", "sex"]], y).policy_.groups == 400
+
+
+def test_two_doubtful_keys_that_cross_stop_a_bound():
+    random = np.random.default_rng(0)
+    X, y = patients(400)
+    for name in ("v1", "v2"):
+        X[name] = random.permutation(np.repeat([f"{name}-{each}" for each in range(100)], 4))
+    with pytest.raises(InputError, match=r"name the groups with groups, .* groups=range\(0, 400\)"):
+        quick(max_error=0.2).fit(X, y)
+
+
 @pytest.mark.parametrize("has_key", [True, False])
 def test_the_visits_of_one_odd_patient_are_one_odd_row(has_key):
     X, _ = visits(140, 0, KEYS["text"])

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import InputError, option
+from unseen.errors import InputError, on_command_line, option
 from unseen.tables.coding import Coding
 from unseen.tables.column import factorize
 from unseen.tables.frames import as_table
@@ -17,12 +17,14 @@ from unseen.tables.parsing import FEW_VALUES
 from unseen.tables.table import Table
 
 _FEW_ROWS = 20  # To a value, on average.
+_LEAST_COPIES = 0.01  # As a share of the rows. Fewer could hardly move an error.
+_CHANCE_OF_A_COPY = 0.1
 
 Groups = NDArray[np.intp]
 
 
 def groups_of(
-    table: Table, coding: Coding, given: Iterable[object] | Name | None, *, careful: bool = False
+    table: Table, coding: Coding, given: Iterable[object] | Name | None, *, careful: bool = False, bounded: bool = False
 ) -> tuple[Groups, list[str]]:
     """Each row's group as a number from 0, and notes if the groups are a guess.
 
@@ -30,6 +32,8 @@ def groups_of(
         given: Each row's group, or the column that holds it. With None, rows that share a value of any of
             `coding.groups` are one group, and so are rows that a chain of such rows links.
         careful: Joins by `doubtful_groups` too. Groups that are too coarse cost power, but make no bound false.
+        bounded: A limit on the error will rest on the groups. Copies of a row are then joined too, and a doubt
+            that joining cannot settle is an error.
     """
     if isinstance(given, Name):
         given = table.text(given)
@@ -51,12 +55,38 @@ def groups_of(
                 f"Column {name!r} may say whose row each is, so the rows that share a value are kept together. "
                 f"If it does not, say what does with {option('groups')}."
             )
+        elif bounded and not coding.groups:
+            raise InputError(
+                f"Column {name!r} may say whose row each is, but keeping its rows together too would tie most rows "
+                f"into one group. A bound depends on this, so name the groups with {option('groups')}, or say that "
+                f"each row stands alone with {option('groups', None if on_command_line.get() else range(len(table)))}."
+            )
         else:
             notes.append(
                 f"If column {name!r} says whose row each is, "
                 f"give it as the groups ({option('groups')}), or the error will look too low."
             )
+    if bounded and (copies := _copies(table, coding)) is not None:
+        joined = _joined(groups, copies)
+        if groups.max() - joined.max() >= _LEAST_COPIES * groups.max():
+            groups = joined
+            notes.append("Some rows are copies, with the same measurements. They are kept together as a group.")
     return groups, notes
+
+
+def _copies(table: Table, coding: Coding) -> Groups | None:
+    """A number for each distinct row, if the measurements are so fine that rows would hardly ever agree by chance."""
+    if table.is_sparse:
+        return None
+    rows, chance = np.zeros(len(table), np.intp), 1.0
+    for column in sorted(coding.columns, key=lambda each: not each.is_cut):
+        keys = row_keys(table, column.name) + 1
+        rows = np.unique(rows * (keys.max() + 1) + keys, return_inverse=True)[1]
+        if rows.max() + 1 > (1 - _LEAST_COPIES) * len(table):
+            return None
+        if column.is_cut:
+            chance *= float(np.square(np.bincount(keys) / len(table)).sum())
+    return rows if chance * len(table) < _CHANCE_OF_A_COPY else None
 
 
 def doubtful_groups(table: Table, coding: Coding, groups: Groups | None = None) -> list[str]:
