@@ -1,7 +1,8 @@
 """Whether the bound holds, over random splits: `python -m benchmarks.bound`.
 
 A split is over the bound if a limit is exceeded on the rows that `fit` was not given. Those are finite, so that can
-also happen by chance. Besides files, there are two made-up tables: `visits` has four rows for each patient under a key
+also happen by chance, and "beyond chance" counts the splits where a binomial test at 5% says that it did not.
+Besides files, there are two made-up tables: `visits` has four rows for each patient under a key
 named `v1`, and `rare` has 3% of positives.
 """
 
@@ -11,6 +12,7 @@ from dataclasses import replace
 from unittest import mock
 
 import numpy as np
+from scipy.special import bdtrc
 from sklearn.tree import DecisionTreeClassifier
 
 import unseen
@@ -65,7 +67,7 @@ def splitter(name):
 
 
 def outcomes(split, seed, limits):
-    """For each pair of limits: the shares answered, wrong among those and missed in the worst class, and any doubt."""
+    """For each pair of limits: the shares answered, wrong among those and missed in the worst class, and two flags."""
     X, y, new, truth = split(np.random.default_rng(seed))
     model = unseen.SelectiveClassifier(
         DecisionTreeClassifier(), max_error=0.5, holdout=0.5, n_jobs=1, random_state=seed
@@ -84,7 +86,9 @@ def outcomes(split, seed, limits):
         answered = replace(decided, confident=policy.confident(decided.confidence, predicted)).accept
         wrong = answered & (model.classes_[predicted] != truth)
         missed = max(wrong[truth == label].mean() for label in np.unique(truth))
-        yield answered.mean(), wrong.sum() / max(answered.sum(), 1), missed, doubted
+        counted = [(answered, max_error), *((truth == label, max_missed) for label in np.unique(truth))]
+        tails = [bdtrc(wrong[rows].sum() - 1, rows.sum(), limit) for rows, limit in counted if limit and rows.any()]
+        yield answered.mean(), wrong.sum() / max(answered.sum(), 1), missed, min(tails, default=1) <= 0.05, doubted
 
 
 def main():
@@ -100,15 +104,15 @@ def main():
         "both": (options.max_error, options.max_missed),
     }
     warnings.simplefilter("ignore", UserWarning)  # A bound that is not proven shows in the figures.
-    print_header("table", ["limit", "splits that answer", "answered", "error", "missed", "splits over", "doubted"])
+    print_header("table", ["limit", "answers", "answered", "error", "missed", "over", "beyond chance", "doubted"])
     for name, split in map(splitter, options.tables):
         results = np.array([list(outcomes(split, seed, limits.values())) for seed in range(options.splits)])
         for place, (limit, (max_error, max_missed)) in enumerate(limits.items()):
-            answered, error, missed, doubted = results[:, place].T
+            answered, error, missed, beyond, doubted = results[:, place].T
             over = (error > (max_error or 1)) | (missed > (max_missed or 1))
             shares = answered.mean(), (error * answered).sum() / max(answered.sum(), 1e-9), missed.mean()
             figures = (f"{share:.1%}" for share in shares)
-            print_row(name, [limit, (answered > 0).sum(), *figures, over.sum(), int(doubted.sum())])
+            print_row(name, [limit, (answered > 0).sum(), *figures, over.sum(), int(beyond.sum()), int(doubted.sum())])
 
 
 if __name__ == "__main__":

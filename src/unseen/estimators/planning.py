@@ -5,24 +5,25 @@ The held-out rows have no part in this. So a poor plan answers fewer rows, but m
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betainc, ndtr
+from scipy.special import betainc, log_ndtr, ndtri
 
 from unseen.estimators.bound import NEVER, Predicted, Thresholds
 from unseen.estimators.error_counts import ErrorCurve
 from unseen.estimators.target import ErrorTarget
 
 Numbers = NDArray[np.float64]
-Strain = Callable[[Numbers, Numbers, float], Numbers]
-"""From counts of rows, of their errors and a limit: a figure that is lower where the limit is more safely kept."""
+Cost = Callable[[Numbers, Numbers, float], Numbers]
+"""From counts of rows, of their errors and a limit: how much they put that limit at risk. Infinity rules them out."""
 
 _MOST_STEPS = 100
 _LEAST_STEP = 10  # Held-out rows. Finer steps gain little, and each is another chance to stall.
-# Foreseen binomial tails, from far stricter than a proof needs to far laxer, since the foresight errs both ways.
-_TAILS = ndtr(np.concatenate([np.arange(-30, -5, 2), np.arange(-5, 6, 0.2)]))
+_PRICES = np.geomspace(1000, 1e-4, 60)  # Of a unit of cost, as a share of the rows answered.
+_HOPELESS = 0.999  # A foreseen binomial tail.
 
 
 def sequences(target: ErrorTarget, classes: int, rows: Predicted, held_out: int) -> list[list[Thresholds]]:
@@ -59,67 +60,78 @@ def plan(out_of_fold: ErrorCurve, held_out: float, max_error: float) -> list[flo
 
 def estimated_thresholds(target: ErrorTarget, classes: int, rows: Predicted) -> Thresholds:
     """The lowest thresholds at which these rows themselves meet the target. They prove nothing."""
-    return _Lowest(target, classes, rows, _excess, smooth=False).within(0)
+    return _Chooser(target, classes, rows, _cost_of_excess, smooth=False).at(1)
 
 
 def _joint_sequence(target: ErrorTarget, classes: int, rows: Predicted, held_out: int) -> list[Thresholds]:
-    """Each step is as far from failing one claim as from failing any other, so that no claim ends the tests early."""
+    """One failure ends all the tests, so the steps that answer most rows for the least chance of failing come first."""
     everything = np.full(classes, -math.inf)
     if not len(rows.truth):
         return [everything]
-    lowest = _Lowest(target, classes, rows, partial(_tail, held_out / len(rows.truth)), smooth=True)
+    cost = partial(_cost_of_failing, held_out / len(rows.truth), target.risk(classes))
+    chooser = _Chooser(target, classes, rows, cost, smooth=True)
     sequence, most = [], 0
-    for thresholds in map(lowest.within, _TAILS.tolist()):
+    for thresholds in map(chooser.at, _PRICES.tolist()):
         if (answered := int(rows.answered(thresholds).sum())) > most:
             sequence.append(thresholds)
             most = answered
     return [*sequence, everything]
 
 
-class _Lowest:
-    """Finds the lowest thresholds at which no claim's strain on some rows is above a level.
+@dataclass(frozen=True, eq=False)
+class _Options:
+    """Falling thresholds for one claim, each with the share of all rows that it answers, and its cost."""
+
+    thresholds: Numbers
+    gains: Numbers
+    costs: Numbers
+
+    def best(self, price: float) -> float:
+        worth = self.gains - price * self.costs
+        return float(self.thresholds[worth.argmax()]) if worth.max(initial=-math.inf) >= 0 else NEVER
+
+
+class _Chooser:
+    """Chooses thresholds for all the claims, by weighing the rows that they answer against their cost.
 
     Args:
         smooth: Whether to average the errors with those that the confidence foresees.
     """
 
-    def __init__(self, target: ErrorTarget, classes: int, rows: Predicted, strain: Strain, *, smooth: bool) -> None:
-        self._target, self._classes, self._rows, self._strain, self._smooth = target, classes, rows, strain, smooth
+    def __init__(self, target: ErrorTarget, classes: int, rows: Predicted, cost: Cost, *, smooth: bool) -> None:
+        self._target, self._classes, self._rows, self._cost, self._smooth = target, classes, rows, cost, smooth
         self._misses = [] if target.max_missed is None else [self._of_misses(each) for each in range(classes)]
 
-    def within(self, level: float) -> Thresholds:
+    def at(self, price: float) -> Thresholds:
         thresholds = np.full(self._classes, -math.inf)
-        for label, (candidates, strains) in enumerate(self._misses):
+        for label, options in enumerate(self._misses):
             # A class is missed only where another one is answered.
             others = np.arange(self._classes) != label
-            thresholds[others] = np.maximum(thresholds[others], candidates[strains <= level].min(initial=NEVER))
+            thresholds[others] = np.maximum(thresholds[others], options.best(price))
         answered = self._rows.answered(thresholds)
         for covered in self._target.bounded(self._classes):
-            candidates, strains = self._of_errors(answered & np.isin(self._rows.predicted, covered))
-            thresholds[covered] = np.maximum(thresholds[covered], candidates[strains <= level].min(initial=NEVER))
+            options = self._of_errors(answered & np.isin(self._rows.predicted, covered))
+            thresholds[covered] = np.maximum(thresholds[covered], options.best(price))
         return thresholds
 
-    def _of_errors(self, chosen: NDArray[np.bool_]) -> tuple[Numbers, Numbers]:
-        """Each threshold for the chosen rows, and its strain."""
+    def _of_errors(self, chosen: NDArray[np.bool_]) -> _Options:
+        """The thresholds for the chosen rows."""
         assert self._target.max_error is not None
         confidence = self._rows.confidence[chosen]
         thresholds, rows, errors = _running_counts(confidence, self._blame(self._rows.wrong[chosen], 1 - confidence))
-        return thresholds, self._strain(rows, errors, self._target.max_error)
+        return _Options(thresholds, rows / max(len(chosen), 1), self._cost(rows, errors, self._target.max_error))
 
-    def _of_misses(self, label: int) -> tuple[Numbers, Numbers]:
-        """Each threshold for the predictions of other classes, and its strain on this one."""
+    def _of_misses(self, label: int) -> _Options:
+        """The thresholds for the predictions of other classes, by what they miss of this one."""
         assert self._target.max_missed is not None
         rows, sizes = self._rows, np.bincount(self._rows.truth, minlength=self._classes)
         chosen = rows.eligible & (rows.predicted != label)
-        if not chosen.any():
-            return np.array([-math.inf]), self._strain(
-                np.full(1, sizes[label], float), np.zeros(1), self._target.max_missed
-            )
         # The other classes share a prediction's chance of being wrong by their sizes.
         share = sizes[label] / np.maximum(sizes.sum() - sizes[rows.predicted[chosen]], 1)
         blame = self._blame(rows.truth[chosen] == label, share * (1 - rows.confidence[chosen]))
-        thresholds, _, misses = _running_counts(rows.confidence[chosen], blame)
-        return thresholds, self._strain(np.full(len(misses), sizes[label]), misses, self._target.max_missed)
+        thresholds, answered, misses = _running_counts(rows.confidence[chosen], blame)
+        costs = self._cost(np.full(len(misses), sizes[label]), misses, self._target.max_missed)
+        return _Options(thresholds, answered / max(len(chosen), 1), costs)
 
     def _blame(self, wrong: NDArray[np.bool_], foreseen: Numbers) -> Numbers:
         return _smoothed(wrong, foreseen) if self._smooth else wrong.astype(np.float64)
@@ -142,5 +154,11 @@ def _tail(scale: float, rows: Numbers, errors: Numbers, limit: float) -> Numbers
     return np.asarray(betainc(np.maximum(scale * (rows - errors), 1e-9), scale * errors + 1, 1 - limit))
 
 
-def _excess(rows: Numbers, errors: Numbers, limit: float) -> Numbers:
-    return errors - limit * rows
+def _cost_of_failing(scale: float, risk: float, rows: Numbers, errors: Numbers, limit: float) -> Numbers:
+    """Minus the logarithm of the chance that the test passes. The foresight is as noisy as the test itself."""
+    tails = _tail(scale, rows, errors, limit)
+    return np.where(tails < _HOPELESS, -log_ndtr((ndtri(risk) - ndtri(tails)) / math.sqrt(2)), math.inf)
+
+
+def _cost_of_excess(rows: Numbers, errors: Numbers, limit: float) -> Numbers:
+    return np.where(errors <= limit * rows, 0.0, math.inf)
