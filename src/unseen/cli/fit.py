@@ -90,6 +90,7 @@ def command(
     marked = None if held_out is None else marked_rows(training.table, held_out)
     order = None if latest is None else ordering(training.table, latest)
     model = fit_rules(training, guarantee=not no_guarantee, held_out=marked, order=order, **parameters)
+    note(each for each in model.notes_ if each not in training.notes)
     with together() as files:
         save_model(model, model_path, inputs=[train_path])
         show(page(model))

@@ -183,7 +183,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         # A frame's index is no feature, but it may say whose row each is.
         indexed = as_table(X) if index_names(X) else table
         indexed_coding = coding if indexed is table else Coding.of(indexed, columns)
-        group_of, group_notes = groups_of(indexed, indexed_coding, groups, careful=True)
+        group_of, group_notes = groups_of(indexed, indexed_coding, groups, careful=True, bounded=target.limits_errors)
         key = group_column(indexed, group_of, indexed_coding.identifiers)
         model = Model.of(self.estimator, classes, self.model_input, coding, seed, key)
         cv = Folding.of(self.cv, labels, group_of)

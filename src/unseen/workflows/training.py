@@ -73,7 +73,8 @@ class Training:
     ) -> Self:
         """Takes a file apart. `group` names the column of groups, which are otherwise guessed, or single rows.
 
-        `bounded` says that a limit on the error will be stated, which no column that mirrors the label may serve.
+        `bounded` says that a limit on the error will be stated, which no column that mirrors the label may serve,
+        and no doubt about the groups.
         """
         label_column = LabelColumn.learn(table, label)
         codes = label_column.read(table, label)
@@ -90,7 +91,7 @@ class Training:
                 table, coding, columns, label_column.classes, codes.astype(np.intp), bounded=bounded
             )
         given = labelled.text(group) if group is not None else None if guess_groups else np.arange(len(rows))
-        groups, group_notes = groups_of(labelled, coding, given, careful=True)
+        groups, group_notes = groups_of(labelled, coding, given, careful=True, bounded=bounded)
 
         # The column of groups is carried through to the output, as an identifier is.
         carried = dict.fromkeys([*coding.identifiers, *group_columns])
