@@ -18,7 +18,7 @@ from unseen.tables.table import Table
 
 _FEW_ROWS = 20  # To a value, on average.
 _LEAST_COPIES = 0.01  # As a share of the rows. Fewer could hardly move an error.
-_CHANCE_OF_A_COPY = 0.1
+_BEYOND_CHANCE = 20  # Times the pairs of rows that would agree if the measurements were unrelated.
 
 Groups = NDArray[np.intp]
 
@@ -75,7 +75,7 @@ def groups_of(
 
 
 def _copies(table: Table, coding: Coding) -> Groups | None:
-    """A number for each distinct row, if the measurements are so fine that rows would hardly ever agree by chance."""
+    """A number for each distinct row, if far more rows agree throughout than their measurements would by chance."""
     if table.is_sparse:
         return None
     rows, chance = np.zeros(len(table), np.intp), 1.0
@@ -86,7 +86,8 @@ def _copies(table: Table, coding: Coding) -> Groups | None:
             return None
         if column.is_cut:
             chance *= float(np.square(np.bincount(keys) / len(table)).sum())
-    return rows if chance * len(table) < _CHANCE_OF_A_COPY else None
+    agreeing_pairs = float(np.square(np.bincount(rows)).sum()) - len(table)
+    return rows if agreeing_pairs > _BEYOND_CHANCE * chance * len(table) ** 2 else None
 
 
 def doubtful_groups(table: Table, coding: Coding, groups: Groups | None = None) -> list[str]:
