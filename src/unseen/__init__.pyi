@@ -11,6 +11,7 @@ from .estimators.policy import Policy as Policy
 from .estimators.saving import load_model as load_model
 from .estimators.saving import save_model as save_model
 from .estimators.selective import SelectiveClassifier as SelectiveClassifier
+from .estimators.subgroups import Subgroups as Subgroups
 from .files.read import read_blocks as read_blocks
 from .files.read import read_table as read_table
 from .measures.bounds import sauer_bound as sauer_bound

@@ -1,10 +1,13 @@
 """How counts of reference rows are told. The rows are often patients, and a small count can point to one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
 
 FEWEST = 5
-"""A count from 1 to one less than this is small."""
+"""A count of groups, or of rows that stand alone, from 1 to one less than this is small."""
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,7 @@ class Count:
 
     low: int
     high: int
+    fewest: int = field(default=FEWEST, compare=False)
 
     @property
     def exact(self) -> bool:
@@ -20,12 +24,12 @@ class Count:
 
     @property
     def small(self) -> bool:
-        return not self.exact and self.high < FEWEST
+        return not self.exact and self.high < self.fewest
 
     def __str__(self) -> str:
         if self.exact:
             return f"{self.low:,}"
-        return f"fewer than {FEWEST}" if self.small else f"{self.low:,} to {self.high:,}"
+        return f"fewer than {self.fewest:,}" if self.small else f"{self.low:,} to {self.high:,}"
 
     def of(self, noun: str) -> str:
         """Such as "1 row" or "fewer than 5 rows"."""
@@ -40,22 +44,34 @@ class Count:
         if whole.small or not whole.high:
             return "–"
         if self.small:
-            return f"under {max(min(FEWEST / whole.low, 1), 0.001):.1%}"
+            return f"under {max(min(self.fewest / whole.low, 1), 0.001):.1%}"
         least, most = self.shares(whole)
         return f"{most:.1%}" if least == most else f"about {(least + most) / 2:.{0 if least >= 0.1 else 1}%}"
 
 
 @dataclass(frozen=True)
 class Privacy:
-    """Turns counts into `Count`s, which are exact throughout if `disclose` is set."""
+    """Turns counts into `Count`s, which are exact throughout if `disclose` is set.
+
+    Attributes:
+        fewest: So many rows are sure to come from FEWEST groups. Any smaller count of rows is small.
+    """
 
     disclose: bool
+    fewest: int = FEWEST
+
+    def of_groups(self, groups: NDArray[np.integer] | None) -> "Privacy":
+        """For rows with these groups. One patient's six visits are one patient, and so a small count."""
+        if groups is None:
+            return self
+        largest = np.sort(np.bincount(groups))[1 - FEWEST :]
+        return Privacy(self.disclose, max(int(largest.sum()) + 1, FEWEST))
 
     def hides(self, count: int) -> bool:
-        return not self.disclose and 0 < count < FEWEST
+        return not self.disclose and 0 < count < self.fewest
 
     def count(self, count: int) -> Count:
-        return Count(1, FEWEST - 1) if self.hides(count) else Count(count, count)
+        return Count(1, self.fewest - 1, self.fewest) if self.hides(count) else Count(count, count)
 
     def parts(self, counts: Sequence[int]) -> list[Count]:
         """Counts whose total the reader knows."""
@@ -69,9 +85,9 @@ class Privacy:
 
         def errors_among(size: Count, right: int, wrong: int) -> Count:
             if size.small:
-                return Count(0, FEWEST - 1)
+                return Count(0, self.fewest - 1, self.fewest)
             if self.hides(right) and not self.hides(wrong):
-                return Count(max(size.low - FEWEST + 1, 0), size.high - 1)
+                return Count(max(size.low - self.fewest + 1, 0), size.high - 1, self.fewest)
             return self.count(wrong) if right else size
 
         sizes = self.parts(rows)
@@ -94,10 +110,10 @@ def _unsubtractable(counts: Sequence[int], told: list[Count]) -> list[Count]:
     the seen rows, which other tables repeat.
     """
     hidden = [each for each, count in enumerate(told) if not count.exact]
-    large = [each for each, count in enumerate(told) if count.exact and count.low >= FEWEST]
+    large = [each for each, count in enumerate(told) if count.exact and count.low > 0]
     if hidden and large:
         chosen = max(large, key=lambda each: (each != len(told) - 1, counts[each]))
         total = counts[chosen] + sum(counts[each] for each in hidden)
         least, most = sum(told[each].low for each in hidden), sum(told[each].high for each in hidden)
-        told[chosen] = Count(max(total - most, 1), total - least)
+        told[chosen] = Count(max(total - most, 1), total - least, told[hidden[0]].fewest)
     return told

@@ -116,7 +116,11 @@ def test_an_outside_probability_may_be_either_classes_at_any_threshold(folder, f
         said, truth, p = [("q", "q", 0.05), ("q", "q", 0.1), ("p", "q", 0.25), ("p", "p", 0.6), ("p", "p", 0.7)][at % 5]
         row[-1:] = truth, said, p if form == "of p" or (form == "own" and said == "p") else round(1 - p, 2)
     write("outside.csv", [[*header, "said", "sure"], *rows])
-    result = run("evaluate", "outside.csv", "--label", "y", "--predictions", "said", "--probability", "sure")
+    command = ("evaluate", "outside.csv", "--label", "y", "--predictions", "said", "--probability", "sure")
+    result = run(*command)
+    if form != "of p":  # These fit two readings.
+        assert (result.exit_code, "--probability-of" in result.stderr) == (2, True)
+        result = run(*command, "--probability-of", "predicted" if form == "own" else "q")
     assert re.search(r"model's probability .* 1\.00 ", result.stdout)
     assert re.findall(r"the probability of '(.)'", result.stderr) == ([] if form == "own" else [form[-1]])
 

@@ -3,12 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from unseen import InputError, load_model, read_table, save_model
 from unseen.cli import main
 from unseen.estimators import forest
+from unseen.tables import as_table
 from unseen.tables.options import ColumnOptions
 from unseen.workflows.prediction import Predictor
 from unseen.workflows.training import Training, fit_rules
@@ -69,3 +71,29 @@ def test_messages_name_the_python_argument(train):
     with pytest.raises(InputError, match=r"^positive is 'sick'"):
         Predictor.load(MODEL, promise=(1, 1), positive="sick")
     assert "fit with guarantee=False." in str(fit_rules(Training.of(train, "y"), max_error=0.05).policy_)
+
+
+def test_a_probability_that_reads_both_ways_needs_its_class():
+    good = np.tile([0.5, 0.8, 0.92, 0.99], 10)
+    truth = np.tile(["bad", "good", "good", "good"], 10)
+    table = as_table({"x": np.arange(40) % 3, "y": truth, "said": np.where(good >= 0.9, "good", "bad"), "p": good})
+    options = {"predictions": "said", "probability": "p", "fold_count": 2}
+    with pytest.raises(InputError, match="Say which with probability_of: bad, good or predicted"):
+        evaluate(table, None, "y", **options)
+    for of, own in ("good", [0.5, 0.2, 0.92, 0.99]), ("predicted", good[:4]):
+        assert evaluate(table, None, "y", probability_of=of, **options).outcomes.probability[:4] == pytest.approx(own)
+
+
+def test_subgroups_count_the_rows_that_were_answered():
+    random = np.random.default_rng(0)
+    x, ward = random.integers(2, size=1200), random.choice(["a", "b"], 1200)
+    y = x ^ (random.random(1200) < np.where(ward == "a", 0.01, 0.45))
+    table = as_table({"x": x, "ward": ward, "y": y})
+    result = evaluate(table.take(np.arange(800)), table.take(np.arange(800, 1200)), "y", model="tree", max_error=0.1)
+    rows = result.to_frame().assign(ward=ward[800:])
+    answered = rows[rows["answered"]].groupby("ward")["wrong"].agg(["size", "sum"]).reindex(["a", "b"], fill_value=0)
+    for column in "ward", ward[800:]:
+        found = result.by(column).to_frame().set_index("subgroup")
+        assert found[["answered", "errors"]].to_numpy().tolist() == answered.to_numpy().tolist()
+        assert found["share_answered"]["a"] > 0.9 > found["share_answered"]["b"]
+    assert "Under a limit of 10% on the error" in str(result)

@@ -6,6 +6,7 @@ import click
 
 from unseen.cli.console import note, progress_bar, show, warnings_as_notes
 from unseen.cli.options import (
+    SHARE,
     TABLE,
     column_options,
     group_option,
@@ -33,7 +34,11 @@ if TYPE_CHECKING:
     "--model", type=click.Choice(["rules", "tree", "forest", "logistic"]), help="The model to test.  [default: rules]"
 )
 @click.option("--predictions", metavar="COL", help="Test an outside model's predictions, made on rows new to it.")
-@click.option("--probability", metavar="COL", help="That model's probability for each prediction.")
+@click.option("--probability", metavar="COL", help="That model's probability, of each prediction or of one class.")
+@click.option("--probability-of", metavar="CLASS", help="The class whose probability that is, or 'predicted'.")
+@click.option("--max-error", type=SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05.")
+@click.option("--max-missed", type=SHARE, metavar="SHARE", help="Answer at most this share of each true class wrongly.")
+@click.option("--by", metavar="COL", multiple=True, help="Give the share answered and the error for each value too.")
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, metavar="N", help="Without TEST.")
 @group_option
 @no_group_option
@@ -50,6 +55,10 @@ def command(
     model: "ModelName | None",
     predictions: str | None,
     probability: str | None,
+    probability_of: str | None,
+    max_error: float | None,
+    max_missed: float | None,
+    by: tuple[str, ...],
     folds: int,
     group: str | None,
     no_group: bool,
@@ -60,7 +69,7 @@ def command(
     coding: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
-    """Error by tier, and against the share answered.
+    """A model's error: by class, subgroup and tier.
 
     Tests a model on the rows of TEST, or by cross-validation on TRAIN, and shows how well similarity, the margin and
     the confidence spot its errors.
@@ -84,6 +93,10 @@ def command(
             model=model or "rules",
             predictions=predictions,
             probability=probability,
+            probability_of=probability_of,
+            max_error=max_error,
+            max_missed=max_missed,
+            by=by,
             fold_count=folds,
             group=group,
             guess_groups=not no_group,

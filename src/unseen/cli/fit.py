@@ -6,6 +6,7 @@ import click
 
 from unseen.cli.console import note, show
 from unseen.cli.options import (
+    SHARE,
     TABLE,
     column_options,
     group_option,
@@ -18,18 +19,14 @@ from unseen.cli.options import (
 from unseen.files.read import read_table
 from unseen.files.write import check_output, together
 
-_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
-
 
 @click.command("fit")
 @click.argument("train_path", type=TABLE, metavar="TRAIN")
 @training_label_option
 @click.option("-o", "--output", "model_path", required=True, metavar="MODEL", help="The file to save the model in.")
-@click.option("--max-error", type=_SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05.")
-@click.option(
-    "--max-missed", type=_SHARE, metavar="SHARE", help="Answer at most this share of each true class wrongly."
-)
-@click.option("--confidence-level", type=_SHARE, default=0.95, show_default=True, metavar="SHARE", help="Of the bound.")
+@click.option("--max-error", type=SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05.")
+@click.option("--max-missed", type=SHARE, metavar="SHARE", help="Answer at most this share of each true class wrongly.")
+@click.option("--confidence-level", type=SHARE, default=0.95, show_default=True, metavar="SHARE", help="Of the bound.")
 @click.option("--per-class", is_flag=True, help="Hold the error within each predicted class.")
 @click.option("--no-guarantee", is_flag=True, help="Hold out no rows, and meet the limits by an estimate only.")
 @click.option("--held-out", metavar="COL", help="Test the bound on the rows where COL is true, yes or 1.")

@@ -28,6 +28,7 @@ class _TablePath(click.types.StringParamType):
     """The path of a table to read, which is - for standard input."""
 
 
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 TABLE = _TablePath()
 
 

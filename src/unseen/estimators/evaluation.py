@@ -9,16 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError
+from unseen.estimators.answered import Answered
 from unseen.estimators.assessment import Assessment
-from unseen.estimators.error_counts import Errors, RankedBy, Ranking, shown_errors
+from unseen.estimators.error_counts import ErrorCount, Errors, RankedBy, Ranking, shown_errors
+from unseen.estimators.policy import Policy
+from unseen.estimators.subgroups import Subgroups, subgroup_rows
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.records import Fields, Tabular
 from unseen.search.witness import WitnessCounts
-from unseen.tables import Coding, Table
+from unseen.tables import Coding, Table, as_table
 from unseen.tables.labels import LabelsLike, true_positions
 from unseen.text import html_table, listed
 
-FIELDS = ("row", "truth", "label", "wrong", "confidence", "similarity", "margin", "exact", "seen")
+FIELDS = ("row", "truth", "label", "wrong", "confidence", "similarity", "margin", "exact", "seen", "answered")
 
 _LEAST_END_TIER = 20  # Rows. The outermost margins are pooled until their tier has this many.
 _LEAST_ERRORS = 10
@@ -33,6 +36,7 @@ class Outcomes:
         predicted: Its predicted class, as a position.
         probability: The model's own; NaN if it gives none.
         hamming: The logarithm of its distance to the nearest other class over that to the predicted one.
+        truth: Its true class, as a position; negative if the model has no such class.
     """
 
     row: NDArray[np.intp]
@@ -45,6 +49,8 @@ class Outcomes:
     seen: NDArray[np.bool_]
     probability: NDArray[np.float64]
     hamming: NDArray[np.float64]
+    truth: NDArray[np.intp]
+    answered: NDArray[np.bool_]
 
     @classmethod
     def of(cls, assessed: Assessment, row: NDArray[np.intp], truth: NDArray[Any], classes: NDArray[Any]) -> Self:
@@ -53,7 +59,7 @@ class Outcomes:
         predicted = np.array([known.index(label) for label in assessed.classes.tolist()])[evidence.predicted]
         tiers = assessed.similarity, assessed.margin, assessed.exact, assessed.scores.seen
         baselines = evidence.probability, evidence.closeness.hamming_trust(evidence.predicted)
-        return cls(row, predicted, predicted != truth, assessed.confidence, *tiers, *baselines)
+        return cls(row, predicted, predicted != truth, assessed.confidence, *tiers, *baselines, truth, assessed.accept)
 
     @classmethod
     def merged(cls, parts: list[Self]) -> Self:
@@ -89,6 +95,8 @@ class Findings:
         similarity: Whether similarity and the margin spot errors.
         baseline: Whether they beat the best of the simpler scores.
         cut_short: How many searches were cut short.
+        missed: The error by true class.
+        answered: If the model abstains, the share that it answered, and the error on those rows.
     """
 
     error: str
@@ -96,9 +104,13 @@ class Findings:
     similarity: str
     baseline: str | None
     cut_short: str | None
+    missed: str | None = None
+    answered: str | None = None
 
     def __iter__(self) -> Iterator[str]:
-        return filter(None, (self.error, self.seen, self.similarity, self.baseline, self.cut_short))
+        return filter(
+            None, (self.error, self.missed, self.answered, self.seen, self.similarity, self.baseline, self.cut_short)
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,6 +129,10 @@ class Evaluation(Tabular):
         reference: The training rows, if they are at hand.
         own_rows: Whether the tested rows are those, as in cross-validation.
         least_familiar: As many of the rows as were asked for.
+        tested: The table that was tested, if it is at hand.
+        groups: The group of each training row.
+        policies: When each fitted model answers.
+        breakdowns: The columns by whose values a report tells the result too.
 
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> import unseen
@@ -140,6 +156,10 @@ class Evaluation(Tabular):
     reference: Table | None = None
     own_rows: bool = False
     least_familiar: tuple[TestedRow, ...] = ()
+    tested: Table | None = None
+    groups: NDArray[np.intp] | None = None
+    policies: tuple[Policy, ...] = ()
+    breakdowns: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, assessed: Assessment, truth: LabelsLike) -> Self:
@@ -162,7 +182,54 @@ class Evaluation(Tabular):
             )
         outcomes = Outcomes.of(assessed, np.arange(len(cells)), codes, assessed.classes)
         method = f"on {len(cells):,} rows"
-        return cls("the model", method, assessed.classes, assessed.scores.rows.coding, outcomes, cells, {}, ())
+        rows, policies = assessed.scores.rows, (assessed.policy,)
+        return cls(
+            "the model",
+            method,
+            assessed.classes,
+            rows.coding,
+            outcomes,
+            cells,
+            {},
+            (),
+            tested=rows.table,
+            policies=policies,
+        )
+
+    def by(self, column: str | LabelsLike) -> Subgroups:
+        """Tells the share answered and the error by subgroup, of which an overall bound says nothing.
+
+        Args:
+            column: The name of a column of the tested table, or a value for each of its rows. Measurements are cut.
+
+        Returns:
+            The result for each value or interval.
+        """
+        if not isinstance(column, str):
+            table = as_table({str(getattr(column, "name", None) or "subgroup"): column})
+        elif self.tested is None:
+            raise InputError(f"The tested rows are not at hand, so give the values of {column!r} and not its name.")
+        else:
+            table = self.tested.select([self.tested.find(column)])
+        if len(table) != len(self.truth):
+            raise InputError(f"There are {len(self.truth):,} rows, but {len(table):,} values for their subgroups.")
+        subgroups = subgroup_rows(table.take(self.outcomes.row))
+        return Subgroups(table.names[0], {name: self._answered(rows) for name, rows in subgroups.items()})
+
+    @cached_property
+    def answered(self) -> Answered:
+        """The `share` of the rows that was answered, their `errors`, and by true class the rows `missed`."""
+        return self._answered(np.ones(len(self.outcomes.row), bool))
+
+    @cached_property
+    def by_true_class(self) -> dict[Any, ErrorCount]:
+        """The errors on all the rows of each true class, answered or not."""
+        return Errors.of(self.outcomes.wrong, self.outcomes.truth, self.classes).by_class
+
+    @property
+    def abstains(self) -> bool:
+        """Whether the model was to answer only some rows."""
+        return any(each.target.limits_errors for each in self.policies) or not self.outcomes.answered.all()
 
     @cached_property
     def errors(self) -> Errors:
@@ -207,7 +274,7 @@ class Evaluation(Tabular):
 
     def privacy(self, disclose: bool) -> Privacy:
         """How to tell counts of the tested rows, which need hiding only if they are the reference's own."""
-        return Privacy(disclose or not self.own_rows)
+        return Privacy(disclose or not self.own_rows).of_groups(self.groups)
 
     def findings(self, privacy: Privacy = DISCLOSED, *, by_class: bool = True) -> Findings:
         """The result in a few sentences.
@@ -221,7 +288,9 @@ class Evaluation(Tabular):
         """
         error = f"Tested {self.model} {self.method}. The error is {self.errors.text(privacy, by_class=by_class)}."
         similarity, baseline = self._on_similarity()
-        return Findings(error, self._on_seen_rows(privacy), similarity, baseline, self._on_cut_searches(privacy))
+        missed = self._on_true_classes(privacy)
+        seen, cut_short = self._on_seen_rows(privacy), self._on_cut_searches(privacy)
+        return Findings(error, seen, similarity, baseline, cut_short, missed, self._on_answers(privacy))
 
     def fields(self) -> Fields:
         """For each row tested, its number from 1, its identifiers and the other FIELDS."""
@@ -238,6 +307,7 @@ class Evaluation(Tabular):
             "margin": outcomes.margin,
             "exact": outcomes.exact,
             "seen": outcomes.seen,
+            **({"answered": outcomes.answered} if self.abstains else {}),
         }
 
     def __repr__(self) -> str:
@@ -247,6 +317,37 @@ class Evaluation(Tabular):
         rows = ((tier.name, tier.errors.overall) for tier in self.margin_tiers)
         return html_table(self.findings(), ("margin", "error"), rows)
 
+    def _on_true_classes(self, privacy: Privacy) -> str | None:
+        # With the counts by true class, a hidden count by predicted class could be had by subtraction.
+        counts = [*self.errors.by_class.values(), *self.by_true_class.values()]
+        if any(privacy.hides(n) for each in counts for n in (each.errors, each.rows - each.errors)):
+            return None
+        classes = ", ".join(f"{label}: {count}" for label, count in self.by_true_class.items())
+        unfound = [label for label, count in self.by_true_class.items() if 0 < count.rows == count.errors]
+        warning = f" No row whose true class is {listed(unfound)} is predicted rightly." if unfound else ""
+        return f"By true class, the share that is predicted wrongly: {classes}.{warning}"
+
+    def _on_answers(self, privacy: Privacy) -> str | None:
+        if not self.abstains:
+            return None
+        target = self.policies[0].target
+        limits = [
+            f"{limit * 100:g}% on {what}"
+            for limit, what in ((target.max_error, "the error"), (target.max_missed, "the misses of each class"))
+            if limit
+        ]
+        opening = f"Under a limit of {' and '.join(limits)}" if limits else "With abstention"
+        sentences = [f"{opening}, {self.answered.text(privacy)}.", *self.answered.by_true_class(privacy)]
+        if silent := sum(not each.answers_some_rows for each in self.policies):
+            where = f"In {silent} of {len(self.policies)} folds the" if len(self.policies) > 1 else "The"
+            sentences.append(f"{where} training rows did not prove the limit, so nothing was answered there.")
+        return " ".join(sentences)
+
+    def _answered(self, rows: NDArray[np.bool_]) -> Answered:
+        outcomes = self.outcomes
+        missed = Errors.of((outcomes.wrong & outcomes.answered)[rows], outcomes.truth[rows], self.classes)
+        return Answered(int(rows.sum()), self._errors(rows & outcomes.answered), missed.by_class)
+
     def _on_seen_rows(self, privacy: Privacy) -> str | None:
         rows = self.seen.overall.rows
         if not rows:
@@ -254,7 +355,8 @@ class Evaluation(Tabular):
         if privacy.hides(rows):
             return f"Of the rows, {privacy.count(rows)} match a training row."
         unseen, seen = shown_errors([self.unseen.overall, self.seen.overall], privacy)
-        return f"On seen rows, which match a training row, it is {seen}; on unseen rows, {unseen}."
+        subject = "the error, answered or not," if self.abstains else "the error"
+        return f"On seen rows, which match a training row, {subject} is {seen}; on unseen rows, {unseen}."
 
     def _on_similarity(self) -> tuple[str, str | None]:
         """Whether similarity helps to spot errors on this table and, if so, whether it beats the baselines."""

@@ -30,6 +30,7 @@ from unseen.tables import (
 )
 from unseen.tables.cells import Value
 from unseen.tables.column import Column
+from unseen.tables.groups import groups_of
 from unseen.tables.learning import cut_note
 from unseen.tables.names import has_identifier_name, may_count_rows, words_of
 from unseen.tables.options import Missing
@@ -71,6 +72,11 @@ class CodedTable:
     @property
     def names(self) -> tuple[str, ...]:
         return self.coding.names
+
+    @cached_property
+    def groups(self) -> NDArray[np.intp]:
+        """Each row's group, by any column that may say whose row it is."""
+        return groups_of(self.table, self.coding, None, careful=True)[0]
 
     @cached_property
     def levels(self) -> list[int]:

@@ -27,7 +27,10 @@ _WIDEST_ROWS = 12
 def page(result: Coverage, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Page:
     """A terminal lists the `top` least covered column sets."""
     # A model's values are settings that its author wrote, and nobody's data.
-    wording = Wording.of(result.coded.coding, result.coded.codes, DISCLOSED if result.model else privacy)
+    telling = DISCLOSED if result.model else privacy
+    wording = Wording.of(
+        result.coded.coding, result.coded.codes, telling, None if telling.disclose else result.coded.groups
+    )
     gaps = cache(partial(main_gaps, result, _MOST_GAPS))
     return Page(
         "What does this table lack?",

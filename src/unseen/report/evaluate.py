@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from unseen.estimators.error_counts import ErrorCount, shown_errors
 from unseen.estimators.evaluation import Evaluation, TestedRow, Tier
-from unseen.privacy import DISCLOSED, FEWEST, Privacy
+from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly
 from unseen.report.plots import error_by_share, error_by_tier
-from unseen.report.wording import NO_PROBABILITY, Wording, about_seen, identifier, short
-from unseen.text import percent, show_confidence
+from unseen.report.wording import MANY_VALUES, NO_PROBABILITY, RARE, Wording, about_seen, identifier, short
+from unseen.text import listed, percent, show_confidence
 
 WORDS = ("Reference", "Witness", "Similarity", "Seen", "Margin", "Confidence", "AUROC", "Not exact")
 ABOUT_MARGIN = Aside("Margin: similarity to the predicted class minus that to the best other class.")
@@ -31,12 +31,13 @@ def page(evaluation: Evaluation, privacy: Privacy = DISCLOSED) -> Page:
         assert table is not None
         return column.encode(table.column(table.position(column.name)))
 
-    wording = Wording(evaluation.coding, codes, privacy)
+    wording = Wording(evaluation.coding, codes, privacy, evaluation.groups)
     in_brief = partial(evaluation.findings, evaluation.privacy(privacy.disclose), by_class=False)
     return Page(
         "When can this model be trusted?",
         [TerminalOnly(evaluation.findings), PageOnly(in_brief)],
         [
+            *(_subgroups(evaluation, name, privacy) for name in evaluation.breakdowns),
             *sections(evaluation, privacy),
             Section("The rows", [PageOnly(partial(_rows, evaluation, wording))]),
             PageOnly(wording.columns),
@@ -48,8 +49,9 @@ def page(evaluation: Evaluation, privacy: Privacy = DISCLOSED) -> Page:
 
 
 def sections(evaluation: Evaluation, privacy: Privacy) -> Iterator[Section]:
-    """The error by tier, by the share answered and by class."""
+    """The error by class, by tier and by the share answered."""
     privacy = evaluation.privacy(privacy.disclose)
+    yield Section("Error by class", [PageOnly(partial(_by_class, evaluation, privacy))])
     about = "If similarity helps, the error falls from left to right."
     yield Section("Error by similarity", _by_tier(evaluation, "similarity", about, privacy))
     about = "Below 0, a row is more like another class than the predicted one."
@@ -61,7 +63,41 @@ def sections(evaluation: Evaluation, privacy: Privacy) -> Iterator[Section]:
         [TerminalOnly(partial(_ranking_grid, evaluation)), PageOnly(partial(_ranking_figure, evaluation, privacy))],
         heading="Error by the share of rows answered, safest first",
     )
-    yield Section("Error by class", [PageOnly(partial(_by_class, evaluation, privacy))])
+
+
+def _subgroups(evaluation: Evaluation, column: str, privacy: Privacy) -> Section:
+    """The share answered and the error for each value of a column."""
+    privacy = evaluation.privacy(privacy.disclose)
+    results = evaluation.by(column).results
+    if not privacy.disclose and len(results) > MANY_VALUES:
+        return Section(f"Error by {short(column)}", ["The column has so many values that they could be names."])
+    counts = [each.errors.overall for each in results.values()]
+    sizes_told = privacy.parts([each.rows for each in results.values()])
+    limit = evaluation.policies[0].target.max_error if evaluation.policies else None
+    rows, above = [], []
+    for name, size, shown, cells in zip(
+        results, sizes_told, shown_errors(counts, privacy), _error_cells(counts, privacy), strict=True
+    ):
+        if size.small:
+            rows.append((RARE, size, *["–"] * (5 if evaluation.abstains else 3)))
+            continue
+        if not evaluation.abstains:
+            rows.append((short(name), *cells))
+        elif privacy.hides(results[name].rows - results[name].errors.overall.rows):  # It could be had by subtraction.
+            rows.append(
+                (short(name), size, "nearly all", "–", privacy.count(results[name].errors.overall.errors), "–", "–")
+            )
+        else:
+            rows.append((short(name), size, shown.rows.share(size), *cells))
+        if limit is not None and shown.interval[0] > limit:
+            above.append(short(name))
+    headers = ("rows", "share answered", "answered", *_ERROR_HEADERS[1:]) if evaluation.abstains else _ERROR_HEADERS
+    blocks: list[Block] = [Grid((short(column), *headers), rows, (short(column),))]
+    if above:
+        blocks.append(
+            f"The limit holds overall, not in each subgroup. The error is clearly above it for {listed(above)}."
+        )
+    return Section(f"Error by {short(column)}", blocks)
 
 
 def tier_grid(by: str, tiers: Sequence[Tier]) -> Grid:
@@ -141,9 +177,10 @@ def _ranking_figure(evaluation: Evaluation, privacy: Privacy) -> Iterator[Block]
         answered = share * len(evaluation.outcomes.wrong)
         if privacy.disclose or not error:
             return percent(error)
-        if error * answered < FEWEST:
-            return f"under {percent(min(FEWEST / answered, 1))}"
-        return f"about {percent(min(round(error * answered / FEWEST) * FEWEST / answered, 1))}"
+        step = privacy.fewest
+        if error * answered < step:
+            return f"under {percent(min(step / answered, 1))}"
+        return f"about {percent(min(round(error * answered / step) * step / answered, 1))}"
 
     rows = [
         (

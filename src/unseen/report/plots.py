@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError, check_choice
-from unseen.privacy import FEWEST
 from unseen.report.blocks import FIGURE_SIZE
 from unseen.text import capitalized, clipped
 
@@ -77,7 +76,7 @@ def error_by_tier(
     ax.plot(list(points), list(points.values()), "o", color=BLUE, clip_on=False, label="Error")
     for place, tally in enumerate(tallies):
         if place not in points:
-            text = f"fewer than {FEWEST} {'rows' if tally.rows.small else 'errors'}"
+            text = f"fewer than {evaluation.privacy(disclose).fewest:,} {'rows' if tally.rows.small else 'errors'}"
             style = {"rotation": 90, "va": "bottom", "fontsize": 8, "color": GREY}
             ax.annotate(text, (place, 0), (6, 4), textcoords="offset points", **style)  # type: ignore[arg-type]
     name_ticks(ax, "x", [tier.name for tier in tiers])
@@ -112,14 +111,15 @@ def error_by_share(evaluation: Evaluation, ax: Axes | None = None, *, disclose: 
 
     ax = prepared(ax, "Share of rows answered, safest first", "Error among those rows")
     hiding, answered = not evaluation.privacy(disclose).disclose, SHARES * len(evaluation.outcomes.wrong)
+    step = evaluation.privacy(disclose).fewest
     for (name, ranking), style in zip(evaluation.rankings.items(), _LINES, strict=False):
-        shares, curve = _in_steps(SHARES, ranking.errors, answered) if hiding else (SHARES, ranking.errors)
+        shares, curve = _in_steps(SHARES, ranking.errors, answered, step) if hiding else (SHARES, ranking.errors)
         label = capitalized(name)
         ax.plot(shares, curve, label=label, markevery=0.12, markersize=4, **style)  # type: ignore[arg-type]
     in_percent(ax)
     if hiding:
-        ax.set_ylim(0, min(max(1.15 * ax.get_ylim()[1], 2 * FEWEST / answered[-1]), 1))
-        ax.fill_between(SHARES, FEWEST / answered, color=PALE, linewidth=0, label=f"Fewer than {FEWEST} errors")
+        ax.set_ylim(0, min(max(1.15 * ax.get_ylim()[1], 2 * step / answered[-1]), 1))
+        ax.fill_between(SHARES, step / answered, color=PALE, linewidth=0, label=f"Fewer than {step:,} errors")
     ax.set_xlim(0, 1.01)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     legend(ax, 2)
@@ -127,10 +127,10 @@ def error_by_share(evaluation: Evaluation, ax: Axes | None = None, *, disclose: 
 
 
 def _in_steps(
-    shares: NDArray[np.float64], errors: NDArray[np.float64], answered: NDArray[np.float64]
+    shares: NDArray[np.float64], errors: NDArray[np.float64], answered: NDArray[np.float64], step: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The points where a curve has met 5 more errors, and its end. An exact curve would give a small tier away."""
-    counts = (errors * answered + 1e-9) // FEWEST * FEWEST
+    """The points where a curve has met `step` more errors, and its end. An exact curve would give a small tier away."""
+    counts = (errors * answered + 1e-9) // step * step
     kept = np.diff(counts, prepend=0) > 0
     kept[-1] = counts[-1] > 0
     return shares[kept], np.append((counts / answered)[:-1], errors[-1])[kept]

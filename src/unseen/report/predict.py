@@ -28,7 +28,8 @@ _LONGEST_CONDITION = 120
 
 def page(result: Predictions, reference: Reference, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Page:
     """`reference` holds the model's training rows. A terminal lists the `top` least confident rows."""
-    wording = Wording.of(reference.coding, reference.index.codes, privacy)
+    wording = Wording.of(reference.coding, reference.index.codes, privacy, reference.index.groups)
+    privacy = wording.privacy
     labels = [TerminalOnly(partial(_terminal_labels, result)), PageOnly(partial(_page_labels, result))]
     rows = [TerminalOnly(partial(_top_rows, result, top)), PageOnly(partial(_rows, result, reference, wording))]
     has_promise = result.certified is not None

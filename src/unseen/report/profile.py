@@ -30,7 +30,10 @@ _LONGEST_EVIDENCE_IN_A_TERMINAL = 100
 
 
 def page(result: Profile, privacy: Privacy = DISCLOSED) -> Page:
-    wording = Wording.of(result.coded.coding, result.coded.codes, privacy)
+    wording = Wording.of(
+        result.coded.coding, result.coded.codes, privacy, None if privacy.disclose else result.coded.groups
+    )
+    privacy = wording.privacy
     measures = [TerminalOnly(partial(_terminal_measures, result)), PageOnly(partial(_page_measures, result, wording))]
     tiers = [TerminalOnly(partial(_tier_grid, result)), PageOnly(partial(_tier_figure, result, privacy))]
     return Page(

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from unseen.privacy import FEWEST
 from unseen.report.wording import Wording, short
 from unseen.search.calibration import LEAST_SHORTFALL
 from unseen.search.reason import Instead, Reason
@@ -44,15 +43,17 @@ def _cell(reason: Reason, wording: Wording) -> str:
 def _box(reason: Reason, wording: Wording) -> str:
     tests = [_test(each, value, wording) for each, value in zip(reason.conditions, reason.values, strict=True)]
     sentence = f"{' and '.join(tests)}: {_rows(reason.count, wording)}"
+    fewest = wording.privacy.fewest
     if len(tests) > 1:
         # No condition has fewer rows than are expected to pass them all, so a large number rests on no small count.
-        sentence += f", {show_count(reason.expected) if reason.expected >= FEWEST else f'under {FEWEST}'} expected"
-        for usual in _common(reason.instead, wording)[:1]:
+        sentence += f", {show_count(reason.expected) if reason.expected >= fewest else f'under {fewest:,}'} expected"
+        # Which column is told of would say how small a hidden count is.
+        for usual in [] if wording.privacy.hides(reason.count) else _common(reason.instead, wording)[:1]:
             given = (test for test, each in zip(tests, reason.conditions, strict=True) if each.column != usual.column)
             sentence += f"; with {' and '.join(given)}, the commonest is {wording.of_new_row(usual)}"
     is_pair = reason.kind == "pair"
     if wording.privacy.hides(reason.count):  # Which evidence was the strongest would tell the count.
-        is_pair = len(tests) > 1 and reason.expected > LEAST_SHORTFALL * FEWEST
+        is_pair = len(tests) > 1 and reason.expected > LEAST_SHORTFALL * fewest
     return sentence if is_pair else f"the row as a whole; for example, {sentence}"
 
 
@@ -72,7 +73,8 @@ def _rows(count: int, wording: Wording) -> str:
 def _common(instead: Instead | None, wording: Wording) -> list[Condition]:
     """What enough reference rows have instead."""
     commonest = () if instead is None else instead.commonest
-    return [each for each, rows in commonest if not wording.privacy.hides(rows) and not wording.hides_bound(each)]
+    common = (each for each, rows in commonest if not wording.privacy.hides(rows))
+    return [each for each in common if not wording.hides_bound(each) and not wording.if_rare(each)]
 
 
 def _shortened(reason: Reason) -> Reason:

@@ -38,7 +38,8 @@ def page(summary: Summary, privacy: Privacy = DISCLOSED, *, top: int = 0, was_sa
 
 
 def wording_for(summary: Summary, privacy: Privacy) -> Wording:
-    return Wording.of(summary.reference.coding, summary.reference.index.codes, privacy)
+    index = summary.reference.index
+    return Wording.of(summary.reference.coding, index.codes, privacy, index.groups)
 
 
 def finding(summary: Summary, wording: Wording, *, was_saved: bool = False) -> list[str | Only]:

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from unseen.privacy import DISCLOSED, FEWEST, Count, Privacy
+import numpy as np
+from numpy.typing import NDArray
+
+from unseen.privacy import DISCLOSED, Count, Privacy
 from unseen.report.blocks import Figure, Grid
 from unseen.report.plots import BLUE, GREY, in_percent, legend, name_ticks, prepared
 from unseen.search.scores import Scores
@@ -46,7 +49,7 @@ def tier_figure(result: Tiered, privacy: Privacy) -> Figure:
     names, series = tier_counts(result, privacy)
     rows = list(zip(names, *map(_cells, series), strict=True))
     grid = Grid(["similarity", *(each.name for each in series)], rows)
-    return Figure("Rows at each similarity", partial(rows_per_tier, result, disclose=privacy.disclose), grid)
+    return Figure("Rows at each similarity", partial(_draw_tiers, result, privacy), grid)
 
 
 def rows_per_tier(result: Tiered, ax: Axes | None = None, *, disclose: bool = False) -> Axes:
@@ -67,10 +70,24 @@ def rows_per_tier(result: Tiered, ax: Axes | None = None, *, disclose: bool = Fa
     >>> [label.get_text() for label in ax.get_xticklabels()]
     ['1', 'seen']
     """
+    return _draw_tiers(result, Privacy(disclose).of_groups(_groups(result)), ax)
+
+
+def _groups(result: Tiered) -> NDArray[np.integer] | None:
+    from unseen.measures.profile import Profile
+
+    if isinstance(result, Profile):
+        return result.coded.groups
+    if isinstance(result, Scores):
+        return result.surprises.gauge.contents.index.groups
+    return result.reference.index.groups if isinstance(result, Summary) else None
+
+
+def _draw_tiers(result: Tiered, privacy: Privacy, ax: Axes | None = None) -> Axes:
     from matplotlib.ticker import FixedLocator
 
     ax = prepared(ax, "Similarity (higher is more familiar)", "Share of rows")
-    names, series = tier_counts(result, Privacy(disclose))
+    names, series = tier_counts(result, privacy)
     width, marked = 0.8 / len(series), []
     styles = ({"color": BLUE}, {"color": "white", "edgecolor": GREY, "hatch": "////"})
     for number, (each, style) in enumerate(zip(series, styles, strict=False)):
@@ -79,7 +96,15 @@ def rows_per_tier(result: Tiered, ax: Axes | None = None, *, disclose: bool = Fa
         ax.bar(places, heights, width, label=each.name, **style)  # type: ignore[arg-type]
         marked += [place for place, count in zip(places, each.counts, strict=True) if count.small]
     if marked:
-        ax.plot(marked, [0] * len(marked), "o", color=GREY, markersize=5, clip_on=False, label=f"Fewer than {FEWEST}")
+        ax.plot(
+            marked,
+            [0] * len(marked),
+            "o",
+            color=GREY,
+            markersize=5,
+            clip_on=False,
+            label=f"Fewer than {privacy.fewest:,}",
+        )
     if len(names) <= _MOST_TICKS:
         name_ticks(ax, "x", names)
     else:

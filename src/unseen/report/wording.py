@@ -17,13 +17,18 @@ from unseen.search.calibration import UNUSUAL
 from unseen.search.witness import Witness, WitnessCounts
 from unseen.tables import Codes, Coding, ColumnCoding, Condition
 from unseen.tables.cells import show
+from unseen.tables.parsing import FEW_VALUES
 from unseen.text import clipped, counted, show_count, show_p_value
 
 _LONGEST_VALUE = 60
 _MOST_COLUMNS = 150
 _MOST_VALUES = 10
 _MOST_NAMED = 6
-_RARE = "(a rare value)"
+_FEW_ROWS = 20  # To a value, on average: so many could be the visits of one patient.
+
+RARE = "(a rare value)"
+MANY_VALUES = 20
+"""A text column with more values may hold names, however often each occurs."""
 
 NO_PROBABILITY = (
     "Similarity is not a probability. It says how much of a row the reference has seen, "
@@ -93,18 +98,26 @@ class Wording:
 
     Args:
         codes: Gives the reference's codes in a column, by position.
+        groups: The group of each reference row, if it has any.
     """
 
-    def __init__(self, coding: Coding, codes: Callable[[int], NDArray[np.integer]], privacy: Privacy) -> None:
+    def __init__(
+        self,
+        coding: Coding,
+        codes: Callable[[int], NDArray[np.integer]],
+        privacy: Privacy,
+        groups: NDArray[np.integer] | None = None,
+    ) -> None:
         self.coding = coding
-        self.privacy = privacy
+        self.privacy = privacy.of_groups(groups)
+        self._groups = groups
         self._codes = codes
         self._positions = {name: position for position, name in enumerate(coding.names)}
         self._rare = cache(self._rare_values)
 
     @classmethod
-    def of(cls, coding: Coding, codes: Codes, privacy: Privacy) -> Self:
-        return cls(coding, lambda position: dense(codes[:, [position]]).ravel(), privacy)
+    def of(cls, coding: Coding, codes: Codes, privacy: Privacy, groups: NDArray[np.integer] | None = None) -> Self:
+        return cls(coding, lambda position: dense(codes[:, [position]]).ravel(), privacy, groups)
 
     def of_new_row(self, condition: Condition) -> str:
         """A condition that a new row meets, whose value is therefore that row's."""
@@ -123,7 +136,8 @@ class Wording:
         """The condition without its value, if that must be hidden."""
         for sign, value in (("=", condition.equals), ("≠", condition.differs)):
             if value is not None and show(value) in self._rare(condition.column):
-                return f"{short(condition.column)} {sign} {_RARE}"
+                hidden = "(a hidden value)" if self._may_name(condition.column) else RARE
+                return f"{short(condition.column)} {sign} {hidden}"
         return None
 
     def joined(self, conditions: Iterable[Condition]) -> Conditions:
@@ -156,8 +170,9 @@ class Wording:
         hides = self.privacy.hides
         if not any(map(hides, counts.alone)) or not all(counts.alone):
             return counts.witness.expected, show_count(counts.witness.expected)
-        rows = max(counts.rows, FEWEST)
-        bound = rows * math.prod((FEWEST if hides(count) else count) / rows for count in counts.alone)
+        fewest = self.privacy.fewest
+        rows = max(counts.rows, fewest)
+        bound = rows * math.prod((fewest if hides(count) else count) / rows for count in counts.alone)
         return bound, f"under {show_count(bound)}"
 
     def p_value(self, p_value: float, sample: int) -> tuple[float, str]:
@@ -187,12 +202,16 @@ class Wording:
             listed = [clipped(text, _LONGEST_VALUE // 2) for text in common[:_MOST_VALUES]]
             rest = len(column.values) - len(listed)
             if not listed:
-                return f"value: {counted(rest, 'rare value')}" if rest else "nothing: it is empty"
+                return (
+                    f"value: {counted(rest, 'hidden value' if self._may_name(column.name) else 'rare value')}"
+                    if rest
+                    else "nothing: it is empty"
+                )
             return "value: " + ", ".join(listed) + (f" and {rest:,} more" if rest else "")
         text = counted(column.levels, "interval")
         # Between very few rows, cut points would be those rows' values.
-        rows = np.count_nonzero(self._codes(self._positions[column.name]) >= 0)
-        if self.privacy.disclose or rows >= FEWEST * column.levels:
+        codes = self._codes(self._positions[column.name])
+        if self.privacy.disclose or self._owners(codes >= 0) >= FEWEST * column.levels:
             text += ", cut at " + ", ".join(map(show, column.cuts[:_MOST_VALUES]))
             text += "…" * (len(column.cuts) > _MOST_VALUES)
         if self.privacy.disclose and column.span:
@@ -204,5 +223,20 @@ class Wording:
             return set()
         position = self._positions[name]
         values, codes = self.coding.columns[position].values, self._codes(position)
-        counts = np.bincount(codes[codes >= 0], minlength=len(values)).tolist()
-        return {show(value) for value, rows in zip(values, counts, strict=False) if self.privacy.hides(rows)}
+        if self._may_name(name):
+            return set(map(show, values))
+        held = codes[codes >= 0]
+        if self._groups is not None:  # Each group counts once.
+            held = np.unique(np.column_stack([held, self._groups[codes >= 0]]), axis=0)[:, 0]
+        counts = np.bincount(held, minlength=len(values)).tolist()
+        return {show(value) for value, owners in zip(values, counts, strict=False) if 0 < owners < FEWEST}
+
+    def _may_name(self, name: str) -> bool:
+        """Whether a column's values could say whose row each is."""
+        column = self.coding.columns[self._positions[name]]
+        values = len(column.values) if column.kind == "category" else 0
+        is_thin = values > FEW_VALUES and len(self._codes(self._positions[name])) <= _FEW_ROWS * values
+        return name in self.coding.groups or values > MANY_VALUES or is_thin
+
+    def _owners(self, rows: NDArray[np.bool_]) -> int:
+        return int(rows.sum()) if self._groups is None else len(np.unique(self._groups[rows]))

@@ -1,0 +1,45 @@
+"""One patient's visits are one patient, and a name is never shown from the reference."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from unseen.cli import main
+from unseen.privacy import Privacy
+
+
+def test_a_count_is_small_until_it_takes_five_groups():
+    privacy = Privacy(disclose=False).of_groups(np.repeat(np.arange(9), 6))
+    assert [str(privacy.count(rows)) for rows in (0, 6, 24, 25)] == ["0", "fewer than 25", "fewer than 25", "25"]
+    assert Privacy(disclose=False).of_groups(np.arange(50)) == Privacy(disclose=False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "score train.csv new.csv --label hiv",
+        "predict model.json new.csv",
+        "evaluate train.csv --label hiv --folds 2 --by clinic",
+        "evaluate train.csv --label hiv --folds 2 --by who",
+        "profile train.csv",
+        "coverage train.csv",
+    ],
+)
+def test_no_report_names_a_patient_or_what_only_one_has(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    patient = np.repeat(np.arange(24), 6)
+    train = {
+        "patient_id": [f"P{each:03}" for each in patient],
+        "who": [f"Surname{each}" for each in patient],
+        "clinic": np.where(patient == 0, "Remote", np.where(patient % 2, "North", "South")),
+        "hiv": np.where(patient % 3, "neg", "pos"),
+    }
+    pd.DataFrame(train).to_csv("train.csv", index=False)
+    pd.DataFrame({"patient_id": ["Q"], "who": ["Other"], "clinic": ["East"]}).to_csv("new.csv", index=False)
+    if command.startswith("predict"):
+        CliRunner().invoke(main, ["fit", "train.csv", "--label", "hiv", "-o", "model.json"])
+    result = CliRunner().invoke(main, [*command.split(), "--report", "page.html"], catch_exceptions=False)
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert result.exit_code == 0
+    assert [word for word in ("Surname", "P00", "Remote") if word in page] == []
