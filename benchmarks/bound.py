@@ -66,11 +66,11 @@ def splitter(name):
     return name, split
 
 
-def outcomes(split, seed, limits):
+def outcomes(split, seed, limits, folds):
     """For each pair of limits: the shares answered, wrong among those and missed in the worst class, and two flags."""
     X, y, new, truth = split(np.random.default_rng(seed))
     model = unseen.SelectiveClassifier(
-        DecisionTreeClassifier(), max_error=0.5, holdout=0.5, n_jobs=1, random_state=seed
+        DecisionTreeClassifier(), max_error=0.5, holdout=0.5, cv=folds, n_jobs=1, random_state=seed
     )
     # The limits matter only in the last step of a fit, so one fit serves them all.
     with mock.patch.object(Policy, "settle", wraps=Policy.settle) as settle:
@@ -97,6 +97,7 @@ def main():
     parser.add_argument("--max-error", type=float, default=0.05)
     parser.add_argument("--max-missed", type=float, default=0.1)
     parser.add_argument("--splits", type=int, default=100)
+    parser.add_argument("--folds", type=int, default=5)
     options = parser.parse_args()
     limits = {
         "error": (options.max_error, None),
@@ -106,7 +107,9 @@ def main():
     warnings.simplefilter("ignore", UserWarning)  # A bound that is not proven shows in the figures.
     print_header("table", ["limit", "answers", "answered", "error", "missed", "over", "beyond chance", "doubted"])
     for name, split in map(splitter, options.tables):
-        results = np.array([list(outcomes(split, seed, limits.values())) for seed in range(options.splits)])
+        results = np.array(
+            [list(outcomes(split, seed, limits.values(), options.folds)) for seed in range(options.splits)]
+        )
         for place, (limit, (max_error, max_missed)) in enumerate(limits.items()):
             answered, error, missed, beyond, doubted = results[:, place].T
             over = (error > (max_error or 1)) | (missed > (max_missed or 1))
