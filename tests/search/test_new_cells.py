@@ -23,6 +23,7 @@ def test_declared_codes_are_compared_by_value(dtype):
     scores = reference.score({"ward": ["108", "V57", "103"], "n": [1, 1, 1]})
     assert [str(scores.witness(row)) for row in range(3)] == ["ward = 108", "ward = V57", ""]
     assert reference.notes == ()
+    assert Coding.learn({"ward": pd.Series(CODES, dtype=dtype)}).columns[0].kind == "category"
 
 
 @pytest.mark.parametrize("cells", [[*CODES, "46", "?"], [f"{code},5" for code in CODES], [str(day) for day in DAYS]])

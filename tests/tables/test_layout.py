@@ -289,3 +289,25 @@ def test_a_padded_comment_in_a_long_file_is_no_row(tmp_path):
 
 def test_a_last_row_may_start_with_a_word_that_labels_notes(tmp_path):
     assert len(read(tmp_path, TABLE + "Source,2022,\n")) == 5
+
+
+def test_questions_need_no_question_mark_and_other_labels_are_no_answers(tmp_path):
+    answers = "f,north\nm,south\nf,south\nm,north\n" * 2
+    assert len(read(tmp_path, "Q1,Q2\nWhat is your sex,Which region is yours\n" + answers)) == 8
+    with pytest.raises(InputError, match="skip_after_header=1"):
+        read(tmp_path, "Q1,Q2\nSex of respondent,Home region\n" + answers)
+
+
+def test_a_last_row_of_means_is_refused_but_an_average_grade_is_data(tmp_path):
+    with pytest.raises(InputError, match="row of totals"):
+        read(tmp_path, TABLE + "Average,,4.25\n")
+    assert len(read(tmp_path, "grade,count\nGood,3\nPoor,1\nAverage,5\n")) == 3
+
+
+@pytest.mark.parametrize("mark", ",;")
+def test_lines_that_are_quoted_whole_are_no_table_of_one_column(tmp_path, mark):
+    content = "".join(f'"{line}"\n' for line in TABLE.replace(",", mark).splitlines())
+    with pytest.raises(InputError, match="in quotes as a whole"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, separator=",").shape == (4, 1)
+    assert read(tmp_path, '"Last, first"\n"Doe, Jo"\n"Roe, Al"\n').shape == (2, 1)

@@ -202,7 +202,8 @@ def _may_be_data(cells: list[str], body: _Body, *, set_off: bool) -> bool:
 
 def _is_total(cells: list[str]) -> bool:
     label, *rest = filled(cells)
-    return bool(_TOTAL.fullmatch(label) and rest and all(map(is_datum, rest)))
+    is_mean = label.lower() in ("mean", "average") and len(rest) + 1 < len(cells)  # A grade has no empty cells.
+    return bool((is_mean or _TOTAL.fullmatch(label)) and rest and all(map(is_datum, rest)))
 
 
 def _check_totals(last: Record, head: list[Record], layout: Layout, end: int) -> None:

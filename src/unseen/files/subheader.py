@@ -15,6 +15,7 @@ _ORANGE_ROLES = {"", "class", "c", "meta", "m", "ignore", "i", "weight", "w"}
 _ALSO_NAMES = {"year", "month", "week", "day", "hour", "count", "unit", "point"}
 _QUALTRICS = re.compile(r"""\{\s*["']ImportId["']\s*:""")
 _SURVEY_MONKEY = {"Response", "Open-Ended Response", "Other (please specify)"}
+_QUESTION = re.compile(r"\?$|^(?:What|Which|How|Where|When|Why|Please|(?:Do|Did|Are|Have|Would) you) \w")
 _TYPE = re.compile(
     r"""
     <?(?: u?int(?:eger)?\d* | (?:big|small|tiny)int | float\d* | [iuf](?:8|16|32|64) | double | dbl | real | long
@@ -121,7 +122,11 @@ def _describes(cells: list[str], names: list[str], below: list[list[str]]) -> bo
         return True
     labels = [cell for cell in over_data if cell[0].isalpha()]
     wordy = len(said) == len(cells) and all(len(cell.split()) > column.most_words + 2 for cell, column in said)
-    return None if units or wordy or len(labels) > 1 or len(labels) == len(said) else False
+    # Above a few short answers that repeat, each cell is a longer one that never returns.
+    odd = len(said) == len(cells) and all(
+        0 < 2 * len(column.cells) <= len(below) and len(cell.split()) > column.most_words for cell, column in said
+    )
+    return None if units or wordy or odd or len(labels) > 1 or len(labels) == len(said) else False
 
 
 def _is_unit_of(cell: str, below: list[list[str]], position: int) -> bool:
@@ -144,7 +149,7 @@ def _asks(said: list[tuple[str, Sample]], *, over_data: bool, rows: int) -> bool
     """Whether the cells are a survey's questions, above answers that are short, or numbers, or that repeat."""
     if any(answer.endswith("?") for _, column in said for answer in column.cells):
         return False
-    questions = sum(cell.endswith("?") and len(cell.split()) > column.most_words for cell, column in said)
+    questions = sum(bool(_QUESTION.search(cell)) and len(cell.split()) > column.most_words for cell, column in said)
     repeating = all(0 < 2 * len(column.cells) <= rows for _, column in said)
     return questions > 0 and (over_data or repeating or 2 * questions > len(said) > 1)
 

@@ -55,6 +55,11 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
             f"{source.name}: cannot tell what separates the cells, since {SEPARATORS[layout.separator]} leave one "
             f"column. Pass {option('separator')}."
         )
+    if not options.separator and _are_quoted_whole(layout.names, head):
+        raise InputError(
+            f"{source.name}: each line is in quotes as a whole, which leaves one column. Remove those quotes, "
+            f"or if it is one column, pass {option('separator', ',')}."
+        )
     if not head:
         return TextTable(layout, end + 1, end, cuts)
     first = head[0][0]
@@ -64,6 +69,13 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
     start = end - len(tail) + 1
     below = _tail_records(tail[max(first - start, 0) :], max(first, start), layout, cuts)
     return TextTable(layout, first, last_line(head, below, layout, options, end), cuts)
+
+
+def _are_quoted_whole(names: tuple[str, ...], head: list[Record]) -> bool:
+    """Whether the one name and the cells under it are rows, as a spreadsheet saves a CSV that it did not split."""
+    if len(names) != 1 or not head or ", " in names[0]:
+        return False
+    return any(0 < names[0].count(mark) <= min(cells[0].count(mark) for _, cells in head) for mark in ",;\t")
 
 
 def _empty_layout(lines: list[str], source: Source, options: ReadingOptions) -> tuple[Layout, Cuts | None]:

@@ -56,15 +56,16 @@ def index_names(data: Any) -> list[Any]:
     return [name for name in names if name not in data.columns]
 
 
-def category_column(values: Any, converter: Converter) -> Column | None:
-    """The column of a lone pandas or polars category, as a dict of columns may hold, and None for anything else."""
-    if _is(getattr(values, "dtype", None), "pandas", "CategoricalDtype"):
-        column, _ = _pandas_column(converter, getattr(values, "array", values))
-    elif _is(values, "polars", "Series") and str(values.dtype).startswith(("Categorical", "Enum")):
-        column, _ = _polars_column(converter, values)
+def declared_column(values: Any, converter: Converter) -> Column | None:
+    """The column of a lone category, or of pandas' "string" type, as a dict of columns may hold. Otherwise None."""
+    dtype = getattr(values, "dtype", None)
+    if _is(dtype, "pandas", "CategoricalDtype") or (_is(dtype, "pandas", "StringDtype") and str(dtype) == "string"):
+        column, stored = _pandas_column(converter, getattr(values, "array", values))
+    elif _is(values, "polars", "Series") and str(dtype).startswith(("Categorical", "Enum")):
+        column, stored = _polars_column(converter, values)
     else:
         return None
-    column.declared = "category"
+    column.declared = "text" if stored == "text" else "category"
     return column
 
 

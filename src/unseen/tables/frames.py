@@ -14,7 +14,7 @@ from unseen.arrays import DenseOrSparse
 from unseen.errors import InputError
 from unseen.tables.cells import MISSING_MARKERS, header_names, numbered_names
 from unseen.tables.column import Column, Matrix, narrow
-from unseen.tables.data_frames import SOURCE, category_column, frame_columns, is_frame
+from unseen.tables.data_frames import SOURCE, declared_column, frame_columns, is_frame
 from unseen.tables.locale import Locale
 from unseen.tables.table import Table
 from unseen.tables.typed import Converter
@@ -102,8 +102,8 @@ def _from_dict(columns: Mapping[Any, Any]) -> Table:
 def _column(values: Iterable[object]) -> Column:
     if not hasattr(values, "__array__"):
         return _CONVERTER.objects(list(values))
-    category = category_column(values, _CONVERTER)
-    return _CONVERTER.numpy(np.asarray(values)) if category is None else category
+    declared = declared_column(values, _CONVERTER)
+    return _CONVERTER.numpy(np.asarray(values)) if declared is None else declared
 
 
 def _from_columns(names: Iterable[object] | None, columns: Sequence[Column], rows: int = 0) -> Table:

@@ -39,6 +39,7 @@ _NO_VALUE_WORDS = (
     "none",
 )
 _SPREADSHEET_ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!", "#ERROR!")
+_TRANSLATED_ERRORS = ("#NV", "#WERT!", "#ZAHL!", "#BEZUG!", "#VALEUR!", "#NOMBRE!", "#N/D", "#¡VALOR!", "#¡DIV/0!")
 # SAS and Stata write a point, and a letter after it for a reason. Databases write \N.
 _NO_VALUE_SIGNS = (".", "..", "...", "…", "._", "\\N", *(f".{letter}" for letter in ascii_letters))
 # A number that is withheld, or too wide for its field.
@@ -47,7 +48,7 @@ _FILLED_FIELDS = tuple(sign * length for sign in "*#" for length in range(1, 33)
 # Missing among numbers, dates and booleans; values among words. A dash is not among them, since it may mean zero.
 NO_VALUE = frozenset(
     [spelled for word in _NO_VALUE_WORDS for spelled in (word, word.upper(), word.title())]
-    + [*_SPREADSHEET_ERRORS, *_NO_VALUE_SIGNS, *_FILLED_FIELDS]
+    + [*_SPREADSHEET_ERRORS, *_TRANSLATED_ERRORS, *_NO_VALUE_SIGNS, *_FILLED_FIELDS]
 )
 _PACKED_NO_VALUE = np.array(sorted(filter(str.isascii, NO_VALUE)), "S")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
