@@ -61,7 +61,14 @@ def test_every_line_has_a_witness_that_holds_on_the_files():
 
 def test_the_summary_shows_tiers_and_rows():
     text = run(*CLINIC).stdout
-    for part in ("60 new rows", "reference's own", "P0807", "sex = male and pregnant = yes", "ordinary", "may still"):
+    for part in (
+        "60 new rows",
+        "reference's own",
+        "P0807",
+        "sex = male and pregnant = yes",
+        "ordinary",
+        "unseen drift",
+    ):
         assert part in text
 
 
