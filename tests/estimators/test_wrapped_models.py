@@ -149,6 +149,15 @@ def test_a_gap_that_the_model_refuses_becomes_the_middle_value():
     assert risk[0] > risk[1] == pytest.approx(risk[2]) == risk[3]
 
 
+def test_new_rows_may_come_in_another_kind_of_frame():
+    X, y = patients()
+    steps = make_column_transformer((OrdinalEncoder(), ["ward"]), (StandardScaler(), ["age"]))
+    model = quick(make_pipeline(steps, LogisticRegression())).fit(
+        pl.DataFrame({"ward": ["a", "b"] * 100, "age": X["age"].tolist()}), y
+    )
+    assert model.predict(pd.DataFrame({"age": [80, 40], "ward": ["z", None]})).tolist() == [1, 0]
+
+
 def test_an_inner_search_gets_the_groups():
     X, y = patients()
     search = GridSearchCV(TREE, {"max_depth": [1]}, cv=GroupKFold(2))

@@ -215,13 +215,16 @@ def with_cells(data: Any, changes: Mapping[int, NDArray[Any]], empty: Any) -> An
 
 
 def is_gap(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Whether each cell is missing or infinite."""
-    if values.dtype.kind in "fMm":
-        return np.asarray(~np.isfinite(values))
+    """Whether each cell is missing, or too large for the single precision of trees."""
+    if values.dtype.kind == "f":
+        return np.asarray(~(np.abs(values) <= np.finfo(np.float32).max))
+    if values.dtype.kind in "Mm":
+        return np.asarray(np.isnat(values))
     if values.dtype != object:
         return np.zeros(len(values), bool)
     return np.array([is_absent(value) for value in values.tolist()], bool)
 
 
 def _listed(values: NDArray[Any]) -> Any:
-    return values.tolist() if values.dtype == object else values
+    """Polars and Arrow take None, and not NaN, for a missing text."""
+    return [None if is_absent(value) else value for value in values.tolist()] if values.dtype == object else values

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from unseen.estimators.feed import Feed, Rows, cells, is_gap, with_cells
 
-REFUSALS = (ValueError, TypeError, LookupError, ImportError, RuntimeError)
-"""How models say that they cannot take some input."""
+REFUSALS = Exception
+"""How models say that they cannot take some input. Their own classes of error share no other base."""
 
 _MOST_NUMBERS = 1000  # Distinct values. No model takes a column with more for a category.
 
