@@ -94,3 +94,16 @@ def test_a_bound_at_the_end_of_the_reference_is_hidden():
     result = drift(reference, new, columns=["height"])
     assert sentences(result, Privacy(disclose=False))[0].startswith("height > (the high end): ")
     assert re.match(r"height > \d", sentences(result, Privacy(disclose=True))[0])
+
+
+def test_the_rows_of_a_few_groups_are_a_small_count():
+    reference = {"patient": [row // 6 for row in range(600)], "ward": ["z"] * 12 + ["a"] * 588}
+    new = {"patient": [100 + row // 6 for row in range(600)], "ward": ["z"] * 300 + ["a"] * 300}
+    [line] = sentences(drift(reference, new, groups="patient"), Privacy(disclose=False))
+    assert line.startswith("ward = z: fewer than 25 ")
+
+
+def test_a_value_that_may_be_a_name_is_hidden_if_only_the_reference_has_it():
+    names = [f"Dr {letter}" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"]
+    result = drift({"seen by": names * 30}, {"seen by": names[1:] * 30})
+    assert sentences(result, Privacy(disclose=False))[0].startswith("seen by = (a hidden value): 30 ")

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.measures.drift.result import Change, Drift
-from unseen.privacy import FEWEST, Count, Privacy
-from unseen.report.wording import short
+from unseen.privacy import Count, Privacy
+from unseen.report.wording import HIDDEN, RARE, may_name, short
 from unseen.tables.cells import show
 
 
@@ -17,7 +17,7 @@ class DriftWording:
 
     def __init__(self, result: Drift, privacy: Privacy) -> None:
         self.result = result
-        self.privacy = privacy
+        self.privacy = privacy.of_groups(result.groups)
 
     def tallies(self, column: PooledColumn) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The reference's rows at each level, and the new ones."""
@@ -61,7 +61,7 @@ class DriftWording:
         parts = self.parts_of(column)
         told = self.privacy.parts(np.bincount(parts, self.tallies(column)[0]).astype(int).tolist())
         inside = [told[part] for part in np.unique(parts[span.first : span.last])]
-        return Count(sum(count.low for count in inside), sum(count.high for count in inside))
+        return Count(sum(count.low for count in inside), sum(count.high for count in inside), self.privacy.fewest)
 
     def parts_of(self, column: PooledColumn) -> NDArray[np.intp]:
         """A number for each level, which those share that lie in the same listed changes."""
@@ -79,7 +79,7 @@ class DriftWording:
             if total.exact:
                 inside = self.privacy.parts([counts[place] for place in places])
             else:
-                inside = [total] if len(places) == 1 else [_rough(counts[place]) for place in places]
+                inside = [total] if len(places) == 1 else [self._rough(counts[place]) for place in places]
             for place, count in zip(places, inside, strict=True):
                 told[place] = count
         return told
@@ -87,8 +87,11 @@ class DriftWording:
     def _value(self, column: PooledColumn, level: int) -> str:
         """A value that a new row has is that row's to tell."""
         old, new = self.tallies(column)
-        if self.privacy.hides(int(old[level])) and not new[level]:
-            return "(a rare value)"
+        if not self.privacy.disclose and not new[level]:
+            if may_name(column.coding, self.result.reference_rows):
+                return HIDDEN
+            if self.privacy.hides(int(old[level])):
+                return RARE
         value = column.condition(Span(level, level + 1)).equals
         assert value is not None
         return short(show(value))
@@ -104,13 +107,14 @@ class DriftWording:
         if column.is_one_value(Span(level - 1, level)) and new[level - 1]:
             return self._value(column, level - 1)
         bound = column.top_of(level - 1)
+        fewest = self.privacy.fewest
         for end, rows, edge in (("low", old[:level], level), ("high", old[level:], level - 1)):
-            is_shared = column.is_one_value(Span(edge, edge + 1)) and old[edge] >= FEWEST and not rows.any()
-            if not self.privacy.disclose and rows.sum() < FEWEST and not is_shared:
+            is_shared = column.is_one_value(Span(edge, edge + 1)) and old[edge] >= fewest and not rows.any()
+            if not self.privacy.disclose and rows.sum() < fewest and not is_shared:
                 return f"(the {end} end)"
         return show(bound)
 
-
-def _rough(count: int) -> Count:
-    low = count // FEWEST * FEWEST
-    return Count(max(low, 1), low + FEWEST - 1)
+    def _rough(self, count: int) -> Count:
+        step = self.privacy.fewest
+        low = count // step * step
+        return Count(max(low, 1), low + step - 1, step)

@@ -26,7 +26,7 @@ _MOST_VALUES = 10
 _MOST_NAMED = 6
 _FEW_ROWS = 20  # To a value, on average: so many could be the visits of one patient.
 
-RARE = "(a rare value)"
+RARE, HIDDEN = "(a rare value)", "(a hidden value)"
 MANY_VALUES = 20
 """A text column with more values may hold names, however often each occurs."""
 
@@ -90,6 +90,12 @@ def about_seen(coding: Coding, row: str) -> list[Aside]:
     return [Aside(f"Seen means that a {row} has the same categories and the same intervals.")]
 
 
+def may_name(column: ColumnCoding, rows: int) -> bool:
+    """Whether a column's values could say whose row each is, in a reference of this many rows."""
+    values = len(column.values) if column.kind == "category" else 0
+    return values > MANY_VALUES or (values > FEW_VALUES and rows <= _FEW_ROWS * values)
+
+
 class Wording:
     """Puts conditions, witnesses and columns in words. It counts nothing until it is asked.
 
@@ -136,7 +142,7 @@ class Wording:
         """The condition without its value, if that must be hidden."""
         for sign, value in (("=", condition.equals), ("≠", condition.differs)):
             if value is not None and show(value) in self._rare(condition.column):
-                hidden = "(a hidden value)" if self._may_name(condition.column) else RARE
+                hidden = HIDDEN if self._may_name(condition.column) else RARE
                 return f"{short(condition.column)} {sign} {hidden}"
         return None
 
@@ -232,11 +238,8 @@ class Wording:
         return {show(value) for value, owners in zip(values, counts, strict=False) if 0 < owners < FEWEST}
 
     def _may_name(self, name: str) -> bool:
-        """Whether a column's values could say whose row each is."""
-        column = self.coding.columns[self._positions[name]]
-        values = len(column.values) if column.kind == "category" else 0
-        is_thin = values > FEW_VALUES and len(self._codes(self._positions[name])) <= _FEW_ROWS * values
-        return name in self.coding.groups or values > MANY_VALUES or is_thin
+        position = self._positions[name]
+        return name in self.coding.groups or may_name(self.coding.columns[position], len(self._codes(position)))
 
     def _owners(self, rows: NDArray[np.bool_]) -> int:
         return int(rows.sum()) if self._groups is None else len(np.unique(self._groups[rows]))

@@ -160,6 +160,7 @@ def _compare(pool: Pool, level: float, min_size: float, limits: Limits, random: 
         caveats=caveats,
         notes=tuple(dict.fromkeys(pool.notes)),
         coding=pool.coding,
+        groups=None if pool.groups is None else pool.groups[: pool.reference_rows],
     )
 
 

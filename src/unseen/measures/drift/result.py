@@ -10,6 +10,7 @@ from unseen.errors import option
 from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.records import Fields, Tabular
 from unseen.tables import Coding, Condition
+from unseen.tables.groups import Groups
 from unseen.text import capitalized, counted, html_table, p_equals, percent
 
 Box: TypeAlias = Sequence[tuple[PooledColumn, Span]]
@@ -94,6 +95,7 @@ class Drift(Tabular):
         caveats: What was sampled or left out. The test is valid all the same.
         notes: The guesses that were made.
         coding: How each column was read.
+        groups: The group of each reference row as a number, if there are groups.
 
     >>> import unseen
     >>> rows = {"sex": ["f", "m"] * 50, "pregnant": ["yes", "no"] * 50}
@@ -114,6 +116,7 @@ class Drift(Tabular):
     caveats: tuple[str, ...]
     notes: tuple[str, ...]
     coding: Coding = field(compare=False)
+    groups: Groups | None = field(compare=False)
 
     @property
     def changed(self) -> bool:
