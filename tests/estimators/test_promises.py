@@ -78,6 +78,15 @@ def test_an_absurd_row_is_abstained_from_and_leaves_the_bound_standing(model, ch
     assert assessed.reason(0).count(words) == 1
 
 
+def test_the_far_ends_of_many_ranges_do_not_hide_a_new_category():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.standard_t(2, (200, 25))).add_prefix("x").assign(ward=random.choice(["a", "b"], 200))
+    model = quick(DNFClassifier(), max_error=0.3).fit(X, (X["ward"] == "a") ^ (random.random(200) < 0.05))
+    assessed = model.assess(pd.DataFrame(np.zeros((2, 25))).add_prefix("x").assign(ward=["a", "c"]))
+    assert (assessed.accept.tolist(), assessed.scores.p_value[1] > 0.05) == ([True, False], True)
+    assert assessed.reason(1).endswith("has not learned from: ward is c.")
+
+
 def test_no_unusual_row_is_answered(model):
     new = patients(500, 1)[0]
     assessed = model.assess(new)
