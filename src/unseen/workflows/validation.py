@@ -12,7 +12,8 @@ from unseen.errors import InputError, option
 from unseen.estimators.base import TableInput
 from unseen.estimators.batch import BoundWarning
 from unseen.estimators.cross_fitting import folds
-from unseen.estimators.evaluation import FIELDS, Evaluation, Outcomes, TestedRow
+from unseen.estimators.evaluation import FIELDS, Evaluation, TestedRow
+from unseen.estimators.outcomes import Outcomes
 from unseen.estimators.policy import Policy
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.limits import Progress
