@@ -115,6 +115,39 @@ def find_rare(
     run: Run,
 ) -> tuple[NDArray[np.int32], NDArray[np.uint16], int, bool]: ...
 
+class Literals:
+    def __init__(self, rows: int) -> None: ...
+    def add_bitsets(self, holds: NDArray[np.uint64]) -> None: ...
+    def add_coded(self, codes: NDArray[np.int32], bits: int, ordered: bool) -> None: ...
+
+class TermSearch:
+    def __init__(self, literals: Literals, families: list[int], costs: list[float], max_length: int) -> None: ...
+    def description(self, term: list[int], /) -> float: ...
+    def covered(self, terms: list[list[int]], /) -> NDArray[np.uint64]: ...
+    def cover(
+        self,
+        wanted: NDArray[np.uint64],
+        unwanted: NDArray[np.uint64],
+        penalty: float,
+        price: float,
+        given: list[list[int]],
+        most: int,
+        width: int,
+        run: Run,
+        /,
+    ) -> list[list[int]]: ...
+    def revise(
+        self,
+        wanted: NDArray[np.uint64],
+        unwanted: NDArray[np.uint64],
+        penalty: float,
+        price: float,
+        terms: list[list[int]],
+        width: int,
+        run: Run,
+        /,
+    ) -> list[list[int]]: ...
+
 class Branch:
     value: int
     columns: list[int]

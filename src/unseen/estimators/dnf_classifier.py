@@ -116,7 +116,7 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         induction = Induction(finder, classes, first, max_length)
         if self.consistent or self.minimal:
             return self._holding(*induction.consistent(minimal=self.minimal, conflicts=conflicts, limits=limits))
-        return self._holding(induction.tolerant())
+        return self._holding(induction.tolerant(limits))
 
     @classmethod
     def from_tree(cls, tree: "DecisionTreeClassifier", X: TableLike, y: LabelsLike) -> Self:

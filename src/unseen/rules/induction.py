@@ -4,24 +4,25 @@ The classes are taken from the rarest up. Each gets a formula that tells its row
 yet, and the last class gets what is left. With two classes both orders are tried, and the shorter one wins.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import count, permutations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen import _core
 from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import InputError, on_command_line, option
 from unseen.limits import Limits
-from unseen.rules.beam import READABLE, Learner, TermSearch, learner_for
-from unseen.rules.rule_list import RuleList, count_classes, first_holding
-from unseen.rules.sample import LiteralRows, Sample, size
+from unseen.rules.beam import DRAFTS, READABLE, Learner, TermSearch, learner_for
+from unseen.rules.rule_list import RuleList, count_classes, first_among
+from unseen.rules.sample import LiteralRows, RowSet, Sample, size
 from unseen.rules.sat import any_fit, fewest
 from unseen.rules.support import CutFinder
-from unseen.rules.terms import Term
-from unseen.tables.bits import NEITHER, UNKNOWN, Bits, Cells
+from unseen.rules.terms import Term, normal
+from unseen.tables.bits import NEITHER, UNKNOWN, Bit, Bits, Cells
 
 _Stages = list[tuple[int, Sequence[Term]]]  # Each class but the last, with its terms.
 
@@ -35,24 +36,61 @@ class Induction:
     first: int | None
     max_length: int | None
 
-    def tolerant(self) -> RuleList:
-        """Rules with a short description, which may get some rows wrong."""
-        bits = self.finder.for_rules()
+    def tolerant(self, limits: Limits) -> RuleList:
+        """Rules with a short description, which may get some rows wrong. If time runs out, the best found by then."""
         # With each class in a run of its own, a count for that class reads only its own words.
         order = np.argsort(self.finder.labels, kind="stable")
-        labels, rows = self.finder.labels[order], LiteralRows(bits.blocks(self.finder.table.take(order)))
-        search = TermSearch(rows, bits.columns, self.max_length)
-        results = []
-        for classes in self._orders():
+        labels, literals = self.finder.labels[order], _core.Literals(len(order))
+        groups = []
+        for group, codes in self.finder.groups():
+            literals.add_coded(codes[order], group.count, group.ordered)
+            groups.append(group)
+        counts = np.array([group.count for group in groups], dtype=np.intp)
+        families = np.repeat(np.array([group.column for group in groups], dtype=np.intp), counts)
+        search = TermSearch(literals, families, self.max_length)
+        stages = self._shortest(search, labels, limits)
+
+        starts = np.cumsum(counts) - counts
+
+        def bit(number: int) -> Bit:
+            place = int(np.searchsorted(starts, number, side="right")) - 1
+            return groups[place].bit(number - int(starts[place]))
+
+        return self._listed(bit, search.where_any, labels, stages)
+
+    def _shortest(self, search: TermSearch, labels: NDArray[np.intp], limits: Limits) -> _Stages:
+        """The best of the orders, each with the best draft for each class. Progress counts the drafts."""
+        orders = self._orders()
+        total = len(orders) * (len(self.classes) - 1) * len(DRAFTS)
+        done = count(1)
+
+        def first_draft(learner: Learner) -> list[Term]:
+            return next(learner.drafts(rounds=0))
+
+        def best_draft(learner: Learner) -> list[Term]:
+            drafts = []
+            for terms in learner.drafts():
+                drafts.append(terms)
+                limits.report(next(done), total)
+            return min(drafts, key=learner.description)
+
+        def described(classes: Sequence[int], learn: Callable[[Learner], list[Term]]) -> tuple[float, _Stages]:
             stages: _Stages = []
-            left, description = rows.all, 0.0
+            left, description = row_sets(np.ones(len(labels), dtype=bool)), 0.0
             for label in classes[:-1]:
-                learner = Learner(search, left & row_sets(labels == label), left & row_sets(labels != label))
-                terms = learner.tolerant()
+                own = row_sets(labels == label)
+                learner = Learner(search, left & own, left & ~own, limits.without_progress())
+                terms = learn(learner)
                 stages.append((label, terms))
-                left, description = left & ~rows.where_any(terms), description + learner.description(terms)
-            results.append((description, stages))
-        return self._listed(bits, rows, labels, min(results, key=lambda result: result[0])[1])
+                left, description = left & ~search.where_any(terms), description + learner.description(terms)
+            return description, stages
+
+        limits.report(0, total)
+        # Against the clock, every class gets rough rules before any gets good ones.
+        is_hurried = limits.time_limit is not None and len(self.classes) > 2
+        rough = [described(orders[0], first_draft)] if is_hurried else []
+        results = [described(classes, best_draft) for classes in orders]
+        return min(results + rough if limits.expired else results, key=lambda result: result[0])[1]
 
     def consistent(self, *, minimal: bool, conflicts: int, limits: Limits) -> tuple[RuleList, bool]:
         """Rules that get every row right, and whether each class is proved to have the fewest possible."""
@@ -83,10 +121,10 @@ class Induction:
             if minimal:
                 stage = sample(classes[i:])
                 found = fewest(stage, length, conflicts, limits, fit)
-                terms = learner_for(stage, length).tidy(found.terms or terms, limits)
+                terms = learner_for(stage, length, limits).tidy(found.terms or terms)
                 proved &= found.lower == len(terms)
             stages.append((classes[i], terms))
-        return self._listed(bits, LiteralRows([cells]), labels, stages), proved
+        return self._listed(bits.each.__getitem__, LiteralRows([cells]).where_any, labels, stages), proved
 
     def _orders(self) -> list[list[int]]:
         rarest = np.argsort(np.bincount(self.finder.labels), kind="stable").tolist()
@@ -129,19 +167,32 @@ class Induction:
         """The first of these rows in each class."""
         return rows[np.sort(np.unique(self.finder.labels[rows], return_index=True)[1])]
 
-    def _listed(self, bits: Bits, rows: LiteralRows, labels: NDArray[np.intp], stages: _Stages) -> RuleList:
+    def _listed(
+        self,
+        bit: Callable[[int], Bit],
+        where_any: Callable[[Iterable[Term]], RowSet],
+        labels: NDArray[np.intp],
+        stages: _Stages,
+    ) -> RuleList:
         """The rules in order, the widest of each class first, without those that the rows left to them outvote."""
-        rules = [(t, label) for label, terms in stages for t in sorted(terms, key=lambda t: -size(rows.where(t))) if t]
+        rows = {term: where_any([term]) for _, terms in stages for term in terms} | {(): where_any([()])}
+        rules = [(t, label) for label, terms in stages for t in sorted(terms, key=lambda t: -size(rows[t])) if t]
         while True:
             terms = [*(term for term, _ in rules), ()]
-            counts = count_classes(first_holding(rows, terms), labels, len(terms), len(self.classes))
+            fired = first_among([rows[term] for term in terms], len(labels))
+            counts = count_classes(fired, labels, len(terms), len(self.classes))
             winners = counts.argmax(axis=1).tolist()
             idle = [i for i, (_, label) in enumerate(rules) if winners[i] != label or not counts[i, label]]
             if rules and rules[-1][1] == winners[-1]:  # It says what the last rule would say anyway.
                 idle.append(len(rules) - 1)
             if not idle:
-                return RuleList.of(bits, self.classes, terms, winners, counts)
+                break
             del rules[idle[0]]
+        used = {number: bit(number) for term in terms for number, _ in term}
+        bits = self.finder.bits.using([*self.finder.bits.each, *used.values()])
+        places = {each: place for place, each in enumerate(bits.each)}
+        terms = [normal((places[used[number]], value) for number, value in term) for term in terms]
+        return RuleList.of(bits, self.classes, terms, winners, counts)
 
 
 def _no_fit(length: int, *, refuted: bool) -> InputError:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from unseen.arrays import members_of
 from unseen.errors import InputError
 from unseen.records import Fields, Tabular
-from unseen.rules.sample import LiteralRows
+from unseen.rules.sample import LiteralRows, RowSet
 from unseen.rules.terms import Term, normal
 from unseen.tables import Coding, ColumnCoding, Condition, Table
 from unseen.tables.bits import Bit, Bits, holds_bits
@@ -171,9 +171,14 @@ class RuleList:
 
 def first_holding(rows: LiteralRows, terms: Sequence[Term]) -> NDArray[np.intp]:
     """For each row, the first of the terms that holds. The last must hold everywhere."""
-    first = np.zeros(rows.count, dtype=np.intp)
-    for position in reversed(range(len(terms))):
-        first[members_of(rows.where(terms[position]), rows.count)] = position
+    return first_among([rows.where(term) for term in terms], rows.count)
+
+
+def first_among(sets: Sequence[RowSet], rows: int) -> NDArray[np.intp]:
+    """For each row, the first of the sets that has it. The last must have them all."""
+    first = np.zeros(rows, dtype=np.intp)
+    for position in reversed(range(len(sets))):
+        first[members_of(sets[position], rows)] = position
     return first
 
 

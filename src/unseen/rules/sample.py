@@ -35,14 +35,14 @@ class LiteralRows:
             self.count += len(cells)
             both = np.stack([row_sets(((cells == value) | (cells == _BOTH)).T).T for value in (0, 1)], axis=2)
             packed.append(both.reshape(len(both), 2 * cells.shape[1]))
-        self._holds = np.ascontiguousarray(np.concatenate(packed))
+        self.holds = np.ascontiguousarray(np.concatenate(packed))  # Words by literals.
         self.all = row_sets(np.ones(self.count, dtype=bool))
 
     def where(self, term: Term) -> RowSet:
         """The rows on which the term is known to hold."""
         rows = self.all
         for bit, value in term:
-            rows = rows & self._holds[:, 2 * bit + value]
+            rows = rows & self.holds[:, 2 * bit + value]
         return rows
 
     def where_any(self, terms: Iterable[Term]) -> RowSet:
@@ -58,14 +58,6 @@ class LiteralRows:
         for term in terms:
             rows = rows & self.where_any(((bit, 1 - value),) for bit, value in term)
         return rows
-
-    def counts(self, rows: RowSet) -> NDArray[np.int32]:
-        """For each literal, on how many of `rows` it holds."""
-        words = np.flatnonzero(rows)
-        shared = self._holds[words]
-        shared &= rows[words, None]
-        counts: NDArray[np.int32] = np.bitwise_count(shared).sum(axis=0, dtype=np.int32)
-        return counts
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 from pysat.solvers import Minicard
@@ -134,16 +134,13 @@ def fit(sample: Sample, terms: int, length: int, conflicts: int, limits: Limits,
 
 def any_fit(sample: Sample, length: int, conflicts: int, limits: Limits) -> Fit:
     """Looks for a formula with any number of terms up to this length."""
-    learner = learner_for(sample, length)
+    learner = learner_for(sample, length, limits)
     found: list[Term] = []
     while True:
-        for term in learner.pure_terms(found):
-            if limits.expired:
-                return Fit(None)
-            found.append(term)
+        found += learner.pure_terms(found)
         left = np.flatnonzero(members_of(learner.wanted & ~sample.worst_case.where_any(found), len(sample.cells)))
         if not len(left):
-            return Fit(True, learner.tidy(found, limits))
+            return Fit(True, learner.tidy(found))
         # The greedy search missed this row. Either some term covers it and no negative row, or no formula fits.
         one = _solve(sample.take(np.append(left[0], np.flatnonzero(~sample.positive))), 1, length, conflicts, limits)
         if not one.exists:
@@ -180,17 +177,14 @@ def fewest(sample: Sample, length: int, conflicts: int, limits: Limits, known: F
 
 
 def _greedy(sample: Sample, terms: int, length: int, limits: Limits, near: Sequence[Term]) -> list[Term] | None:
-    learner = learner_for(sample, length)
+    learner = learner_for(sample, length, limits)
     found = [t for t in near if len(t) <= length and not (sample.worst_case.where(t) & learner.unwanted).any()]
     # Tidying often drops terms, so a cover with some too many is still worth finishing.
-    for term in islice(learner.pure_terms(found), max(0, 2 * terms - len(found))):
-        if limits.expired:
-            return None
-        found.append(term)
+    found += learner.pure_terms(found, max(0, 2 * terms - len(found)))
     if (learner.wanted & ~sample.worst_case.where_any(found)).any():
         return None
     if len(found) > terms:
-        found = learner.tidy(found, limits)
+        found = learner.tidy(found)
     return found if len(found) <= terms else None
 
 

@@ -6,8 +6,8 @@ the pairs that still lack bits, and look for more, until none is left.
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from unseen.arrays import distinct_rows
 from unseen.tables import MISSING, ColumnCoding, Table
-from unseen.tables.bits import Bit, Bits, columns_with_missing, holds_bits
+from unseen.tables.bits import Bit, Bits, code_columns, holds_bits
 from unseen.tables.cells import plain
-from unseen.tables.column_coding import tally
+from unseen.tables.column_coding import UNSEEN, tally
 from unseen.tables.cuts import roundest
 from unseen.tables.dates import DAY
 from unseen.tables.numbers import Number
@@ -161,15 +161,31 @@ def _pairs_within(groups: NDArray[np.intp], labels: NDArray[np.intp], block: int
 class _Gaps:
     """The gaps in a number or date column where the class may change: gap i lies just above `distinct[i]`."""
 
+    place: int
     column: ColumnCoding
     distinct: NDArray[Any]
-    ranks: NDArray[np.intp]  # Each row's place among the distinct values, or MISSING.
     gaps: NDArray[np.intp]
 
-    def cut(self, gap: int) -> Any:
-        """A short value near the middle of a gap."""
+    def bit(self, index: int) -> Bit:
+        """The test for one of `gaps`, at a short value near its middle."""
+        gap = self.gaps[index]
         low, high = plain(self.distinct[gap]), plain(self.distinct[gap + 1])
-        return self.column.value_of(_between(low, high, dates=self.column.reading in MOMENTS))
+        return Bit(self.place, "above", self.column.value_of(_between(low, high, dates=self.column.reading in MOMENTS)))
+
+    def below(self, ranks: NDArray[np.intp]) -> NDArray[np.int32]:
+        """For each place among the distinct values, how many of `gaps` lie below it. MISSING stays."""
+        counts = np.searchsorted(self.gaps, np.arange(len(self.distinct) + 1))
+        return np.append(counts, MISSING).astype(np.int32)[ranks]
+
+
+@dataclass(frozen=True)
+class BitGroup:
+    """`count` bits of one column. Finding a short cut point is slow, so `bit` makes one only when it is asked for."""
+
+    column: int
+    count: int
+    ordered: bool
+    bit: Callable[[int], Bit]
 
 
 @dataclass(frozen=True)
@@ -183,47 +199,53 @@ class CutFinder:
 
     def for_rules(self) -> Bits:
         """The bits that a rule may use: values, `is missing`, and plenty of cut points where the class changes."""
+        return self.bits.using(group.bit(index) for group, _ in self.groups() for index in range(group.count))
+
+    def groups(self) -> Iterator[tuple[BitGroup, NDArray[np.int32]]]:
+        """The same bits in groups, each with a code for every row, which takes no more room for more bits.
+
+        Bit i of a group is set where the code is above i if the group is ordered, and else where it is i. On MISSING
+        no literal of the group holds.
+        """
         columns = self.bits.coding.columns
-        free = [j for j, column in enumerate(columns) if j not in self._fixed and _is_ordered(column)]
+        free = {j for j, column in enumerate(columns) if j not in self._fixed and _is_ordered(column)}
         most = int(np.clip(_CUTS_IN_ALL // max(1, len(free)), 4, _CUTS_PER_COLUMN))
-        chosen = [bit for bit in self.bits.each if bit.test == "equals" or bit.column in self._fixed]
-        for j in free:
-            found = self._gaps(j)
-            gaps = found.gaps
-            if not columns[j].is_cut:  # Its first and last gaps say no more than two of its values do.
-                gaps = gaps[(gaps > 0) & (gaps < len(found.distinct) - 2)]
-            if len(gaps) > most:
-                gaps = gaps[np.arange(most) * (len(gaps) - 1) // (most - 1)]
-            chosen += [Bit(j, "above", found.cut(gap)) for gap in gaps]
-        chosen += [Bit(j, "missing") for j in columns_with_missing(self.bits.coding.encode(self.table))]
-        return self.bits.using(chosen)
+        for j, levels in enumerate(code_columns(self.bits.coding.encode(self.table))):
+            own = [self.bits.each[place] for place in self.bits.places.get(j, ())]
+            if not columns[j].is_cut:
+                yield BitGroup(j, len(own), False, own.__getitem__), _places_among(own, columns[j], levels)
+            elif j in self._fixed:
+                yield BitGroup(j, len(own), True, own.__getitem__), np.maximum(levels, MISSING, dtype=np.int32)
+            if j in free:
+                found, ranks = self._gaps(j)
+                found = _thinned(found, most)
+                yield BitGroup(j, len(found.gaps), True, found.bit), found.below(ranks)
+            if (missing := levels == MISSING).any():
+                yield BitGroup(j, 1, True, [Bit(j, "missing")].__getitem__), missing.astype(np.int32)
 
     def support(self, separation: int = 1, rows: NDArray[np.bool_] | slice = slice(None)) -> Bits:
         """A support set for these rows, among the values, `is missing`, and all the places where the class changes."""
         families: list[Candidates] = []
-        sources: list[tuple[int, _Gaps | list[Bit]]] = []
+        sources: list[Callable[[int], Bit]] = []
         for j, places in self.bits.places.items():
             own = [self.bits.each[place] for place in places]
             column = self.bits.coding.columns[j]
             levels = column.encode(self.table.column(self._positions[j]))[rows]
             if column.is_cut and j not in self._fixed:
-                found = self._gaps(j)
-                below = np.searchsorted(found.gaps, found.ranks[rows]).astype(np.int32)
+                found, ranks = self._gaps(j)
+                below = np.maximum(found.below(ranks[rows]), 0)
                 families.append(Candidates(below, len(found.gaps), ordered=True))
-                sources.append((j, found))
+                sources.append(found.bit)
             else:
                 codes = levels == own[0].point if len(own) == 1 and not column.is_cut else levels
                 ordered = column.is_cut or len(own) == 1
                 families.append(Candidates(np.maximum(codes, 0 if ordered else -1, dtype=np.int32), len(own), ordered))
-                sources.append((j, own))
+                sources.append(own.__getitem__)
             if (levels == MISSING).any():
                 families.append(Candidates((levels == MISSING).astype(np.int32), 1, ordered=True))
-                sources.append((j, [Bit(j, "missing")]))
-        chosen = ((*sources[family], index) for family, index in support_set(families, self.labels[rows], separation))
-        return self.bits.using(
-            source[index] if isinstance(source, list) else Bit(j, "above", source.cut(source.gaps[index]))
-            for j, source, index in chosen
-        )
+                sources.append([Bit(j, "missing")].__getitem__)
+        chosen = support_set(families, self.labels[rows], separation)
+        return self.bits.using(sources[family](index) for family, index in chosen)
 
     @cached_property
     def _fixed(self) -> set[int]:
@@ -234,7 +256,8 @@ class CutFinder:
     def _positions(self) -> list[int]:
         return self.bits.coding.positions(self.table)
 
-    def _gaps(self, j: int) -> _Gaps:
+    def _gaps(self, j: int) -> tuple[_Gaps, NDArray[np.intp]]:
+        """A column's gaps, and each row's place among its distinct values, or MISSING."""
         column, cells = self.bits.coding.columns[j], self.table.column(self._positions[j])
         values = column.read(cells)
         distinct, _ = tally(cells, values, column.reading)
@@ -244,7 +267,25 @@ class CutFinder:
         np.minimum.at(least, ranks[present], self.labels[present])
         np.maximum.at(most, ranks[present], self.labels[present])
         changes = np.minimum(least[:-1], least[1:]) != np.maximum(most[:-1], most[1:])
-        return _Gaps(column, distinct, ranks, np.flatnonzero(changes))
+        return _Gaps(j, column, distinct, np.flatnonzero(changes)), ranks
+
+
+def _thinned(found: _Gaps, most: int) -> _Gaps:
+    """At most so many of the gaps, evenly spread."""
+    gaps = found.gaps
+    if not found.column.is_cut:  # Its first and last gaps say no more than two of its values do.
+        gaps = gaps[(gaps > 0) & (gaps < len(found.distinct) - 2)]
+    if len(gaps) > most:
+        gaps = gaps[np.arange(most) * (len(gaps) - 1) // (most - 1)]
+    return replace(found, gaps=gaps)
+
+
+def _places_among(bits: Sequence[Bit], column: ColumnCoding, levels: NDArray[np.int32]) -> NDArray[np.int32]:
+    """For each row, which of a column's `equals` bits it sets. Their number stands for none."""
+    places = np.full(column.levels + 2, len(bits), dtype=np.int32)
+    places[[bit.point for bit in bits]] = np.arange(len(bits))
+    places[[MISSING, UNSEEN] if column.levels == 2 else MISSING] = MISSING
+    return places[levels]
 
 
 def _is_ordered(column: ColumnCoding) -> bool:

@@ -7,6 +7,7 @@ value. `Binarizer`, rules, certificates, shattering and shifting all take their 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -200,6 +201,18 @@ def _column_bits(j: int, column: ColumnCoding, *, missing: bool) -> list[Bit]:
     if len(bits) != 2:
         return bits
     return [bits[column.values.index(1) if holds_bits(column) and not missing else 1]]
+
+
+def code_columns(codes: Codes) -> Iterator[NDArray[np.int32]]:
+    """Each column of the codes in turn, dense."""
+    if isinstance(codes, np.ndarray):
+        yield from np.ascontiguousarray(codes.T)
+        return
+    by_column = codes.tocsc()
+    for start, end in pairwise(by_column.indptr):
+        levels = np.zeros(codes.shape[0], dtype=np.int32)
+        levels[by_column.indices[start:end]] = by_column.data[start:end]
+        yield levels
 
 
 def columns_with_missing(codes: Codes) -> list[int]:
