@@ -1,15 +1,17 @@
 """Short readable rules as a scikit-learn classifier."""
 
 import json
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from unseen.errors import InputError, whole_number
+from unseen.errors import InputError, option, whole_number
 from unseen.estimators.base import (
     TableClassifier,
     fit_labels,
@@ -18,7 +20,7 @@ from unseen.estimators.base import (
     record_columns,
     warn_of_mismatches,
 )
-from unseen.limits import Limits
+from unseen.limits import Limits, Progress
 from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.induction import Induction
 from unseen.rules.rule_list import RuleList
@@ -46,7 +48,8 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         max_length: The most literals in a rule. An interval takes two.
         positive: The class whose rules come first; with two classes, the one that the rules describe.
         conflicts: The SAT solver's budget for each question.
-        time_limit: Seconds for a consistent or minimal fit.
+        time_limit: Seconds for the fit. If they run out, it keeps the best rules found and warns. A consistent fit that
+            has found none is an error.
         cuts: By column, the only cut points that rules may use. Other columns are cut where the class changes.
         columns: The only columns to use.
         ignore: Columns to leave out.
@@ -57,7 +60,8 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         classes_: The labels, as given.
         rules_: Each `Rule` in order, with `to_frame` for them all. The last takes the rows that are left.
         minimal_: Whether the rules are proved to be the fewest, over the bits that were considered.
-        notes_: The guesses made about the columns.
+        is_complete_: Whether the learning ended within `time_limit`.
+        notes_: The guesses made about the columns, and whether time ran out.
 
     >>> model = DNFClassifier().fit({"smoker": ["no", "yes"] * 10}, ["well", "ill"] * 10)
     >>> print(model.describe())
@@ -92,17 +96,18 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         self.ignore = ignore
         self.identifier = identifier
 
-    def fit(self, X: TableLike, y: LabelsLike) -> Self:
+    def fit(self, X: TableLike, y: LabelsLike, *, progress: Progress | None = None) -> Self:
         """Learns the rules.
 
         Args:
             X: The table.
             y: The label of each row.
+            progress: Called with the steps done and their total. It may raise, to stop the fit.
 
         Returns:
             This model.
         """
-        limits = Limits(self.time_limit)
+        limits = Limits(self.time_limit, progress=progress)
         conflicts = whole_number("conflicts", self.conflicts, 0)
         max_length = None if self.max_length is None else whole_number("max_length", self.max_length, 1)
         table = fit_table(self, X)
@@ -115,8 +120,15 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         finder = CutFinder(Bits.of(coding), table, labels, self.cuts or ())
         induction = Induction(finder, classes, first, max_length)
         if self.consistent or self.minimal:
-            return self._holding(*induction.consistent(minimal=self.minimal, conflicts=conflicts, limits=limits))
-        return self._holding(induction.tolerant(limits))
+            rules, minimal = induction.consistent(minimal=self.minimal, conflicts=conflicts, limits=limits)
+        else:
+            rules, minimal = induction.tolerant(limits), False
+        if minimal or not limits.expired:
+            return self._holding(rules, minimal)
+        note = f"Learning was cut short by {option('time_limit')}. More time may give better or fewer rules."
+        warnings.warn(note, ConvergenceWarning, stacklevel=2)
+        bits = replace(rules.bits, coding=replace(rules.bits.coding, notes=(*coding.notes, note)))
+        return self._holding(replace(rules, bits=bits), is_complete=False)
 
     @classmethod
     def from_tree(cls, tree: "DecisionTreeClassifier", X: TableLike, y: LabelsLike) -> Self:
@@ -237,6 +249,7 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
             "minimal": self.minimal_,
             "rule_list": self.rule_list_.to_dict(),
             **({} if self.routes_ is None else {"routes": self.routes_.to_dict()}),
+            **({} if self.is_complete_ else {"is_complete": False}),
         }
 
     @classmethod
@@ -260,7 +273,7 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
             model, rules = cls(**parameters), RuleList.from_dict(data["rule_list"])
             record_columns(model, rules.bits.coding.header, rules.bits.coding.named)
             routes = Routes.from_dict(data["routes"], rules) if "routes" in data else None
-            return model._holding(rules, data["minimal"] is True, routes)
+            return model._holding(rules, data["minimal"] is True, routes, data.get("is_complete", True) is True)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             raise InputError(f"The saved rules are damaged ({type(error).__name__}: {error}).") from None
 
@@ -272,8 +285,11 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
     def _first_holding(self, table: Table) -> NDArray[np.intp]:
         return self.rule_list_.fired(table) if self.routes_ is None else self.routes_.fired(self.rule_list_, table)
 
-    def _holding(self, rules: RuleList, minimal: bool = False, routes: Routes | None = None) -> Self:
+    def _holding(
+        self, rules: RuleList, minimal: bool = False, routes: Routes | None = None, is_complete: bool = True
+    ) -> Self:
         self.rule_list_, self.minimal_, self.routes_ = rules, minimal, routes
+        self.is_complete_ = is_complete
         self.classes_, self.rules_, self.notes_ = rules.classes, rules.rules, rules.bits.coding.notes
         return self
 

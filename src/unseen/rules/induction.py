@@ -103,9 +103,15 @@ class Induction:
             rows = order[np.isin(labels[order], classes)]
             return Sample(cells[rows], labels[rows] == classes[0], bits.columns, bits.ordered)
 
+        # Progress counts the classes: once for each order, and once more to find their fewest terms.
+        steps = len(self.classes) - 1
+        total = steps * (len(self._orders()) + minimal)
         results, refuted = [], True
-        for classes in self._orders():
-            fits = [any_fit(sample(classes[i:]), length, conflicts, limits) for i in range(len(classes) - 1)]
+        for tried, classes in enumerate(self._orders()):
+            fits = []
+            for i in range(steps):
+                limits.report(tried * steps + i, total)
+                fits.append(any_fit(sample(classes[i:]), length, conflicts, limits))
             if all(fit.exists for fit in fits):
                 results.append((sum(1 + len(term) for fit in fits for term in fit.terms), classes, fits))
                 if sum(len(fit.terms) for fit in fits) > READABLE:  # The other order would only list the noise again.
@@ -119,11 +125,13 @@ class Induction:
         for i, fit in enumerate(fits):
             terms = fit.terms
             if minimal:
+                limits.report(total - steps + i, total)
                 stage = sample(classes[i:])
                 found = fewest(stage, length, conflicts, limits, fit)
                 terms = learner_for(stage, length, limits).tidy(found.terms or terms)
                 proved &= found.lower == len(terms)
             stages.append((classes[i], terms))
+        limits.report(total, total)
         return self._listed(bits.each.__getitem__, LiteralRows([cells]).where_any, labels, stages), proved
 
     def _orders(self) -> list[list[int]]:
