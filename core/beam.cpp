@@ -1,6 +1,7 @@
 #include "beam.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -11,11 +12,15 @@ namespace {
 constexpr std::ptrdiff_t kShortlist = 256;  // A candidate with this many better ones does not join a beam.
 constexpr int kOpening = 3;   // For how many steps candidates are compared with all the rows, not with their parents.
 constexpr int kPatience = 3;  // After how many steps without a better term the search ends.
+constexpr std::size_t kMostRememberedWords = std::size_t{1} << 21;
+constexpr int kFewestRememberedRows = 512;
 constexpr double kNever = -std::numeric_limits<double>::infinity();
 
-int size_of(const RowBits& rows, Kernel kernel) {
-    return static_cast<int>(run_on(kernel, [&] { return count_common(rows.data(), rows.data(), rows.size()); }));
+int common(const RowBits& rows, const RowBits& others, Kernel kernel) {
+    return static_cast<int>(run_on(kernel, [&] { return count_common(rows.data(), others.data(), rows.size()); }));
 }
+
+int size_of(const RowBits& rows, Kernel kernel) { return common(rows, rows, kernel); }
 
 RowBits without(RowBits rows, const RowBits& others) {
     for (std::size_t w = 0; w < rows.size(); ++w) rows[w] &= ~others[w];
@@ -56,8 +61,6 @@ TermSearch::TermSearch(Literals literals, std::vector<int> families, std::vector
       logs_(literals_.rows() + 1),
       counts_(literals_.size()) {
     for (std::size_t rows = 1; rows < logs_.size(); ++rows) logs_[rows] = std::log2(static_cast<double>(rows));
-    last_root_.wanted = last_root_.unwanted = RowBits(literals_.words());
-    last_root_.tally = literals_.empty_tally();
 }
 
 double TermSearch::description(const Term& term) const {
@@ -89,24 +92,34 @@ TermSearch::Node TermSearch::narrowed(const RowBits& wanted, const RowBits& unwa
     return node;
 }
 
-// Tallies the node's rows or, if they are fewer, the rows in which it differs from a node that is counted.
-void TermSearch::count(Node& node, const Node& near, Kernel kernel) {
-    const RowBits lost_wanted = without(near.wanted, node.wanted);
-    const RowBits lost_unwanted = without(near.unwanted, node.unwanted);
-    const int lost = size_of(lost_wanted, kernel) + size_of(lost_unwanted, kernel);
-    const int shared = near.hits + near.errors - lost;
-    if (lost >= shared) {
+// Tallies the node's rows or, if they are fewer, those in which it differs from its parent or from its last count.
+void TermSearch::count(Node& node, const Node* parent, Kernel kernel) {
+    const auto earlier = counted_.find(node.term);
+    const Node* nearest = nullptr;
+    int fewest = node.hits + node.errors;
+    for (const Node* other :
+         std::array<const Node*, 2>{parent, earlier == counted_.end() ? nullptr : &earlier->second}) {
+        if (!other) continue;
+        const int shared = common(node.wanted, other->wanted, kernel) + common(node.unwanted, other->unwanted, kernel);
+        const int differing = (node.hits + node.errors - shared) + (other->hits + other->errors - shared);
+        if (differing >= fewest) continue;
+        nearest = other;
+        fewest = differing;
+    }
+    if (nearest) {
+        node.tally = nearest->tally;
+        literals_.add(node.tally, without(nearest->wanted, node.wanted), -kWanted, kernel);
+        literals_.add(node.tally, without(nearest->unwanted, node.unwanted), -kUnwanted, kernel);
+        literals_.add(node.tally, without(node.wanted, nearest->wanted), kWanted, kernel);
+        literals_.add(node.tally, without(node.unwanted, nearest->unwanted), kUnwanted, kernel);
+    } else {
         node.tally = literals_.empty_tally();
         literals_.add(node.tally, node.wanted, kWanted, kernel);
         literals_.add(node.tally, node.unwanted, kUnwanted, kernel);
-        return;
     }
-    node.tally = near.tally;
-    literals_.add(node.tally, lost_wanted, -kWanted, kernel);
-    literals_.add(node.tally, lost_unwanted, -kUnwanted, kernel);
-    if (shared == node.hits + node.errors) return;
-    literals_.add(node.tally, without(node.wanted, near.wanted), kWanted, kernel);
-    literals_.add(node.tally, without(node.unwanted, near.unwanted), kUnwanted, kernel);
+    if (node.hits + node.errors < kFewestRememberedRows) return;
+    if (counted_.size() * (2 * literals_.words() + node.tally.size()) > kMostRememberedWords) counted_.clear();
+    counted_[node.term] = node;
 }
 
 // Lists the candidates that are worth growing, and says whether one of the beam's longer terms set a new record.
@@ -122,9 +135,12 @@ bool TermSearch::extend(const std::vector<Node>& beam, const Objective& objectiv
         literals_.expand(node.tally, counts_.data());
         const double bits = description(node.term) + 1;
         const int parent_errors = node.errors;
+        const int too_few =
+            static_cast<int>(std::min<double>(bar + price * bits, node.hits));  // To pay for the parent.
         for (int literal = 0; literal < literals; ++literal) {
             const Counts counts = counts_[literal];
             const int hits = wanted_in(counts), errors = unwanted_in(counts);
+            if (hits <= too_few) continue;
             const double cost = price * (bits + costs_[literal]);
             const double gain = hits - penalty * errors - cost;
             if (gain > top) [[unlikely]] {
@@ -197,7 +213,7 @@ std::vector<TermSearch::Node> TermSearch::next_beam(const std::vector<Node>& bea
         chosen.push_back(term);
         if (term.size() >= max_length_) continue;
         next.push_back(narrowed(parent.wanted, parent.unwanted, term, {candidate.literal}, run.kernel));
-        count(next.back(), parent, run.kernel);
+        count(next.back(), &parent, run.kernel);
     }
     return next;
 }
@@ -212,8 +228,7 @@ std::optional<Term> TermSearch::best(const Objective& objective, const std::vect
         const double gain = node.hits - (objective.penalty * node.errors + objective.price * description(term));
         if (gain > record.gain) record = {gain, term};
         if (!width || term.size() >= max_length_ || run.stopped()) continue;
-        count(node, last_root_, run.kernel);
-        if (term.empty()) last_root_ = node;
+        count(node, nullptr, run.kernel);
         beam.push_back(std::move(node));
     }
     const double overall = log_rate(size_of(objective.wanted, run.kernel), size_of(objective.unwanted, run.kernel));

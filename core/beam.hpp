@@ -4,6 +4,7 @@
 // the gain of every longer term. The next beam takes those that say most about the wanted rows, as in FOIL.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "literals.hpp"
@@ -64,7 +65,7 @@ class TermSearch {
     };
 
     Node narrowed(const RowBits& wanted, const RowBits& unwanted, Term term, const Term& added, Kernel kernel);
-    void count(Node& node, const Node& near, Kernel kernel);
+    void count(Node& node, const Node* parent, Kernel kernel);
     std::optional<Term> best(const Objective& objective, const std::vector<Term>& starts, std::size_t width, Run& run);
     bool extend(const std::vector<Node>& beam, const Objective& objective, Record& record);
     void rank(const std::vector<double>& log_rates, double record);
@@ -74,8 +75,8 @@ class TermSearch {
     std::vector<int> families_;
     std::vector<double> costs_;
     std::size_t max_length_;
-    std::vector<double> logs_;  // Of each number of rows, to base 2.
-    Node last_root_;            // The empty term of the last search, whose rows are much like the next one's.
+    std::vector<double> logs_;      // Of each number of rows, to base 2.
+    std::map<Term, Node> counted_;  // Terms recur from one search to the next, on much the same rows.
     std::vector<Counts> counts_;
     std::vector<Candidate> room_;
     std::span<Candidate> candidates_;  // In `room_`, in order of parent and literal.

@@ -92,6 +92,7 @@ void Literals::add(Tally& tally, const RowBits& rows, Counts weight, Kernel kern
             occupied_[count] = static_cast<std::uint32_t>(w);
             count += rows[w] != 0;
         }
+        if (!count) return;
         const std::span occupied(occupied_.data(), count);
         for (std::size_t place = 0; place < plain_.size(); ++place) {
             const Word* const holds = bitsets_.data() + place * words;
