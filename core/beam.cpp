@@ -12,6 +12,8 @@ namespace {
 constexpr std::ptrdiff_t kShortlist = 256;  // A candidate with this many better ones does not join a beam.
 constexpr int kOpening = 3;   // For how many steps candidates are compared with all the rows, not with their parents.
 constexpr int kPatience = 3;  // After how many steps without a better term the search ends.
+// And after how many if it has no term at all. In noise a term can shed one value after another, and never gain.
+constexpr int kFirstPatience = 32;
 constexpr std::size_t kMostRememberedWords = std::size_t{1} << 21;
 constexpr int kFewestRememberedRows = 512;
 constexpr double kNever = -std::numeric_limits<double>::infinity();
@@ -33,7 +35,8 @@ RowBits joined(RowBits rows, const RowBits& others) {
 }
 
 Objective without(const Objective& objective, const RowBits& rows) {
-    return {without(objective.wanted, rows), without(objective.unwanted, rows), objective.penalty, objective.price};
+    return {without(objective.wanted, rows), without(objective.unwanted, rows), objective.penalty, objective.price,
+            objective.is_exact};
 }
 
 Term conjoin(Term term, int literal) {
@@ -218,6 +221,10 @@ std::vector<TermSearch::Node> TermSearch::next_beam(const std::vector<Node>& bea
     return next;
 }
 
+double TermSearch::gain(const Node& node, const Objective& objective) const {
+    return node.hits - (objective.penalty * node.errors + objective.price * description(node.term));
+}
+
 // The term with the highest gain found by adding literals to `starts`, if any gains anything.
 std::optional<Term> TermSearch::best(const Objective& objective, const std::vector<Term>& starts, std::size_t width,
                                      Run& run) {
@@ -225,8 +232,7 @@ std::optional<Term> TermSearch::best(const Objective& objective, const std::vect
     std::vector<Node> beam;
     for (const Term& term : starts) {
         Node node = narrowed(objective.wanted, objective.unwanted, term, term, run.kernel);
-        const double gain = node.hits - (objective.penalty * node.errors + objective.price * description(term));
-        if (gain > record.gain) record = {gain, term};
+        if (const double own = gain(node, objective); own > record.gain) record = {own, term};
         if (!width || term.size() >= max_length_ || run.stopped()) continue;
         count(node, nullptr, run.kernel);
         beam.push_back(std::move(node));
@@ -234,7 +240,7 @@ std::optional<Term> TermSearch::best(const Objective& objective, const std::vect
     const double overall = log_rate(size_of(objective.wanted, run.kernel), size_of(objective.unwanted, run.kernel));
     for (int step = 1, improved = 0; !beam.empty() && !run.stopped(); ++step) {
         if (extend(beam, objective, record)) improved = step;
-        if (record.term && step - improved >= kPatience) break;
+        if (record.term ? step - improved >= kPatience : step >= kFirstPatience && !objective.is_exact) break;
         // Against all the rows, a broad term can lead for ever by shedding a few errors with each literal.
         std::vector<double> log_rates;
         for (const Node& node : beam)
@@ -245,6 +251,33 @@ std::optional<Term> TermSearch::best(const Objective& objective, const std::vect
     return record.term;
 }
 
+// The term, and then its variations in one of very many values that gain at least half as much, best first. A search
+// for each of them would take time with the square of the values.
+std::vector<Term> TermSearch::with_siblings(const Term& term, const Objective& objective, Kernel kernel) {
+    const auto family_of = [&](int literal) { return std::ranges::equal_range(families_, families_[literal]); };
+    const auto varied = std::ranges::find_if(
+        term, [&](int literal) { return literal % 2 && family_of(literal).size() >= 2 * kVeryManyBits; });
+    if (varied == term.end()) return {term};
+    Term rest = term;
+    std::erase(rest, *varied);
+    Node parent = narrowed(objective.wanted, objective.unwanted, rest, rest, kernel);
+    count(parent, nullptr, kernel);
+    literals_.expand(parent.tally, counts_.data());
+    const double cost = objective.price * description(term);
+    const auto gain_with = [&](int literal) {
+        return wanted_in(counts_[literal]) - objective.penalty * unwanted_in(counts_[literal]) - cost;
+    };
+    const auto family = family_of(*varied);
+    std::vector<int> values;
+    for (auto literal = family.begin() - families_.begin() + 1; literal < family.end() - families_.begin();
+         literal += 2)
+        if (literal != *varied && 2 * gain_with(literal) >= gain_with(*varied)) values.push_back(literal);
+    std::ranges::stable_sort(values, std::greater{}, gain_with);
+    std::vector<Term> terms{term};
+    for (const int literal : values) terms.push_back(conjoin(rest, literal));
+    return terms;
+}
+
 std::vector<Term> TermSearch::cover(Objective objective, const std::vector<Term>& given, std::size_t most,
                                     std::size_t width, Run& run) {
     std::vector<Term> found;
@@ -253,8 +286,16 @@ std::vector<Term> TermSearch::cover(Objective objective, const std::vector<Term>
         while (found.size() < most && !run.stopped()) {
             const std::optional<Term> term = best(objective, {Term{}}, width, run);
             if (!term) return;
-            found.push_back(*term);
-            objective = without(objective, covered({*term}));
+            for (const Term& next :
+                 width == 1 ? with_siblings(*term, objective, run.kernel) : std::vector<Term>{*term}) {
+                if (found.size() == most || run.stopped()) return;
+                // A family may also have cut points, whose rows an earlier sibling has taken.
+                const Node node = narrowed(objective.wanted, objective.unwanted, next, next, run.kernel);
+                if (next != *term && gain(node, objective) <= 0) continue;
+                found.push_back(next);
+                objective.wanted = without(std::move(objective.wanted), node.wanted);
+                objective.unwanted = without(std::move(objective.unwanted), node.unwanted);
+            }
         }
     });
     return found;
@@ -265,15 +306,22 @@ std::vector<Term> TermSearch::revise(const Objective& objective, const std::vect
     std::vector<Term> kept;
     std::size_t done = 0;
     run.for_each(1, [&](std::size_t, int) {
-        RowBits earlier(literals_.words());
-        std::vector<RowBits> later{earlier};
-        for (std::size_t i = terms.size(); i > 1; --i) later.push_back(joined(covered({terms[i - 1]}), later.back()));
-        for (; done < terms.size() && !run.stopped(); ++done, later.pop_back()) {
+        RowBits earlier(literals_.words()), later(literals_.words());
+        std::vector<std::vector<std::uint32_t>> last_to_cover(terms.size());  // Each term's rows that no later one has.
+        for (std::size_t i = terms.size(); i-- && !run.stopped();) {
+            const RowBits own = without(covered({terms[i]}), later);
+            for (std::size_t w = 0; w < own.size(); ++w)
+                for (Word rest = own[w]; rest; rest &= rest - 1)
+                    last_to_cover[i].push_back(64 * w + std::countr_zero(rest));
+            later = joined(std::move(later), own);
+        }
+        for (; done < terms.size() && !run.stopped(); ++done) {
             const Term& term = terms[done];
+            for (const std::uint32_t row : last_to_cover[done]) clear_bit(later.data(), row);
             std::vector<Term> starts{term};
             for (const int literal : term) std::erase(starts.emplace_back(term), literal);
             if (term.size() > 1) starts.emplace_back();
-            if (const auto better = best(without(objective, joined(earlier, later.back())), starts, width, run)) {
+            if (const auto better = best(without(objective, joined(earlier, later)), starts, width, run)) {
                 kept.push_back(*better);
                 earlier = joined(std::move(earlier), covered({*better}));
             }

@@ -19,13 +19,14 @@ using Term = std::vector<int>;  // Literals, in ascending order.
 struct Objective {
     RowBits wanted, unwanted;
     double penalty, price;
+    bool is_exact = false;  // Whether every wanted row must be covered, however long a term it takes.
 };
 
 // One thread at a time may use it.
 class TermSearch {
   public:
     // For each literal, `families` has a number that the variations of one test share, and `costs` the bits that name
-    // it. A family's literals are consecutive.
+    // it. The numbers do not fall.
     TermSearch(Literals literals, std::vector<int> families, std::vector<double> costs, std::size_t max_length);
 
     const Literals& literals() const { return literals_; }
@@ -37,7 +38,8 @@ class TermSearch {
     RowBits covered(const std::vector<Term>& terms);
 
     // Up to `most` further terms, each the best found for the rows that `given` and the earlier ones leave, for as long
-    // as one gains anything. The search follows `width` terms at a time.
+    // as one gains anything. The search follows `width` terms at a time. With a width of 1, a term that names one of
+    // very many values brings along those that name another and gain at least half as much.
     std::vector<Term> cover(Objective objective, const std::vector<Term>& given, std::size_t most, std::size_t width,
                             Run& run);
 
@@ -67,6 +69,8 @@ class TermSearch {
     Node narrowed(const RowBits& wanted, const RowBits& unwanted, Term term, const Term& added, Kernel kernel);
     void count(Node& node, const Node* parent, Kernel kernel);
     std::optional<Term> best(const Objective& objective, const std::vector<Term>& starts, std::size_t width, Run& run);
+    double gain(const Node& node, const Objective& objective) const;
+    std::vector<Term> with_siblings(const Term& term, const Objective& objective, Kernel kernel);
     bool extend(const std::vector<Node>& beam, const Objective& objective, Record& record);
     void rank(const std::vector<double>& log_rates, double record);
     std::vector<Node> next_beam(const std::vector<Node>& beam, std::size_t width, Run& run);

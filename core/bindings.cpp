@@ -515,14 +515,14 @@ void bind_beam(nb::module_& module) {
         return terms;
     };
     static constexpr auto objective = [](const TermSearch& search, Set wanted, Set unwanted, double penalty,
-                                         double price) {
+                                         double price, bool is_exact) {
         const RowBits all = search.literals().all_rows();
         require(wanted.size() == all.size() && unwanted.size() == all.size(), "a set must have a bit for each row");
         for (std::size_t w = 0; w < all.size(); ++w)
             require(!(wanted(w) & unwanted(w)) && !((wanted(w) | unwanted(w)) & ~all[w]), "the sets do not fit");
         require(penalty >= 0 && price >= 0, "the penalty and the price must not be negative");
         const auto copy = [](Set rows) { return RowBits(rows.data(), rows.data() + rows.size()); };
-        return Objective{copy(wanted), copy(unwanted), penalty, price};
+        return Objective{copy(wanted), copy(unwanted), penalty, price, is_exact};
     };
     nb::class_<Literals>(module, "Literals")
         .def(nb::init<int>(), "rows"_a)
@@ -548,6 +548,7 @@ void bind_beam(nb::module_& module) {
                std::size_t max_length) {
                 require(families.size() == literals.size() && costs.size() == literals.size(),
                         "each literal needs a family and a cost");
+                require(std::ranges::is_sorted(families), "families must not fall");
                 new (search) TermSearch(std::exchange(literals, Literals(0)), families, costs, max_length);
             },
             "literals"_a, "families"_a, "costs"_a, "max_length"_a)
@@ -556,14 +557,14 @@ void bind_beam(nb::module_& module) {
         .def("covered",
              [](TermSearch& search, Terms terms) { return to_numpy(search.covered(checked(search, terms))); })
         .def("cover",
-             [](TermSearch& search, Set wanted, Set unwanted, double penalty, double price, Terms given,
+             [](TermSearch& search, Set wanted, Set unwanted, double penalty, double price, bool is_exact, Terms given,
                 std::size_t most, std::size_t width, Run& run) {
-                 const Objective aim = objective(search, wanted, unwanted, penalty, price);
+                 const Objective aim = objective(search, wanted, unwanted, penalty, price, is_exact);
                  return without_gil([&] { return search.cover(aim, checked(search, given), most, width, run); });
              })
-        .def("revise", [](TermSearch& search, Set wanted, Set unwanted, double penalty, double price, Terms terms,
-                          std::size_t width, Run& run) {
-            const Objective aim = objective(search, wanted, unwanted, penalty, price);
+        .def("revise", [](TermSearch& search, Set wanted, Set unwanted, double penalty, double price, bool is_exact,
+                          Terms terms, std::size_t width, Run& run) {
+            const Objective aim = objective(search, wanted, unwanted, penalty, price, is_exact);
             return without_gil([&] { return search.revise(aim, checked(search, terms), width, run); });
         });
 }

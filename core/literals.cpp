@@ -44,11 +44,16 @@ void Literals::add_coded(const CodedBits& column) {
         }
         return;
     }
-    histograms_.push_back({static_cast<int>(size()), column.bits, column.ordered, bins_});
+    histograms_.push_back({static_cast<int>(size()), column.bits, column.ordered, bins_, {}});
     sources_.insert(sources_.end(), 2 * column.bits, {true, static_cast<int>(histograms_.size()) - 1});
     auto& bins = by_column_.emplace_back(rows_);
     std::ranges::transform(column.codes, bins.begin(), [&](std::int32_t code) { return bins_ + (code + 1); });
     bins_ += column.bits + 2;
+    if (column.ordered || column.bits < kVeryManyBits) return;
+    auto& rows = histograms_.back().by_value;
+    rows.resize(rows_);
+    std::iota(rows.begin(), rows.end(), 0);
+    std::ranges::sort(rows, {}, [&](std::uint32_t row) { return bins[row]; });
 }
 
 RowBits Literals::all_rows() const {
@@ -60,13 +65,19 @@ RowBits Literals::all_rows() const {
 const Word* Literals::bitset(int literal) {
     const auto [is_coded, place] = sources_[literal];
     if (!is_coded) return bitsets_.data() + place * words_;
+    const Histogram& column = histograms_[place];
+    const int own = literal - column.first_literal;
+    if (!column.by_value.empty() && own % 2) {
+        const auto bin_of = [&bins = by_column_[place]](std::uint32_t row) { return bins[row]; };
+        of_value_.assign(words_, 0);
+        for (const auto row : std::ranges::equal_range(column.by_value, column.first_bin + 1 + own / 2, {}, bin_of))
+            set_bit(of_value_.data(), row);
+        return of_value_.data();
+    }
     if (made_.size() * words_ > kMostMadeWords) made_.clear();
     const auto [made, is_new] = made_.try_emplace(literal, words_);
-    if (is_new) {
-        const Histogram& column = histograms_[place];
-        mark_literal<std::uint32_t>(by_column_[place], column.first_bin + 1, column.ordered,
-                                    literal - column.first_literal, made->second.data());
-    }
+    if (is_new)
+        mark_literal<std::uint32_t>(by_column_[place], column.first_bin + 1, column.ordered, own, made->second.data());
     return made->second.data();
 }
 
@@ -114,7 +125,7 @@ void Literals::add(Tally& tally, const RowBits& rows, Counts weight, Kernel kern
 
 void Literals::expand(const Tally& tally, Counts* counts) const {
     for (std::size_t place = 0; place < plain_.size(); ++place) counts[plain_[place]] = tally[place];
-    for (const Histogram column : histograms_) {
+    for (const Histogram& column : histograms_) {
         const Counts* const by_code = tally.data() + plain_.size() + column.first_bin + 1;
         const Counts known = std::accumulate(by_code, by_code + column.bits + 1, Counts{0});
         Counts* const own = counts + column.first_literal;

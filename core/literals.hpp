@@ -32,6 +32,9 @@ struct CodedBits {
     bool ordered;
 };
 
+// More bits than any column has cut points.
+constexpr int kVeryManyBits = 128;
+
 class Literals {
   public:
     explicit Literals(std::size_t rows) : rows_(rows), words_((rows + 63) / 64) {}
@@ -61,7 +64,8 @@ class Literals {
     struct Histogram {
         int first_literal, bits;
         bool ordered;
-        std::uint32_t first_bin;  // The bin of code -1.
+        std::uint32_t first_bin;              // The bin of code -1.
+        std::vector<std::uint32_t> by_value;  // With very many values, the rows in order of theirs.
     };
     struct Source {
         bool is_coded;
@@ -80,6 +84,7 @@ class Literals {
     std::vector<std::vector<std::uint32_t>> by_column_;  // Each row's bin, for each histogram.
     std::vector<std::uint32_t> by_row_;                  // The same, with a row's bins side by side.
     std::unordered_map<int, RowBits> made_;              // Bitsets of the coded literals that were asked for.
+    RowBits of_value_;                                   // Scratch: the rows with one of very many values.
     std::vector<std::uint32_t> occupied_;                // Scratch: the words of a set that have rows.
 };
 

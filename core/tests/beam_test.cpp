@@ -23,9 +23,9 @@ struct Case {
     std::vector<int> families;
     Objective objective;
 
-    Case(int rows, std::mt19937& random) : literals(rows) {
+    Case(int rows, int fewest_bits, std::mt19937& random) : literals(rows) {
         for (int column = 0, columns = random() % 5; column < columns; ++column) {
-            const int bits = random() % 8;
+            const int bits = (column ? 0 : fewest_bits) + random() % 8;
             const bool ordered = random() % 2;
             std::vector<std::int32_t> codes(rows);
             for (auto& code : codes) code = static_cast<int>(random() % (bits + 2)) - 1;
@@ -95,6 +95,13 @@ void check_wide_beam(Case each, Run& run) {
     check(each.gain(each.search(2).cover(each.objective, {}, 1, 100, run)) == best, "a wide beam finds the best term");
 }
 
+void check_narrow_cover(Case each, Run& run) {
+    const std::vector<Term> terms = each.search(2).cover(each.objective, {}, 60, 1, run);
+    check(terms.size() <= 60, "there are no more terms than were asked for");
+    for (auto end = terms.begin(); end != terms.end(); ++end)
+        check(each.gain({terms.begin(), end + 1}) > each.gain({terms.begin(), end}), "each sibling gains");
+}
+
 std::vector<Term> learned(const Case& each, Run& run) {
     TermSearch search = each.search(4);
     const std::vector<Term> terms = search.cover(each.objective, {}, 50, 3, run);
@@ -120,10 +127,11 @@ int main() {
     std::mt19937 random(0);
     for (int round = 0; round < 12; ++round) {
         for (const int rows : {0, 1, 63, 64, 65, 200, 1500}) {
-            const Case each(rows, random);
+            const Case each(rows, round % 3 ? 0 : kVeryManyBits, random);
             Run portable(Kernel::portable);
             const std::vector<Term> expected = learned(each, portable);
-            check_wide_beam(each, portable);
+            if (round % 3) check_wide_beam(each, portable);
+            check_narrow_cover(each, portable);
             for (const std::string& name : kernel_names()) {
                 Run run(kernel_named(name));
                 check_counts(each, run.kernel);

@@ -7,6 +7,7 @@ which they get wrong. So an exception is dear in clean data and cheap in noisy d
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +28,16 @@ DRAFTS = ((1.0, 1.0), (4.0, 1.0), (16.0, 0.5))
 # An exact fit with more terms than this is listing noise, and is no longer worth a wide search.
 READABLE = 100
 
-# What a term gains: 1 for each wanted row that it covers, less a penalty for each unwanted one, less a price for each
-# bit of its description. These are the wanted rows, the unwanted rows, the penalty and the price.
-_Objective = tuple[RowSet, RowSet, float, float]
+
+class _Objective(NamedTuple):
+    """What a term gains: 1 for each wanted row that it covers, less `penalty` for each unwanted one, less `price`
+    for each bit of its description. Only the search for an exact fit goes on however long its terms grow."""
+
+    wanted: RowSet
+    unwanted: RowSet
+    penalty: float
+    price: float
+    is_exact: bool = False
 
 
 class TermSearch:
@@ -131,11 +139,11 @@ class Learner:
         return _TERM_WEIGHT / math.log2((1 - share) / share)
 
     def _objective(self, penalty: float, price: float) -> _Objective:
-        return self.wanted, self.unwanted, penalty, price
+        return _Objective(self.wanted, self.unwanted, penalty, price)
 
     def _exact_objective(self) -> _Objective:
         """No number of wanted rows makes up for an unwanted one, and length only breaks ties."""
-        return self._objective(size(self.wanted) + 1, 1e-6)
+        return _Objective(self.wanted, self.unwanted, size(self.wanted) + 1, 1e-6, is_exact=True)
 
     def _cover(self, objective: _Objective, given: Sequence[Term], most: int | None = None) -> list[Term]:
         return self.search.cover(objective, given, size(self.wanted) if most is None else most, self.limits)
