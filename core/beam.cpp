@@ -254,7 +254,12 @@ std::optional<Term> TermSearch::best(const Objective& objective, const std::vect
 // The term, and then its variations in one of very many values that gain at least half as much, best first. A search
 // for each of them would take time with the square of the values.
 std::vector<Term> TermSearch::with_siblings(const Term& term, const Objective& objective, Kernel kernel) {
-    const auto family_of = [&](int literal) { return std::ranges::equal_range(families_, families_[literal]); };
+    const auto family_of = [&](int literal) {
+        const auto own = families_.begin() + literal;
+        const auto differs = [&](int family) { return family != *own; };
+        return std::ranges::subrange(std::find_if(std::reverse_iterator(own), families_.rend(), differs).base(),
+                                     std::find_if(own, families_.end(), differs));
+    };
     const auto varied = std::ranges::find_if(
         term, [&](int literal) { return literal % 2 && family_of(literal).size() >= 2 * kVeryManyBits; });
     if (varied == term.end()) return {term};

@@ -25,8 +25,8 @@ struct Objective {
 // One thread at a time may use it.
 class TermSearch {
   public:
-    // For each literal, `families` has a number that the variations of one test share, and `costs` the bits that name
-    // it. The numbers do not fall.
+    // For each literal, `families` has a number that neighbouring variations of one test share, and `costs` the bits
+    // that name it.
     TermSearch(Literals literals, std::vector<int> families, std::vector<double> costs, std::size_t max_length);
 
     const Literals& literals() const { return literals_; }

@@ -548,7 +548,6 @@ void bind_beam(nb::module_& module) {
                std::size_t max_length) {
                 require(families.size() == literals.size() && costs.size() == literals.size(),
                         "each literal needs a family and a cost");
-                require(std::ranges::is_sorted(families), "families must not fall");
                 new (search) TermSearch(std::exchange(literals, Literals(0)), families, costs, max_length);
             },
             "literals"_a, "families"_a, "costs"_a, "max_length"_a)
