@@ -1,4 +1,4 @@
-"""The commands evaluate, fit, predict and demo."""
+"""The commands evaluate, fit and predict."""
 
 import csv
 import io
@@ -214,18 +214,6 @@ def test_bad_input_gets_one_message_and_no_file(clinic_model, folder, args, mess
     result = run(*(clinic_model if arg == "MODEL" else arg for arg in args.split()))
     assert (result.exit_code, result.stdout, Path("out.csv").exists()) == (2, "", False)
     assert message in result.stderr
-
-
-def test_the_demo(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shown = run("demo").stdout
-    by_margin = shown[shown.index("\nmargin") : shown.index("Margin: ")]
-    errors = [float(error) for error in re.findall(r"\d +([\d.]+)% +[\d.]+% to", by_margin)]
-    assert errors == sorted(errors, reverse=True)
-    assert errors[0] > 50
-    assert errors[-1] < 1
-    assert re.search(r"Abstained, because the", shown)
-    assert re.search(r"Planted.*\nCaught .*mean area", shown)
 
 
 def test_a_model_that_never_abstains_says_so_once(folder):

@@ -15,14 +15,14 @@ from unseen.text import printable
 
 @click.command("demo")
 def command() -> None:
-    """Try it on scikit-learn's breast cancer table, and write a report."""
+    """Try it on made-up patients with planted faults, and write a report."""
     from unseen.report.demo import page
     from unseen.workflows.demo import Demonstration
 
-    demo = Demonstration.run()
-    show(page(demo))
     privacy = Privacy(disclose=False)
-    contents, path = page(demo, privacy), _new_file()
+    contents = page(Demonstration.run(), privacy)
+    show(contents)
+    path = _new_file()
     try:
         with together(apart=True):
             Report(str(path), "unseen demo", privacy).write(contents)

@@ -1,61 +1,76 @@
-"""The result of `unseen demo` in words: those of `score` and `evaluate`, and in a terminal two more steps."""
+"""The result of `unseen demo` in words: one screen in a terminal, and a page with the parts of `score` and `drift`."""
 
+import textwrap
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 
-from unseen.privacy import DISCLOSED, Privacy
-from unseen.report import evaluate, score
+from unseen.privacy import Privacy
+from unseen.report import drift, score
 from unseen.report.blocks import Page, PageOnly, Section, TerminalOnly
 from unseen.report.wording import NO_PROBABILITY
-from unseen.text import p_equals
-from unseen.workflows.demo import Demonstration
+from unseen.text import counted
+from unseen.workflows.demo import BADLY_JOINED, MAX_ERROR, PLANTED, Demonstration
+
+_WIDTH = 100
 
 
-def page(demo: Demonstration, privacy: Privacy = DISCLOSED) -> Page:
+def page(demo: Demonstration, privacy: Privacy) -> Page:
+    """The three steps quote the made-up patients freely. The page's other parts hide what a user's report would."""
     wording = score.wording_for(demo.summary, privacy)
-    scored = score.finding(demo.summary, wording)
-    sections = score.sections(demo.summary, wording, top=3)
-    opening = "Every fifth patient in scikit-learn's breast cancer table plays a new row, and the others the reference."
-    first_step = "1. What is new? Every fifth row of scikit-learn's breast cancer table, against the others."
+    changes = drift.page(demo.change, privacy)
+    opening = (
+        f"These clinic records are made up. The reference is {len(demo.summary.reference):,} patients, "
+        "and no job is told what we planted."
+    )
+    steps = [_wrong_rows(demo), _changed_batch(demo), _abstention(demo)]
+    parts = [
+        Section("The new rows", score.finding(demo.summary, wording)),
+        *score.sections(demo.summary, wording, top=0),
+        Section("The later batch", changes.finding),
+        *changes.sections,
+    ]
     return Page(
         "What is new in these patients?",
-        [PageOnly(opening, *scored, partial(_evaluated, demo, privacy))],
-        [
-            TerminalOnly(Section(first_step, [*scored, *sections]), partial(_later_steps, demo)),
-            PageOnly(*sections, partial(evaluate.sections, demo.evaluation, privacy), wording.columns),
-        ],
+        [opening],
+        [TerminalOnly(*map(_on_a_screen, steps)), PageOnly(*steps, *parts, wording.columns)],
         NO_PROBABILITY,
-        list(dict.fromkeys(score.WORDS + evaluate.WORDS)),
+        list(dict.fromkeys([*score.WORDS, *changes.words])),
     )
 
 
-def _evaluated(demo: Demonstration, privacy: Privacy) -> str:
-    findings = demo.evaluation.findings(privacy, by_class=False)
-    return " ".join(filter(None, (findings.error, findings.seen, findings.similarity, findings.baseline)))
+def _wrong_rows(demo: Demonstration) -> Section:
+    title = f"1. Which rows are wrong? We planted {len(PLANTED)} faults among {demo.summary.rows} new patients."
+    return Section(title, list(_unusual_rows(demo)))
 
 
-def _later_steps(demo: Demonstration) -> Iterator[Section]:
-    evaluation, assessed, planted = demo.evaluation, demo.assessed, demo.planted
-    alarms = planted.false_alarms
-    by_similarity = evaluate.tier_grid("similarity", evaluation.similarity_tiers)
-    by_margin = evaluate.tier_grid("margin", evaluation.margin_tiers)
-    yield Section(
-        "2. Where does a model go wrong?",
-        [*evaluation.findings(), "", by_similarity, "", by_margin, evaluate.ABOUT_MARGIN],
+def _unusual_rows(demo: Demonstration) -> Iterator[str]:
+    unusual = [row for row in demo.summary.least_familiar if row.unusual]
+    for row in unusual[: len(PLANTED)]:
+        assert row.reason is not None
+        reason = replace(row.reason, instead=None) if row.reason.kind == "pair" else row.reason
+        yield f"Row {row.row} ({'planted' if row.row in PLANTED else 'not planted'}): {reason}."
+    caught = sum(row.row in PLANTED for row in unusual)
+    yield (
+        f"It flags {caught} of the {len(PLANTED)} faults, and {counted(len(unusual) - caught, 'sound row')}. "
+        "Up to 1 sound row in 20 is flagged by chance."
     )
-    yield Section(
-        "3. When should it abstain?",
-        [
-            *assessed.policy.sentences(),
-            f"It answers {assessed.accept.sum()} of the {len(assessed)} new rows.",
-            f"Row {demo.abstention + 1}: {assessed.reason(demo.abstention)}",
-        ],
-    )
-    yield Section(
-        "4. Is an impossible record caught?",
-        [
-            f"Planted for this demo: {planted.fault}. Each value alone is ordinary.",
-            f"Caught ({p_equals(planted.p_value)}): {planted.reason}." if planted.reason else "It was not caught.",
-            f"At a false-alarm rate of 5%, {alarms} of the {len(assessed)} real new rows are flagged too.",
-        ],
-    )
+
+
+def _changed_batch(demo: Demonstration) -> Section:
+    change = demo.change
+    title = f"2. Did a batch change? We planted a bad join of '{BADLY_JOINED}' in {change.new_rows} later patients."
+    return Section(title, [*change.finding(), *(f"{each}." for each in change.changes[:1])])
+
+
+def _abstention(demo: Demonstration) -> Section:
+    assessed = demo.assessed
+    row = int(assessed.confidence.argmin())
+    title = f"3. When should a model abstain? We asked it to diagnose with an error of at most {MAX_ERROR:.0%}."
+    answered = f"It answers {assessed.accept.sum()} of the {len(assessed)} new patients. Row {row + 1} is least sure:"
+    return Section(title, [answered, assessed.reason(row)])
+
+
+def _on_a_screen(step: Section) -> Section:
+    """A step whose lines are indented, and broken at the same places in any terminal that is wide enough."""
+    wrapper = textwrap.TextWrapper(_WIDTH, initial_indent="   ", subsequent_indent="   ")
+    return replace(step, blocks=[line for block in step.blocks for line in wrapper.wrap(str(block))])

@@ -1,79 +1,60 @@
-"""The result of `unseen demo`: the main job, on scikit-learn's bundled breast cancer table."""
+"""The result of `unseen demo`: the three main jobs, on made-up patients with planted faults."""
 
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-from sklearn.datasets import load_breast_cancer
-
 from unseen.estimators.assessment import Assessment
-from unseen.estimators.evaluation import Evaluation
-from unseen.estimators.novelty_detector import NoveltyDetector
-from unseen.estimators.selective import SelectiveClassifier
-from unseen.search import Reason, Reference
+from unseen.measures.drift.comparing import drift
+from unseen.measures.drift.result import Drift
+from unseen.search import Reference
 from unseen.search.summary import Combinations, Summary
-from unseen.tables import as_table
-from unseen.workflows.training import Training
-from unseen.workflows.validation import cross_validate
+from unseen.tables import Table, as_table
+from unseen.workflows.clinic import Patient, badly_joined, patients
+from unseen.workflows.training import Training, fit_rules
 
+PLANTED: dict[int, Patient] = {
+    7: {"age": 31, "sex": "male", "pregnant": "yes"},
+    23: {"cholesterol": 0},
+    41: {"age": 74, "sex": "female", "pregnant": "yes"},
+}
+"""The cells that are overwritten, by the number of their new row."""
+
+BADLY_JOINED = "pregnant"
+MAX_ERROR = 0.05
 _LABEL = "diagnosis"
-_NEW_EVERY = 5
-_MAX_ERROR = 0.05
-
-
-@dataclass(frozen=True)
-class Planted:
-    """A record that was made impossible on purpose.
-
-    Attributes:
-        fault: What was done to it, in words.
-        reason: Why it was flagged; None if it was not.
-        false_alarms: How many of the real new rows were flagged too.
-    """
-
-    fault: str
-    reason: Reason | None
-    p_value: float
-    false_alarms: int
+_REFERENCE_ROWS = 800
+_NEW_ROWS = 60
+_LATER_ROWS = 400
 
 
 @dataclass(frozen=True, eq=False)
 class Demonstration:
-    """Every fifth patient plays the new rows, and the others the reference.
+    """What the jobs found. None of them is told what was planted.
 
     Attributes:
-        summary: The new rows' scores.
-        evaluation: A tree, cross-validated on all the rows.
-        assessed: A tree's predictions for the new rows, under an error bound.
-        abstention: The position of the least confident new row.
+        summary: The scores of the new rows.
+        change: The drift of a later batch, in which one column is badly joined.
+        assessed: The predictions of rules for the new rows, under an error bound.
     """
 
     summary: Summary
-    evaluation: Evaluation
+    change: Drift
     assessed: Assessment
-    abstention: int
-    planted: Planted
 
     @classmethod
     def run(cls) -> Self:
-        bundled = load_breast_cancer()
-        columns = dict(zip(bundled.feature_names.tolist(), bundled.data.T, strict=True))
-        table = as_table(columns | {_LABEL: bundled.target_names[bundled.target]})
-        training = Training.of(table, _LABEL)
-        is_new = np.arange(len(table)) % _NEW_EVERY == 0
-        old, new = training.table.take(~is_new), training.table.take(is_new)
+        records = patients(_REFERENCE_ROWS + _NEW_ROWS + _LATER_ROWS)
+        train = _table(records[:_REFERENCE_ROWS])
+        arrived = enumerate(records[_REFERENCE_ROWS:-_LATER_ROWS], 1)
+        new = _table([record | PLANTED.get(row, {}) for row, record in arrived])
+        later = _table(badly_joined(records[-_LATER_ROWS:], BADLY_JOINED))
 
-        summary = Summary(Reference(old), keep=int(is_new.sum()), combinations=Combinations())
-        summary.add(summary.reference.score(new))
-        model = SelectiveClassifier(training.model("tree"), max_error=_MAX_ERROR)
-        assessed = training.fit(model, np.flatnonzero(~is_new)).assess(new)
+        reference = Reference(train, label=_LABEL)
+        summary = Summary(reference, keep=len(new), combinations=Combinations())
+        summary.add(reference.score(new))
+        model = fit_rules(Training.of(train, _LABEL, bounded=True), max_error=MAX_ERROR)
+        return cls(summary, drift(train, later, label=_LABEL), model.assess(new))
 
-        # Each of the two values is ordinary, but no nucleus so wide has so small an area.
-        largest, area = int(np.argsort(new["mean radius"])[-len(new) // 10]), float(np.sort(old["mean area"])[50])
-        record = {name: new[name][[largest]] for name in new.names} | {"mean area": np.array([area])}
-        fault = f"a real row with a mean radius of {record['mean radius'][0]:g}, given a mean area of {area:g}"
-        detector = NoveltyDetector().fit(old)
-        alarms = int((detector.predict(new) < 0).sum())
-        planted = Planted(fault, detector.explain(record)[0], float(detector.score_samples(record)[0]), alarms)
-        evaluation = cross_validate(table, training, "tree")
-        return cls(summary, evaluation, assessed, int(assessed.confidence.argmin()), planted)
+
+def _table(records: list[Patient]) -> Table:
+    return as_table({name: [record[name] for record in records] for name in records[0]})
