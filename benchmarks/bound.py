@@ -19,8 +19,8 @@ import unseen
 from benchmarks.labelled_tables import add_tables_argument, labelled_tables, print_header, print_row
 from unseen.estimators.batch import Batch
 from unseen.estimators.decisions import Decisions
-from unseen.estimators.feed import Rows
 from unseen.estimators.policy import Policy
+from unseen.estimators.rows import Rows
 from unseen.limits import Limits
 from unseen.tables import as_table
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen import InputError
-from unseen.estimators.confidence import ConfidenceModel
+from unseen.estimators.adapter import Model
 from unseen.estimators.error_counts import Ranking
 from unseen.tables import as_table
 from unseen.tables.labels import LabelColumn
@@ -53,13 +53,13 @@ def test_a_column_that_holds_no_classes(labels, message):
 def test_nothing_is_learned_from_the_rows_or_groups_of_the_tested_fold(monkeypatch):
     patients = np.repeat(np.arange(30), 2)
     table = as_table({"patient": patients, "size": np.arange(60.0) ** 2, "y": patients % 2})
-    learned, fit = [], ConfidenceModel.fit
+    learned, fit = [], Model.fitted
 
-    def watched(rows, *others, **options):
+    def watched(model, rows, *others, **options):
         learned.append(set(rows.table["patient"]))
-        return fit(rows, *others, **options)
+        return fit(model, rows, *others, **options)
 
-    monkeypatch.setattr(ConfidenceModel, "fit", watched)
+    monkeypatch.setattr(Model, "fitted", watched)
     monkeypatch.setattr("unseen.estimators.forest._TREES", 2)
     result = cross_validate(table, Training.of(table, "y", group="patient"), "tree", count=2)
     first, second = learned[0], learned[len(learned) // 2]

@@ -61,7 +61,7 @@ def command(
 
     with connected(scheduler, note) as client, progress_bar("Predicting") as progress:
         predictor = Predictor.load(model_path, keep=rows_to_keep(report, top), promise=promise, positive=positive)
-        if require_bound and not predictor.model.policy_.proven:
+        if require_bound and not predictor.model.policy.proven:
             raise InputError(f"{model_path} has no proven bound to require. Fit it with --max-error or --max-missed.")
         with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
             limits = Limits(n_jobs=n_jobs, progress=progress)
@@ -71,9 +71,9 @@ def command(
         note(result.uncovered)
     note(result.notes)
     if report is not None:
-        report.write(page(result, predictor.model.reference_, report.privacy))
+        report.write(page(result, predictor.model.reference, report.privacy))
     if output.wants_view:
-        show(page(result, predictor.model.reference_, top=top))
+        show(page(result, predictor.model.reference, top=top))
     elif result.certified is not None:
         note(promise_lines(result.certified))
     if require_bound and result.uncovered:

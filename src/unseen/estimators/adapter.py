@@ -15,7 +15,7 @@ from sklearn.frozen import FrozenEstimator
 
 from unseen.errors import InputError, check_choice, option
 from unseen.estimators.base import MismatchWarning, TableInput
-from unseen.estimators.feed import Feed, Rows, left_out_error
+from unseen.estimators.feed import Feed, left_out_error
 from unseen.estimators.mending import REFUSALS, Mender
 from unseen.estimators.numeric import NumericCoding
 from unseen.estimators.parts import (
@@ -28,6 +28,7 @@ from unseen.estimators.parts import (
     splits_by_group,
     weight_argument,
 )
+from unseen.estimators.rows import Rows
 from unseen.tables import Coding
 from unseen.tables.labels import positions_among
 from unseen.text import listed
@@ -144,18 +145,20 @@ class Model:
             np.add.at(by_class.T, self._positions(self.estimator.classes_), own.T)
         return by_class
 
-    def probability(self, rows: Rows, matrix: Any, predicted: NDArray[np.intp]) -> NDArray[np.float64]:
+    def opinions(self, rows: Rows, matrix: Any) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Each row's class, and the model's own probability of it."""
+        predicted = self.predict(rows, matrix)
+        return predicted, self._probability(rows, matrix, predicted)
+
+    def _probability(self, rows: Rows, matrix: Any, predicted: NDArray[np.intp]) -> NDArray[np.float64]:
         """The model's own probability of the predicted class; NaN if it has neither that nor a decision function."""
         method = next((name for name in ("predict_proba", "decision_function") if hasattr(self.estimator, name)), None)
         if method is None or not len(rows):
             return np.full(len(rows), np.nan)
         if method == "decision_function":
             scores = np.asarray(self._ask(method, rows, matrix), np.float64)
-            own = expit(self._lead(scores.reshape(len(rows), -1), predicted))
-        else:
-            own = self.probabilities(rows, matrix)[np.arange(len(rows)), predicted]
-        # The last bits of a matrix product can vary with the size of the batch.
-        return np.asarray(own.round(12))
+            return np.asarray(expit(self._lead(scores.reshape(len(rows), -1), predicted)))
+        return self.probabilities(rows, matrix)[np.arange(len(rows)), predicted]
 
     def _lead(self, scores: NDArray[np.float64], predicted: NDArray[np.intp]) -> NDArray[np.float64]:
         """By how much the decision function puts the predicted class ahead of its nearest rival."""

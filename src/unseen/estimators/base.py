@@ -12,13 +12,11 @@ from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, whole_number
+from unseen.estimators.rows import table_for
 from unseen.tables import Coding, ColumnOptions, Table, TableLike, as_table
 from unseen.tables.data_frames import index_names, is_frame
 from unseen.tables.frames import from_frame
 from unseen.tables.labels import LabelsLike, read_labels, true_positions
-
-Positions: TypeAlias = NDArray[np.intp]
-"""Positions from 0: of rows in a table, or of labels among the classes."""
 
 RandomState: TypeAlias = int | np.random.RandomState | None
 
@@ -105,17 +103,10 @@ def record_columns(estimator: TableInput, names: Sequence[str], named: bool) -> 
 
 
 def new_table(estimator: TableInput, X: TableLike) -> Table:
-    """The table to predict on. Where both it and the fitted one have names, its order and extra columns are free."""
+    """The table to predict on."""
     check_is_fitted(estimator)
     has_names = hasattr(estimator, "feature_names_in_")
-    table = from_frame(X, levels=None if has_names else ()) if is_frame(X) else as_table(X)
-    by_name = table.named and has_names
-    if not by_name and len(table.names) != estimator.n_features_in_ and (table.names or len(table)):
-        raise InputError(
-            f"X has {len(table.names)} features, but {type(estimator).__name__} is expecting "
-            f"{estimator.n_features_in_} features as input."
-        )
-    return table
+    return table_for(type(estimator).__name__, X, estimator.n_features_in_, has_names=has_names)
 
 
 def warn_of_mismatches(coding: Coding, table: Table) -> None:

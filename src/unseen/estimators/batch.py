@@ -140,12 +140,10 @@ class Batch:
             yield self.policy.held_out_unusual + 1, self.policy.held_out.rows - self.policy.held_out_unusual + 1
 
     def _is_far_above(self, unusual: int, ordinary: int) -> bool:
-        from scipy.stats import betabinom
-
         share, draws = self.verdict.unusual / self.verdict.rows, self._draws
         if share < _FAR_MORE * unusual / (unusual + ordinary):
             return False
-        return bool(betabinom.sf(round(share * draws) - 1, draws, unusual, ordinary) < _BY_CHANCE)
+        return beta_binomial_tail(round(share * draws), draws, unusual, ordinary) < _BY_CHANCE
 
     @cached_property
     def _draws(self) -> int:
@@ -163,6 +161,18 @@ def warn_if_uncovered(sentence: str | None) -> None:
     """Tells the caller's caller."""
     if sentence is not None:
         warnings.warn(sentence, BoundWarning, stacklevel=3)
+
+
+def beta_binomial_tail(least: int, draws: int, a: int, b: int) -> float:
+    """The chance of at least so many hits in `draws`, if the chance of each is one draw from Beta(a, b).
+
+    Importing SciPy's would hold up the first unusual row for a second.
+    """
+    hits = np.arange(draws)
+    steps = (draws - hits) / (hits + 1) * (hits + a) / (draws - hits - 1 + b)  # From the chance of k to that of k + 1.
+    logs = np.append(0, np.cumsum(np.log(steps)))
+    chances = np.exp(logs - logs.max())
+    return float(chances[least:].sum() / chances.sum())
 
 
 def _lowest(table: Table, lots: NDArray[np.float64]) -> tuple[Table, NDArray[np.float64]]:

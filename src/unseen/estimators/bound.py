@@ -20,10 +20,9 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtr
 
-from unseen.estimators.base import Positions
 from unseen.estimators.error_counts import ErrorCount
+from unseen.estimators.rows import Positions
 
 NEVER = math.inf
 """The threshold at which no row is answered."""
@@ -158,6 +157,8 @@ Claim: TypeAlias = ErrorClaim | MissedClaim
 
 def proves(count: ErrorCount, limit: float, risk: float) -> bool:
     """Whether so few errors would have probability at most `risk` if their true share were `limit`."""
+    from scipy.special import bdtr
+
     return count.rows > 0 and bool(bdtr(count.errors, count.rows, limit) <= risk)
 
 

@@ -1,17 +1,15 @@
 """The confidence: the signals that speak for a prediction, and the weights that turn them into a chance."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
 
-from unseen.estimators.adapter import Model
-from unseen.estimators.feed import Rows
 from unseen.estimators.forest import Forest
 from unseen.estimators.numeric import NumericCoding
+from unseen.estimators.rows import Rows
 from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
 from unseen.search import Answers, Index, Reference
@@ -19,7 +17,6 @@ from unseen.search.calibration import NEW_VALUE, UNUSUAL
 from unseen.search.rows import CodedRows
 from unseen.search.surprise import Surprises
 from unseen.tables import Codes
-from unseen.tables.options import ColumnOptions
 
 # Steps for one row and class: about a millisecond, or for a large class, this many passes over one bit per cell.
 # Counting every smallest witness is far more work than finding one, and a count that is cut short still tells.
@@ -31,6 +28,25 @@ SIGNALS = ("intercept", "probability", "second opinion", "margin", "witness coun
 _SPREAD = 0.2  # How far a weight is expected to lie from its prior. It takes dozens of errors to move one further.
 _SMOOTHING = 0.01  # Keeps the log-odds of a probability of 1 finite.
 _WIDEST_MARGIN = 3
+_MOST_LOG_ODDS = 700  # Whose exponential is finite.
+
+
+class Opinions(Protocol):
+    """The model that is judged.
+
+    Attributes:
+        classes: Every label that is known.
+        estimator: The classifier or the rules behind it.
+    """
+
+    @property
+    def classes(self) -> NDArray[Any]: ...
+
+    @property
+    def estimator(self) -> Any: ...
+
+    def opinions(self, rows: Rows, matrix: Any) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Each row's class, as a position, and its probability or NaN. `matrix` holds the rows as numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +207,9 @@ class Weights:
         No signal may count against a prediction that it speaks for: with few errors, that would only fit noise.
         """
 
+        from scipy.optimize import minimize
+        from scipy.special import expit
+
         def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             odds, moved = _weighted(signals, weights), (weights - self.weights) / _SPREAD
             misfit = np.logaddexp(0, np.where(wrong, odds, -odds)).sum()
@@ -202,7 +221,9 @@ class Weights:
 
     def confidence(self, signals: NDArray[np.float64]) -> NDArray[np.float64]:
         """The estimated chance that each prediction is right."""
-        return np.asarray(expit(_weighted(signals, self.weights)))
+        against = np.minimum(-_weighted(signals, self.weights), _MOST_LOG_ODDS)
+        # NumPy's own exp can differ in the last bit, which would move a row that lies on a saved threshold.
+        return 1 / (1 + np.fromiter(map(math.exp, against.tolist()), np.float64))
 
     def to_dict(self) -> dict[str, float]:
         """By the name of its signal, each weight."""
@@ -225,54 +246,21 @@ def _weighted(signals: NDArray[np.float64], weights: NDArray[np.float64]) -> NDA
 class ConfidenceModel:
     """A fitted model, the two that judge it (its labelled reference and a forest), and the weights of what they say."""
 
-    model: Model
+    model: Opinions
     reference: ClassReference
     numeric: NumericCoding
     forest: Forest | None
     weights: Weights
 
-    @classmethod
-    def fit(
-        cls,
-        rows: Rows,
-        labels: NDArray[np.intp],
-        groups: NDArray[np.intp],
-        sample_weight: NDArray[np.float64] | None,
-        *,
-        model: Model,
-        columns: ColumnOptions,
-        second_opinion: bool,
-        seed: int,
-    ) -> Self:
-        """Learns from these rows alone. The forest is still to be grown, and the weights stay at their prior."""
-        reference = Reference(rows.table, groups=groups, seed=seed, **vars(columns))
-        numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
-        matrix = numeric.transform(rows.table, reference.codes)
-        return cls(
-            model.fitted(rows, numeric, matrix, labels, groups, sample_weight),
-            ClassReference(reference, labels, len(model.classes)),
-            numeric,
-            None,
-            Weights.prior(second_opinion=second_opinion),
-        )
-
-    def predict(self, rows: Rows) -> NDArray[np.intp]:
-        """Each row's class, as a position."""
-        return self.model.predict(rows, self._matrix(rows))
-
-    def probabilities(self, rows: Rows) -> NDArray[np.float64]:
-        """Rows by classes: the model's own probabilities."""
-        return self.model.probabilities(rows, self._matrix(rows))
-
     def examine(self, rows: Rows, limits: Limits) -> Evidence:
         """The predictions, with all that speaks for and against them."""
         coded = CodedRows.encode(self.numeric.coding, rows.table)
         matrix = self.numeric.transform(rows.table, coded.codes)
-        predicted = self.model.predict(rows, matrix)
+        predicted, probability = self.model.opinions(rows, matrix)
         return Evidence(
             coded,
             predicted,
-            self.model.probability(rows, matrix, predicted),
+            probability.round(12),  # The last bits of a matrix product can vary with the size of the batch.
             self.forest.support(matrix, predicted) if self.forest else np.full(len(rows), np.nan),
             self.reference.closeness(coded.codes, limits),
         )
@@ -291,13 +279,9 @@ class ConfidenceModel:
         }
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any], model: Model, seed: int) -> Self:
+    def from_dict(cls, data: dict[str, Any], model: Opinions, seed: int) -> Self:
         """The inverse of `to_dict`. Raises ValueError if the parts do not fit together."""
         reference = ClassReference.from_dict(data["reference"], len(model.classes), seed)
         numeric = NumericCoding.from_dict(data["numeric"], reference.whole.coding)
         forest = None if data["forest"] is None else Forest.from_dict(data["forest"], numeric.width)
         return cls(model, reference, numeric, forest, Weights.from_dict(data["weights"]))
-
-    def _matrix(self, rows: Rows) -> Any:
-        """The rows as numbers, or None if the model takes them raw."""
-        return None if self.model.raw else self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table))

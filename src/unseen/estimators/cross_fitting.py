@@ -1,7 +1,7 @@
 """Cross-fitting: each row is predicted and examined by a model that learned from neither it nor its group."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeAlias
 
@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator, check_cv
 
 from unseen.errors import InputError, whole_number
-from unseen.estimators.base import Positions
+from unseen.estimators.adapter import Model
 from unseen.estimators.bound import Predicted, Split
-from unseen.estimators.confidence import SIGNALS, ConfidenceModel, Evidence, Weights, screen, signals
-from unseen.estimators.feed import Rows
+from unseen.estimators.confidence import SIGNALS, ClassReference, ConfidenceModel, Evidence, Weights, screen, signals
 from unseen.estimators.forest import Bags, Forest
+from unseen.estimators.numeric import NumericCoding
+from unseen.estimators.rows import Positions, Rows
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits
+from unseen.search import Reference
 from unseen.search.surprise import Surprises
+from unseen.tables.options import ColumnOptions
 
 Cv: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Any, Any]]
 
@@ -107,14 +110,16 @@ class CrossFitter:
     """The rows given to `fit`, of which any can be learned from and any examined.
 
     Attributes:
-        fit_model: `ConfidenceModel.fit` with its options, so that each fold's model is made just as the final one is.
+        model, columns, seed: What each fold's model and reference are made from, just as the final ones are.
     """
 
     rows: Rows
     labels: Positions
     groups: Positions
     sample_weight: NDArray[np.float64] | None
-    fit_model: Callable[[Rows, Positions, Positions, NDArray[np.float64] | None], ConfidenceModel]
+    model: Model
+    columns: ColumnOptions
+    seed: int
     target: ErrorTarget
     second_opinion: bool
     limits: Limits
@@ -151,9 +156,15 @@ class CrossFitter:
         return self._outcomes(model, tested, evidence, model.reference.surprises(evidence.rows, self.limits))
 
     def _fit(self, chosen: Positions) -> ConfidenceModel:
-        """A model that has learned from the chosen rows alone."""
+        """A model that has learned from the chosen rows alone. It has no forest yet, and the prior weights."""
         weights = None if self.sample_weight is None else self.sample_weight[chosen]
-        return self.fit_model(self.rows.take(chosen), self.labels[chosen], self.groups[chosen], weights)
+        rows, labels, groups = self.rows.take(chosen), self.labels[chosen], self.groups[chosen]
+        reference = Reference(rows.table, groups=groups, seed=self.seed, **vars(self.columns))
+        numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
+        matrix = numeric.transform(rows.table, reference.codes)
+        model = self.model.fitted(rows, numeric, matrix, labels, groups, weights)
+        by_class = ClassReference(reference, labels, len(model.classes))
+        return ConfidenceModel(model, by_class, numeric, None, Weights.prior(second_opinion=self.second_opinion))
 
     def _folds(self, split: Split, cv: Folding, random: np.random.Generator) -> Iterator[tuple[Positions, Positions]]:
         """The rows to learn from, which always include `split.trained_on`, and the rows to examine."""

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.estimators.confidence import ConfidenceModel, Evidence, screen
-from unseen.estimators.feed import Rows
 from unseen.estimators.policy import Policy
+from unseen.estimators.rows import Rows
 from unseen.limits import Limits
 from unseen.search.surprise import Surprises
 

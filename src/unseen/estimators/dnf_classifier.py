@@ -26,7 +26,7 @@ from unseen.rules.induction import Induction
 from unseen.rules.rule_list import RuleList
 from unseen.rules.sat import TABLE_CONFLICTS
 from unseen.rules.support import CutFinder
-from unseen.rules.trees import Routes, check_tree, tree_rules
+from unseen.rules.trees import Routes, check_tree, fired_rules, tree_rules
 from unseen.tables import Coding, ColumnOptions, Table, TableLike
 from unseen.tables.bits import Bits
 from unseen.tables.cells import plain, to_json
@@ -283,7 +283,7 @@ class DNFClassifier(TableClassifier, BaseEstimator):  # type: ignore[misc]
         return self._first_holding(table)
 
     def _first_holding(self, table: Table) -> NDArray[np.intp]:
-        return self.rule_list_.fired(table) if self.routes_ is None else self.routes_.fired(self.rule_list_, table)
+        return fired_rules(self.rule_list_, self.routes_, table)
 
     def _holding(
         self, rules: RuleList, minimal: bool = False, routes: Routes | None = None, is_complete: bool = True

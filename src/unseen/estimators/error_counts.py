@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
 from unseen.privacy import DISCLOSED, Count, Privacy
 
@@ -53,6 +52,8 @@ class ShownErrors:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval, widened to hold that of every count that this could be."""
+        from scipy.special import betaincinv
+
         least, most = self.errors.low, self.errors.high
         low = betaincinv(least, self.rows.high - least + 1, 0.025) if least else 0.0
         return float(low), float(betaincinv(most + 1, self.rows.low - most, 0.975) if most < self.rows.low else 1.0)

@@ -12,38 +12,9 @@ from sklearn.utils import _safe_indexing
 
 from unseen.errors import InputError, option
 from unseen.estimators.parts import fitted_parts, may_use_positions, named_columns
+from unseen.estimators.rows import Rows
 from unseen.tables import Coding, Table
 from unseen.tables.cells import is_absent
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Some rows in both forms.
-
-    Attributes:
-        raw: The caller's own frame, array or list, for a model that expects it. Otherwise the table itself.
-    """
-
-    table: Table
-    raw: Any
-
-    @classmethod
-    def of(cls, table: Table, given: Any) -> Self:
-        if sparse.issparse(given):
-            return cls(table, given.tocsr())
-        # A lazy frame is not computed again, since its rows may then come in another order.
-        is_eager_frame = hasattr(given, "shape") and hasattr(given, "columns") and not hasattr(given, "compute")
-        return cls(table, given if isinstance(given, list | np.ndarray) or is_eager_frame else table)
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def take(self, rows: NDArray[np.intp]) -> "Rows":
-        """The rows at these rising positions."""
-        if len(rows) == len(self):
-            return self
-        table = self.table.take(rows)
-        return Rows(table, table if self.raw is self.table else _safe_indexing(self.raw, rows))
 
 
 def left_out_error(name: str, coding: Coding, how: str) -> InputError:

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from unseen.errors import InputError, option
 from unseen.estimators.adapter import Model
-from unseen.estimators.base import Positions
 from unseen.estimators.bound import Mask, Split
+from unseen.estimators.rows import Positions
 from unseen.estimators.target import ErrorTarget
 from unseen.tables import Table
 from unseen.text import counted

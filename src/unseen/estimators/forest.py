@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
 
 from unseen.arrays import block_slices, dense
 from unseen.files.archive import packed, require, unpacked, within
@@ -80,20 +79,18 @@ class Forest:
     @classmethod
     def grow(cls, matrix: Any, labels: NDArray[np.intp], bags: Bags) -> Self:
         """Learns from a matrix of numbers and its rows' classes."""
-        models = list(grown_trees(matrix, labels, bags))
-        # scikit-learn builds depth first, which puts each left child straight after its parent.
-        trees = [model.tree_ for model in models]
-        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-        right = [
-            np.where(tree.feature < 0, model.classes_[tree.value[:, 0].argmax(axis=1)], root + tree.children_right)
-            for root, model, tree in zip(roots, models, trees, strict=True)
-        ]
-        return cls(
-            roots.astype(np.int32),
-            np.concatenate([np.maximum(tree.feature, -1) for tree in trees]).astype(np.int32),
-            _rounded_down(np.concatenate([tree.threshold for tree in trees])),
-            np.concatenate(right).astype(np.int32),
-        )
+        trees: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]] = []
+        roots = [0]
+        # One at a time, since a tree of scikit-learn's holds a number for every node and class.
+        for model in grown_trees(matrix, labels, bags):
+            # It builds depth first, which puts each left child straight after its parent.
+            tree = model.tree_
+            votes = model.classes_[tree.value[:, 0].argmax(axis=1)]
+            right = np.where(tree.feature < 0, votes, roots[-1] + tree.children_right)
+            trees.append((np.maximum(tree.feature, -1), _rounded_down(tree.threshold), right))
+            roots.append(roots[-1] + tree.node_count)
+        column, threshold, right = map(np.concatenate, zip(*trees, strict=True))
+        return cls(np.array(roots[:-1], np.int32), column.astype(np.int32), threshold, right.astype(np.int32))
 
     def support(
         self, matrix: Any, classes: NDArray[np.intp], voting: NDArray[np.bool_] | None = None
@@ -142,6 +139,7 @@ class Forest:
 
 def grown_trees(matrix: Any, labels: NDArray[np.intp], bags: Bags) -> Iterator[Any]:
     """A scikit-learn tree for each bag, of the two kinds in turn. Its forests cannot draw by groups."""
+    from sklearn import config_context
     from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
     single = matrix.astype(np.float32)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from unseen.estimators.feed import Feed, Rows, cells, is_gap, with_cells
+from unseen.estimators.feed import Feed, cells, is_gap, with_cells
+from unseen.estimators.rows import Rows
 
 REFUSALS = Exception
 """How models say that they cannot take some input. Their own classes of error share no other base."""

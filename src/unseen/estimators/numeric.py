@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from unseen.arrays import dense
 from unseen.files.archive import packed, require, unpacked, within
@@ -37,7 +36,7 @@ class NumericCoding:
         """Learns from a table and its codes."""
         numbers = _numbers(coding, table)
         fills = np.zeros(numbers.shape[1])
-        if not sparse.issparse(numbers):
+        if isinstance(numbers, np.ndarray):
             known = np.isfinite(numbers)
             fills[:] = [np.median(n[k]) if k.any() else 0 for n, k in zip(numbers.T, known.T, strict=True)]
         indicators = [(column, MISSING) for column in np.unique((codes == MISSING).nonzero()[1]).tolist()]
@@ -56,6 +55,8 @@ class NumericCoding:
 
         A category's first 0/1 column stands in its place, and zeros in that of a column left out. The rest follow.
         """
+        from scipy import sparse
+
         columns = self.coding.columns
         names = [each.name for each in columns if each.kind != "category"]
         names += [columns[column].name for column in self.indicators[:, 0].tolist()]
@@ -83,12 +84,14 @@ class NumericCoding:
         """The matrix for a table and its codes. It is sparse if the table is."""
         numbers = _numbers(self.coding, table)
         cells, fills = (
-            (numbers.data, self.fills[numbers.indices]) if sparse.issparse(numbers) else (numbers, self.fills)
+            (numbers, self.fills) if isinstance(numbers, np.ndarray) else (numbers.data, self.fills[numbers.indices])
         )
         np.clip(np.where(np.isnan(cells), fills, cells), -_LARGEST, _LARGEST, out=cells)
         columns, levels = self.indicators.T
-        if not sparse.issparse(codes):
+        if isinstance(codes, np.ndarray):
             return np.hstack([numbers, codes[:, columns] == levels])
+        from scipy import sparse
+
         # Row by row, a sparse comparison would store every zero.
         marks = [sparse.csc_array(dense(codes[:, [c]]) == level) for c, level in zip(columns, levels, strict=True)]
         matrix = sparse.hstack([sparse.csr_array(numbers), *marks], format="csr", dtype=np.float64)

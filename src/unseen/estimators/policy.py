@@ -10,10 +10,7 @@ from numpy.typing import NDArray
 
 from unseen.errors import option
 from unseen.estimators.answered import Answered
-from unseen.estimators.bound import NEVER, Predicted, Split, Thresholds, proven_thresholds, rows_needed
-from unseen.estimators.confidence import Weights
-from unseen.estimators.cross_fitting import OutOfFold
-from unseen.estimators.planning import estimated_thresholds, sequences
+from unseen.estimators.bound import NEVER, rows_needed
 from unseen.estimators.target import ErrorTarget
 from unseen.files.archive import require
 from unseen.privacy import DISCLOSED, Privacy
@@ -61,40 +58,6 @@ class Policy:
     chosen: bool = False
     weighted: bool = False
     group_column: str | None = None
-
-    @classmethod
-    def settle(
-        cls,
-        target: ErrorTarget,
-        classes: NDArray[Any],
-        split: Split,
-        weights: Weights,
-        out_of_fold: OutOfFold,
-        cross_validated: Confidence,
-        held_out: OutOfFold | None,
-    ) -> Self:
-        """Estimates thresholds on the out-of-fold rows and, for a guarantee, proves some on the held-out rows.
-
-        Args:
-            weights: The final weights, fitted on all the out-of-fold rows.
-            cross_validated: Those rows' confidence under weights that were not fitted on them.
-        """
-        count = len(classes)
-        estimating = out_of_fold.with_confidence(cross_validated)
-        thresholds = estimated_thresholds(target, count, estimating)
-        estimate = Answered.of(estimating, thresholds, classes) if len(out_of_fold) else None
-        results = None
-        if held_out is not None:
-            # The tests are planned under the final weights, since their scale is the one that held-out rows are on.
-            planning = out_of_fold.with_confidence(weights.confidence(out_of_fold.signals))
-            tested = held_out.with_confidence(weights.confidence(held_out.signals))
-            thresholds = _proven_thresholds(target, count, planning, tested)
-            results = Answered.of(tested, thresholds, classes)
-        elif target.needs_proof:
-            thresholds = np.full(count, NEVER)
-        by_label = dict(zip(classes.tolist(), thresholds.tolist(), strict=True))
-        unusual = 0 if held_out is None else int(held_out.unusual.sum())
-        return cls(target, by_label, split.new_rows, split.new_groups, results, estimate, target.limits_errors, unusual)
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data, without the labels."""
@@ -252,13 +215,3 @@ class Policy:
         if target.max_missed is not None:
             needs.append(f"{rows_needed(target.max_missed, risk):,} held-out {self._unit} of each true class")
         return "at least " + " and ".join(needs)
-
-
-def _proven_thresholds(target: ErrorTarget, classes: int, planning: Predicted, tested: Predicted) -> Thresholds:
-    """By class, the threshold that the tested rows prove. Only their number goes into the plan."""
-    thresholds = np.full(classes, NEVER)
-    for sequence in sequences(target, classes, planning, len(tested.truth)):
-        proven = proven_thresholds(tested, sequence, target.claims(classes), target.risk(classes))
-        if proven is not None:
-            thresholds = np.minimum(thresholds, proven)
-    return thresholds

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, option
 from unseen.estimators.adapter import Model
 from unseen.estimators.base import record_columns
-from unseen.estimators.confidence import ClassReference, ConfidenceModel
 from unseen.estimators.dnf_classifier import DNFClassifier
-from unseen.estimators.policy import Policy
+from unseen.estimators.fitted import Fitted, SavedRules
 from unseen.estimators.selective import SelectiveClassifier
-from unseen.files.archive import MODEL, checking, read_content, require, write_content
+from unseen.files.archive import MODEL, checking, read_content, write_content
 from unseen.files.write import StrPath
-from unseen.search import Reference
+from unseen.limits import Limits
 from unseen.tables.cells import plain
 
 _SETTINGS = ("second_opinion", "cv", "bins", "random_state")
@@ -42,7 +40,7 @@ def save_model(model: SelectiveClassifier, path: StrPath, *, inputs: Iterable[St
     check_is_fitted(model)
     if not isinstance(model, SelectiveClassifier) or type(model.estimator_) is not DNFClassifier:
         raise InputError("Only a SelectiveClassifier around a DNFClassifier is plain data. Pickle any other model.")
-    if not model.confidence_model_.model.raw:
+    if not cast(Model, model.confidence_model_.model).raw:
         numeric = option("model_input", "numeric")
         raise InputError(f"Rules can be saved only if they read the raw rows, not with {numeric}.")
     settings = {name: plain(getattr(model, name)) for name in _SETTINGS} | {"random_state": model.reference_.seed}
@@ -51,13 +49,8 @@ def save_model(model: SelectiveClassifier, path: StrPath, *, inputs: Iterable[St
         "classes": model.classes_.tolist(),
         "settings": settings | {"cv": settings["cv"] if isinstance(settings["cv"], int) else 5},  # No splitter is data.
         "notes": list(model.notes_),
-        "policy": model.policy_.to_dict(),
-        **model.confidence_model_.to_dict(),
+        **model.fitted_.to_dict(),
     }
-    if model.class_reference_ is not model.confidence_model_.reference:
-        content |= {"learned": content["reference"], "reference": model.class_reference_.to_dict()}
-    if model.baseline_ is not model.reference_:
-        content["baseline"] = model.baseline_.to_dict()
     write_content(content, path, inputs)
 
 
@@ -84,27 +77,16 @@ def load_model(path: StrPath) -> SelectiveClassifier:
 
 def _model(data: dict[str, Any]) -> SelectiveClassifier:
     rules = DNFClassifier.from_dict(data["rules"])
-    classes = np.array(data["classes"])
-    are_labels = classes.dtype.kind in "biufU" and len(classes) > 1
-    require(are_labels and np.array_equal(classes, np.unique(classes)), "classes")
-    require(set(rules.classes_.tolist()) <= set(classes.tolist()), "rules' classes")
+    fitted = Fitted.from_dict(data, Model(rules, raw=True, classes=SavedRules.from_dict(data).classes))
+    fitted.prepare(Limits())
     settings = {name: data["settings"][name] for name in _SETTINGS}
-    policy = Policy.from_dict(data["policy"], classes.tolist())
-    seed, learned = settings["random_state"], {"reference": data.get("learned", data["reference"])}
-    fitted = ConfidenceModel.from_dict(data | learned, Model(rules, raw=True, classes=classes), seed)
-    everything = ClassReference.from_dict(data["reference"], len(classes), seed) if "learned" in data else None
-    coding = fitted.reference.whole.coding
-    require(everything is None or everything.whole.coding.names == coding.names, "references' columns")
+    coding = fitted.confidence_model.reference.whole.coding
 
     model = SelectiveClassifier(
-        clone(rules), columns=coding.names, identifier=coding.identifiers, **asdict(policy.target), **settings
+        clone(rules), columns=coding.names, identifier=coding.identifiers, **asdict(fitted.policy.target), **settings
     )
     record_columns(model, coding.header, coding.named)
-    model.confidence_model_ = fitted
-    model.class_reference_ = everything or fitted.reference
-    model.baseline_ = Reference.from_dict(data["baseline"]) if "baseline" in data else model.reference_
-    require(model.baseline_.coding.names == coding.names, "references' columns")
-    model.policy_ = policy
+    model.confidence_model_, model.class_reference_ = fitted.confidence_model, fitted.class_reference
+    model.baseline_, model.policy_ = fitted.baseline, fitted.policy
     model.notes_ = tuple(map(str, data["notes"]))
-    model.confidence({name: [None] for name in coding.header})  # Whatever does not fit together fails here, not later.
     return model

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,6 @@ from unseen.errors import InputError
 from unseen.estimators.adapter import Model, ModelInput
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.base import (
-    Positions,
     RandomState,
     TableClassifier,
     fit_labels,
@@ -26,13 +25,13 @@ from unseen.estimators.base import (
 )
 from unseen.estimators.batch import Batch, warn_if_uncovered
 from unseen.estimators.bound import Split
-from unseen.estimators.confidence import ClassReference, ConfidenceModel
+from unseen.estimators.confidence import ClassReference
 from unseen.estimators.cross_fitting import CrossFitter, Cv, Folding, check_not_memorized
-from unseen.estimators.decisions import Decisions
-from unseen.estimators.feed import Rows
 from unseen.estimators.fit_arguments import check_chosen, chosen_rows, group_column, row_weights, seen_rows
+from unseen.estimators.fitted import Fitted
 from unseen.estimators.parts import Classifier, check_classifier
-from unseen.estimators.policy import Policy
+from unseen.estimators.rows import Positions, Rows
+from unseen.estimators.settling import settled_policy
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits, Progress
 from unseen.search import Reference
@@ -79,6 +78,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         class_reference_: `reference_`, with each row's class.
         baseline_: The rows that a batch is tested against for drift: those chosen by `held_out`, or else `reference_`
             or a sample of it.
+        fitted_: The last four together, which is all that a prediction takes.
         notes_: The guesses made about the columns and groups.
 
     >>> from sklearn.tree import DecisionTreeClassifier
@@ -147,6 +147,10 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
     def reference_(self) -> Reference:
         return self.class_reference_.whole
 
+    @property
+    def fitted_(self) -> Fitted:
+        return Fitted(self.confidence_model_, self.class_reference_, self.baseline_, self.policy_)
+
     def fit(
         self,
         X: TableLike,
@@ -192,9 +196,10 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         weighting = row_weights(sample_weight, len(table), model)
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
         columns = replace(columns, columns=coding.names, identifier=coding.identifiers)
-        fit = partial(ConfidenceModel.fit, model=model, columns=columns, second_opinion=self.second_opinion, seed=seed)
         rows = Rows.of(table, X)
-        fitter = CrossFitter(rows, labels, group_of, weighting, fit, target, self.second_opinion, self._limits)
+        fitter = CrossFitter(
+            rows, labels, group_of, weighting, model, columns, seed, target, self.second_opinion, self._limits
+        )
 
         # The bound rests on this order: all is learned from other groups before the tested rows are looked at.
         random = np.random.default_rng(seed)
@@ -202,12 +207,14 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         split_notes = [] if chosen is None else check_chosen(split, chosen)
         fitted, out_of_fold = fitter.learn(split, cv, random)
         if model.has_learned and trained_on is None:
-            check_not_memorized(out_of_fold, recited=fitted.model.recites(rows, labels), refuse=target.needs_proof)
+            check_not_memorized(
+                out_of_fold, recited=cast(Model, fitted.model).recites(rows, labels), refuse=target.needs_proof
+            )
         prior = fitted.weights
         weights = prior.updated(out_of_fold.signals, out_of_fold.wrong)
         cross_validated = out_of_fold.cross_validated(prior, cv.count, random)
         tested = fitter.test(fitted, split.tested) if len(split.tested) else None
-        policy = Policy.settle(target, classes, split, weights, out_of_fold, cross_validated, tested)
+        policy = settled_policy(target, classes, split, weights, out_of_fold, cross_validated, tested)
 
         self.confidence_model_ = replace(fitted, weights=weights)
         self.class_reference_ = fitted.reference
@@ -237,7 +244,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             The estimator's label for each row.
         """
         rows = self._rows(X)
-        return self.classes_[self.confidence_model_.predict(rows)]
+        return self.classes_[self._model.predict(rows, self._matrix(rows))]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: TableLike) -> NDArray[np.float64]:
@@ -250,7 +257,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             A matrix with a column for each of `classes_`.
         """
         rows = self._rows(X)
-        return self.confidence_model_.probabilities(rows)
+        return self._model.probabilities(rows, self._matrix(rows))
 
     def confidence(self, X: TableLike) -> NDArray[np.float64]:
         """Says how far to trust each prediction.
@@ -273,7 +280,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         Returns:
             True where the row is answered, and false where the classifier abstains.
         """
-        decisions = self._decide(self._rows(X))
+        rows = self._rows(X)
+        decisions = self.fitted_.decide(rows, self._limits)
         if self.policy_.limits_answers:
             warn_if_uncovered(Batch.of(self.policy_, decisions.surprises).sentence(self.baseline_, self.n_jobs))
         return decisions.accept
@@ -290,22 +298,23 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         """
         table = new_table(self, X)
         self.reference_.coding.check_kinds(table)
-        assessed = self._assess(Rows.of(table, X), progress)
+        assessed = self.fitted_.assess(Rows.of(table, X), Limits(n_jobs=self.n_jobs, progress=progress))
         if self.policy_.limits_answers:
             warn_if_uncovered(assessed.uncovered)
         return assessed
 
-    def assess_block(self, block: Table, progress: Progress | None) -> Assessment:
-        """As `assess`, for a block of a longer table whose columns have been checked. It gives no warning."""
-        return self._assess(Rows.of(new_table(self, block), block), progress)
+    def assess_block(self, block: Table, limits: Limits) -> Assessment:
+        """As `assess`, for rows whose columns have been checked. It gives no warning."""
+        return self.fitted_.assess(Rows.of(new_table(self, block), block), limits)
 
-    def _assess(self, rows: Rows, progress: Progress | None) -> Assessment:
-        limits = Limits(n_jobs=self.n_jobs, progress=progress)
-        decisions = self._decide(rows)
-        return Assessment.of(self.classes_, decisions, self.class_reference_, self.policy_, self.baseline_, limits)
+    @property
+    def _model(self) -> Model:
+        return cast(Model, self.confidence_model_.model)
 
-    def _decide(self, rows: Rows) -> Decisions:
-        return Decisions.of(self.confidence_model_, self.policy_, rows, self._limits)
+    def _matrix(self, rows: Rows) -> Any:
+        """The rows as numbers, or None if the estimator takes them raw."""
+        numeric = self.confidence_model_.numeric
+        return None if self._model.raw else numeric.transform(rows.table, numeric.coding.encode(rows.table))
 
     @property
     def _limits(self) -> Limits:

@@ -144,3 +144,8 @@ def _split(nodes: Any, node: int) -> tuple[int, float]:
     threshold = float(nodes.threshold[node])
     last = np.float32(threshold)
     return int(nodes.feature[node]), float(str(last if float(last) <= threshold else np.nextafter(last, -np.inf)))
+
+
+def fired_rules(rules: RuleList, routes: Routes | None, table: Table) -> NDArray[np.intp]:
+    """The position of the rule that decides each row. Rules that were read off a tree may have routes."""
+    return rules.fired(table) if routes is None else routes.fired(rules, table)

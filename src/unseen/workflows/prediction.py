@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from unseen.estimators.assessment import Assessment
-from unseen.estimators.base import new_table
 from unseen.estimators.batch import Batch
+from unseen.estimators.fitted import Fitted, SavedRules
 from unseen.estimators.policy import Policy
-from unseen.estimators.saving import load_model
-from unseen.estimators.selective import SelectiveClassifier
+from unseen.estimators.rows import Rows, table_for
+from unseen.files.archive import MODEL, checking, read_content
 from unseen.files.write import StrPath
 from unseen.limits import Limits
 from unseen.records import Fields, Tabular
@@ -144,7 +143,8 @@ class Predictor:
         positive: The label on which the promised DNF is true.
     """
 
-    model: SelectiveClassifier
+    model: Fitted
+    rules: SavedRules
     keep: int = 10
     promise: tuple[int, int] | None = None
     positive: Any = None
@@ -155,39 +155,42 @@ class Predictor:
         cls, path: StrPath, *, keep: int = 10, promise: tuple[int, int] | None = None, positive: str | None = None
     ) -> Self:
         """For a saved model. `positive` is a label as a file writes it."""
-        model = load_model(path)
-        return cls(model, keep, promise, typed_label(positive, model.classes_))
+        content = read_content(path)
+        with checking(path, MODEL):
+            rules = SavedRules.from_dict(content)
+            model = Fitted.from_dict(content, rules)
+        return cls(model, rules, keep, promise, typed_label(positive, model.classes))
 
     @property
     def width(self) -> int:
-        return int(self.model.n_features_in_)
+        return len(self.model.reference.coding.header)
 
     @property
     def types(self) -> dict[str, type]:
         """The types of the fields that can be empty all through a block."""
-        label = type(self.model.classes_.tolist()[0])
+        label = type(self.model.classes.tolist()[0])
         return {"label": label, "certain_label": label, "test": str, "cause": str, "why_open": str}
 
     def notes(self, block: Table) -> list[str]:
-        coding, table = self.model.reference_.coding, new_table(self.model, self._named(block))
+        coding, table = self.model.reference.coding, self._table(block)
         coding.check_kinds(table)
         return [*coding.mismatches(table), *block.notes]
 
     def prepare(self, limits: Limits) -> None:
         """Measures the sample behind the p-values, which the model then keeps, and fits the promise."""
-        self.model.confidence_model_.reference.whole.calibration(limits)
+        self.model.prepare(limits)
         if self.promise is not None:
-            reference = self.model.reference_
-            labels = self.model.classes_[self.model.class_reference_.labels]
+            reference = self.model.reference
+            labels = self.model.classes[self.model.class_reference.labels]
             labelled = Labelled.from_codes(reference.coding, reference.codes, labels, self.positive)
             self._certifier = Certifier.fit(labelled, *self.promise, limits)
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Predictions]:
         """Each row's record without its number, made only when asked for, and the summary."""
-        block = self._named(block)
-        rules = self.model.estimator_.rules_
-        assessed = copy(self.model).set_params(n_jobs=limits.n_jobs).assess_block(block, limits.progress)
-        fired = self.model.estimator_.apply(block).tolist()
+        block = self._table(block)
+        rules = self.rules.estimator.rules
+        assessed = self.model.assess(Rows(block, block), Limits(n_jobs=limits.n_jobs, progress=limits.progress))
+        fired = self.rules.fired(block).tolist()
         certificates = None if self._certifier is None else self._certifier.certify(block, limits)
         least_confident = np.lexsort([assessed.confidence, assessed.accept])[: self.keep].tolist()
         on_certificates = [n for n in certificates.notes if n not in assessed.scores.notes] if certificates else []
@@ -210,11 +213,12 @@ class Predictor:
 
     def judge(self, result: Predictions, n_jobs: int | None = None) -> Predictions:
         """The summary of a whole table, with whether the bound covers it."""
-        return replace(result, uncovered=result.batch.sentence(self.model.baseline_, n_jobs))
+        return replace(result, uncovered=result.batch.sentence(self.model.baseline, n_jobs))
 
-    def _named(self, block: Table) -> Table:
+    def _table(self, block: Table) -> Table:
         """A file without a header may hold the label, which the model never had. Then x1, x2... serve as names."""
-        return replace(block, named=True) if len(block.names) == self.width + 1 else block
+        block = replace(block, named=True) if len(block.names) == self.width + 1 else block
+        return table_for("the model", block, self.width, has_names=self.model.reference.coding.named)
 
 
 def _certified(certificates: Certificates, assessed: Assessment) -> Certified:

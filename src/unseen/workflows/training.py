@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from unseen.errors import InputError
-from unseen.estimators.base import Positions
 from unseen.estimators.dnf_classifier import DNFClassifier
 from unseen.estimators.parts import Classifier
+from unseen.estimators.rows import Positions
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.estimators.target import ErrorTarget
 from unseen.tables import MISSING, Coding, Table

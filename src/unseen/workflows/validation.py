@@ -16,7 +16,7 @@ from unseen.estimators.evaluation import FIELDS, Evaluation, TestedRow
 from unseen.estimators.outcomes import Outcomes
 from unseen.estimators.policy import Policy
 from unseen.estimators.selective import SelectiveClassifier
-from unseen.limits import Progress
+from unseen.limits import Limits, Progress
 from unseen.search import Reference, Scores
 from unseen.search.calibration import ranking
 from unseen.search.rows import CodedRows
@@ -133,7 +133,7 @@ def cross_validate(
     for each in range(count):
         inside, outside = np.flatnonzero(fold == each), np.flatnonzero(fold != each)
         fitted = _fitted(training, model, limits, seed, n_jobs, outside)
-        assessed = fitted.assess_block(training.table.take(inside), None)
+        assessed = fitted.assess_block(training.table.take(inside), Limits(n_jobs=n_jobs))
         policies.append(fitted.policy_)
         parts.append(Outcomes.of(assessed, training.rows[inside], training.labels[inside], classes))
         kept += _least_familiar(assessed.scores, fitted.reference_, training.rows[inside], keep)
