@@ -45,6 +45,7 @@ bench: .venv/.tools
 	$(BIN)/python -m benchmarks.measures $(TABLES)
 	$(BIN)/python -m benchmarks.suites
 	$(BIN)/python -m benchmarks.drift large
+	$(BIN)/python -m benchmarks.doors
 
 clean:
 	rm -rf .venv build

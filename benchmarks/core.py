@@ -4,6 +4,7 @@ All on random bits, the hardest tables for their size, since they have no struct
 """
 
 import os
+import time
 from unittest import mock
 
 import numpy as np
@@ -28,8 +29,8 @@ def kernels_and_threads():
         runs = []
         for kernel in _core.kernels():
             with mock.patch.dict(os.environ, UNSEEN_KERNEL=kernel):
-                runs.append(timed(unseen.similarity, rows, reference, n_jobs=1, repeat=3))
-        together = timed(unseen.similarity, rows, reference, n_jobs=2, repeat=3)
+                runs.append(timed(unseen.similarity, rows, reference, n_jobs=1, repeat=3, clock=time.perf_counter))
+        together = timed(unseen.similarity, rows, reference, n_jobs=2, repeat=3, clock=time.perf_counter)
         if any((answers != together[0]).any() for answers, _ in runs):
             raise SystemExit("The kernels disagree")
         cells = "".join(f"{seconds / count * 1e3:10.2f}" for _, seconds in runs)

@@ -9,8 +9,6 @@ A table has at least 4,000 rows. Its last column, the label, is left out, and so
 """
 
 import argparse
-import resource
-import time
 import zlib
 from collections import defaultdict
 from pathlib import Path
@@ -21,7 +19,7 @@ from lightgbm import Dataset, train
 from scipy import stats
 
 import unseen
-from benchmarks.timing import hardware, table_paths, within
+from benchmarks.timing import hardware, peak_megabytes, table_paths, timed, within
 
 ROWS, LEVEL, FOLDS = 2000, 0.05, 3
 
@@ -180,21 +178,12 @@ def power(new_trials, log):
     print(shares[["runs", "drift", "columns", "classifier", "suspect"]].round(2).to_string())
 
 
-def processor_time(call, *arguments, repeat=1):
-    seconds = []
-    for _ in range(repeat):
-        start = time.process_time()
-        call(*arguments)
-        seconds.append(time.process_time() - start)
-    return min(seconds)
-
-
 def speed(tables):
     print(f"{'table':22} {'columns':>7} {'drift':>7} {'classifier':>11} {'ratio':>6} {'one fit':>8} {'ratio':>6}")
     for name, frame in tables.items():
         sides = draw(frame, generator(name))
-        ours, theirs = (processor_time(call, *sides, repeat=3) for call in (unseen.drift, classifier))
-        fit = processor_time(fitted, *pooled(*sides), repeat=3)
+        ours, theirs = (timed(call, *sides, repeat=3)[1] for call in (unseen.drift, classifier))
+        fit = timed(fitted, *pooled(*sides), repeat=3)[1]
         print(
             f"{name:22} {frame.shape[1]:7} {ours:7.3f} {theirs:11.3f} {ours / theirs:6.2f} {fit:8.3f} {ours / fit:6.2f}"
         )
@@ -213,10 +202,9 @@ def at_scale(method, sizes, columns):
     random = generator(sizes)
     reference, new = (generated(rows, columns, random) for rows in sizes)
     new.loc[: len(new) // 10, "x7"] = random.permutation(new.loc[: len(new) // 10, "x7"])
-    start = time.process_time()
-    result = repr(unseen.drift(reference, new) if method == "drift" else fitted(*pooled(reference, new)).num_trees())
-    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return f"{seconds:6.1f} s, peak {peak:5.0f} MB with the tables, {result}"
+    job = unseen.drift if method == "drift" else lambda *sides: fitted(*pooled(*sides)).num_trees()
+    result, seconds = timed(job, reference, new)
+    return f"{seconds:6.1f} s, peak {peak_megabytes():5.0f} MB with the tables, {result!r}"
 
 
 def large(*, rivals):

@@ -4,7 +4,6 @@ Each figure is the least of three runs in one process, on generated tables.
 """
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas
 import polars
 import pyarrow
 
+from benchmarks.timing import timed
 from unseen import read_table
 from unseen.tables import as_table
 
@@ -19,12 +19,7 @@ SHAPES = ((500_000, 10), (5_000, 1_000))
 
 
 def seconds(work, argument):
-    def once():
-        start = time.process_time()
-        work(argument)
-        return time.process_time() - start
-
-    return min(once() for _ in range(3))
+    return timed(work, argument, repeat=3)[1]
 
 
 def frames(rows, columns):

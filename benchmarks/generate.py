@@ -65,6 +65,26 @@ def generate_codes(rows, columns=50, *, seed=0, population=0):
     return codes
 
 
+def generate_labelled(rows, columns=50, *, seed=0):
+    """The same table with a last column `label`: two rules on its first five columns, wrong in a tenth of the rows."""
+    table, sample = generate(rows, columns, seed=seed), generate(10_000, 5)
+    numbers = ("measurement_1", "count_3", "amount_4")
+    measurement, count, amount = (table[name].astype(float) > sample[name].median() for name in numbers)
+    truth = (measurement & count) | (amount & (table["flag_2"] == "yes"))
+    is_wrong = np.random.default_rng([2, seed]).random(rows) < 0.1
+    return table.assign(label=np.where(truth ^ is_wrong, "bad", "good"))
+
+
+def generate_numbers(rows, columns=50, *, seed=0):
+    """A pandas frame of floats alone: five hidden factors, and noise."""
+    import pandas
+
+    draw = np.random.default_rng([3, seed])
+    cells = draw.normal(size=(rows, columns))
+    cells += draw.normal(size=(rows, 5)) @ np.random.default_rng(4).normal(size=(5, columns))
+    return pandas.DataFrame(cells, columns=[f"x{column}" for column in range(columns)])
+
+
 def write_csv(path, rows, columns=50, *, seed=0):
     """Writes such a table, a block at a time."""
     import polars

@@ -3,14 +3,12 @@
 Each graph has a process of its own and one thread. With no file, it generates four graphs of a million vertices.
 """
 
-import resource
 import sys
-import time
 
 import numpy as np
 import scipy.sparse  # noqa: F401 (loaded before the clock starts)
 
-from benchmarks.timing import hardware, within
+from benchmarks.timing import hardware, peak_megabytes, timed, within
 from unseen import read_table, vc_dimension, verify
 from unseen.measures.classes import neighbourhoods
 
@@ -40,14 +38,10 @@ GENERATED = {each.__name__: each for each in (path, grid, uniform, power_law)}
 
 def measure(name):
     edges = GENERATED[name]() if name in GENERATED else read_table(name)
-    start = time.process_time()
-    graph = neighbourhoods(edges, vertices=range(VERTICES) if name in GENERATED else ())
-    built = time.process_time()
-    result = vc_dimension(graph, n_jobs=1)
-    searched = time.process_time()
+    graph, building = timed(neighbourhoods, edges, vertices=range(VERTICES) if name in GENERATED else ())
+    result, search = timed(vc_dimension, graph, n_jobs=1)
     assert verify(result, graph)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    return f"| {name} | {len(graph):,} | {result.text} | {built - start:.3f} | {searched - built:.3f} | {peak} |"
+    return f"| {name} | {len(graph):,} | {result.text} | {building:.3f} | {search:.3f} | {peak_megabytes():.0f} |"
 
 
 if __name__ == "__main__":

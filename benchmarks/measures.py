@@ -5,9 +5,7 @@ peer can be timed out. Times are processor time, the best of the runs in three s
 """
 
 import argparse
-import resource
 import sys
-import time
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -16,10 +14,7 @@ import numpy as np
 
 import unseen
 from benchmarks.generate import generate_codes
-from benchmarks.timing import table_paths, within
-
-_RUNS = 20
-_ENOUGH_SECONDS = 3
+from benchmarks.timing import table_paths, timed, within
 
 
 def our_coverage(rows, strength):
@@ -69,25 +64,15 @@ def _frame(rows):
     return pandas.DataFrame(rows)
 
 
-def _processor_time():
-    """With that of child processes, since coverwise works in one."""
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
-
-
 def _best_time(prepare, *arguments):
-    run, times = prepare(*arguments), []
+    run = prepare(*arguments)
     try:
-        while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
-            start = _processor_time()
-            answer = run()
-            times.append(_processor_time() - start)
+        return timed(run, repeat=20)
     except Exception as error:
         return None, f"refused: {error}"
-    return answer, min(times)
 
 
-def timed(prepare, *arguments, limit):
+def timed_apart(prepare, *arguments, limit):
     """The answer and its seconds, or None and the reason."""
     return within(limit, _best_time, prepare, *arguments) or (None, f"timed out after {limit:g} s")
 
@@ -107,14 +92,14 @@ def report(title, summary, ours, theirs):
 
 
 def compare_coverage(name, rows, strength, limit):
-    ours, theirs = (timed(side, rows, strength, limit=limit) for side in (our_coverage, coverwise_coverage))
+    ours, theirs = (timed_apart(side, rows, strength, limit=limit) for side in (our_coverage, coverwise_coverage))
     return report(f"{name}, strength {strength}", "{:,} of {:,}".format(*ours[0] or (0, 0)), ours, theirs)
 
 
 def compare_sizes(name, rows, limit):
-    ours = timed(our_sizes, rows, None, limit=limit)
+    ours = timed_apart(our_sizes, rows, None, limit=limit)
     sizes = sorted(Counter(filter(None, ours[0] or ())).items())
-    theirs = timed(suda_sizes, rows, sizes[-1][0] if sizes else 1, limit=limit)
+    theirs = timed_apart(suda_sizes, rows, sizes[-1][0] if sizes else 1, limit=limit)
     return report(name, " ".join(f"{size}:{count}" for size, count in sizes), ours, theirs)
 
 

@@ -6,43 +6,29 @@ figure comes from a fresh process, start-up included.
 
 import argparse
 import gzip
-import subprocess
-import sys
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.timing import COMMAND, measure, timed
 from unseen import Reference, read_table
 from unseen.files import limits
 
-SCORE = """from unseen.cli import main
-sys.argv[1:] = ["score", path, path + ".new", "--output", path + ".out.csv"]
-with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit): main()
-assert len(open(path + ".out.csv").readlines()) == 101"""
-STREAM = "coding = Coding.learn(next(read_blocks(path)))\nfor block in read_blocks(path): coding.encode(block)"
-REFUSE = "try: read_table(path)\nexcept InputError as error: print(str(error).split(': ')[-1])\nelse: sys.exit('read')"
-SPARSE = """from scipy import sparse
+START = """import numpy
+from unseen import Coding, InputError, read_blocks, read_table
+path = sys.argv[-1]
+"""
+STREAM = START + "coding = Coding.learn(next(read_blocks(path)))\nfor block in read_blocks(path): coding.encode(block)"
+REFUSE = START + "try: read_table(path)\nexcept InputError as error: print(str(error).split(': ')[-1])\nelse: exit(1)"
+SPARSE = (
+    START
+    + """from scipy import sparse
 table = sparse.random_array((20_000, 10_000), density=0.01, rng=0, data_sampler=lambda size: numpy.ones(size))
 Coding.learn(table).encode(table)"""
-WIDE = "table = numpy.random.default_rng(0).random((5_000, 2_000)); Coding.learn(table).encode(table)"
-
-
-def measure(title, code, path=""):
-    """Runs the code in a new process, and prints and returns its seconds and megabytes. Linux only."""
-    program = (
-        "import contextlib, io, sys, numpy\nfrom unseen.errors import InputError\n"
-        f"from unseen import Coding, read_blocks, read_table\npath = sys.argv[1]\n{code}\n"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    start = time.perf_counter()
-    output = subprocess.run([sys.executable, "-c", program, path], stdout=subprocess.PIPE, text=True, check=True)
-    seconds = time.perf_counter() - start
-    *said, kilobytes = output.stdout.splitlines()
-    print(f"{title:46}{seconds:7.2f} s{int(kilobytes) / 1024:7.0f} MB  {' '.join(said)}", flush=True)
-    return np.array([seconds, int(kilobytes) / 1024])
+)
+WIDE = START + "table = numpy.random.default_rng(0).random((5_000, 2_000)); Coding.learn(table).encode(table)"
 
 
 def write_table(folder, rows, columns, suffix="csv"):
@@ -91,16 +77,6 @@ def shapes(rows):
         yield name, polars.DataFrame({f"c{j}": draws[kinds[j % len(kinds)]](length) for j in range(width)})
 
 
-def processor_time(job, path):
-    """The least of two runs."""
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        job(path)
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def ratios(folder, rows):
     import pandas
 
@@ -110,7 +86,7 @@ def ratios(folder, rows):
         for quoting, style in (("", "necessary"), (", quoted", "always")):
             frame.write_csv(path, quote_style=style)
             jobs = (pandas.read_csv, read_table, lambda path: Reference(read_table(path)))
-            theirs, read, coded = (processor_time(job, path) for job in jobs)
+            theirs, read, coded = (timed(job, path, repeat=3)[1] for job in jobs)
             title = f"{name}{quoting}, {frame.height:,} x {frame.width:,}"
             print(f"{title:42}{theirs:6.2f} s{read / theirs:10.1f} x{coded / theirs:13.1f} x", flush=True)
 
@@ -131,7 +107,8 @@ def large(folder, rows):
     frame.write_csv(folder / "floats.csv")
     frame.head(100).write_csv(folder / "floats.csv.new")
     del frame
-    measure(f"unseen score, {rows:,} x 50 long floats", SCORE, folder / "floats.csv")
+    command = ("score", folder / "floats.csv", folder / "floats.csv.new", "-o", folder / "out.csv")
+    measure(f"unseen score, {rows:,} x 50 long floats", COMMAND, *command, quiet=True)
 
 
 def arrays(folder, rows):

@@ -4,7 +4,6 @@ Each table has its label in the last column. Both learners get the raw columns o
 """
 
 import argparse
-import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -14,7 +13,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 import unseen
-from benchmarks.timing import hardware
+from benchmarks.timing import hardware, peak_megabytes, timed
 
 _TABLES = "vote breast-w heart-cleveland pima-diabetes hepatitis ionosphere german-credit tic-tac-toe kr-vs-kp"
 _LARGE_FITS = {
@@ -55,10 +54,10 @@ def ripper(table, labels, train, test):
 
 def cross_validate(learner, table, labels):
     """Accuracy in percent over the pooled folds, the mean number of rules, and processor seconds."""
-    start = time.process_time()
     folds = StratifiedKFold(5, shuffle=True, random_state=0).split(labels, labels)
-    right, rules = zip(*(learner(table, labels, *fold) for fold in folds), strict=True)
-    return 100 * np.concatenate(right).mean(), np.mean(rules), time.process_time() - start
+    results, seconds = timed(lambda: [learner(table, labels, *fold) for fold in folds])
+    right, rules = zip(*results, strict=True)
+    return 100 * np.concatenate(right).mean(), np.mean(rules), seconds
 
 
 def compare(folder, names):
@@ -76,11 +75,9 @@ def compare(folder, names):
 def fit_alone(folder, name, estimator):
     """Runs in a new process, whose peak memory then counts the imports, the table and the fit."""
     table, labels = load(folder, name)
-    start = time.process_time()
-    model = _LARGE_FITS[estimator]().fit(table, labels)
+    model, seconds = timed(_LARGE_FITS[estimator]().fit, table, labels)
     size = f"{len(model.bits_)} bits" if hasattr(model, "bits_") else f"{len(model.rules_) - 1} rules"
-    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-    return f"{size:>12}{time.process_time() - start:8.1f} s{int(peak.split()[1]) / 1024:8.0f} MB"
+    return f"{size:>12}{seconds:8.1f} s{peak_megabytes():8.0f} MB"
 
 
 def main():

@@ -1,26 +1,19 @@
-"""Time and peak memory of scoring at scale: `python -m benchmarks.scale [JOB ...] [--tables FOLDER]`. Linux only.
+"""Time and peak memory of scoring at scale: `python -m benchmarks.scale [JOB ...]`. Linux only.
 
-Each figure comes from a fresh process, start-up included, on generated files in a temporary folder.
+Each figure is the processor time and memory of a fresh process, start-up included, on generated files.
 """
 
 import argparse
-import gzip
 import pickle
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.generate import generate, write_csv
+from benchmarks.generate import generate, generate_numbers, write_csv
+from benchmarks.timing import COMMAND, measure
 from unseen.limits import Limits
 from unseen.search import Reference
 from unseen.workflows.scoring import Scoring
 
-PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr)"
-COMMAND = "from unseen.cli import main; main(standalone_mode=False)"
 SPARSE = """import numpy, unseen
 from scipy import sparse
 def bits(rows):
@@ -28,15 +21,18 @@ def bits(rows):
     return sparse.csr_array((numpy.ones(rows * 100, bool), tuple(ones)), (rows, 10_000))
 old, new = bits(20_000), bits(20)
 """
-PER_ROW = """import pickle, time
+PER_ROW = """import pickle
+from benchmarks.timing import timed
 from unseen.files.chunks import Encoder
 from unseen.files.read import read_blocks
 from unseen.limits import Limits
 job = pickle.loads(open(sys.argv[1], "rb").read())
-start, block = time.process_time(), next(read_blocks(sys.argv[2], rows=2048))
-Encoder("csv").chunk(job(block, Limits(n_jobs=1))[0])
-print(f"{1000 * (time.process_time() - start) / len(block):.2f} ms a row", file=sys.stderr)"""
+def work():
+    block = next(read_blocks(sys.argv[2], rows=2048))
+    Encoder("csv").chunk(job(block, Limits(n_jobs=1))[0])
+print(f"{1000 * timed(work)[1] / 2048:.2f} ms a row")"""
 HARD_ROWS = """import time, numpy
+from benchmarks.timing import timed
 from unseen.limits import Limits
 from unseen.parallel.blocks import map_blocks
 from unseen.search import Reference
@@ -48,50 +44,34 @@ blocks = [as_table(numpy.vstack([easy, hard])) for _ in range(8)]
 def work(reference, block, limits):
     return reference.index.search(reference.coding.encode(block), limits=limits)
 def seconds(run):
-    start = time.perf_counter()
-    run(Limits(budget=10**9))
-    return time.perf_counter() - start
+    return timed(run, Limits(budget=10**9), clock=time.perf_counter)[1]
 in_turn = seconds(lambda limits: list(map_blocks(work, reference, blocks, limits)))
 overlapped = seconds(lambda limits: list(map_blocks(work, reference, blocks, limits, overlap=True)))
 print(f"  {in_turn / overlapped:.2f} times as fast as one block at a time, on {Limits().threads} threads")
 """
 
 
-def measure(title, code, *args):
-    """Runs the code in a new process, and prints and returns its seconds and megabytes."""
-    command, start = [sys.executable, "-c", f"import sys\n{code}\n{PEAK}", *map(str, args)], time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    seconds, megabytes = time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
-    said = [line for line in done.stderr.splitlines() if line.endswith("a row")]
-    print(f"{title:58}{seconds:8.2f} s{megabytes:7.0f} MB", *said, flush=True)
-    return np.array([seconds, megabytes])
-
-
 def score(title, *args):
-    return measure(title, COMMAND, "score", *args)
+    return measure(title, COMMAND, "score", *args, quiet=True)
 
 
-def large(folder, tables):
+def large(folder):
     """A million rows by 50 columns."""
     reference, new = write_csv(folder / "a.csv", 1_000_000), write_csv(folder / "b.csv", 100_000, seed=1)
     score("100,000 rows against 1,000,000 x 50, CSV to CSV", reference, new, "-o", folder / "out.csv")
 
 
-def decimals(folder, tables):
-    """The same size with every cell a float of 17 digits, from six hidden factors. The reference's file is 1 GB."""
+def decimals(folder):
+    """The same size with every cell a float of 17 digits. The reference's file is 1 GB."""
     import polars
 
-    loadings, paths = np.random.default_rng(9).normal(size=(6, 50)), (folder / "a.csv", folder / "b.csv")
+    paths = (folder / "a.csv", folder / "b.csv")
     for seed, rows in enumerate((1_000_000, 100_000)):
-        rng = np.random.default_rng(seed)
-        cells = rng.normal(size=(rows, 6)) @ loadings + 0.5 * rng.normal(size=(rows, 50))
-        polars.DataFrame(cells, schema=[f"m{column}" for column in range(50)]).write_csv(paths[seed])
+        polars.from_pandas(generate_numbers(rows, seed=seed)).write_csv(paths[seed])
     score("the same, all floats of 17 digits", *paths, "-o", folder / "out.csv")
 
 
-def worker(folder, tables):
+def worker(folder):
     """What one thread of a worker pays for a row, with that reference."""
     job = Scoring(Reference(generate(1_000_000)), keep=10)
     job.prepare(Limits())
@@ -99,7 +79,7 @@ def worker(folder, tables):
     measure(f"a worker, sent {size / 2**20:.0f} MB", PER_ROW, folder / "job", write_csv(folder / "b.csv", 2048, seed=1))
 
 
-def streaming(folder, tables):
+def streaming(folder):
     """Ten times the new rows, against a reference too small to hide their memory."""
     for columns, suffix in ((12, "csv"), (50, "csv"), (12, "parquet")):
         reference = write_csv(folder / "a.csv", 500, columns)
@@ -113,7 +93,7 @@ def streaming(folder, tables):
         print("  ten times the rows: {:.1f} times the time, {:.2f} times the memory".format(*big / small))
 
 
-def wide(folder, tables):
+def wide(folder):
     """20,000 x 10,000 at 1% ones, which would take 191 MB at a byte per cell."""
     steps = {
         "the matrix alone": "",
@@ -127,34 +107,19 @@ def wide(folder, tables):
         measure(f"sparse: {title}", SPARSE + code)
 
 
-def hard_rows(folder, tables):
+def hard_rows(folder):
     """Blocks that each end in one hard row."""
-    subprocess.run([sys.executable, "-c", HARD_ROWS], check=True)
-
-
-def overhead(folder, tables):
-    """The whole command on adult, search included, against pandas reading the two files."""
-    if tables is None:
-        print("overhead needs --tables, with adult-train.csv.gz and adult-test.csv.gz")
-        return
-    paths = [folder / "adult-train.csv", folder / "adult-test.csv"]
-    for path in paths:
-        path.write_bytes(gzip.decompress((tables / f"{path.name}.gz").read_bytes()))
-    pandas = measure("pandas.read_csv of both", "import pandas; [*map(pandas.read_csv, sys.argv[1:])]", *paths)
-    for suffix in ("csv", "jsonl"):
-        ours = score(f"unseen score to {suffix}", *paths, "--label", "income", "-o", folder / f"out.{suffix}")
-        print(f"  {ours[0] - pandas[0]:+.2f} s")
+    measure("hard rows", HARD_ROWS)
 
 
 def main():
-    jobs = {job.__name__: job for job in (streaming, wide, hard_rows, overhead, worker, large, decimals)}
+    jobs = {job.__name__: job for job in (streaming, wide, hard_rows, worker, large, decimals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(jobs)}; by default all")
-    parser.add_argument("--tables", type=Path, metavar="FOLDER", help="a folder that holds the adult tables")
     options = parser.parse_args()
     for name in options.jobs or jobs:
         with tempfile.TemporaryDirectory() as folder:
-            jobs[name](Path(folder), options.tables)
+            jobs[name](Path(folder))
 
 
 if __name__ == "__main__":

@@ -9,13 +9,12 @@ import argparse
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 import unseen
-from benchmarks.timing import hardware
+from benchmarks.timing import hardware, timed
 
 SUDA2 = """
 if (!suppressMessages(require(sdcMicro))) quit(status = 3)
@@ -31,12 +30,9 @@ cat(sprintf("%.17g", c(seconds, result$score)), sep = "\\n")
 
 def ours(path, columns, missing, repeat):
     """The scores, and the least processor time."""
-    seconds = []
-    for _ in range(repeat):
-        start = time.process_time()
-        scores = unseen.uniques(unseen.read_table(path), columns=columns, missing=missing, n_jobs=1).suda
-        seconds.append(time.process_time() - start)
-    return scores, min(seconds)
+    return timed(
+        lambda: unseen.uniques(unseen.read_table(path), columns=columns, missing=missing, n_jobs=1).suda, repeat=repeat
+    )
 
 
 def theirs(path, columns, missing, repeat):

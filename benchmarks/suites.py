@@ -10,11 +10,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import unseen
-from benchmarks.timing import hardware
+from benchmarks.timing import hardware, timed
 
 # Values, columns and strength.
 _UNIFORM = ((3, 13, 2), (2, 100, 2), (10, 20, 2), (5, 25, 2), (3, 12, 3), (2, 12, 4))
@@ -40,9 +39,7 @@ def pict_rows(path, strength, limit):
 
 def compare(path, strength, limit):
     """Prints one line. Returns whether the suite is complete and valid, and its rows as a share of PICT's."""
-    start = time.process_time()
-    rows = list(unseen.coverage(None, strength, model=path).rows_to_add())
-    seconds = time.process_time() - start
+    rows, seconds = timed(lambda: list(unseen.coverage(None, strength, model=path).rows_to_add()))
     is_right = unseen.coverage(rows, strength, model=path).reaches(1)
     theirs = pict_rows(path, strength, limit)
     verdict = "" if is_right else "  INCOMPLETE OR INVALID"

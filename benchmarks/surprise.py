@@ -1,16 +1,12 @@
-"""Whether odd columns blind surprise, and what it costs: `python -m benchmarks.surprise [ADULT_TRAIN ADULT_TEST]`.
-
-Set OMP_NUM_THREADS=1. Times are processor seconds, from the data frames to the p-values.
-"""
+"""Whether odd columns blind surprise: `python -m benchmarks.surprise ADULT_TRAIN ADULT_TEST`."""
 
 import argparse
-import time
 
 import numpy as np
 import pandas as pd
 
 import unseen
-from benchmarks.detectors import NAMES, NearestRows, fitted_detectors
+from benchmarks.detectors import NAMES, fitted_detectors
 from benchmarks.labelled_tables import print_header, print_row
 
 _NEW_ROWS = 2000
@@ -52,38 +48,10 @@ def blinding(train_path, test_path):
         print_row(", ".join(added) or "none", cells)
 
 
-def seconds(job, *arguments):
-    start = time.process_time()
-    job(*arguments)
-    return f"{time.process_time() - start:.2f}"
-
-
-def speed(heights):
-    jobs = {
-        "Reference.score": lambda old, new: unseen.Reference(old).score(new, n_jobs=1).p_value,
-        "NoveltyDetector": lambda old, new: unseen.NoveltyDetector(n_jobs=1).fit(old).score_samples(new),
-        "nearest neighbours": lambda old, new: NearestRows().fit(old).score_samples(new),
-    }
-    print(f"\nSeconds for {_NEW_ROWS:,} new rows of 50 correlated numbers\n")
-    print_header("reference rows", jobs)
-    random = np.random.default_rng(0)
-    for height in [100, *heights]:
-        cells = random.normal(size=(height + _NEW_ROWS, 50))
-        cells += random.normal(size=(len(cells), 5)) @ random.normal(size=(5, 50))
-        frame = pd.DataFrame(cells, copy=False).add_prefix("x")
-        times = [seconds(job, frame[:height], frame[height:]) for job in jobs.values()]
-        if height in heights:  # The first round only loads the libraries.
-            print_row(f"{height:,}", times)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("adult", nargs="*", help="The training and test files of UCI's Adult, with the label last.")
-    parser.add_argument("--rows", type=int, nargs="*", default=[20_000, 200_000], help="The reference's heights.")
-    arguments = parser.parse_args()
-    if arguments.adult:
-        blinding(*arguments.adult)
-    speed(arguments.rows)
+    parser.add_argument("adult", nargs=2, help="The training and test files of UCI's Adult, with the label last.")
+    blinding(*parser.parse_args().adult)
 
 
 if __name__ == "__main__":
