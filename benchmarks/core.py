@@ -44,7 +44,8 @@ def frontier():
         cells = []
         for width in _WIDTHS:
             rows, table = bits(height, width, _ROWS)
-            scores, seconds = timed(unseen.Reference(table).score, rows, n_jobs=1)
+            scores = unseen.Reference(table).score(rows, n_jobs=1)
+            _, seconds = timed(getattr, scores, "exact")  # The search runs on first use.
             outcome = scores.exact.sum() or f"{np.median(scores.similarity):.0f} to {np.median(scores.upper):.0f}"
             cells.append(f"{seconds / _ROWS * 1e3:.1f} ({outcome})")
         print(f"{height:8,}" + "".join(f"{cell:>20}" for cell in cells), flush=True)

@@ -5,11 +5,14 @@ a target is missed. `--only WORD` runs the jobs whose titles have that word, and
 """
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
+import threading
 import time
 import warnings
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -108,6 +111,11 @@ def scored(old, new):
     return unseen.Reference(old).score(new).p_value
 
 
+def searched(old, new):
+    scores = unseen.Reference(old).score(new)
+    return scores.p_value, scores.similarity
+
+
 def required(run):
     """The ratios that we hold ourselves to."""
     for rows, most in [(20_000, 1), (200_000, 1 / 2), (1_000_000, 1 / 3)][: 3 if run.options.full else 2]:
@@ -118,6 +126,8 @@ def required(run):
             lambda tables=tables: seconds(lambda old, new: NearestRows().fit(old).score_samples(new), *tables()),
             most,
         )
+        if run.wants(title := "  the same p-values, and each row's similarity and witness"):
+            print(f"{title:66}{seconds(searched, *tables()):6.2f} s")
     large = run.options.labelled or run.csv(generate_labelled, 30_000, 14)
     table = pandas.read_csv(large)
     labels = table.pop(table.columns[-1])
@@ -182,7 +192,7 @@ def features(run):
     run.sizes("score, with reasons", on(lambda old, new: list(unseen.Reference(old).score(new).records())), 10_000)
     run.sizes("Reference.save", on(lambda old, _: unseen.Reference(old).save(run.folder / "saved")), 10_000)
     run.sizes("Reference.load", loading, 10_000)
-    run.sizes("audit", on(lambda old, _: unseen.Reference(old).leave_one_out().p_value), 2000)
+    run.sizes("audit", on(lambda old, _: unseen.Reference(old).leave_one_out().to_frame()), 2000)
     run.sizes("NoveltyDetector", on(lambda old, new: unseen.NoveltyDetector().fit(old).predict(new)), 10_000)
     run.sizes("similarity", on(lambda old, new: unseen.similarity(new, old), generate_codes), 10_000)
     run.sizes("drift", on(unseen.drift), 10_000)
@@ -267,7 +277,7 @@ def commands(run):
 
 
 def limits(run):
-    """How long a job takes under a limit of one second, and the longest that it goes without telling its progress."""
+    """The work that goes on after a limit of one second, and the longest spell of work with no word of progress."""
     jobs = {
         "score": lambda old, new, **given: unseen.Reference(old).score(new, **given).p_value,
         "drift": unseen.drift,
@@ -282,12 +292,19 @@ def limits(run):
         for name, job in jobs.items():
             if not run.wants(title := f"{name}, {rows:,} x {columns:,}"):
                 continue
-            old, new = tables()
-            told = [time.process_time()]
-            job(old, new, time_limit=1, progress=lambda *_, told=told: told.append(time.process_time()))
-            told.append(time.process_time())
-            taken, silent = told[-1] - told[0], np.diff(told).max()
-            print(f"{title:62}{taken:9.2f} s, silent for {silent:.2f} s{run.verdict(title, taken < 3)}")
+            overrun, silent = _overrun(partial(job, *tables()))
+            print(f"{title:62}{overrun:9.2f} s over, silent for {silent:.2f} s{run.verdict(title, overrun < 2)}")
+
+
+def _overrun(job):
+    told, ended = [time.process_time()], []
+    timer = threading.Timer(1, lambda: ended.append(time.process_time()))
+    timer.start()
+    with suppress(unseen.InputError):  # It may say that the time was too short for any result.
+        job(time_limit=1, progress=lambda *_: told.append(time.process_time()))
+    timer.cancel()
+    told.append(time.process_time())
+    return told[-1] - min([*ended, told[-1]]), np.diff(told).max()
 
 
 PARTS = {part.__name__: part for part in (required, inputs, features, one_row, wide, commands, limits)}
@@ -303,6 +320,7 @@ def main():
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     warnings.simplefilter("ignore", unseen.BoundWarning)
     sys.stdout.reconfigure(line_buffering=True)
+    compileall.compile_dir(Path(unseen.__file__).parent, quiet=1)  # As installing a wheel does.
     print(hardware())
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         run = Run(options, Path(folder))

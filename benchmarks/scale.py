@@ -99,7 +99,7 @@ def wide(folder):
         "the matrix alone": "",
         "Reference": "unseen.Reference(old)",
         "score, with p-values and rare pairs": "list(unseen.Reference(old).score(new).records())",
-        "leave_one_out": "unseen.Reference(old).leave_one_out(range(20))",
+        "leave_one_out": "unseen.Reference(old).leave_one_out(range(20)).similarity",
         "similarity": "unseen.similarity(new, old)",
         "add": "unseen.Reference(old).add(new)",
     }

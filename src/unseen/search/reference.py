@@ -238,6 +238,9 @@ class Reference:
     ) -> "Scores | dask.dataframe.DataFrame":
         """The similarity, witness and surprise of each new row. A search that is cut short gives proven bounds.
 
+        Each is worked out on first use, so p-values and reasons cost no search for witnesses. With a time limit,
+        progress, a client or no budget, that search runs at once.
+
         Args:
             new: A table with the reference's columns, in any order. Other columns are ignored.
             columns: Restricts the similarity and the surprise to these columns.
@@ -282,7 +285,7 @@ class Reference:
         gauge = self.gauge.on(columns)
         rows = CodedRows.encode(gauge.contents.coding, block)
         search = partial(gauge.contents.index.best_witnesses, rows.codes, columns, limits, client)
-        return _scores(gauge, rows, search, limits, prepared)
+        return _scores(gauge, rows, search if client is None else _done(search), limits, prepared)
 
     def leave_one_out(
         self,
@@ -440,12 +443,24 @@ def _scores(
         # What is computed later gets a clock of its own, and must not hold the caller's callback.
         later = limits.without_progress().restarted
         own_answers, rare_pairs = partial(_own_answers, gauge, later), partial(_rare_pairs, gauge, rows, later)
-        return Scores(rows, search(), Surprises(gauge, rows, later), own_answers, rare_pairs)
+        # P-values and reasons need no witness, so the search waits too, unless it is watched or might never end.
+        can_wait = limits.time_limit is None and limits.progress is None and limits.budget is not None
+        search = search if can_wait else _done(search)
+        return Scores(rows, search, Surprises(gauge, rows, later), own_answers, rare_pairs)
     first = limits.share(_SURPRISE_SHARE).without_progress().with_grace
     surprises = Surprises(gauge, rows, first, prepared.calibration)
     surprises.measure()  # The verdict comes first, since a hard search takes all the time that there is.
     rare_pairs = partial(_rare_pairs, gauge, rows, limits.with_grace)
-    return Scores(rows, search(), surprises, lambda: prepared.own_answers, rare_pairs)
+    return Scores(rows, _done(search), surprises, lambda: prepared.own_answers, rare_pairs)
+
+
+def _done(search: Callable[[], Answers]) -> Callable[[], Answers]:
+    """Runs the search now. What takes its place can be pickled, whatever the search itself held."""
+    return partial(_found, search())
+
+
+def _found(answers: Answers) -> Answers:
+    return answers
 
 
 def _own_answers(gauge: Gauge, limits: Callable[[], Limits]) -> Answers:

@@ -53,7 +53,7 @@ class Scores(Tabular):
         ranking: The rows' positions, most surprising first.
         verdict: Whether the batch has more unusual rows than chance explains, and the column behind them.
         notes: Warnings about the new table.
-        rows, answers, surprises, find_rare_pairs: The coded rows and the searches, from which all that is made.
+        rows, search, surprises, find_rare_pairs: The coded rows and the searches, from which all that is made.
         own_answers: Searches a sample of the reference's own rows, to compare similarities with.
 
     >>> import unseen
@@ -63,14 +63,22 @@ class Scores(Tabular):
     """
 
     rows: CodedRows
-    answers: Answers
+    search: Callable[[], Answers]
     surprises: Surprises
     own_answers: Callable[[], Answers]
     find_rare_pairs: Callable[[float, int], RarePairs]
+    _answers: list[Answers] = field(default_factory=list)
     _rare_pairs: dict[tuple[float, int], RarePairs] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.answers)
+        return int(self.rows.codes.shape[0])
+
+    @property
+    def answers(self) -> Answers:
+        """What the search for witnesses found. It runs now, unless it has run."""
+        if not self._answers:
+            self._answers.append(self.search())
+        return self._answers[0]
 
     @cached_property
     def similarity(self) -> NDArray[np.int64]:
