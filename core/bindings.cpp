@@ -284,7 +284,21 @@ nb::tuple to_arrays(const std::vector<Box>& boxes) {
                           gather(boxes, &Box::expected));
 }
 
+std::span<const std::int64_t> bounds_in(const Array<std::uint8_t>& text, const Array<std::int64_t>& offsets) {
+    const auto bounds = span_of(offsets);
+    require(!bounds.empty() && bounds.front() >= 0 && std::ranges::is_sorted(bounds) &&
+                static_cast<std::size_t>(bounds.back()) <= text.size(),
+            "the offsets must rise within the text");
+    return bounds;
+}
+
 void bind_text(nb::module_& module) {
+    module.def(
+        "hashes_of",
+        [](Array<std::uint8_t> text, Array<std::int64_t> offsets) {
+            return to_numpy(hashes_of(span_of(text), bounds_in(text, offsets)));
+        },
+        "text"_a.noconvert(), "offsets"_a.noconvert());
     module.def(
         "places_of",
         [](Array<std::uint8_t> text, std::uint8_t byte) { return to_numpy(places_of(span_of(text), byte)); },
@@ -292,11 +306,7 @@ void bind_text(nb::module_& module) {
     module.def(
         "number_shapes",
         [](Array<std::uint8_t> text, Array<std::int64_t> offsets, std::uint8_t mark) {
-            const auto bounds = span_of(offsets);
-            require(!bounds.empty() && bounds.front() >= 0 && std::ranges::is_sorted(bounds) &&
-                        static_cast<std::size_t>(bounds.back()) <= text.size(),
-                    "the offsets must rise within the text");
-            NumberShapes shapes = number_shapes(span_of(text), bounds, mark);
+            NumberShapes shapes = number_shapes(span_of(text), bounds_in(text, offsets), mark);
             return nb::make_tuple(to_numpy(std::move(shapes.places)), to_numpy(std::move(shapes.endings)),
                                   shapes.floats);
         },

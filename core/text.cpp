@@ -1,6 +1,8 @@
 #include "text.hpp"
 
 #include <cstring>
+#include <functional>
+#include <string_view>
 
 namespace unseen {
 namespace {
@@ -66,6 +68,14 @@ std::vector<std::int64_t> places_of(Text text, std::uint8_t byte) {
         places.push_back(place - text.data());
     }
     return places;
+}
+
+std::vector<std::uint64_t> hashes_of(Text text, std::span<const std::int64_t> offsets) {
+    const std::string_view bytes(reinterpret_cast<const char*>(text.data()), text.size());
+    std::vector<std::uint64_t> hashes(offsets.size() - 1);
+    for (std::size_t i = 0; i < hashes.size(); ++i)
+        hashes[i] = std::hash<std::string_view>{}(bytes.substr(offsets[i], offsets[i + 1] - offsets[i]));
+    return hashes;
 }
 
 NumberShapes number_shapes(Text text, std::span<const std::int64_t> offsets, std::uint8_t mark) {

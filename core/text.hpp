@@ -12,6 +12,9 @@ using Text = std::span<const std::uint8_t>;
 // Every place of one byte in the text.
 std::vector<std::int64_t> places_of(Text text, std::uint8_t byte);
 
+// A hash of each text, of which text i is bytes offsets[i] to offsets[i + 1]. It may differ between machines.
+std::vector<std::uint64_t> hashes_of(Text text, std::span<const std::int64_t> offsets);
+
 // In place of a count of decimal places: a number with an exponent, and any other text.
 constexpr std::int8_t kExponent = -1, kUnread = -2;
 

@@ -5,14 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from unseen import Reference
 from unseen.tables import Coding, as_table
 from unseen.tables.arrow_text import arrow_column
+from unseen.tables.cells import category_text, exact_key
 from unseen.tables.column import Column, stack, text_column
 from unseen.tables.dates import parse_date
 from unseen.tables.iso_dates import parse_iso
 from unseen.tables.locale import Locale
+from unseen.tables.long_text import LongText
 from unseen.tables.parsing import CellError, guess, read
 
 ODD = [
@@ -155,3 +159,11 @@ def test_a_reference_keeps_a_byte_for_each_cell():
     for levels in (127, 128, 129):
         reference = Reference({"code": [f"c{n}" for n in range(levels)]})
         assert sorted(reference.codes[:, 0]) == list(range(levels))
+
+
+@given(st.lists(st.text("aA .0'=é’\t", max_size=9).map(str.strip), min_size=1, max_size=30), st.integers(0, 30))
+def test_long_text_counts_its_values_whatever_their_spelling(texts, split):
+    texts = [*texts, "Yes", "YES", "123456.0", "123456", "'=total", "=total", "two  words", "two words"]
+    keys = [exact_key(category_text(text)) for text in texts if text]
+    whole = pa.array(texts)
+    assert LongText((whole[:split], whole[split:])).count() == (len(set(keys)), len(keys))

@@ -28,7 +28,7 @@ _STRETCH_CHARACTERS = 1 << 22
 _STRETCH_CHARACTERS_A_COLUMN = 1 << 13
 _MOST_STRETCHING = 4
 _ENOUGH_ROWS = 4096
-_MOST_BLOCK_GROWTH = 8
+_LEAST_BLOCK_GROWTH, _MOST_BLOCK_GROWTH = 2, 8
 
 
 class _Lines:
@@ -76,7 +76,7 @@ def blocks(text: IO[str] | IO[bytes], table: TextTable, options: ReadingOptions,
     """The table's rows, from the start of its file's text, or of bytes that are that text in UTF-8."""
     layout = table.layout
     usual = block_rows(None, len(layout.names))
-    size = rows or max(usual, min(_ENOUGH_ROWS, _MOST_BLOCK_GROWTH * usual))
+    size = rows or max(_LEAST_BLOCK_GROWTH * usual, min(_ENOUGH_ROWS, _MOST_BLOCK_GROWTH * usual))
     locale, markers = layout.locale(options), options.markers
     batches = _batches(_Lines(text, table.first_line, table.last_line), layout, options, min(size, usual))
     for batch in _resized(batches, size):

@@ -115,7 +115,7 @@ def read_blocks(
 
     Args:
         path: A file, a folder of Parquet files, or "-" for standard input.
-        rows: The most rows in a block. By default a block has about half a million cells.
+        rows: The most rows in a block. By default a block has half a million to a million cells.
         format, separator, encoding, header, skip, skip_after_header, skip_footer: As for `read_table`.
         sheet, missing_markers, decimal, date_order: As for `read_table`.
 

@@ -32,7 +32,7 @@ _MAY_TELL = r"^\p{Nd}\p{Nd}?[-/]\p{Nd}\p{Nd}?[-/]|^[^A-Za-z:.,]*[.,][^A-DF-Za-df
 def arrow_column(
     array: pa.Array | pa.ChunkedArray, locale: Locale, markers: Collection[str] = MISSING_MARKERS
 ) -> Column:
-    """A column from strings, or from a dictionary of strings. Nulls are missing."""
+    """A column from strings, or from a dictionary of strings. Nulls are missing. Its `long` text is not copied."""
     if isinstance(array, pa.ChunkedArray):
         if pa.types.is_string(array.type) and array.nbytes >> 31:
             array = array.cast(pa.large_string())
@@ -124,8 +124,7 @@ def _held(texts: pa.Array, locale: Locale, *, as_numbers: bool) -> Column:
     locale, packed = _locale_of_text(texts, locale), to_packed(texts)
     if packed is not None:
         return Column(packed, None, locale)
-    # A copy, since the array may be a view of a frame that its owner goes on to change.
-    return Column.of_long(LongText((pa.concat_arrays([texts]),)), locale)
+    return Column.of_long(LongText((texts,)), locale)
 
 
 def _without_markers(texts: pa.Array, firsts: bytes, markers: frozenset[str]) -> tuple[pa.Array, list[str]]:
@@ -164,7 +163,7 @@ def _locale_of_text(texts: pa.Array, locale: Locale) -> Locale:
         return locale
     # No word tells a locale.
     lower_case = data.take(offsets[:-1], mode="clip") | 32
-    telling = (lower_case < ord("a")) | (lower_case > ord("z"))
+    telling = ((lower_case < ord("a")) | (lower_case > ord("z"))) & (offsets[1:] > offsets[:-1])
     if texts[0].as_py()[4:5] == "-":  # Nor does a date that starts with its year.
         year_first = data.take(offsets[:-1] + 4, mode="clip") == ord("-")
         for place in range(4):
@@ -172,7 +171,7 @@ def _locale_of_text(texts: pa.Array, locale: Locale) -> Locale:
         telling &= ~year_first
     if telling.any() and not (data - np.uint8(ord(",")) < 4).any():  # Nor does text with none of , - . and /.
         return locale
-    if telling.any():
+    if np.count_nonzero(telling) > _FEW_CELLS:  # Arrow compiles its pattern anew for each call.
         telling[telling] = to_mask(pc.match_substring_regex(texts.filter(from_mask(telling)), _MAY_TELL))
     if not telling.any():
         return locale

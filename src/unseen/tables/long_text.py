@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_cells, to_mask
+from unseen import _core
+from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_cells
 from unseen.tables.cells import category_text, exact_key
 from unseen.tables.digits import as_strings
 
-# Any other text is its own key: printable ASCII with single blanks, too long for a word such as "Yes".
-_MAY_BE_RESPELLED = r"[^ -~]|  |^'|\.0$|^.{1,5}$"
+_BLANK, _TILDE, _APOSTROPHE, _POINT, _ZERO = b" ~'.0"
+_LONGEST_CASELESS = 5
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -26,19 +27,22 @@ class LongText:
         """Every cell."""
         return [text for piece in self.pieces for text in as_strings(to_cells(piece))]
 
+    def copy(self) -> "LongText":
+        """The same texts in memory of their own."""
+        return LongText(tuple(pa.concat_arrays([piece]) for piece in self.pieces))
+
     def count(self) -> tuple[int, int]:
         """How many values there are, whatever their spelling, and how many rows have one."""
         keys, empty = [], 0
         for piece in self.pieces:
             empty += int(np.count_nonzero(np.diff(to_bytes(piece)[1]) == 0))
-            respelled = to_mask(pc.match_substring_regex(piece, _MAY_BE_RESPELLED))
+            respelled = _may_be_respelled(piece)
             if respelled.any():
                 texts = as_strings(to_cells(piece.filter(from_mask(respelled))))
                 keys.append(from_texts([exact_key(category_text(text)) for text in texts]))
                 piece = piece.filter(from_mask(~respelled))
             keys.append(piece.cast(pa.large_string()))
-        distinct = pc.count_distinct(pa.chunked_array(keys)).as_py()
-        return distinct - (empty > 0), sum(map(len, self.pieces)) - empty
+        return _count_distinct(keys) - (empty > 0), sum(map(len, self.pieces)) - empty
 
     def take(self, rows: NDArray[Any]) -> NDArray[Any]:
         """The cells of these rows, as objects."""
@@ -52,3 +56,29 @@ class LongText:
             positions = pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places)])
             cells[chosen] = as_strings(to_cells(self.pieces[owner].take(positions)))
         return cells
+
+
+def _may_be_respelled(texts: pa.Array) -> NDArray[np.bool_]:
+    """Any other text is its own key: printable ASCII with single blanks, too long for a word such as "Yes"."""
+    data, offsets = to_bytes(texts)
+    lengths = np.diff(offsets)
+    if not len(data):
+        return np.zeros(len(lengths), bool)
+    first, before_last, last = data.take([offsets[:-1], offsets[1:] - 2, offsets[1:] - 1], mode="clip")
+    found = (lengths <= _LONGEST_CASELESS) | (first == _APOSTROPHE) | ((before_last == _POINT) & (last == _ZERO))
+    is_odd = data - np.uint8(_BLANK) > _TILDE - _BLANK
+    is_odd[1:] |= (data[1:] | data[:-1]) == _BLANK
+    found[np.searchsorted(offsets, np.flatnonzero(is_odd), "right") - 1] = True
+    return np.asarray(found & (lengths > 0))
+
+
+def _count_distinct(pieces: list[pa.Array]) -> int:
+    """A text whose hash no other has is distinct, so only the others are compared. Arrow would copy every one."""
+    hashes = np.concatenate([_core.hashes_of(*to_bytes(piece)) for piece in pieces])
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return len(hashes)
+    is_shared = repeated.take(np.searchsorted(repeated, hashes), mode="clip") == hashes
+    shared = pa.chunked_array(pieces).filter(from_mask(is_shared))
+    return len(hashes) - len(shared) + int(pc.count_distinct(shared).as_py())

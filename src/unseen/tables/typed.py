@@ -77,7 +77,10 @@ class Converter:
         if is_text(kind.value_type if types.is_dictionary(kind) else kind):
             if len(array) <= FEW_ROWS:
                 return text_column([text or "" for text in array.to_pylist()], self.locale, self.markers)
-            return arrow_column(array, self.locale, self.markers)
+            column = arrow_column(array, self.locale, self.markers)
+            # The array may be a view of a frame that its owner goes on to change.
+            column.long = column.long and column.long.copy()
+            return column
         if types.is_dictionary(kind):
             codes = array.indices.cast("int64").fill_null(-1) if array.null_count else array.indices
             values = array.dictionary
