@@ -176,3 +176,9 @@ def test_a_list_of_combinations_is_whole_or_refused():
     with pytest.raises(unseen.InputError, match="too many combinations"):
         result.combinations(0)
     assert result.combinations(0, max_size=1) == []
+
+
+def test_a_limit_that_ends_before_missing_cells_are_matched_gives_no_count(monkeypatch):
+    monkeypatch.setattr("unseen.limits._GRACE_SECONDS", 0)
+    with pytest.raises(unseen.InputError, match="not known which rows are rare"):
+        unseen.uniques({"a": ["x", None, "y"], "b": ["p", "p", "q"]}, missing="unknown", time_limit=0)

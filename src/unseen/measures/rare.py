@@ -6,7 +6,7 @@ the second.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from unseen import _core
 from unseen.arrays import distinct_rows
+from unseen.errors import InputError, option
 from unseen.limits import Budget, Limits
 from unseen.measures.specification import search_order
 from unseen.search.answers import Answers
@@ -24,6 +25,7 @@ _MOST_LATTICE_COLUMNS = _core.MOST_LATTICE_COLUMNS
 _STEPS_PER_CELL = 20  # For the lattice to read one, or for an index to be built from one.
 _STEPS_PER_COMBINATION = 1_000  # To hand one back from the index and count it.
 _BLOCK_STEPS = 500_000_000
+_LEAST_BLOCK = 16
 
 _Rows = NDArray[np.intp]
 
@@ -79,11 +81,7 @@ class RareSearch:
         self._k, self._limits = k, limits
         self._wild = wild and bool((self._codes == MISSING).any())
         self._is_too_short = len(codes) < k  # Then no column at all is needed.
-        matches = distinct.counts
-        if self._wild:
-            # Without these counts there is no result at all, so no clock stops them.
-            run = Limits(n_jobs=1).core(0)
-            matches = _core.count_matches(np.ascontiguousarray(self._codes.T), self._weights, run).astype(np.intp)
+        matches = self._count_matches() if self._wild else distinct.counts
         self.copies = matches[self._kind]
         self._is_rare = matches < k
         # What the searches have found: a smallest combination as bits, or else the row's place among the answers.
@@ -136,6 +134,17 @@ class RareSearch:
     @property
     def _is_narrow(self) -> bool:
         return len(self._order) <= _MOST_LATTICE_COLUMNS
+
+    def _count_matches(self) -> NDArray[np.intp]:
+        """How many rows match each distinct one. Without these counts it is not even known which rows are rare."""
+        limits = replace(self._limits, n_jobs=1).restarted().with_grace()
+        matches = _core.count_matches(np.ascontiguousarray(self._codes.T), self._weights, limits.core(len(self._codes)))
+        if limits.expired:
+            raise InputError(
+                f"{option('time_limit')} ended before the rows with missing cells were matched, so it is not known "
+                f"which rows are rare. Allow more time, or choose fewer columns with {option('columns')}."
+            )
+        return matches.astype(np.intp)
 
     def _bounds(self, counted: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Searches the rare rows that have no combination yet, and so none of up to `counted` columns."""
@@ -192,7 +201,8 @@ class RareSearch:
         rows = np.random.default_rng(0).permutation(np.flatnonzero(self._is_rare))
         # A limit for each row keeps its combinations within memory.
         limits = budget.limits(budget.left // min(max(len(rows), 100), 500))
-        done, steps, height = 0, 0, 16
+        # One row that cannot be finished settles the matter, so the first goes alone.
+        done, steps, height = 0, 0, 1
         while done < len(rows):
             block = rows[done : done + height]
             answers = Answers.concat(
@@ -206,7 +216,8 @@ class RareSearch:
             cost += len(block) * self._codes.size * _STEPS_PER_CELL if self._wild else 0
             budget.spend(min(cost, budget.left))
             done, steps = done + len(block), steps + cost
-            if not answers.finished.all() or steps * (len(rows) - done) > budget.left * done:
+            is_too_much = done >= _LEAST_BLOCK and steps * (len(rows) - done) > budget.left * done
+            if is_too_much or not answers.finished.all():
                 return None
             row_of, size_of_item = np.repeat(block, found.per_row), np.repeat(found.sizes, found.sizes)
             weight_of_item = np.repeat(self._weights[row_of], found.sizes)
@@ -214,7 +225,7 @@ class RareSearch:
                 items = size_of_item == size
                 by_column = np.bincount(found.columns[items], weight_of_item[items], counts.columns)
                 counts.add(size, row_of[found.sizes == size], by_column)
-            height = max(16, _BLOCK_STEPS * done // steps)
+            height = _LEAST_BLOCK - done if done < _LEAST_BLOCK else max(_LEAST_BLOCK, _BLOCK_STEPS * done // steps)
         return counts
 
     def _indexes(self, rows: _Rows) -> Iterator[tuple[Index, NDArray[np.int32], _Rows]]:
