@@ -1,5 +1,6 @@
 """The command line: one module per command, which parses, calls and prints."""
 
+import atexit
 import gc
 import sys
 from importlib import import_module
@@ -40,6 +41,8 @@ class _Commands(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         """Left to itself, click exits with 1 after an abort, a closed pipe or an unexpected exception."""
+        gc.set_threshold(100_000)  # Importing, and reading a list for every row, would keep the collector busy.
+        atexit.register(gc.freeze)  # Nor need it go through every object once more as the process ends.
         standalone = kwargs.get("standalone_mode", True)
         kwargs["standalone_mode"] = False
         token = on_command_line.set(True)
@@ -77,6 +80,5 @@ def main() -> None:
 
     Exit status: 0 done, 1 a gate such as --fail-under failed, 2 bad input, 130 interrupted.
     """
-    gc.set_threshold(100_000)  # Reading makes a list for every row, which would keep the collector busy.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every character.
