@@ -27,6 +27,7 @@ GroupNumbers = NDArray[np.int32]
 
 _GIVEN = "group"
 _FIRST_SEARCHED, _MOST_SEARCHED = 100, 1000
+_MOST_KEPT_COLUMNS = 32
 _MOST_WORK = 20 * DEFAULT_BUDGET
 
 
@@ -83,6 +84,7 @@ class Contents:
     keys: GroupKeys | None
     seed: int
     _axes: dict[int, Axis] = field(default_factory=dict, init=False)
+    _levels: dict[int, NDArray[np.integer]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -144,7 +146,13 @@ class Contents:
         """Every row's level on a column's axis."""
         if column in self.fine:
             return self.fine[column].codes(len(self))
-        return self.axis(column).ranked(self.codes(column))
+        if (levels := self._levels.get(column)) is None:
+            # Fetching one column reads every row, and many reasons name the same few columns.
+            axis = self.axis(column)
+            levels = axis.ranked(self.codes(column)).astype(np.min_scalar_type(-2 - axis.levels))
+            if len(self._levels) < _MOST_KEPT_COLUMNS:
+                self._levels[column] = levels
+        return levels
 
     def left_out(self, rows: Positions, table: Table | None = None) -> CodedRows:
         """Reference rows as they would be coded if they were new. `table` has them as they were given."""

@@ -18,9 +18,10 @@ from unseen.search.calibration import LEAST_SHORTFALL, random_keys
 from unseen.search.contents import Contents, Positions
 from unseen.search.rows import CodedRows
 from unseen.search.spreads import Spreads
-from unseen.tables import LATER, MISSING, UNSEEN
+from unseen.tables import LATER, MISSING
 from unseen.tables.axes import Axis, Window
-from unseen.tables.fine import UNIT, as_codes, numbers_of
+from unseen.tables.fine import UNIT
+from unseen.tables.placing import Placing
 
 MOST_COLUMNS = 1024
 _MOST_ROWS = 4096
@@ -83,9 +84,13 @@ class Neighbourhood:
     def __init__(self, contents: Contents, columns: Positions) -> None:
         self._contents, self._columns = contents, columns
         self._axes = [contents.axis(column) for column in columns.tolist()]
+        self._placing = Placing(self._axes)
         slots = [_slots_of(axis, contents) for axis in self._axes]
         self._slots = _Slots(*map(np.concatenate, zip(*slots, strict=True)))
         self._starts = np.cumsum([0, *(len(each.cells) for each in slots[:-1])]) - LATER
+        # By column of the coding, its place if it is cut. The last is for a row with no pair.
+        self._cut_places = np.full(len(contents.coding.columns) + 1, -1, np.int32)
+        self._cut_places[columns[self._placing.cut]] = self._placing.cut
 
         size = self._size = min(_MOST_ROWS, _MOST_CELLS // len(columns), len(contents))
         rows = np.sort(np.argpartition(random_keys(len(contents), contents.seed), size - 1)[:size])
@@ -125,9 +130,8 @@ class Neighbourhood:
 
         It is 0 where either column is not cut, and negative where the clock ran out.
         """
-        places = np.full(len(self._contents.coding.columns) + 1, -1, np.int32)  # The last is for a row with no pair.
-        places[self._columns] = [-1 if axis.fine is None else place for place, axis in enumerate(self._axes)]
-        counts = self._boxes.narrowest(self._centres(rows), np.ascontiguousarray(places[pairs]), limits.core(0))[2]
+        places = np.ascontiguousarray(self._cut_places[pairs])
+        counts = self._boxes.narrowest(self._centres(rows), places, limits.core(0))[2]
         return np.asarray(counts * (len(self._contents) / self._size), np.float64)
 
     def sparsest(self, rows: Placed, limits: Limits) -> Boxes:
@@ -163,34 +167,20 @@ class Neighbourhood:
         return Window(axis.column, *self._slots.windows[self._starts[place] + level, width].tolist())
 
     def _own(self, rows: Positions) -> Placed:
-        levels = dense(self._contents.index.codes[rows][:, self._columns]).astype(np.int32)
+        levels = self._placing.ranked(dense(self._contents.index.codes[rows][:, self._columns]).astype(np.int32))
         for place, axis in enumerate(self._axes):
             if axis.fine is not None:
                 levels[:, place] = axis.fine.codes(len(self._contents), rows)
-            elif axis.order is not None:
-                levels[:, place] = axis.ranked(levels[:, place])
         return Placed(levels, self._slots.coordinates[self._starts + levels], self._contents.groups(rows))
 
     def _new(self, rows: CodedRows, span: slice) -> Placed:
         assert rows.table is not None
         table = rows.table if span.stop - span.start == len(rows.table) else rows.table.take(span)
-        levels = dense(rows.codes[span][:, self._columns])
-        positions = self._contents.coding.positions(table) if len(table) else []
-        has_unseen, outside = (levels == UNSEEN).any(axis=0).tolist(), {}
-        for place, axis in enumerate(self._axes if len(table) else ()):
-            if axis.order is not None:
-                levels[:, place] = axis.ranked(levels[:, place])
-            if axis.fine is None and (axis.order is None or not has_unseen[place]):
-                continue
-            column = table.column(positions[axis.column])
-            numbers = numbers_of(axis.coding, column)
-            is_placed = ~np.isnan(numbers) & (levels[:, place] != LATER)
-            if axis.fine is not None:
-                levels[is_placed, place] = as_codes(axis.fine.levels(axis.coding, column, numbers))[is_placed]
-            outside[place] = is_placed, axis.position_of(numbers[is_placed], levels[is_placed, place])
+        levels = self._placing.ranked(dense(rows.codes[span][:, self._columns]))
+        levels, between = self._placing.refined(levels, table, self._contents.coding)
         coordinates = self._slots.coordinates[self._starts + levels]
-        for place, (is_placed, exact) in outside.items():
-            coordinates[is_placed, place] = np.rint(exact.clip(-_core.FARTHEST, _core.FARTHEST))
+        is_between = ~np.isnan(between)
+        coordinates[is_between] = np.rint(between[is_between].clip(-_core.FARTHEST, _core.FARTHEST))
         return Placed(levels, coordinates, np.full(len(levels), -1, np.int32))
 
     def _coordinates(self, rows: Placed) -> NDArray[np.int16]:

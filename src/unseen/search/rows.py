@@ -38,6 +38,8 @@ class CodedRows:
         return cls(coding, coding.encode(table, mark_later=True), partial(coding.unseen_condition, table), table)
 
     def take(self, rows: NDArray[np.intp]) -> "CodedRows":
+        if np.array_equal(rows, np.arange(self.codes.shape[0])):
+            return self
         table = None if self.table is None else self.table.take(rows)
         own = None if self.own is None else self.own[rows]
         return CodedRows(self.coding, self.codes[rows], partial(_condition_at, self.unseen_condition, rows), table, own)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.tables.column_coding import MISSING, ColumnCoding
+from unseen.tables.column_coding import LATER, MISSING, ColumnCoding
 from unseen.tables.conditions import Bound, Condition, comparable
 from unseen.tables.fine import FineColumn, positions_of
 
@@ -62,7 +62,7 @@ class Axis:
 
     def ranked(self, codes: NDArray[np.integer]) -> NDArray[np.integer]:
         """The levels of a column that is not cut, from its codes. The negative ones stay."""
-        return codes if self.order is None else np.where(codes < 0, codes, self._ranks[codes.clip(0)])
+        return codes if self.order is None else self.ranks[codes - LATER]
 
     def window(self, code: int) -> Window:
         """The levels that make up one of the coding's values or intervals."""
@@ -83,26 +83,11 @@ class Axis:
         at_most = self._top_of(last - 1) if last < self.levels else None
         return Condition(coding.name, above=above, at_most=at_most, reading=coding.reading, locale=coding.locale)
 
-    def position_of(self, numbers: NDArray[np.float64], levels: NDArray[np.integer]) -> NDArray[np.float64]:
-        """Where numbers lie, also between the values of the reference and beyond its range."""
-        assert self.positions is not None
-        if self.order is None:
-            low, high = (float(comparable(end)) for end in self.coding.span or (0, 0))
-            inside = self.positions[levels.clip(0)].astype(np.float64)
-            numbers = (
-                np.where(np.isin(numbers, self.coding.infinities), low, numbers) if self.coding.infinities else numbers
-            )
-        else:
-            values = np.array(self.coding.values, np.float64)[self.order]
-            low, high = values[[0, -1]]
-            inside = np.interp(numbers, values, self.positions)
-        with np.errstate(over="ignore"):
-            return np.asarray(inside + (numbers - numbers.clip(low, high)) / self.step)
-
     @cached_property
-    def _ranks(self) -> NDArray[np.intp]:
+    def ranks(self) -> NDArray[np.intp]:
+        """In a column of few numbers, the level of each code from LATER up."""
         assert self.order is not None
-        return np.argsort(self.order)
+        return np.concatenate([np.arange(LATER, 0), np.argsort(self.order)])
 
     def _top_of(self, level: int) -> Bound:
         """The greatest value that a level may hold."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import LATER, UNSEEN, ColumnCoding
 from unseen.tables.conditions import Condition
-from unseen.tables.encoding import Codes, encode_bits, encode_columns, encode_sparse
+from unseen.tables.encoding import Codes, Intervals, encode_bits, encode_columns, encode_sparse
 from unseen.tables.frames import TableLike, as_table
 from unseen.tables.guessing import Survey, learn_column
 from unseen.tables.learning import bit_codings, learn_columns
@@ -137,14 +137,14 @@ class Coding:
             return encode_bits(table.store.select(positions), self._bit_codes)
         if table.is_sparse:
             return encode_sparse(table, positions, self.columns)
-        return encode_columns(table, positions, self.columns, mark_later, np.int32)
+        return encode_columns(table, positions, self.columns, self._intervals, mark_later, np.int32)
 
     def encode_narrow(self, table: Table) -> Codes:
         """As `encode`, for keeping: the codes of a table of columns are in the narrowest type, mostly a byte."""
         if isinstance(table.store, Matrix):
             return self.encode(table)
         dtype = np.min_scalar_type(-1 - int(self.levels.max(initial=0)))
-        return encode_columns(table, self.positions(table), self.columns, False, dtype)
+        return encode_columns(table, self.positions(table), self.columns, self._intervals, False, dtype)
 
     def check_kinds(self, table: Table) -> None:
         """Raises for a column that is full of cells of another kind. A file is checked by its first block."""
@@ -165,11 +165,8 @@ class Coding:
         """
         table = as_table(table)
         position = self.positions(table)[column]
-        cells = table.column(position)
         with table.locating(position):
-            values = self.columns[column].read(cells)
-        numbers = np.where(values.valid, values.data.astype(np.float64), np.nan)
-        return np.asarray(cells.spread(numbers, np.nan))
+            return self.columns[column].numbers(table.column(position)).copy()
 
     def unseen_condition(self, table: TableLike, row: int, column: int) -> Condition:
         """The condition for an UNSEEN cell; `column` counts the columns in use."""
@@ -232,6 +229,10 @@ class Coding:
     def _own_positions(self) -> list[int]:
         places = {name: position for position, name in enumerate(self.header)}
         return [places[name] for name in self.names]
+
+    @cached_property
+    def _intervals(self) -> Intervals:
+        return Intervals.of(self.columns)
 
     @cached_property
     def _bit_codes(self) -> NDArray[np.int32] | None:

@@ -116,7 +116,7 @@ class Column:
         """One result per row, from one per cell and one for rows that have no cell."""
         if self.index is None:
             return per_cell
-        return np.append(per_cell, np.array([missing], per_cell.dtype)).take(self.index)
+        return np.concatenate([per_cell, np.array([missing], per_cell.dtype)]).take(self.index)
 
     def first_row(self, chosen: NDArray[np.bool_]) -> int:
         """The first row that holds one of the chosen cells."""

@@ -14,7 +14,7 @@ from unseen.errors import option
 from unseen.tables.cells import Value, exact_key, loose_key, plain, to_json
 from unseen.tables.column import Column
 from unseen.tables.conditions import Bound, Condition, comparable
-from unseen.tables.cuts import EndScales, end_scales, fences, roundest
+from unseen.tables.cuts import EndScales, end_scales, fences, finite_part, roundest
 from unseen.tables.dates import TEN_YEARS, moment_of
 from unseen.tables.locale import Locale
 from unseen.tables.numbers import Number, exceeds
@@ -26,6 +26,8 @@ Kind = Literal["category", "number", "date"]
 MISSING = -1
 UNSEEN = -2
 LATER = -3
+
+_FEW_CELLS = 64  # Looking each of these up is quicker than sorting them.
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,14 @@ class ColumnCoding:
     def levels(self) -> int:
         """How many values or intervals there are."""
         return len(self.values) if self.cuts is None else len(self.cuts) + 1
+
+    @cached_property
+    def fences(self) -> tuple[Number, Number]:
+        """In a cut column, a value is UNSEEN if it is at most the first of these, or above the second."""
+        if self.span is None:
+            return math.inf, math.inf
+        low, high = map(comparable, self.span)
+        return self.fences_around(low, high, None if self.scales is None else (self.scales.low, self.scales.high))
 
     def condition(self, code: int) -> Condition:
         """Says what a code stands for.
@@ -121,6 +131,12 @@ class ColumnCoding:
         """Reads cells the way that the reference's were read."""
         return read_as(column, self.reading, self.locale)
 
+    def numbers(self, column: Column) -> NDArray[np.float64]:
+        """Each row's number, or its date in microseconds; NaN if it has none. Do not write to the result."""
+        values = self.read(column)
+        numbers, valid = values.data.astype(np.float64, copy=False), values.valid
+        return np.asarray(column.spread(numbers if valid.all() else np.where(valid, numbers, np.nan), np.nan))
+
     def encode(self, column: Column, *, mark_later: bool = False) -> NDArray[np.int32]:
         """The code of each row. With `mark_later`, a date that is later than `latest`, but not far, is LATER."""
         values = self.read(column)
@@ -149,8 +165,7 @@ class ColumnCoding:
 
     def measuring(self, distinct: NDArray[Any]) -> "ColumnCoding":
         """The cut column with the range and the scales of these sorted values."""
-        finite = distinct[np.asarray(np.abs(distinct) != math.inf, bool)]
-        return replace(self.spanning(distinct), scales=end_scales(finite))
+        return replace(self.spanning(distinct), scales=end_scales(distinct[finite_part(distinct)]))
 
     def spanning(self, distinct: NDArray[Any]) -> "ColumnCoding":
         """The cut column with its range widened to hold these sorted values. The scales stay, so no fence moves in."""
@@ -222,28 +237,22 @@ class ColumnCoding:
         times = Counter(keys)
         return {key: level for level, key in enumerate(keys) if times[key] == 1}
 
-    @cached_property
-    def _fences(self) -> tuple[Number, Number]:
-        if self.span is None:
-            return math.inf, math.inf
-        low, high = map(comparable, self.span)
-        return self.fences_around(low, high, None if self.scales is None else (self.scales.low, self.scales.high))
-
     def _value_codes(self, data: NDArray[Any]) -> NDArray[np.int32]:
         if self.reading == "text":
             return np.array(list(map(self._text_code, data)), np.int32)
         distinct, index = _distinct(data)
-        return np.array([self._levels.get(value, UNSEEN) for value in distinct.tolist()], np.int32).take(index)
+        return np.array([self._levels.get(value, UNSEEN) for value in distinct.tolist()], np.int32)[index]
 
     def _text_code(self, text: str) -> int:
         level = self._levels.get(exact_key(text))
         return self._loose_levels.get(loose_key(text), UNSEEN) if level is None else level
 
     def _interval_codes(self, data: NDArray[Any]) -> NDArray[np.int32]:
-        codes = np.zeros(len(data), np.int32)
+        passed = np.zeros(len(data), np.min_scalar_type(self.levels))  # Bytes add up four times as fast.
         for cut in self.cuts or ():
-            codes += exceeds(data, comparable(cut))
-        low, high = self._fences
+            passed += exceeds(data, comparable(cut)).view(np.uint8)
+        codes = passed.astype(np.int32)
+        low, high = self.fences
         far = ~exceeds(data, low) | exceeds(data, high)
         for infinity in self.infinities:
             far &= data != infinity
@@ -263,21 +272,25 @@ def refuse_misfits(column: Column, values: Values, reading: AnyReading) -> None:
 
 def tally(column: Column, values: Values, reading: AnyReading) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """A column's distinct values, sorted, and how many rows hold each."""
-    data, weights = values.data[values.valid], column.weights()[values.valid]
+    valid = values.valid
+    data = values.data if valid.all() else values.data[valid]
+    if reading != "text" and column.index is None:
+        return np.unique(data, return_counts=True)
+    weights = column.weights()[valid]
     if reading == "text":
         counts: Counter[str] = Counter()
         for text, weight in zip(one_spelling(data, weights).tolist(), weights.tolist(), strict=True):
             counts[text] += weight
         texts = sorted(counts)
         return np.array(texts, object), np.array([counts[text] for text in texts], np.int64)
-    if column.index is None:
-        return np.unique(data, return_counts=True)
     distinct, index = np.unique(data, return_inverse=True)
     return distinct, np.bincount(index, weights, len(distinct)).astype(np.int64)
 
 
-def _distinct(data: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _distinct(data: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | slice]:
     """Values that include all of the data's, and each datum's position among them. Small integers need no sorting."""
+    if len(data) <= _FEW_CELLS:
+        return data, slice(None)
     if data.dtype.kind == "i" and len(data) and 0 <= data.min() <= data.max() < min(len(data), 256):
         return np.arange(data.max() + 1), data
     return np.unique(data, return_inverse=True)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from fractions import Fraction
+from decimal import MAX_PREC, Context, Decimal, localcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,14 @@ from unseen.tables.parsing import FEW_VALUES
 _LEAST_OUTERMOST = 5
 _WIDEST = 1e308
 # A coding in saved format 1 has no scales. There a value is far when it lies beyond the range by this share of it.
-_MARGIN_WITHOUT_SCALES = Fraction(1, 4)
+_MARGIN_WITHOUT_SCALES = Decimal("0.25")
+_EXACT = Context(MAX_PREC)
+
+
+def finite_part(distinct: NDArray[Any]) -> slice:
+    """Where the finite ones are among sorted, distinct values."""
+    size = len(distinct)
+    return slice(int(size and distinct[0] == -math.inf), size - int(size and distinct[-1] == math.inf))
 
 
 def has_few_values(distinct: NDArray[Any], counts: NDArray[np.int64]) -> bool:
@@ -35,14 +42,15 @@ def quantile_cuts(distinct: NDArray[Any], counts: NDArray[np.int64], bins: int, 
 
     `distinct` is sorted and finite, and `counts` gives the rows of each value.
     """
-    ends = np.cumsum(counts)
-    rows, last = int(counts.sum()), len(distinct) - 1
+    last = len(distinct) - 1
     if last < 1:
         return []
+    ends = counts.cumsum()
+    rows = int(ends[-1])
     ranks = -(-rows * np.arange(1, bins) // bins)
     # A cut may move by a fiftieth of an interval's rows to reach a rounder number.
     slack = rows // (50 * bins)
-    at, lowest, highest = (np.searchsorted(ends, ranks + shift).tolist() for shift in (0, -slack, slack))
+    at, lowest, highest = ends.searchsorted([ranks, ranks - slack, ranks + slack]).tolist()
     gaps = {(low, min(high, last - 1), i) for low, high, i in zip(lowest, highest, at, strict=True) if i < last}
     # A value that fills several quantiles, or the top one, gets an interval to itself.
     for i, times in Counter(at).items():
@@ -52,7 +60,7 @@ def quantile_cuts(distinct: NDArray[Any], counts: NDArray[np.int64], bins: int, 
     for low, high, i in sorted(gaps):
         cut = roundest(plain(distinct[low]), plain(distinct[high + 1]), plain(distinct[i]), dates=dates)
         # Two cuts with no value between them would make an empty interval.
-        cuts.setdefault(low + int(np.sum(~exceeds(distinct[low : high + 1], cut))), cut)
+        cuts.setdefault(low + int(np.count_nonzero(~exceeds(distinct[low : high + 1], cut))), cut)
     return sorted(cuts.values())
 
 
@@ -60,17 +68,19 @@ def roundest(low: Number, high: Number, near: Number, *, dates: bool = False) ->
     """The number with the fewest digits from `low` up to but not `high`; among those, the closest to `near`."""
     if low <= 0 < high and not dates:
         return 0
-    steps: Iterable[Fraction]
+    steps: Iterable[tuple[int, int]]  # Each as a fraction, since floats would not find the multiples exactly.
     if dates:
-        steps = [Fraction(step) for step in (DAY, 3600 * SECOND, 60 * SECOND, SECOND)]
+        steps = [(step, 1) for step in (DAY, 3600 * SECOND, 60 * SECOND, SECOND)]
     else:
         top = math.floor(math.log10(min(max(abs(low), abs(high), 1e-300), 1e300)))
-        steps = (Fraction(10) ** power for power in range(top, top - 17, -1))
-    for step in steps:
-        below = Fraction(near) // step * step
-        around = (below, below + step, below - step) if dates else (below, below + step)
-        for exact in sorted(around, key=lambda multiple: abs(multiple - Fraction(near))):
-            number = int(exact) if exact.denominator == 1 else float(exact)
+        steps = ((10**power, 1) if power >= 0 else (1, 10**-power) for power in range(top, top - 17, -1))
+    numerator, denominator = near.as_integer_ratio()
+    for step, parts in steps:
+        below, rest = divmod(numerator * parts, denominator * step)
+        around = [below, below + 1] if 2 * rest <= denominator * step else [below + 1, below]
+        for multiple in [*around, below - 1] if dates else around:
+            whole, fraction = divmod(multiple * step, parts)
+            number = multiple * step / parts if fraction else whole
             if low <= number < high:
                 return number
     return low
@@ -100,7 +110,7 @@ def _scale(inwards: NDArray[Any]) -> float:
         numbers = numbers.astype(object)  # Long integers must neither wrap nor be rounded as they are subtracted.
     with np.errstate(over="ignore"):
         distances = np.minimum(np.abs(numbers[:-1] - numbers[-1]), _WIDEST)
-    mean = np.cumsum(distances / outermost)[-1]  # Added in order, so that every machine rounds alike.
+    mean = (distances / outermost).cumsum()[-1]  # Added in order, so that every machine rounds alike.
     return float(f"{mean:.12g}")
 
 
@@ -108,8 +118,11 @@ def fences(low: Number, high: Number, scales: tuple[float, float] | None) -> tup
     """Values at most the first fence, or above the second, are far beyond the range from `low` to `high`."""
     is_long = max(abs(low), abs(high)) >= 2**52
     # Through their decimals, so that 0.5 and a scale of 0.1 reach exactly 0.6.
-    start, stop = (Fraction(end) if is_long else Fraction(str(end)) for end in (low, high))
-    below, above = [(stop - start) * _MARGIN_WITHOUT_SCALES] * 2 if scales is None else map(Fraction, map(str, scales))
+    start, stop = (Decimal(end if is_long else str(end)) for end in (low, high))
+    with localcontext(_EXACT):
+        margins = scales or [(stop - start) * _MARGIN_WITHOUT_SCALES] * 2
+        below, above = (Decimal(str(margin)) for margin in margins)
+        first, last = start - below, stop + above
     if is_long:
-        return math.ceil(start - below) - 1, math.floor(stop + above)
-    return math.nextafter(float(start - below), -math.inf), float(stop + above)
+        return math.ceil(first) - 1, math.floor(last)
+    return math.nextafter(float(first), -math.inf), float(last)

@@ -113,7 +113,9 @@ def _pandas_columns(frame: "pandas.DataFrame", converter: Converter) -> tuple[li
     names = list(frame.columns)
     if frame.columns.nlevels > 1:  # A pivot table has tuples for names.
         names = [" ".join(map(str, name)) for name in names]
-    arrays = [series.array for _, series in frame.items()]
+    # pandas takes longer to make a series than we take to code a few rows of it.
+    is_matrix = len(frame) <= FEW_ROWS and set(frame.dtypes) in ({np.dtype(float)}, {np.dtype(int)})
+    arrays = list(frame.to_numpy().T) if is_matrix else [series.array for _, series in frame.items()]
     own = len(names)
     levels = index_names(frame)
     for position, name in enumerate(frame.index.names):

@@ -1,13 +1,15 @@
 """A table's cells as codes: dense, sparse, or from a matrix of bits."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from itertools import compress, zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from unseen.arrays import dense
 from unseen.tables.column import Matrix
-from unseen.tables.column_coding import ColumnCoding
+from unseen.tables.column_coding import MISSING, UNSEEN, ColumnCoding
 from unseen.tables.table import Table
 
 if TYPE_CHECKING:
@@ -16,15 +18,79 @@ if TYPE_CHECKING:
 Codes: TypeAlias = Union[NDArray[np.int32], "csr_array"]
 """Rows by columns, C-contiguous. The codes of a sparse table are sparse, and their implicit cells are code 0."""
 
+_LONG = 2**53  # From here on, a float may round an integer.
+_MOST_CELLS_AT_ONCE = 1 << 21
+_MOST_ROWS_AT_ONCE = 512  # In a longer column, the cost of each call to NumPy no longer counts.
+
+
+class Intervals(NamedTuple):
+    """The columns of numbers that are cut, side by side, so that a few rows are coded in all of them at once.
+
+    Attributes:
+        columns: Their positions among the columns in use.
+        cuts: The first cut of each, then the second, and so on. A cut above every number fills the gaps.
+        fences: The first fence of each, and the second.
+    """
+
+    columns: NDArray[np.intp]
+    cuts: NDArray[np.float64]
+    fences: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, codings: Sequence[ColumnCoding]) -> Self:
+        cut = {place: each for place, each in enumerate(codings) if each.is_cut and each.reading == "number"}
+        cuts = list(zip_longest(*(each.cuts or () for each in cut.values()), fillvalue=np.inf))
+        fences = _as_floats([each.fences for each in cut.values()]).reshape(-1, 2)
+        return cls(np.array(list(cut), np.intp), _as_floats(cuts).reshape(len(cuts), len(cut)), fences.T)
+
+    def codes(self, numbers: NDArray[np.float64]) -> NDArray[np.intp]:
+        """What `ColumnCoding.encode` gives for `plain_numbers`."""
+        codes: NDArray[np.intp] = (numbers > self.cuts[:, None]).sum(axis=0)
+        codes[(numbers <= self.fences[0]) | (numbers > self.fences[1])] = UNSEEN
+        codes[np.isnan(numbers)] = MISSING
+        return codes
+
+
+def _as_floats(bounds: Sequence[Sequence[object]]) -> NDArray[np.float64]:
+    """Floats that every plain number is on the same side of."""
+    return np.asarray(np.array(bounds, object).clip(-_LONG, _LONG), np.float64)
+
+
+def plain_numbers(table: Table, positions: Sequence[int]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Some columns as a matrix, and which are right in it: those of numbers that need no reading or rounding."""
+    if isinstance(table.store, Matrix):
+        numbers = dense(table.store.array[:, positions]).astype(np.float64, order="F")
+        is_plain = np.full(len(positions), _is_plain(table.store.array.dtype))
+    else:
+        columns = [table.store[position] for position in positions]
+        plain = [each.index is None and not each.digits and _is_plain(each.cells.dtype) for each in columns]
+        numbers, is_plain = np.zeros((len(table), len(columns)), order="F"), np.array(plain, bool)
+        for place in compress(range(len(columns)), plain):
+            numbers[:, place] = columns[place].cells
+    return numbers, is_plain & ~(np.abs(numbers) >= _LONG).any(axis=0)
+
+
+def _is_plain(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "iu" or dtype.char == "d"
+
 
 def encode_columns(
-    table: Table, positions: Sequence[int], codings: Sequence[ColumnCoding], mark_later: bool, dtype: DTypeLike
+    table: Table,
+    positions: Sequence[int],
+    codings: Sequence[ColumnCoding],
+    intervals: Intervals,
+    mark_later: bool,
+    dtype: DTypeLike,
 ) -> NDArray[Any]:
-    """Dense codes, a column at a time."""
-    codes = np.empty((len(table), len(codings)), dtype)
-    for j, (position, coding) in enumerate(zip(positions, codings, strict=True)):
-        with table.locating(position):
-            codes[:, j] = coding.encode(table.column(position), mark_later=mark_later)
+    """Dense codes. What the `intervals` leave is done a column at a time."""
+    codes, is_left = np.empty((len(table), len(codings)), dtype), np.ones(len(codings), bool)
+    if len(table) <= _MOST_ROWS_AT_ONCE and len(table) * intervals.cuts.size <= _MOST_CELLS_AT_ONCE:
+        numbers, is_plain = plain_numbers(table, [positions[place] for place in intervals.columns.tolist()])
+        codes[:, intervals.columns] = intervals.codes(numbers)
+        is_left[intervals.columns] = ~is_plain
+    for place in np.flatnonzero(is_left).tolist():
+        with table.locating(positions[place]):
+            codes[:, place] = codings[place].encode(table.column(positions[place]), mark_later=mark_later)
     return codes
 
 

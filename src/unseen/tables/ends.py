@@ -76,11 +76,13 @@ class ColumnEnds:
         `groups` covers the earlier rows and these.
         """
         ends, scales = {}, dict(self.scales)
+        every_row = first_row + np.arange(len(table))
         for column in (position for position, each in enumerate(coding.columns) if each.is_cut):
             numbers = coding.numbers(table, column)
-            finite = np.flatnonzero(np.isfinite(numbers))
-            old_rows, old_values = self.ends.get(column, (finite[:0], numbers[:0]))
-            rows, values = np.append(old_rows, first_row + finite), np.append(old_values, numbers[finite])
+            is_finite = np.isfinite(numbers)
+            rows, values = (every_row, numbers) if is_finite.all() else (every_row[is_finite], numbers[is_finite])
+            if column in self.ends:
+                rows, values = np.append(self.ends[column][0], rows), np.append(self.ends[column][1], values)
             kept = _outermost(values, rows if groups is None else groups[rows])
             ends[column] = rows[kept], values[kept]
             if groups is not None and not first_row and len(kept) == 4:

@@ -7,7 +7,6 @@ of it to tell how near two rows are, and keep no raw value.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -38,8 +37,8 @@ def positions_of(centres: NDArray[np.float64], counts: NDArray[np.int64]) -> tup
     """Where levels with these ascending values and rows lie, and the change of value that is one step of position."""
     size = float(np.abs(centres).max(initial=0)) or 1.0  # Without it the squares could overflow.
     shares = counts / max(counts.sum(), 1)
-    offsets = centres / size - math.fsum(shares * (centres / size))
-    spread = math.sqrt(math.fsum(shares * offsets**2)) or 1.0
+    offsets = centres / size - math.fsum((shares * (centres / size)).tolist())
+    spread = math.sqrt(math.fsum((shares * offsets**2).tolist())) or 1.0
     positions = np.rint(_BY_SCORE * offsets / spread + _BY_RANK * _ranks(counts)).clip(-_core.FARTHEST, _core.FARTHEST)
     return np.maximum.accumulate(positions).astype(np.int16), max(spread * size / _BY_SCORE, math.ulp(0))
 
@@ -75,7 +74,7 @@ class FineColumn:
     @classmethod
     def learn(cls, coding: ColumnCoding, column: Column, *, sparse: bool = False) -> Self:
         """The cuts include the coding's own, unless those are too many."""
-        numbers = numbers_of(coding, column)
+        numbers = coding.numbers(column)
         is_finite = np.isfinite(numbers)
         finite = numbers if is_finite.all() else numbers[is_finite]
         own = [comparable(cut) for cut in coding.cuts or ()]
@@ -106,9 +105,9 @@ class FineColumn:
         return cls(tuple(cuts), positions, step, cells[:0], stored)._with(cells, 0)
 
     def levels(self, coding: ColumnCoding, column: Column, numbers: NDArray[np.float64]) -> NDArray[np.uint8]:
-        """The level of each row of a column, whose `numbers_of` are given."""
-        levels = _core.levels_of(numbers, self._floats)
-        if max(map(abs, self.cuts[:1] + self.cuts[-1:]), default=0) >= 2**53:
+        """The level of each row of a column, whose numbers are given."""
+        levels = self.levels_of_floats(numbers)
+        if self._has_long_cuts:
             # A long integer may have been rounded onto a cut.
             rows = np.flatnonzero(np.isin(numbers, self._floats))
             doubtful = column.take(rows)
@@ -116,9 +115,13 @@ class FineColumn:
             levels[rows] = sum(exceeds(data, cut).astype(np.uint8) for cut in self.cuts)
         return levels
 
+    def levels_of_floats(self, numbers: NDArray[np.float64]) -> NDArray[np.uint8]:
+        """The level of each of some numbers that have not been rounded."""
+        return _core.levels_of(np.ascontiguousarray(numbers), self._floats)
+
     def extended(self, coding: ColumnCoding, column: Column, first_row: int) -> Self:
         """With more rows, the first of them being reference row `first_row`. The levels stay as they are."""
-        return self._with(self.levels(coding, column, numbers_of(coding, column)), first_row)
+        return self._with(self.levels(coding, column, coding.numbers(column)), first_row)
 
     def codes(self, height: int, rows: NDArray[np.intp] | slice = slice(None)) -> NDArray[np.int16]:
         """The level, or MISSING, of some of the reference's `height` rows."""
@@ -139,6 +142,10 @@ class FineColumn:
     def _floats(self) -> NDArray[np.float64]:
         return np.array(self.cuts, np.float64)
 
+    @cached_property
+    def _has_long_cuts(self) -> bool:
+        return max(map(abs, self.cuts[:1] + self.cuts[-1:]), default=0) >= 2**53
+
     @property
     def _zero(self) -> int:
         return int(np.searchsorted(self._floats, 0))
@@ -151,12 +158,6 @@ def as_codes(levels: NDArray[np.uint8]) -> NDArray[np.int16]:
     return codes
 
 
-def numbers_of(coding: ColumnCoding, column: Column) -> NDArray[np.float64]:
-    """Each row's number, or its date in microseconds; NaN if it has none."""
-    values = coding.read(column)
-    return np.asarray(column.spread(np.where(values.valid, values.data.astype(np.float64, copy=False), np.nan), np.nan))
-
-
 def _thinned(cuts: list[Number]) -> list[Number]:
     return cuts[:: math.ceil(len(cuts) / MOST_CUTS) or 1]
 
@@ -164,8 +165,8 @@ def _thinned(cuts: list[Number]) -> list[Number]:
 def _middles(coding: ColumnCoding, cuts: list[Number]) -> NDArray[np.float64]:
     """The middle of each level. The outer ones end where the reference's range does."""
     low, high = map(comparable, coding.span or (0, 0))
-    ends = [min([low, *cuts[:1]]), *cuts, max([high, *cuts[-1:]])]
-    return np.array([start / 2 + stop / 2 for start, stop in pairwise(ends)], np.float64)
+    halves = np.array([min([low, *cuts[:1]]), *cuts, max([high, *cuts[-1:]])], np.float64) / 2
+    return halves[:-1] + halves[1:]
 
 
 def _round_cuts(finite: NDArray[np.float64], *, dates: bool) -> list[Any]:

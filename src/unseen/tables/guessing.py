@@ -16,7 +16,7 @@ from unseen.tables.cells import Value, category_text, cell_text, exact_key, loos
 from unseen.tables.column import Column, Matrix, Reading, text_column
 from unseen.tables.column_coding import ColumnCoding, Kind, refuse_misfits, tally
 from unseen.tables.conditions import Bound
-from unseen.tables.cuts import has_few_values, quantile_cuts
+from unseen.tables.cuts import finite_part, has_few_values, quantile_cuts
 from unseen.tables.locale import Locale
 from unseen.tables.names import has_code_name, has_identifier_name, hint_of, may_count_rows, may_name_rows, words_of
 from unseen.tables.ordered import MOMENTS, AnyReading, guess_ordered, read_as
@@ -84,7 +84,8 @@ class Survey:
         if self.reading != "number":
             return False
         if self.distinct.dtype.kind == "f":
-            return bool(np.all((self.distinct == np.rint(self.distinct)) & (np.abs(self.distinct) < 2**63)))
+            ends_fit = all(end.is_integer() and abs(end) < 2**63 for end in (*self.distinct[:1], *self.distinct[-1:]))
+            return ends_fit and bool((self.distinct == np.rint(self.distinct)).all())
         return self.distinct.dtype != object or all(isinstance(plain(number), int) for number in self.distinct)
 
     @cached_property
@@ -155,7 +156,7 @@ def learn_column(survey: Survey, cuts: Sequence[Value] | None = None, bins: int 
     if coding.kind != "category" and (kind or not has_few_values(distinct, counts)):
         if kind is None and survey.is_whole and has_identifier_name(name):
             return replace(coding, kind="category", values=tuple(map(plain, distinct)))
-        finite = np.asarray(np.abs(distinct) != math.inf, bool)
+        finite = finite_part(distinct)
         points = quantile_cuts(distinct[finite], counts[finite], bins, dates=reading in MOMENTS)
         if points:
             return replace(coding, cuts=tuple(map(coding.value_of, points))).measuring(distinct)
