@@ -26,6 +26,8 @@ Cv: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Any, Any]]
 
 _ENOUGH_ROWS = 5000  # Seven weights need no more, so a large table runs one fold and not all.
 _TOO_GOOD = 10  # Right predictions against the evidence, with no wrong one at all, that look like memory.
+_FIRMLY = np.log(3)  # The log odds of a second opinion that is three to one.
+_LEAST_DEFIANCE = 0.02  # As a share of the rows. Fewer could be a small pocket that only more rows would teach.
 
 
 def folds(labels: Positions, groups: Positions, count: int, random: np.random.Generator) -> Positions:
@@ -189,22 +191,38 @@ class CrossFitter:
         return OutOfFold(signals(evidence), evidence.predicted, truth, eligible, unusual, groups)
 
 
-def check_not_memorized(out_of_fold: OutOfFold, *, recited: bool, refuse: bool) -> None:
+def check_not_memorized(out_of_fold: OutOfFold, *, recited: bool, refuse: bool, is_informed: bool) -> None:
     """Catches the commonest misuse of a fitted model. No check can tell in general what a model has seen.
 
     Args:
         recited: Whether a fitted model inside the estimator is right on every row.
+        is_informed: Whether the model may know more of a row than its columns tell.
     """
     forest = out_of_fold.signals[:, SIGNALS.index("second opinion")]
     hamming = out_of_fold.signals[:, SIGNALS.index("Hamming trust")]
     doubted = np.where(forest != 0, forest, hamming) < 0
-    if (out_of_fold.wrong.any() and not recited) or (doubted | out_of_fold.wrong).sum() < _TOO_GOOD:
+    if (recited or not out_of_fold.wrong.any()) and (doubted | out_of_fold.wrong).sum() >= _TOO_GOOD:
+        right = "on every row, even"
+    elif not is_informed and _knows_the_noise(forest, out_of_fold.wrong):
+        right = "far too often"
+    else:
         return
     message = (
-        "A model came fitted, and is right on every row, even where the other rows point the other way. If it "
+        f"A model came fitted, and is right {right} where the other rows point the other way. If it "
         "was fitted on these rows, they say nothing of its error: pass it unfitted, or give rows that it has not "
         "seen. If it was not, say so with trained_on=[False] * len(X)."
     )
     if refuse:
         raise InputError(message)
     warnings.warn(message, stacklevel=3)
+
+
+def _knows_the_noise(forest: NDArray[np.float64], wrong: NDArray[np.bool_]) -> bool:
+    """Whether the model is mostly right on the rows whose label the second opinion firmly contradicts.
+
+    Those labels are mostly noise, so a model that has not seen them is wrong there too, however good it is.
+    """
+    known = np.count_nonzero(~wrong & (forest < -_FIRMLY))
+    missed = np.count_nonzero(wrong & (forest > _FIRMLY))
+    is_many = known >= max(_TOO_GOOD, _LEAST_DEFIANCE * len(wrong))
+    return bool(is_many and known - missed > 2 * np.sqrt(known + missed))

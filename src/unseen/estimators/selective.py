@@ -26,7 +26,7 @@ from unseen.estimators.base import (
 from unseen.estimators.batch import Batch, warn_if_uncovered
 from unseen.estimators.bound import Split
 from unseen.estimators.confidence import ClassReference
-from unseen.estimators.cross_fitting import CrossFitter, Cv, Folding, check_not_memorized
+from unseen.estimators.cross_fitting import CrossFitter, Cv, Folding, OutOfFold, check_not_memorized
 from unseen.estimators.fit_arguments import check_chosen, chosen_rows, group_column, row_weights, seen_rows
 from unseen.estimators.fitted import Fitted
 from unseen.estimators.parts import Classifier, check_classifier
@@ -206,14 +206,15 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         split = Split.draw(group_of, seen, partial(target.held_out, classes=len(classes)), random, chosen)
         split_notes = [] if chosen is None else check_chosen(split, chosen)
         fitted, out_of_fold = fitter.learn(split, cv, random)
+        tested = fitter.test(fitted, split.tested) if len(split.tested) else None
         if model.has_learned and trained_on is None:
-            check_not_memorized(
-                out_of_fold, recited=cast(Model, fitted.model).recites(rows, labels), refuse=target.needs_proof
-            )
+            examined = OutOfFold.concat([out_of_fold] if tested is None else [out_of_fold, tested])
+            recited = cast(Model, fitted.model).recites(rows, labels)
+            is_informed = getattr(self.estimator, "is_informed", False)
+            check_not_memorized(examined, recited=recited, refuse=target.needs_proof, is_informed=is_informed)
         prior = fitted.weights
         weights = prior.updated(out_of_fold.signals, out_of_fold.wrong)
         cross_validated = out_of_fold.cross_validated(prior, cv.count, random)
-        tested = fitter.test(fitted, split.tested) if len(split.tested) else None
         policy = settled_policy(target, classes, split, weights, out_of_fold, cross_validated, tested)
 
         self.confidence_model_ = replace(fitted, weights=weights)

@@ -11,6 +11,7 @@ from unseen.tables.coding import Coding
 from unseen.tables.column import factorize
 from unseen.tables.frames import as_table
 from unseen.tables.guessing import Survey
+from unseen.tables.names import has_owner_key_name
 from unseen.tables.options import Name
 from unseen.tables.owners import Candidate, count_agreeing, is_worth_a_look, likeliest, row_keys
 from unseen.tables.parsing import FEW_VALUES
@@ -107,7 +108,8 @@ def _surveys(table: Table, coding: Coding) -> Iterator[Survey]:
     if table.is_sparse:
         return
     settled = {coding.label, *coding.groups}
-    settled |= {column.name for column in coding.columns if not column.is_cut and column.levels <= FEW_VALUES}
+    few = (column.name for column in coding.columns if not column.is_cut and column.levels <= FEW_VALUES)
+    settled |= {name for name in few if not has_owner_key_name(name)}
     for name in table.names:
         if name not in settled and is_worth_a_look(table, name):
             with suppress(InputError):  # A column may have been left out because it cannot be read.

@@ -15,11 +15,14 @@ from unseen.arrays import dense
 from unseen.errors import InputError, option
 from unseen.tables.cells import show
 from unseen.tables.coding import Coding
+from unseen.tables.column_coding import ColumnCoding
 from unseen.tables.options import ColumnOptions
 from unseen.tables.table import Table
 
 _FEWEST_ROWS = 10  # Fewer agree by chance.
 _SAMPLE = 20  # Rows of each class, which rule out nearly every column at once.
+_FEWEST_DATED = 50
+_PERIODS = 10
 _TRUTH = {"true": "1", "yes": "1", "y": "1", "t": "1", "false": "0", "no": "0", "n": "0", "f": "0"}
 
 
@@ -42,6 +45,13 @@ def check_leaks(
     vouched = set() if named is None else {table.find(name) for name in named}
     if len(table) < _FEWEST_ROWS or vouched.issuperset(coding.names):
         return []
+    for column in coding.columns if bounded else ():
+        if column.latest is not None and _follows_time(table, column, labels):
+            raise InputError(
+                f"Column {column.name!r} is a date that nearly decides the label, as when the cases were gathered "
+                f"first. No bound that rests on it holds for later rows. Leave it out with {option('ignore')} or, "
+                f"if new rows have such dates too, pass {option('kinds', {column.name: column.kind})}."
+            )
     notes = []
     for name, pairs in _twins(table, coding, labels):
         words = [(_plain(cell), _plain(show(classes.tolist()[label]))) for cell, label in pairs]
@@ -56,6 +66,22 @@ def check_leaks(
         if is_copy or is_records:
             warnings.warn(notes[-1], stacklevel=3)
     return notes
+
+
+def _follows_time(table: Table, column: ColumnCoding, labels: NDArray[np.intp]) -> bool:
+    """Whether knowing a row's period takes away half of the doubt about its label, measured as Gini's impurity."""
+    cells = table.column(table.position(column.name))
+    values = column.read(cells)
+    known = cells.spread(values.valid, False) & (labels >= 0)
+    moments, classes = cells.spread(values.data, 0)[known], labels[known]
+    if len(moments) < max(_FEWEST_DATED, len(table) / 2):
+        return False
+    periods = np.searchsorted(np.sort(moments), moments) * _PERIODS // len(moments)
+    counts = np.zeros((_PERIODS, classes.max() + 1))
+    np.add.at(counts, (periods, classes), 1)
+    within = (np.square(counts).sum(axis=1) / counts.sum(axis=1).clip(1)).sum()
+    overall = np.square(counts.sum(axis=0)).sum() / len(moments)
+    return bool(2 * (len(moments) - within) < len(moments) - overall)
 
 
 def _twins(table: Table, coding: Coding, labels: NDArray[np.intp]) -> Iterator[tuple[str, set[tuple[str, int]]]]:

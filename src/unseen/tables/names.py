@@ -10,6 +10,8 @@ _THINGS = f"{_PEOPLE}|account|case|encounter|invoice|order|record|row|sample|ser
 _OWNER = re.compile(
     rf"id|identifier|(?:.* )?(?:uuid|guid|mrn|ssn|(?:{_THINGS}) ?id)|(?:{_THINGS}) ?(?:no|nr|nbr|number)|{_PEOPLE}"
 )
+_PERSON = re.compile(rf"(?:{_PEOPLE}|subject|full) ?name")
+_PRIVATE = re.compile(rf"^(?:name|who)$|\b(?:(?:{_PEOPLE}|first|last|given|family|sur|fore) ?name|e ?mail)\b")
 _KEY = re.compile(r".* (?:id|identifier)|id .*")
 _LIKELY = re.compile(rf"(?:.* )?(?:code|key)|(?:{_THINGS})(?: .*number| num)?|index|no|nr|unnamed \d+|")
 _COUNTER = re.compile(r"test(?: case)?|run|trial|concept")
@@ -44,6 +46,16 @@ def hint_of(name: str) -> Hint:
 def has_identifier_name(name: str) -> bool:
     """Whether the name is one such as `patient_id` or `store_id`, which no measurement bears."""
     return hint_of(name) in ("owner", "key", "thing") and not re.fullmatch(_PEOPLE, words_of(name))
+
+
+def has_owner_key_name(name: str) -> bool:
+    """Whether the name is one such as `patient_id` or `patient_name`, which says whose row each is."""
+    return bool(_PERSON.fullmatch(words_of(name))) or (hint_of(name) == "owner" and has_identifier_name(name))
+
+
+def may_name_people(name: str) -> bool:
+    """Whether the name is one such as `patient`, `surname` or `email`, whose values are private however few."""
+    return hint_of(name) == "owner" or bool(_PERSON.fullmatch(words_of(name)) or _PRIVATE.search(words_of(name)))
 
 
 def has_code_name(name: str) -> bool:

@@ -19,13 +19,14 @@ from numpy.typing import NDArray
 from unseen.tables.column import factorize
 from unseen.tables.column_coding import ColumnCoding
 from unseen.tables.guessing import Survey
-from unseen.tables.names import Hint, hint_of, words_of
+from unseen.tables.names import Hint, has_owner_key_name, hint_of, words_of
 from unseen.tables.parsing import FEW_VALUES, guess, read
 from unseen.tables.table import Table
 
 _MANY_VALUES = 20
 _FEW_ROWS = 50  # To a value, on average.
 _FEW_VISITS = 20
+_SPARSE = 3  # Steps from one value to the next, typically.
 _MOST_SKEW = 4  # Of a typical row's group to the average group. Towns and diagnoses have a longer tail.
 
 # The work is bounded whatever the size of the table.
@@ -70,9 +71,13 @@ class Candidate:
     def of(cls, survey: Survey, *, doubtful: bool = False) -> Self | None:
         """The candidate, if the column could be an owner, or with `doubtful` if there is even a doubt."""
         distinct, counts, rows = survey.distinct, survey.counts, survey.rows
-        if not FEW_VALUES < len(distinct) < rows or not survey.could_be_key:
-            return None
         hint, is_text = hint_of(survey.name), survey.reading == "text"
+        is_named = doubtful and has_owner_key_name(survey.name)
+        hint = "owner" if is_named else hint
+        if not (1 if is_named else FEW_VALUES) < len(distinct) < rows:
+            return None
+        if not survey.could_be_key:
+            return cls._of_trait(survey) if doubtful else None
         if is_text and words_of(survey.name) == "subject" and survey.has_digits:  # One may also be taught.
             hint = "owner"
         typical = float(np.square(counts, dtype=np.float64).sum()) / rows
@@ -94,6 +99,18 @@ class Candidate:
             return None
         serial = not is_text and len(distinct) >= max(100, 0.9 * (int(distinct[-1]) - int(distinct[0])))
         return cls(survey.name, hint, is_text, len(distinct), rows, even and keyed, even, serial, runs, sample)
+
+    @classmethod
+    def _of_trait(cls, survey: Survey) -> Self | None:
+        """A date or a fraction that is one owner's alone, such as a date of birth, can stand in for a key."""
+        values, rows = len(survey.distinct), survey.rows
+        if survey.reading == "text" or values < _MANY_VALUES or not 2 * values <= rows <= _FEW_VISITS * values:
+            return None
+        # A rounded measurement repeats by chance, because it fills its range.
+        gaps = np.diff(survey.distinct.astype(np.float64))
+        if not np.median(gaps) >= _SPARSE * gaps.min():
+            return None
+        return cls(survey.name, "none", False, values, rows, False, False, False, False, _sample(survey))
 
     def across(self, groups: NDArray[Any]) -> Self:
         """With one row of each group under a value, so that what is left to agree is more than those groups."""

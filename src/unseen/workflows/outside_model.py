@@ -25,6 +25,8 @@ class OutsideModel(TableInput, ClassifierMixin, BaseEstimator):  # type: ignore[
         complemented: The class in whose rows that column holds the probability of the other class, if any.
     """
 
+    is_informed = True  # It may have had more than the table's columns, such as an image.
+
     def __init__(
         self, label: LabelColumn, predictions: str, probability: str | None = None, complemented: int | None = None
     ) -> None:

@@ -1,0 +1,70 @@
+"""Tables and models on which a bound would be false, and their honest look-alikes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import unseen
+from unseen.tables import Coding, as_table
+from unseen.tables.groups import groups_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def noisy(rows, seed=0):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(rows, 3)), columns=list("abc"))
+    return X, (X["a"] + random.normal(size=rows) > 0).to_numpy()
+
+
+def bounded(model, **options):
+    return unseen.SelectiveClassifier(model, max_error=0.05, cv=2, n_jobs=1, **options)
+
+
+@pytest.mark.parametrize(
+    "model", [RandomForestClassifier(10, random_state=0), DecisionTreeClassifier(max_depth=11, random_state=0)]
+)
+def test_a_model_that_remembers_most_rows_is_refused(model):
+    X, y = noisy(700)
+    assert model.fit(X, y).score(X, y) < 1
+    with pytest.raises(unseen.InputError, match="right far too often"):
+        bounded(model).fit(X, y)
+
+
+def test_a_model_that_learned_from_far_more_rows_is_not():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(8600, 3))
+    y = X.prod(axis=1) > 0
+    model = KNeighborsClassifier().fit(X[600:], y[600:])
+    assert bounded(model).fit(X[:600], y[:600]).policy_.proven
+
+
+def test_a_date_that_sorts_the_labels_is_refused():
+    X, y = noisy(300)
+    X["entered"] = pd.date_range("2020-01-01", periods=300)
+    model = bounded(DecisionTreeClassifier(), second_opinion=False)
+    assert "entered" in model.fit(X, y).reference_.coding.names
+    with pytest.raises(unseen.InputError, match="'entered' is a date that nearly decides the label"):
+        model.fit(X, np.sort(y))
+    assert model.set_params(kinds={"entered": "date"}).fit(X, np.sort(y)).policy_.proven
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("born", np.datetime64("1950-01-01") + np.random.default_rng(0).choice(20_000, 100, replace=False)),
+        ("v1", np.random.default_rng(0).random(100).round(6)),
+        ("patient_id", np.arange(8)),
+        ("patient_name", np.array([f"Pat {letter}" for letter in "ABCDEFGH"])),
+    ],
+)
+def test_visits_stay_together_whatever_tells_their_owner(name, keys):
+    random = np.random.default_rng(1)
+    owners = random.permutation(np.repeat(np.arange(len(keys)), 6))
+    measured = random.normal(100, 15, (len(keys), 3))[owners] + random.normal(size=(len(owners), 3))
+    table = as_table(pd.DataFrame(measured, columns=list("abc")).assign(**{name: keys[owners]}))
+    groups, _ = groups_of(table, Coding.learn(table), None, careful=True, bounded=True)
+    assert len(set(zip(groups, owners, strict=True))) == len(set(groups)) == len(keys)
