@@ -27,7 +27,7 @@ def test_few_settings_are_compared_by_value(values):
     assert (result.present, result.possible) == (len(set(values)), 2 * len(set(values)))
 
 
-@pytest.mark.parametrize("pair", [("3.1", "3.10"), ("None", "")])
+@pytest.mark.parametrize("pair", [("3.1", "3.10"), ("None", ""), ("null", ""), ("$5", "£5")])
 def test_two_settings_are_not_read_as_one_number(pair):
     result = unseen.coverage({"a": [*pair, "2.5", "2.5"], "b": ["x", "y", "x", "y"]})
     assert (result.present, result.possible) == (4, 6)

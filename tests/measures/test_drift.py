@@ -412,3 +412,14 @@ def test_the_result_as_a_frame_and_in_a_notebook():
     assert (record["change"], record["conditions"], record["size"]) == ("gone", "<b> = b", 0.5)
     assert "&lt;b&gt; = b" in result._repr_html_()
     assert unseen.drift(people(50, 0), people(50, 0)).to_frame().shape == (0, len(record))
+
+
+def test_a_value_that_gave_way_to_missing_cells_is_not_listed_again():
+    old = {"slope": [1] * 142 + [2] * 140 + [3] * 21}
+    new = {"slope": [1] * 12 + [2] * 91 + [3] + [None] * 190}
+    assert [str(change.conditions[0]) for change in drift(old, new).changes] == ["slope is missing"]
+
+
+def test_a_message_says_which_frame_it_means():
+    with pytest.raises(InputError, match="the new table has too few rows"):
+        drift(people(50, 0), people(3, 1))

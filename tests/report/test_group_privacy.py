@@ -43,3 +43,14 @@ def test_no_report_names_a_patient_or_what_only_one_has(command, tmp_path, monke
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert result.exit_code == 0
     assert [word for word in ("Surname", "P00", "Remote") if word in page] == []
+
+
+@pytest.mark.parametrize("column", ["patient_name", "Surname", "email", "name"])
+def test_a_column_named_for_people_is_hidden_however_few_they_are(column, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({column: np.repeat(["Abbot", "Baker", "Clark"], 40), "ward": [*"ab"] * 60}).to_csv(
+        "a.csv", index=False
+    )
+    pd.DataFrame({column: ["Other"], "ward": ["a"]}).to_csv("b.csv", index=False)
+    CliRunner().invoke(main, ["score", "a.csv", "b.csv", "--header", "--report", "page.html"], catch_exceptions=False)
+    assert "Abbot" not in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -1,6 +1,7 @@
 """Values as the user wrote them: which columns of a test suite are settings, and how each setting is spelled."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -28,16 +29,18 @@ def holds_settings(coding: ColumnCoding, cells: Column, bins: int) -> bool:
 
 
 def merges_settings(coding: ColumnCoding, cells: Column) -> bool:
-    """Whether reading a few values as numbers makes one of two: of 3.1 and 3.10, or of None and an empty cell."""
+    """Whether reading a few values as numbers makes one of two: of 3.1 and 3.10, $5 and £5, or None and nothing."""
     if coding.reading != "number" or coding.is_cut or coding.levels > MOST_SETTINGS or not cells.is_text:
         return False
     texts = set(cells.texts())
     if cells.index is not None and cells.index.min(initial=0) < 0:
         texts.add("")
     absent = {text.lower() for text in texts if text in NO_VALUE}
-    if "none" in absent and len(absent) > 1:
+    if absent & {"none", "null"} and len(absent) > 1:
         return True
     numbers = [text for text in texts if text not in NO_VALUE]
+    if len({sign for text in numbers for sign in text if unicodedata.category(sign) == "Sc"}) > 1:
+        return True
     return all(map(_VERSION.fullmatch, numbers)) and len(set(map(category_text, numbers))) > coding.levels
 
 

@@ -13,7 +13,7 @@ from unseen.text import counted, percent
 
 _MOST_ON_A_PAGE = 40
 _MOST_PICTURES = 12
-_HEADERS = ("rows where", "change", "reference", "new", "size")
+_HEADERS = ("rows where", "change", "reference", "new", "size, points")
 _EXAMPLE = "An example stands for a wider change, which was tested as a whole. By itself it could be chance."
 _CAVEAT = (
     "Drift says that the rows differ. It does not say that the new ones are wrong, or that a model will fail on them."

@@ -17,6 +17,7 @@ from unseen.search.calibration import UNUSUAL
 from unseen.search.witness import Witness, WitnessCounts
 from unseen.tables import Codes, Coding, ColumnCoding, Condition
 from unseen.tables.cells import show
+from unseen.tables.names import may_name_people
 from unseen.tables.parsing import FEW_VALUES
 from unseen.text import clipped, counted, show_count, show_p_value
 
@@ -93,6 +94,8 @@ def about_seen(coding: Coding, row: str) -> list[Aside]:
 def may_name(column: ColumnCoding, rows: int) -> bool:
     """Whether a column's values could say whose row each is, in a reference of this many rows."""
     values = len(column.values) if column.kind == "category" else 0
+    if values > 2 and may_name_people(column.name):
+        return True
     return values > MANY_VALUES or (values > FEW_VALUES and rows <= _FEW_ROWS * values)
 
 

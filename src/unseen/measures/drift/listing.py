@@ -165,6 +165,11 @@ def _spans_of(test: ColumnTest, verdict: PermutationTest, min_size: float) -> It
         strengths[is_within] = strength(rows[is_within], found[is_within], rows[best], found[best])
         is_other_kind = (firsts == column.missing) | (span.first == column.missing)
         is_open &= (is_apart | is_within) & (is_stark | is_other_kind)
+        # What only shrank or grew with the rest of the column is no second change, however the rest is shared out.
+        new_left, old_left = found_left.sum(), (rows_left - found_left).sum()
+        among_new, among_old = inside[1] / max(new_left, 1), (inside[0] - inside[1]) / max(old_left, 1)
+        is_stark_alone = np.maximum(among_new, among_old) >= STARK * np.minimum(among_new, among_old)
+        is_open &= is_within | is_stark_alone | (firsts == column.missing) | ~(is_stark | is_stark[best])
         is_open &= verdict.is_significant("columns", strengths - test.handicap)
 
 

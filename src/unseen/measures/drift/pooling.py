@@ -46,6 +46,8 @@ class Pool:
 
 def pool_tables(reference: Table, new: Table, options: ColumnOptions, groups: GivenGroups) -> Pool:
     """Pools two tables. The reference settles which columns are compared, and how their cells are read."""
+    if reference.source == new.source == Table.source:
+        reference, new = replace(reference, source="the reference"), replace(new, source="the new table")
     _check_rows(reference.source, len(reference))
     _check_rows(new.source, len(new))
     if isinstance(groups, Name):
