@@ -21,6 +21,7 @@ from unseen.cli.options import (
 from unseen.cli.report import Report, rows_to_keep
 from unseen.files.output import Output
 from unseen.files.read import read_table
+from unseen.limits import Limits
 
 if TYPE_CHECKING:
     from unseen.workflows.training import ModelName
@@ -45,6 +46,12 @@ if TYPE_CHECKING:
 @output_options
 @report_options
 @training_seed_option
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="Test fewer folds, or fit less, to end in time.",
+)
 @jobs_option
 @column_options
 @reading_options
@@ -65,6 +72,7 @@ def command(
     output: Output,
     report: Report | None,
     seed: int,
+    time_limit: float | None,
     n_jobs: int | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
@@ -78,11 +86,16 @@ def command(
         raise click.UsageError("Pass --model or --predictions, not both.")
     if predictions is None and probability is not None:
         raise click.UsageError("--probability goes with --predictions.")
+    limits = Limits(time_limit)
     from unseen.report.evaluate import page
     from unseen.tables.options import ColumnOptions
     from unseen.workflows.validation import evaluate
 
-    with output.rows(inputs=(train_path, test_path)) as write, progress_bar("Folds") as progress, warnings_as_notes():
+    with (
+        output.rows(inputs=(train_path, test_path)) as write,
+        progress_bar("Evaluating") as progress,
+        warnings_as_notes(),
+    ):
         train = read_table(train_path, **reading)
         test = None if test_path is None else read_table(test_path, **reading)
         result = evaluate(
@@ -101,6 +114,7 @@ def command(
             group=group,
             guess_groups=not no_group,
             seed=seed,
+            time_limit=limits.share(1).time_limit,
             n_jobs=n_jobs,
             progress=progress,
             keep=rows_to_keep(report),

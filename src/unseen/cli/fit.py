@@ -1,10 +1,11 @@
 """unseen fit."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from unseen.cli.console import note, show
+from unseen.cli.console import note, progress_bar, show
 from unseen.cli.options import (
     SHARE,
     TABLE,
@@ -18,6 +19,7 @@ from unseen.cli.options import (
 )
 from unseen.files.read import read_table
 from unseen.files.write import check_output, together
+from unseen.limits import Limits
 
 
 @click.command("fit")
@@ -40,6 +42,12 @@ from unseen.files.write import check_output, together
 @group_option
 @no_group_option
 @training_seed_option
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="Learn less, to end in time. A bound stays exact.",
+)
 @jobs_option
 @column_options
 @reading_options
@@ -52,6 +60,8 @@ def command(
     latest: str | None,
     group: str | None,
     no_group: bool,
+    time_limit: float | None,
+    n_jobs: int | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **parameters: Any,
@@ -71,6 +81,7 @@ def command(
     if model_path == "-":
         raise click.UsageError("Name a file to save the model in.")
     check_output(model_path, [train_path])
+    limits = Limits(time_limit, n_jobs)
     from unseen.estimators.saving import save_model
     from unseen.files.archive import MODEL
     from unseen.report.fit import page
@@ -86,7 +97,11 @@ def command(
     note(training.notes)
     marked = None if held_out is None else marked_rows(training.table, held_out)
     order = None if latest is None else ordering(training.table, latest)
-    model = fit_rules(training, guarantee=not no_guarantee, held_out=marked, order=order, **parameters)
+    with progress_bar("Fitting") as progress:
+        limits = replace(limits, progress=progress)
+        model = fit_rules(
+            training, guarantee=not no_guarantee, held_out=marked, order=order, limits=limits, **parameters
+        )
     note(each for each in model.notes_ if each not in training.notes)
     with together() as files:
         save_model(model, model_path, inputs=[train_path])

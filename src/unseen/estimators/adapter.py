@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
 from unseen.errors import InputError, check_choice, option
 from unseen.estimators.base import MismatchWarning, TableInput
+from unseen.estimators.dnf_classifier import DNFClassifier
 from unseen.estimators.feed import Feed, left_out_error
+from unseen.estimators.fitted import RuleModel
 from unseen.estimators.mending import REFUSALS, Mender
 from unseen.estimators.numeric import NumericCoding
 from unseen.estimators.parts import (
@@ -29,6 +32,7 @@ from unseen.estimators.parts import (
     weight_argument,
 )
 from unseen.estimators.rows import Rows
+from unseen.limits import Limits
 from unseen.tables import Coding
 from unseen.tables.labels import positions_among
 from unseen.text import listed
@@ -98,7 +102,8 @@ class Model:
         matrix: Any,
         labels: NDArray[np.intp],
         groups: NDArray[np.intp],
-        weights: NDArray[np.float64] | None = None,
+        weights: NDArray[np.float64] | None,
+        limits: Limits,
     ) -> Self:
         """A copy that has learned from these rows, unless it came fitted. Only what it refuses is recoded."""
         if self.came_fitted:
@@ -118,7 +123,7 @@ class Model:
             try:
                 model = model._fed(rows) if raw else model._laid_out(numeric)
                 targets = self.classes[labels] if numbered is None else numbers
-                model.estimator.fit(model._input(rows, matrix), targets, **arguments)
+                _fit(model.estimator, model._input(rows, matrix), targets, arguments, limits)
             except REFUSALS as refusal:
                 self._explain(refusal)
                 refusals.append(refusal)
@@ -127,6 +132,11 @@ class Model:
         if self.may_recode and str(refusals[1]) != str(refusals[0]):
             refusals[0].add_note(f"With the columns recoded as numbers, the model says: {refusals[1]}")
         raise refusals[0]
+
+    @property
+    def is_complete(self) -> bool:
+        """False if a time limit cut its fit short."""
+        return self.came_fitted or not isinstance(self.estimator, DNFClassifier) or self.estimator.is_complete_
 
     def recites(self, rows: Rows, labels: NDArray[np.intp]) -> bool:
         """Whether a fitted model inside this one gives every row its true label."""
@@ -147,6 +157,8 @@ class Model:
 
     def opinions(self, rows: Rows, matrix: Any) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Each row's class, and the model's own probability of it."""
+        if type(self.estimator) is DNFClassifier and self.raw:  # One pass over the rules gives both.
+            return RuleModel(self.estimator.rule_list_, self.estimator.routes_, self.classes).opinions(rows, matrix)
         predicted = self.predict(rows, matrix)
         return predicted, self._probability(rows, matrix, predicted)
 
@@ -237,3 +249,17 @@ class Model:
             known = listed(self.classes.tolist())
             raise InputError(f"The model predicts {listed(strangers)}, but the classes are {known}.")
         return positions
+
+
+def _fit(estimator: Any, X: Any, y: Any, arguments: dict[str, Any], limits: Limits) -> None:
+    """Only rules can tell their progress and keep to a clock. Any other model takes as long as it takes."""
+    if type(estimator) is not DNFClassifier:
+        estimator.fit(X, y, **arguments)
+        return
+    own = estimator.time_limit
+    with warnings.catch_warnings():
+        if limits.time_limit is not None and (own is None or own > limits.seconds_left):
+            estimator.time_limit = max(limits.seconds_left, 0)
+            warnings.simplefilter("ignore", ConvergenceWarning)  # The wrapper says so once, for all its fits.
+        estimator.fit(X, y, progress=limits.progress, **arguments)
+    estimator.time_limit = own

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from unseen.estimators.forest import Forest
 from unseen.estimators.numeric import NumericCoding
+from unseen.estimators.pacing import in_turn, unclocked
 from unseen.estimators.rows import Rows
 from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
@@ -98,7 +99,11 @@ class ClassReference:
         """Searches every class. All get the same budget, so that a search cut short favours none."""
         width = codes.shape[1]
         limits = limits.with_budget(max(_LEAST_BUDGET, _PASSES * len(self.whole) * width // 64))
-        found = tuple(index.search(codes, goal="count", limits=limits) for index in self.indexes)
+        turns = in_turn(len(self.indexes), limits, least=len(self.indexes))
+        found = tuple(
+            index.search(codes, goal="count", limits=turn) for index, turn in zip(self.indexes, turns, strict=True)
+        )
+        limits = unclocked(limits).without_progress()
         distance = np.column_stack([index.nearest(codes, limits=limits)[1] for index in self.indexes])
         return Closeness(found, np.where(distance < 0, width, distance))
 

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from unseen.estimators.bound import Predicted, Split
 from unseen.estimators.confidence import SIGNALS, ClassReference, ConfidenceModel, Evidence, Weights, screen, signals
 from unseen.estimators.forest import Bags, Forest
 from unseen.estimators.numeric import NumericCoding
+from unseen.estimators.pacing import Pace, in_turn, stretch, unclocked
 from unseen.estimators.rows import Positions, Rows
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits
@@ -25,6 +27,7 @@ from unseen.tables.options import ColumnOptions
 Cv: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Any, Any]]
 
 _ENOUGH_ROWS = 5000  # Seven weights need no more, so a large table runs one fold and not all.
+_LEAST_ROWS = 200  # That are examined, however short the time.
 _TOO_GOOD = 10  # Right predictions against the evidence, with no wrong one at all, that look like memory.
 _FIRMLY = np.log(3)  # The log odds of a second opinion that is three to one.
 _LEAST_DEFIANCE = 0.02  # As a share of the rows. Fewer could be a small pocket that only more rows would teach.
@@ -124,68 +127,99 @@ class CrossFitter:
     seed: int
     target: ErrorTarget
     second_opinion: bool
-    limits: Limits
+    pace: Pace = field(default_factory=Pace)
 
-    def learn(self, split: Split, cv: Folding, random: np.random.Generator) -> tuple[ConfidenceModel, OutOfFold]:
+    def learn(
+        self, split: Split, cv: Folding, random: np.random.Generator, limits: Limits
+    ) -> tuple[ConfidenceModel, OutOfFold]:
         """The final model with its prior weights, and `split.cross_fitted` as examined in folds.
 
         Each fold has its own model and reference. The forest is grown once: a row gets the votes of the trees that
         lack its group. Likewise it is unusual or not against the final reference without its group.
         """
         learned = split.learned
-        final = self._fit(learned)
+        final = self._fit(learned, stretch(limits, 0, 0.3).share(0.45))
+        if not cast(Model, final.model).is_complete:
+            self.pace.savings.append("unfinished rules")
         reference = final.reference.whole
+        # Measured now, so that the first p-value does not wait. Where p-values decide, no clock may cut it short.
+        calibrating = limits.without_progress()
+        reference.calibration(unclocked(calibrating) if self.target.limits_errors else calibrating.share(0.2))
         if self.second_opinion:
             matrix = final.numeric.transform(self.rows.take(learned).table, reference.codes)
             bags = Bags.draw(self.groups[learned], matrix.size, reference.seed)
-            final = replace(final, forest=Forest.grow(matrix, self.labels[learned], bags))
+            forest = Forest.grow(matrix, self.labels[learned], bags, stretch(limits, 0.3, 0.5).share(0.3))
+            self.pace.made_do(len(forest.roots), len(bags.drawn), "trees")
+            final = replace(final, forest=forest)
 
-        parts = []
-        for outside, inside in self._folds(split, cv, random):
-            model = self._fit(outside)
-            evidence = model.examine(self.rows.take(inside), self.limits)
+        def examined(model: ConfidenceModel, inside: Positions, limits: Limits) -> OutOfFold:
+            inside = np.sort(inside)
+            evidence = model.examine(self.rows.take(inside), limits)
             places = np.searchsorted(learned, inside)
             if final.forest is not None:
-                votes = final.forest.support(matrix[places], evidence.predicted, bags.lacking(places))
-                evidence = replace(evidence, second_opinion=votes)
-            surprises = final.reference.surprises(reference.gauge.contents.left_out(places), self.limits)
-            parts.append(self._outcomes(model, inside, evidence, surprises))
-        return final, OutOfFold.concat(parts)
+                voting = bags.lacking(places)[: len(final.forest.roots)]
+                evidence = replace(
+                    evidence, second_opinion=final.forest.support(matrix[places], evidence.predicted, voting)
+                )
+            surprises = final.reference.surprises(reference.gauge.contents.left_out(places), limits)
+            return self._outcomes(model, inside, evidence, surprises, limits)
 
-    def test(self, model: ConfidenceModel, tested: Positions) -> OutOfFold:
-        """How the final model does on held-out rows, each taken just as a new row will be."""
-        evidence = model.examine(self.rows.take(tested), self.limits)
-        return self._outcomes(model, tested, evidence, model.reference.surprises(evidence.rows, self.limits))
+        parts: list[OutOfFold] = []
+        planned = list(self._folds(split, cv, random))
+        for turn, (outside, inside) in zip(in_turn(len(planned), stretch(limits, 0.5, 1)), planned, strict=False):
+            model = self._fit(outside, stretch(turn, 0, 0.6).share(0.7))
+            if turn.time_limit is not None and not parts:
+                self.pace.measure(partial(examined, model, limits=Limits(n_jobs=turn.n_jobs)), inside[:_LEAST_ROWS])
+            count = self.pace.affordable(len(inside), _LEAST_ROWS, turn)
+            parts.append(examined(model, inside[:count], unclocked(stretch(turn, 0.6, 1))))
+        out_of_fold = OutOfFold.concat(parts)
+        self.pace.made_do(len(out_of_fold), sum(len(inside) for _, inside in planned), "cross-fitted rows")
+        return final, out_of_fold
 
-    def _fit(self, chosen: Positions) -> ConfidenceModel:
+    def test(self, model: ConfidenceModel, tested: Positions, random: np.random.Generator, limits: Limits) -> OutOfFold:
+        """How the final model does on held-out rows, each taken just as a new row will be.
+
+        If time is short, a random part of them is tested. Its size is fixed before any is looked at, and no clock runs
+        on them. So the proof is as exact as ever, though it may allow fewer answers.
+        """
+        least = max(_LEAST_ROWS, 2 * self.target.rows_needed(len(model.model.classes)))
+        count = self.pace.affordable(len(tested), least, limits)
+        self.pace.made_do(count, len(tested), "held-out rows, on which any bound is exact all the same")
+        if count < len(tested):
+            tested = np.sort(random.choice(tested, count, replace=False))
+        limits = unclocked(limits)
+        evidence = model.examine(self.rows.take(tested), limits)
+        return self._outcomes(model, tested, evidence, model.reference.surprises(evidence.rows, limits), limits)
+
+    def _fit(self, chosen: Positions, limits: Limits) -> ConfidenceModel:
         """A model that has learned from the chosen rows alone. It has no forest yet, and the prior weights."""
         weights = None if self.sample_weight is None else self.sample_weight[chosen]
         rows, labels, groups = self.rows.take(chosen), self.labels[chosen], self.groups[chosen]
         reference = Reference(rows.table, groups=groups, seed=self.seed, **vars(self.columns))
         numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
         matrix = numeric.transform(rows.table, reference.codes)
-        model = self.model.fitted(rows, numeric, matrix, labels, groups, weights)
+        model = self.model.fitted(rows, numeric, matrix, labels, groups, weights, limits)
         by_class = ClassReference(reference, labels, len(model.classes))
         return ConfidenceModel(model, by_class, numeric, None, Weights.prior(second_opinion=self.second_opinion))
 
     def _folds(self, split: Split, cv: Folding, random: np.random.Generator) -> Iterator[tuple[Positions, Positions]]:
-        """The rows to learn from, which always include `split.trained_on`, and the rows to examine."""
+        """The rows to learn from, which always include `split.trained_on`, and those to examine, in a random order."""
         rows, examined = split.cross_fitted, 0
         fold = folds(self.labels[rows], self.groups[rows], cv.count, random) if cv.given is None else cv.given[rows]
         for each in np.unique(fold[fold >= 0]):
             inside = rows[fold == each]
             outside = np.setdiff1d(split.learned, inside)
             if len(outside) and examined < _ENOUGH_ROWS:
-                sample = np.sort(random.permutation(inside)[:_ENOUGH_ROWS])
+                sample = random.permutation(inside)[:_ENOUGH_ROWS]
                 examined += len(sample)
                 yield outside, sample
 
     def _outcomes(
-        self, model: ConfidenceModel, chosen: Positions, evidence: Evidence, surprises: Surprises
+        self, model: ConfidenceModel, chosen: Positions, evidence: Evidence, surprises: Surprises, limits: Limits
     ) -> OutOfFold:
         none = np.zeros(len(chosen), bool)
         unusual, has_new_value = screen(surprises) if self.target.limits_errors else (none, none)
-        familiar = model.reference.familiar(evidence.rows.codes, self.target.min_similarity, self.limits)
+        familiar = model.reference.familiar(evidence.rows.codes, self.target.min_similarity, limits.without_progress())
         eligible = familiar & ~unusual & ~has_new_value
         truth, groups = self.labels[chosen], self.groups[chosen]
         return OutOfFold(signals(evidence), evidence.predicted, truth, eligible, unusual, groups)

@@ -1,6 +1,7 @@
-"""What `SelectiveClassifier.fit` is told about each row besides its label: its weight, and its side of the split."""
+"""What `SelectiveClassifier.fit` is told about each row: its label, its weight, and its side of the split."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,10 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from unseen.errors import InputError, option
 from unseen.estimators.adapter import Model
 from unseen.estimators.bound import Mask, Split
+from unseen.estimators.parts import Classifier, check_classifier
 from unseen.estimators.rows import Positions
 from unseen.estimators.target import ErrorTarget
 from unseen.tables import Table
-from unseen.text import counted
+from unseen.tables.labels import positions_among, with_classes
+from unseen.text import counted, listed
 
 _MOST_LOOKED_AT = 200  # Columns, in the search for the one that names the groups.
 _ROWS_LOOKED_AT = 2000
@@ -88,3 +91,18 @@ def group_column(table: Table, groups: Positions, likeliest: Iterable[str]) -> s
         if pairs and len({key for key, _ in pairs}) == len({group for _, group in pairs}) == len(pairs):
             return name
     return None
+
+
+def with_known_classes(
+    estimator: Classifier, classes: NDArray[Any], labels: Positions
+) -> tuple[NDArray[Any], Positions]:
+    """With the classes added that only a fitted estimator has met."""
+    check_classifier(estimator)
+    given = classes.tolist()
+    known = np.asarray(getattr(estimator, "classes_", classes)).tolist()
+    if not (positions_among(known, classes) >= 0).any():
+        raise InputError(f"The labels are {listed(given)}, but the estimator was fitted on {listed(known)}.")
+    classes, labels = with_classes(classes, labels, known)
+    if len(classes) < 2:
+        raise InputError(f"The labels hold only one class, {given[0]!r}. A classifier needs at least two.")
+    return classes, labels

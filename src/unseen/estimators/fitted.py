@@ -17,6 +17,7 @@ from unseen.rules.rule_list import RuleList
 from unseen.rules.trees import Routes, fired_rules
 from unseen.search import Reference
 from unseen.tables import Table, as_table
+from unseen.tables.labels import positions_among
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +78,8 @@ class Fitted:
 
 
 @dataclass(frozen=True, eq=False)
-class SavedRules:
-    """The rules of a saved model, as the `Opinions` that its confidence judges.
+class RuleModel:
+    """Fitted rules, as the `Opinions` that the confidence judges.
 
     Attributes:
         classes: The model's labels. The rules may have met only some of them.
@@ -106,4 +107,4 @@ class SavedRules:
     def opinions(self, rows: Rows, matrix: Any) -> tuple[Positions, NDArray[np.float64]]:
         rules, fired = self.estimator, self.fired(rows.table)
         labels = rules.labels[fired]
-        return np.searchsorted(self.classes, rules.classes)[labels], rules.probabilities[fired, labels]
+        return positions_among(rules.classes.tolist(), self.classes)[labels], rules.probabilities[fired, labels]

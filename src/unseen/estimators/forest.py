@@ -9,9 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.arrays import block_slices, dense
+from unseen.estimators.pacing import in_turn
 from unseen.files.archive import packed, require, unpacked, within
+from unseen.limits import Limits
 
 _TREES = 100
+_LEAST_TREES = 10  # However short the time.
 _LEAST_DRAWS = 200  # Of groups, however large they are.
 _MOST_CELLS = 1_000_000  # Of the rows that one tree learns from. With the next, it bounds time and file size.
 _MOST_ROWS = 4000
@@ -77,12 +80,13 @@ class Forest:
     right: NDArray[np.int32]
 
     @classmethod
-    def grow(cls, matrix: Any, labels: NDArray[np.intp], bags: Bags) -> Self:
-        """Learns from a matrix of numbers and its rows' classes."""
+    def grow(cls, matrix: Any, labels: NDArray[np.intp], bags: Bags, limits: Limits | None = None) -> Self:
+        """Learns from a matrix of numbers and its rows' classes. If time runs out, the last bags get no tree."""
         trees: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]] = []
         roots = [0]
+        turns = in_turn(len(bags.drawn), limits or Limits(), _LEAST_TREES)
         # One at a time, since a tree of scikit-learn's holds a number for every node and class.
-        for model in grown_trees(matrix, labels, bags):
+        for _, model in zip(turns, grown_trees(matrix, labels, bags), strict=False):
             # It builds depth first, which puts each left child straight after its parent.
             tree = model.tree_
             votes = model.classes_[tree.value[:, 0].argmax(axis=1)]

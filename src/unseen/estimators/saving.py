@@ -11,7 +11,7 @@ from unseen.errors import InputError, option
 from unseen.estimators.adapter import Model
 from unseen.estimators.base import record_columns
 from unseen.estimators.dnf_classifier import DNFClassifier
-from unseen.estimators.fitted import Fitted, SavedRules
+from unseen.estimators.fitted import Fitted, RuleModel
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.files.archive import MODEL, checking, read_content, write_content
 from unseen.files.write import StrPath
@@ -49,6 +49,7 @@ def save_model(model: SelectiveClassifier, path: StrPath, *, inputs: Iterable[St
         "classes": model.classes_.tolist(),
         "settings": settings | {"cv": settings["cv"] if isinstance(settings["cv"], int) else 5},  # No splitter is data.
         "notes": list(model.notes_),
+        "is_complete": model.is_complete_,
         **model.fitted_.to_dict(),
     }
     write_content(content, path, inputs)
@@ -77,7 +78,7 @@ def load_model(path: StrPath) -> SelectiveClassifier:
 
 def _model(data: dict[str, Any]) -> SelectiveClassifier:
     rules = DNFClassifier.from_dict(data["rules"])
-    fitted = Fitted.from_dict(data, Model(rules, raw=True, classes=SavedRules.from_dict(data).classes))
+    fitted = Fitted.from_dict(data, Model(rules, raw=True, classes=RuleModel.from_dict(data).classes))
     fitted.prepare(Limits())
     settings = {name: data["settings"][name] for name in _SETTINGS}
     coding = fitted.confidence_model.reference.whole.coding
@@ -88,5 +89,6 @@ def _model(data: dict[str, Any]) -> SelectiveClassifier:
     record_columns(model, coding.header, coding.named)
     model.confidence_model_, model.class_reference_ = fitted.confidence_model, fitted.class_reference
     model.baseline_, model.policy_ = fitted.baseline, fitted.policy
+    model.is_complete_ = data.get("is_complete", True) is True
     model.notes_ = tuple(map(str, data["notes"]))
     return model

@@ -9,9 +9,9 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 
-from unseen.errors import InputError
 from unseen.estimators.adapter import Model, ModelInput
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.base import (
@@ -27,10 +27,18 @@ from unseen.estimators.batch import Batch, warn_if_uncovered
 from unseen.estimators.bound import Split
 from unseen.estimators.confidence import ClassReference
 from unseen.estimators.cross_fitting import CrossFitter, Cv, Folding, OutOfFold, check_not_memorized
-from unseen.estimators.fit_arguments import check_chosen, chosen_rows, group_column, row_weights, seen_rows
+from unseen.estimators.fit_arguments import (
+    check_chosen,
+    chosen_rows,
+    group_column,
+    row_weights,
+    seen_rows,
+    with_known_classes,
+)
 from unseen.estimators.fitted import Fitted
-from unseen.estimators.parts import Classifier, check_classifier
-from unseen.estimators.rows import Positions, Rows
+from unseen.estimators.pacing import stretch
+from unseen.estimators.parts import Classifier
+from unseen.estimators.rows import Rows
 from unseen.estimators.settling import settled_policy
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits, Progress
@@ -38,10 +46,9 @@ from unseen.search import Reference
 from unseen.tables import Coding, Table, TableLike, as_table
 from unseen.tables.data_frames import index_names
 from unseen.tables.groups import groups_of
-from unseen.tables.labels import LabelsLike, check_not_among_columns, positions_among, with_classes
+from unseen.tables.labels import LabelsLike, check_not_among_columns
 from unseen.tables.leaks import check_leaks
 from unseen.tables.options import ColumnOptions, Cuts, Kinds, Names
-from unseen.text import listed
 
 _MOST_IN_BASELINE = 5000
 
@@ -66,6 +73,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             only if the estimator refuses them. It never learns from a column that is left out.
         cv: In how many folds the confidence is cross-fitted, or a splitter whose test sets are the folds.
         columns, ignore, identifier, kinds, cuts, bins: As for `Reference`.
+        time_limit: Seconds for `fit`. It makes do with fewer trees, cross-fitted rows and held-out rows, and warns. A
+            bound stays exact. An estimator other than `DNFClassifier` cannot be stopped, and is fitted at least twice.
         n_jobs: Threads for the searches; by default one per processor.
         random_state: The seed for the splits and the forest, and for the estimator if it has none.
 
@@ -79,7 +88,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         baseline_: The rows that a batch is tested against for drift: those chosen by `held_out`, or else `reference_`
             or a sample of it.
         fitted_: The last four together, which is all that a prediction takes.
-        notes_: The guesses made about the columns and groups.
+        is_complete_: Whether the fit gave nothing up to keep a time limit.
+        notes_: The guesses made about the columns and groups, and what a time limit cut short.
 
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> X = {"fever": ["yes", "no", "no"] * 20, "rash": ["no", "no", "yes"] * 20}
@@ -112,6 +122,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         kinds: Kinds | None = None,
         cuts: Cuts | None = None,
         bins: int = 4,
+        time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -132,6 +143,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         self.kinds = kinds
         self.cuts = cuts
         self.bins = bins
+        self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -160,6 +172,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         *,
         sample_weight: ArrayLike | None = None,
         held_out: ArrayLike | None = None,
+        progress: Progress | None = None,
     ) -> Self:
         """Fits the estimator, the confidence and the thresholds. Warns if a class can never be answered.
 
@@ -172,16 +185,19 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             sample_weight: Each row's weight in fitting the estimator. The confidence and the bound count rows alike.
             held_out: True for each row that is to test the bound, such as the latest, in place of a random choice.
                 Nothing is learned from the other rows of their groups.
+            progress: Is called with the percentage done, and 100. It may raise, to stop the fit.
 
         Returns:
             The classifier itself.
         """
+        limits = Limits(self.time_limit, self.n_jobs, progress=progress)
+        limits.report(0, 100)
         target = ErrorTarget.among(vars(self))
         seed = seed_of(self.random_state)
         table = fit_table(self, X)
         columns = ColumnOptions.among(vars(self))
         coding = Coding.of(table, columns)
-        classes, labels = self._with_known_classes(*fit_labels(self, y, len(table)))
+        classes, labels = with_known_classes(self.estimator, *fit_labels(self, y, len(table)))
         check_not_among_columns(y, table, coding)
         leak_notes = check_leaks(table, coding, columns, classes, labels, bounded=target.limits_errors)
         # A frame's index is no feature, but it may say whose row each is.
@@ -197,16 +213,16 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
         columns = replace(columns, columns=coding.names, identifier=coding.identifiers)
         rows = Rows.of(table, X)
-        fitter = CrossFitter(
-            rows, labels, group_of, weighting, model, columns, seed, target, self.second_opinion, self._limits
-        )
+        fitter = CrossFitter(rows, labels, group_of, weighting, model, columns, seed, target, self.second_opinion)
 
         # The bound rests on this order: all is learned from other groups before the tested rows are looked at.
         random = np.random.default_rng(seed)
         split = Split.draw(group_of, seen, partial(target.held_out, classes=len(classes)), random, chosen)
         split_notes = [] if chosen is None else check_chosen(split, chosen)
-        fitted, out_of_fold = fitter.learn(split, cv, random)
-        tested = fitter.test(fitted, split.tested) if len(split.tested) else None
+        learning = 0.7 if len(split.tested) else 0.95
+        fitted, out_of_fold = fitter.learn(split, cv, random, stretch(limits, 0, learning).share(learning))
+        testing = stretch(limits, learning, 0.95).share(0.8)
+        tested = fitter.test(fitted, split.tested, random, testing) if len(split.tested) else None
         if model.has_learned and trained_on is None:
             examined = OutOfFold.concat([out_of_fold] if tested is None else [out_of_fold, tested])
             recited = cast(Model, fitted.model).recites(rows, labels)
@@ -230,7 +246,11 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             drawn = np.sort(random.permutation(drawn)[:_MOST_IN_BASELINE])
             self.baseline_ = Reference(table.take(drawn), groups=group_of[drawn], seed=seed, **vars(columns))
         self.policy_ = replace(policy, chosen=chosen is not None, weighted=weighting is not None, group_column=key)
-        self.notes_ = (*coding.notes, *leak_notes, *group_notes, *split_notes)
+        self.notes_ = (*coding.notes, *leak_notes, *group_notes, *split_notes, *fitter.pace.notes)
+        self.is_complete_ = not fitter.pace.savings
+        limits.report(100, 100)
+        for note in fitter.pace.notes:
+            warnings.warn(note, ConvergenceWarning, stacklevel=2)
         if self.policy_.refused:
             warnings.warn(str(self.policy_), stacklevel=2)
         return self
@@ -325,18 +345,6 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         table = new_table(self, X)
         warn_of_mismatches(self.reference_.coding, table)
         return Rows.of(table, X)
-
-    def _with_known_classes(self, classes: NDArray[Any], labels: Positions) -> tuple[NDArray[Any], Positions]:
-        """With the classes added that only a fitted estimator has met."""
-        check_classifier(self.estimator)
-        given = classes.tolist()
-        known = np.asarray(getattr(self.estimator, "classes_", classes)).tolist()
-        if not (positions_among(known, classes) >= 0).any():
-            raise InputError(f"The labels are {listed(given)}, but the estimator was fitted on {listed(known)}.")
-        classes, labels = with_classes(classes, labels, known)
-        if len(classes) < 2:
-            raise InputError(f"The labels hold only one class, {given[0]!r}. A classifier needs at least two.")
-        return classes, labels
 
 
 def _with_cuts_of(learned: Coding, whole: Coding, columns: ColumnOptions) -> ColumnOptions:

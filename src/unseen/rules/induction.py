@@ -209,8 +209,8 @@ def _no_fit(length: int, *, refuted: bool) -> InputError:
             f"No rules of at most {length} conditions fit the rows exactly. "
             f"Raise {option('max_length')}, or allow errors."
         )
-    others = "" if on_command_line.get() else ", conflicts or time_limit"  # `unseen fit` can set neither.
+    others = "" if on_command_line.get() else ", conflicts"  # `unseen fit` cannot set them.
     return InputError(
         "No rules that fit the rows exactly were found within the time and the budget. "
-        f"Raise {option('max_length')}{others}, or allow errors."
+        f"Raise {option('max_length')}{others} or {option('time_limit')}, or allow errors."
     )

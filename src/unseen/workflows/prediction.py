@@ -9,7 +9,7 @@ import numpy as np
 
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.batch import Batch
-from unseen.estimators.fitted import Fitted, SavedRules
+from unseen.estimators.fitted import Fitted, RuleModel
 from unseen.estimators.policy import Policy
 from unseen.estimators.rows import Rows, table_for
 from unseen.files.archive import MODEL, checking, read_content
@@ -144,7 +144,7 @@ class Predictor:
     """
 
     model: Fitted
-    rules: SavedRules
+    rules: RuleModel
     keep: int = 10
     promise: tuple[int, int] | None = None
     positive: Any = None
@@ -157,7 +157,7 @@ class Predictor:
         """For a saved model. `positive` is a label as a file writes it."""
         content = read_content(path)
         with checking(path, MODEL):
-            rules = SavedRules.from_dict(content)
+            rules = RuleModel.from_dict(content)
             model = Fitted.from_dict(content, rules)
         return cls(model, rules, keep, promise, typed_label(positive, model.classes))
 

@@ -19,6 +19,7 @@ from unseen.estimators.parts import Classifier
 from unseen.estimators.rows import Positions
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.estimators.target import ErrorTarget
+from unseen.limits import Limits
 from unseen.tables import MISSING, Coding, Table
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelColumn
@@ -136,11 +137,14 @@ class Training:
         *,
         trained_on: NDArray[np.bool_] | None = None,
         held_out: NDArray[np.bool_] | None = None,
+        limits: Limits | None = None,
     ) -> SelectiveClassifier:
-        """Gives a model this table's column options, and fits it on some of the rows."""
+        """Gives a model this table's column options and the time that is left, and fits it on some of the rows."""
         model.set_params(**{name: value for name, value in vars(self.columns).items() if name != "label"})
-        labels = self.label.classes[self.labels[rows]]
-        return model.fit(self.table.take(rows), labels, self.groups[rows], trained_on, held_out=held_out)
+        limits = limits or Limits()
+        model.set_params(time_limit=limits.share(1).time_limit, n_jobs=limits.n_jobs)
+        table, labels = self.table.take(rows), self.label.classes[self.labels[rows]]
+        return model.fit(table, labels, self.groups[rows], trained_on, held_out=held_out, progress=limits.progress)
 
 
 def fit_rules(
@@ -158,11 +162,11 @@ def fit_rules(
     minimal: bool = False,
     max_length: int | None = None,
     seed: int = 0,
-    n_jobs: int | None = None,
+    limits: Limits | None = None,
 ) -> SelectiveClassifier:
     """The model that `unseen fit` saves. The options are those of `SelectiveClassifier` and `DNFClassifier`.
 
-    It gives no warning when a bound is not met: its `policy_` says so.
+    It gives no warning when a bound is not met: its `policy_` says so. Its `notes_` say if time ran out.
 
     Args:
         order: Each row's time, so that the latest are held out in place of a random choice.
@@ -175,14 +179,13 @@ def fit_rules(
         per_class=per_class,
         guarantee=guarantee,
         min_similarity=min_similarity,
-        n_jobs=n_jobs,
         random_state=seed,
     )
     if order is not None:
         count = ErrorTarget.among(vars(model)).held_out(len(np.unique(training.groups)), len(training.label.classes))
         held_out = latest_rows(order, training.groups, count) if count else None
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return training.fit(model, held_out=held_out)
+        return training.fit(model, held_out=held_out, limits=limits)
 
 
 def _in_use(by_column: Mapping[Any, Setting] | None, table: Table, coding: Coding) -> dict[str, Setting] | None:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError, option
-from unseen.estimators.base import TableInput
-from unseen.estimators.batch import BoundWarning
+from unseen.estimators.base import TableInput, new_table
 from unseen.estimators.cross_fitting import folds
 from unseen.estimators.evaluation import FIELDS, Evaluation, TestedRow
 from unseen.estimators.outcomes import Outcomes
+from unseen.estimators.pacing import in_turn, stretch
 from unseen.estimators.policy import Policy
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.limits import Limits, Progress
@@ -30,6 +30,7 @@ from unseen.workflows.training import ModelName, Training, labelled_rows
 ErrorLimits = dict[str, float | None]
 """`max_error` and `max_missed`, by name."""
 
+_FITTING = 0.8  # Of the time and of the bar. The rest is for testing.
 _MODELS = {"rules": "rules", "tree": "a decision tree", "forest": "a random forest", "logistic": "logistic regression"}
 
 
@@ -50,6 +51,7 @@ def evaluate(
     group: str | None = None,
     guess_groups: bool = True,
     seed: int = 0,
+    time_limit: float | None = None,
     n_jobs: int | None = None,
     progress: Progress | None = None,
     keep: int = 0,
@@ -62,14 +64,16 @@ def evaluate(
         max_error, max_missed: Each fit abstains so as to prove these, as `SelectiveClassifier` does.
         by: Columns of the tested table, by whose values the result is told too.
         group, guess_groups: As for `Training.of`.
-        progress: Is called after each fold.
+        time_limit: Seconds. Folds for which there is no time are not tested, and a fit that is too long is cut short.
+        progress: Is called with the percentage done, and 100.
         keep: How many of the least familiar rows to give with their witnesses.
     """
+    limits = Limits(time_limit, n_jobs, progress=progress)
     if probability is not None and predictions is None:
         raise InputError(f"{option('probability')} goes with {option('predictions')}.")
     if probability_of is not None and probability is None:
         raise InputError(f"{option('probability_of')} goes with {option('probability')}.")
-    limits = {"max_error": max_error, "max_missed": max_missed}
+    target = {"max_error": max_error, "max_missed": max_missed}
     bounded = max_error is not None or max_missed is not None
     if bounded and predictions is not None and test is not None:
         raise InputError(
@@ -88,19 +92,12 @@ def evaluate(
             tested, training.label, outputs[0], outputs[1] if probability else None, probability_of
         )
     if test is not None:
-        result = validate_on(test, training, chosen, limits=limits, seed=seed, n_jobs=n_jobs, keep=keep)
+        result = validate_on(test, training, chosen, target=target, seed=seed, limits=limits, keep=keep)
     else:
         result = cross_validate(
-            train,
-            training,
-            chosen,
-            limits=limits,
-            count=fold_count,
-            seed=seed,
-            n_jobs=n_jobs,
-            progress=progress,
-            keep=keep,
+            train, training, chosen, target=target, count=fold_count, seed=seed, limits=limits, keep=keep
         )
+    limits.report(100, 100)
     return replace(result, breakdowns=breakdowns)
 
 
@@ -109,11 +106,10 @@ def cross_validate(
     training: Training,
     model: ModelName | OutsideModel,
     *,
-    limits: ErrorLimits | None = None,
+    target: ErrorLimits | None = None,
     count: int = 5,
     seed: int = 0,
-    n_jobs: int | None = None,
-    progress: Progress | None = None,
+    limits: Limits | None = None,
     keep: int = 0,
 ) -> Evaluation:
     """Tests each row of `training`, which is made from `table`, with all that is learned from the other folds."""
@@ -130,19 +126,23 @@ def cross_validate(
             )
     parts, policies = [], []
     kept: list[TestedRow] = []
-    for each in range(count):
+    notes: list[str] = []
+    for each, turn in enumerate(in_turn(count, limits or Limits())):
         inside, outside = np.flatnonzero(fold == each), np.flatnonzero(fold != each)
-        fitted = _fitted(training, model, limits, seed, n_jobs, outside)
-        assessed = fitted.assess_block(training.table.take(inside), Limits(n_jobs=n_jobs))
+        fitted = _fitted(training, model, target, seed, turn, outside)
+        assessed = fitted.assess_block(training.table.take(inside), stretch(turn, _FITTING, 1))
+        notes += _cut_short(fitted)
         policies.append(fitted.policy_)
         parts.append(Outcomes.of(assessed, training.rows[inside], training.labels[inside], classes))
         kept += _least_familiar(assessed.scores, fitted.reference_, training.rows[inside], keep)
-        if progress is not None:
-            progress(each + 1, count)
+    if len(parts) < count:
+        rows = f"{(fold < len(parts)).sum():,} of {len(fold):,} rows"
+        notes.append(f"Only {len(parts)} of {count} folds ({rows}) could be tested within {option('time_limit')}.")
     method = f"by {count}-fold cross-validation" + (f" on {groups:,} groups" if grouped else "")
+    method += f", stopped after {len(parts)} of the folds" if len(parts) < count else ""
     kept.sort(key=lambda each: each.row)
     order = ranking(np.array([each.surprise for each in kept]))
-    evaluation = _evaluation(table, training, model, method, Outcomes.merged(parts), (), policies)
+    evaluation = _evaluation(table, training, model, method, Outcomes.merged(parts), tuple(notes), policies)
     return replace(evaluation, own_rows=True, least_familiar=tuple(kept[at] for at in order[:keep]))
 
 
@@ -151,13 +151,13 @@ def validate_on(
     training: Training,
     model: ModelName | OutsideModel,
     *,
-    limits: ErrorLimits | None = None,
+    target: ErrorLimits | None = None,
     seed: int = 0,
-    n_jobs: int | None = None,
+    limits: Limits | None = None,
     keep: int = 0,
 ) -> Evaluation:
     """Tests the labelled rows of `test`, with all that is learned from `training`."""
-    label = training.label
+    label, limits = training.label, limits or Limits()
     truth = label.read(test, label.name)
     rows, notes = labelled_rows(test, truth)
     if strangers := sorted(set(test.text(label.name)[truth == UNSEEN])):
@@ -169,9 +169,10 @@ def validate_on(
     notes = [*training.coding.mismatches(test), *test.notes, *notes, *_shared_identifiers(training, features)]
     # An outside model's predictions on its training table, if there are any, say nothing of its error.
     trained_on = np.ones(len(training.rows), bool) if isinstance(model, OutsideModel) else None
-    fitted = _fitted(training, model, limits, seed, n_jobs, trained_on=trained_on)
-    with warnings.catch_warnings(action="ignore", category=BoundWarning):
-        assessed = fitted.assess(features)
+    fitted = _fitted(training, model, target, seed, limits, trained_on=trained_on)
+    fitted.reference_.coding.check_kinds(new_table(fitted, features))
+    assessed = fitted.assess_block(features, stretch(limits, _FITTING, 1))
+    notes += _cut_short(fitted)
     if fitted.policy_.target.limits_errors and assessed.uncovered:
         notes.append(assessed.uncovered)
     outcomes = Outcomes.of(assessed, rows, truth[rows], label.classes)
@@ -193,20 +194,26 @@ def _least_familiar(scores: Scores, reference: Reference, rows: NDArray[np.intp]
 def _fitted(
     training: Training,
     model: ModelName | OutsideModel,
-    limits: ErrorLimits | None,
+    target: ErrorLimits | None,
     seed: int,
-    n_jobs: int | None,
+    limits: Limits,
     rows: NDArray[np.intp] | slice = slice(None),
     trained_on: NDArray[np.bool_] | None = None,
 ) -> SelectiveClassifier:
     estimator = training.model(model) if isinstance(model, str) else model
-    selective = SelectiveClassifier(estimator, n_jobs=n_jobs, random_state=seed).set_params(**(limits or {}))
+    selective = SelectiveClassifier(estimator, random_state=seed).set_params(**(target or {}))
     if not isinstance(estimator, TableInput):  # So that a column of codes counts as the categories that it was read as.
         selective.set_params(model_input="numeric")
     with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The fit was cut short")
         if selective.max_error or selective.max_missed:  # The evaluation says what was not proven.
             warnings.simplefilter("ignore", UserWarning)
-        return training.fit(selective, rows, trained_on=trained_on)
+        return training.fit(selective, rows, trained_on=trained_on, limits=stretch(limits, 0, _FITTING).share(_FITTING))
+
+
+def _cut_short(fitted: SelectiveClassifier) -> list[str]:
+    """The note that says what the fit gave up, which is its last."""
+    return [] if fitted.is_complete_ else [fitted.notes_[-1]]
 
 
 def _shared_identifiers(training: Training, test: Table) -> Iterator[str]:
