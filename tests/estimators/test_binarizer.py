@@ -1,6 +1,8 @@
 import pickle
+import warnings
 from datetime import date
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -121,8 +123,8 @@ labelled_rows = st.lists(
 )
 
 
-@given(labelled_rows, st.integers(1, 4))
-def test_a_support_set_separates_every_pair_and_has_no_spare_bit(rows, separation):
+@given(labelled_rows, st.integers(1, 4), st.sampled_from([0, 32]))
+def test_a_support_set_separates_every_pair_and_has_no_spare_bit(rows, separation, few_rows):
     rows = [*rows, (0, 0, "a", 0, 0), (9, 3, "b", 1, 1), (5, 2, "c", 1, 2)]
     labels = [row[-1] for row in rows]
     candidates = [[row[2] == value for row in rows] for value in "abc"] + [[row[3] for row in rows]]
@@ -137,7 +139,8 @@ def test_a_support_set_separates_every_pair_and_has_no_spare_bit(rows, separatio
         return [min(separation, sum(column[a] != column[b] for column in columns)) for a, b in pairs]
 
     binarizer = Binarizer(method="labels", separation=separation, kinds={0: "number", 1: "number"}, identifier=None)
-    chosen = binarizer.fit_transform([row[:-1] for row in rows], labels).T.tolist()
+    with patch.object(support, "_FEW_ROWS", few_rows):
+        chosen = binarizer.fit_transform([row[:-1] for row in rows], labels).T.tolist()
     assert separations(chosen) == separations(candidates)
     for i in range(len(chosen)):
         assert separations(chosen[:i] + chosen[i + 1 :]) != separations(candidates)
@@ -173,3 +176,23 @@ def test_given_cuts_are_the_only_candidates_of_their_column():
 def test_bad_input(options, labels, message):
     with pytest.raises(InputError, match=message):
         Binarizer(**options).fit([[0], [1]], labels)
+
+
+@pytest.mark.parametrize("options", [{}, {"missing": "unknown"}, {"method": "labels"}, {"columns": ["ward"]}])
+@pytest.mark.parametrize("rows", [0, 60])
+def test_sparse_output_has_the_same_bits_and_warnings(options, rows):
+    rng = np.random.default_rng(0)
+
+    def table(rows, wards):
+        choices = {"age": [*range(90), None], "ward": wards, "sex": ["f", "m"], "grade": [1, 2, 3, None]}
+        return {name: rng.choice(np.array(values, object), rows).tolist() for name, values in choices.items()}
+
+    train, labels, new = table(60, [*"abcdef"]), rng.integers(0, 2, 60), table(rows, [*"abcdefz", None])
+    results = []
+    for sparse_output in (False, True):
+        binarizer = Binarizer(sparse_output=sparse_output, **options).fit(train, labels)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            results.append((binarizer.transform(new), [str(each.message) for each in caught]))
+    (dense, dense_warnings), (stored, warned) = results
+    np.testing.assert_array_equal(stored.toarray(), dense, strict=True)
+    assert warned == dense_warnings

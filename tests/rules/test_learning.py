@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from unseen import DNFClassifier, _core
 from unseen.errors import InputError
 from unseen.limits import Limits
-from unseen.rules.support import CutFinder
+from unseen.rules.cut_finder import CutFinder
 from unseen.tables import Coding, ColumnOptions, as_table
 from unseen.tables.bits import Bits
 

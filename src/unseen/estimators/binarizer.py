@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, check_choice, option, whole_number
 from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
-from unseen.rules.support import CutFinder
-from unseen.tables import Coding, ColumnOptions, TableLike
+from unseen.limits import Limits
+from unseen.rules.cut_finder import CutFinder
+from unseen.tables import MISSING, Coding, ColumnOptions, Table, TableLike
 from unseen.tables.bits import UNKNOWN, Bit, Bits, columns_with_missing
 from unseen.tables.labels import LabelsLike, check_not_among_columns
 from unseen.tables.leaks import check_leaks
 from unseen.tables.options import Cuts, Kinds, Missing, Names
 from unseen.text import listed
+
+_Output: TypeAlias = NDArray[np.int8] | NDArray[np.float32] | sparse.csr_array
 
 
 class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -37,6 +40,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         missing: With "value", a missing cell is one more value: it sets the bit `age is missing` and clears the
             column's others. In a column that has no such bit it draws a warning. With "unknown" the output is float,
             and the bits of a missing cell are NaN.
+        sparse_output: Give sparse bits for any table. Dense ones take a byte for each row and value.
         cuts: By column, the user's own cut points.
         columns: The only columns to use.
         ignore: Columns to leave out.
@@ -59,6 +63,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         bins: int = 4,
         separation: int = 1,
         missing: Missing = "value",
+        sparse_output: bool = False,
         cuts: Cuts | None = None,
         kinds: Kinds | None = None,
         columns: Names | None = None,
@@ -69,6 +74,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         self.bins = bins
         self.separation = separation
         self.missing = missing
+        self.sparse_output = sparse_output
         self.cuts = cuts
         self.kinds = kinds
         self.columns = columns
@@ -102,7 +108,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
             notes = check_leaks(table, coding, options, classes, labels)
             if len(classes) < 2:
                 raise InputError(f"Cuts from the labels need two classes, but y has one class, {classes[0]}.")
-            bits = CutFinder(Bits.of(coding), table, labels, self.cuts or ()).support(separation)
+            bits = CutFinder(Bits.of(coding), table, labels, self.cuts or ()).support(separation, Limits())
             bits = bits.using([*bits.each, *(Bit(j, "missing") for j in lacking if j in bits.places)])
         else:
             bits = Bits.of(coding, missing_as_value=lacking)
@@ -116,29 +122,63 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
             X: Rows with the fitted columns.
 
         Returns:
-            Rows by bits: int8, or float32 with `missing="unknown"`. Sparse rows give sparse bits.
+            Rows by bits: int8, or float32 with `missing="unknown"`. Sparse rows always give sparse bits.
 
         >>> Binarizer().fit({"ward": ["a", "b", "c"]}).transform({"ward": ["b", "z"]}).tolist()
         [[0, 1, 0], [0, 0, 0]]
         """
         table = new_table(self, X)
         warn_of_mismatches(self.bits_.coding, table)
-        blocks, unknown = [], np.zeros(len(self.bits_), dtype=bool)
-        for cells in self.bits_.blocks(table):
-            block = (cells == 1).astype(np.float32 if self.missing == "unknown" else np.int8)
-            if self.missing == "unknown":
-                block[cells == UNKNOWN] = np.nan
-            else:
-                unknown |= (cells == UNKNOWN).any(axis=0)
-            blocks.append(sparse.csr_array(block) if table.is_sparse else block)
+        is_sparse = self.sparse_output or table.is_sparse
+        bits, unknown = self._sparse(table) if is_sparse else self._in_blocks(self.bits_, table, is_sparse=False)
         announced = {bit.column for bit in self.bits_.each if bit.test == "missing"}
-        if silent := sorted(set(self.bits_.columns[unknown].tolist()) - announced):
+        if silent := sorted(unknown - announced if self.missing == "value" else ()):
             warnings.warn(
                 f"Missing cells in {listed([self.bits_.coding.names[j] for j in silent])} are coded as all zeros: "
                 f"there were none to fit an 'is missing' bit on. With {option('missing', 'unknown')} they give NaN.",
                 stacklevel=2,
             )
-        return sparse.vstack(blocks, format="csr") if table.is_sparse else np.concatenate(blocks)
+        return bits
+
+    @property
+    def _dtype(self) -> type[np.int8] | type[np.float32]:
+        return np.float32 if self.missing == "unknown" else np.int8
+
+    def _in_blocks(self, bits: Bits, table: Table, *, is_sparse: bool) -> tuple[_Output, set[int]]:
+        """Some of the bits, and the columns in which a missing cell leaves them unknown."""
+        blocks, unknown = [], np.zeros(len(bits), dtype=bool)
+        for cells in bits.blocks(table):
+            block = (cells == 1).astype(self._dtype)
+            if self.missing == "unknown":
+                block[cells == UNKNOWN] = np.nan
+            unknown |= (cells == UNKNOWN).any(axis=0)
+            blocks.append(sparse.csr_array(block) if is_sparse else block)
+        joined = sparse.vstack(blocks, format="csr") if is_sparse else np.concatenate(blocks)
+        return joined, set(bits.columns[unknown].tolist())
+
+    def _sparse(self, table: Table) -> tuple[_Output, set[int]]:
+        """The same for all the bits. Those of a category's values come from its codes, and are never dense."""
+        bits, columns = self.bits_, self.bits_.coding.columns
+        is_value = np.array([bit.test == "equals" and columns[bit.column].levels > 2 for bit in bits.each], dtype=bool)
+        others = np.flatnonzero(~is_value)
+        block, unknown = self._in_blocks(replace(bits, each=tuple(bits.each[i] for i in others)), table, is_sparse=True)
+        blocks, order = [block], others.tolist()
+        positions = bits.coding.positions(table) if len(table) else []
+        for j in np.unique(bits.columns[is_value]).tolist():
+            places = [place for place in bits.places[j] if is_value[place]]
+            levels = columns[j].encode(table.column(positions[j])) if len(table) else np.zeros(0, np.int32)
+            rows = np.flatnonzero(levels >= 0)
+            ones = np.ones(len(rows), self._dtype)
+            block = sparse.csr_array((ones, (rows, levels[rows])), (len(table), columns[j].levels))
+            block = block[:, [bits.each[place].point for place in places]]
+            if (missing := levels == MISSING).any():
+                unknown.add(j)
+                if self.missing == "unknown":
+                    nans = np.full((1, len(places)), np.nan, self._dtype)
+                    block += sparse.csr_array(missing[:, None]) @ sparse.csr_array(nans)
+            blocks.append(block)
+            order += places
+        return sparse.hstack(blocks, format="csr")[:, np.argsort(order)].sorted_indices(), unknown
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:
         """Names the bits.

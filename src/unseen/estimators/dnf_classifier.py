@@ -21,11 +21,11 @@ from unseen.estimators.base import (
     warn_of_mismatches,
 )
 from unseen.limits import Limits, Progress
+from unseen.rules.cut_finder import CutFinder
 from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.induction import Induction
 from unseen.rules.rule_list import RuleList
 from unseen.rules.sat import TABLE_CONFLICTS
-from unseen.rules.support import CutFinder
 from unseen.rules.trees import Routes, check_tree, fired_rules, tree_rules
 from unseen.tables import Coding, ColumnOptions, Table, TableLike
 from unseen.tables.bits import Bits

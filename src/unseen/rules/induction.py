@@ -17,10 +17,10 @@ from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import InputError, on_command_line, option
 from unseen.limits import Limits
 from unseen.rules.beam import DRAFTS, READABLE, Learner, TermSearch, learner_for
+from unseen.rules.cut_finder import CutFinder
 from unseen.rules.rule_list import RuleList, count_classes, first_among
 from unseen.rules.sample import LiteralRows, RowSet, Sample, size
 from unseen.rules.sat import any_fit, fewest
-from unseen.rules.support import CutFinder
 from unseen.rules.terms import Term, normal
 from unseen.tables.bits import NEITHER, UNKNOWN, Bit, Bits, Cells
 
@@ -94,7 +94,7 @@ class Induction:
 
     def consistent(self, *, minimal: bool, conflicts: int, limits: Limits) -> tuple[RuleList, bool]:
         """Rules that get every row right, and whether each class is proved to have the fewest possible."""
-        bits, cells = self._separating_bits()
+        bits, cells = self._separating_bits(limits)
         labels, length = self.finder.labels, self.max_length or len(bits)
         label_bytes = labels.astype(np.int32).view(np.int8).reshape(-1, 4)  # So that the cells need not be widened.
         order = distinct_rows(np.column_stack([label_bytes, cells])).in_order
@@ -140,12 +140,14 @@ class Induction:
             return [[self.first, *(label for label in rarest if label != self.first)]]
         return [list(order) for order in permutations(rarest)] if len(rarest) == 2 else [rarest]
 
-    def _separating_bits(self) -> tuple[Bits, Cells]:
+    def _separating_bits(self, limits: Limits) -> tuple[Bits, Cells]:
         """Bits on which rows of different classes always differ, and the rows' cells."""
         table, bits = self.finder.table, self.finder.for_rules()
         cells = bits.read(table)
         if (mixed := self._mixed(cells)).any():
-            bits = bits.using([*bits.each, *self.finder.support(rows=mixed).each])
+            bits = bits.using([*bits.each, *self.finder.support(1, limits, mixed).each])
+            if limits.expired:
+                raise _no_fit(0, refuted=False)
             cells = bits.read(table)
             if (mixed := self._mixed(cells)).any():
                 raise self._conflict(np.flatnonzero(mixed), cells)
