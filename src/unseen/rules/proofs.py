@@ -18,6 +18,7 @@ from unseen.search.index import Index
 from unseen.tables.bits import UNKNOWN, Cells
 
 Proved = NDArray[np.bool_]  # Rows by the labels 0 and 1.
+_FIRST_STEPS = 100_000
 _POSITIVES_AT_ONCE = 64  # One row may have very many minimal witnesses.
 
 
@@ -70,9 +71,19 @@ def _index(reference: Cells) -> Index:
 
 def _no_witness_within(size: int, rows: Cells, reference: Cells, limits: Limits) -> NDArray[np.bool_]:
     """Whether w > size is proved for each row, however the missing cells are filled in (**missing-values**)."""
+    proved = np.zeros(len(rows), dtype=bool)
     if limits.expired or not len(reference):
-        return np.zeros(len(rows), dtype=bool)
-    return _index(reference).search(rows, limits=limits).lower > min(size, rows.shape[1])
+        return proved
+    index, size = _index(reference), min(size, rows.shape[1])
+    # Bounds on w settle most rows long before the search would end, so only the others get more of the budget.
+    left, steps = np.arange(len(rows)), min(_FIRST_STEPS, limits.steps)
+    while True:
+        found = index.search(rows[left], limits=limits.with_budget(steps))
+        proved[left] = found.lower > size
+        left = left[(found.lower <= size) & (found.upper > size)]
+        if not len(left) or steps == limits.steps or limits.expired:
+            return proved
+        steps = min(8 * steps, limits.steps)
 
 
 def _subcubes(hypothesis: DNF, rows: Cells) -> dict[Term, list[int]]:
