@@ -10,6 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold
 
 import unseen
@@ -20,6 +21,7 @@ _LARGE_FITS = {
     "Binarizer(method='labels')": lambda: unseen.Binarizer(method="labels"),
     "Binarizer(method='labels', separation=3)": lambda: unseen.Binarizer(method="labels", separation=3),
     "DNFClassifier()": lambda: unseen.DNFClassifier(),
+    "RandomForestClassifier()": lambda: RandomForestClassifier(random_state=0),
 }
 
 
@@ -72,12 +74,24 @@ def compare(folder, names):
         print(f"{name:24}" + "".join(f"{figure:8.1f}" for figure in figures), flush=True)
 
 
+def as_numbers(table):
+    """Text as one column of codes, on which a forest is quicker than on a column for each value."""
+    frame = table.to_pandas()
+    for name in frame.select_dtypes(exclude="number"):
+        frame[name] = frame[name].factorize()[0]
+    return frame
+
+
 def fit_alone(folder, name, estimator):
     """Runs in a new process, whose peak memory then counts the imports, the table and the fit."""
     table, labels = load(folder, name)
-    model, seconds = timed(_LARGE_FITS[estimator]().fit, table, labels)
-    size = f"{len(model.bits_)} bits" if hasattr(model, "bits_") else f"{len(model.rules_) - 1} rules"
-    return f"{size:>12}{seconds:8.1f} s{peak_megabytes():8.0f} MB"
+    model = _LARGE_FITS[estimator]()
+    if isinstance(model, RandomForestClassifier):
+        table = as_numbers(table)
+    _, seconds = timed(model.fit, table, labels)
+    size = f"{len(model.bits_)} bits" if hasattr(model, "bits_") else ""
+    size += f"{len(model.rules_) - 1} rules" if hasattr(model, "rules_") else ""
+    return f"{size:>12}{seconds:8.2f} s{peak_megabytes():8.0f} MB"
 
 
 def main():
