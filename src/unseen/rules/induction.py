@@ -142,17 +142,23 @@ class Induction:
 
     def _separating_bits(self, limits: Limits) -> tuple[Bits, Cells]:
         """Bits on which rows of different classes always differ, and the rows' cells."""
-        table, bits = self.finder.table, self.finder.for_rules()
-        cells = bits.read(table)
+        bits = self.finder.for_rules()
+        cells = self._read(bits, limits)
         if (mixed := self._mixed(cells)).any():
             bits = bits.using([*bits.each, *self.finder.support(1, limits, mixed).each])
-            if limits.expired:
-                raise _no_fit(0, refuted=False)
-            cells = bits.read(table)
+            cells = self._read(bits, limits)
             if (mixed := self._mixed(cells)).any():
                 raise self._conflict(np.flatnonzero(mixed), cells)
+        _check_time(limits)
         cells[cells == UNKNOWN] = NEITHER
         return bits, cells
+
+    def _read(self, bits: Bits, limits: Limits) -> Cells:
+        blocks = []
+        for cells in bits.blocks(self.finder.table):
+            _check_time(limits)
+            blocks.append(cells)
+        return np.concatenate(blocks)
 
     def _mixed(self, cells: Cells) -> NDArray[np.bool_]:
         """The rows that have the same bits as a row of another class."""
@@ -203,6 +209,11 @@ class Induction:
         places = {each: place for place, each in enumerate(bits.each)}
         terms = [normal((places[used[number]], value) for number, value in term) for term in terms]
         return RuleList.of(bits, self.classes, terms, winners, counts)
+
+
+def _check_time(limits: Limits) -> None:
+    if limits.expired:
+        raise _no_fit(0, refuted=False)
 
 
 def _no_fit(length: int, *, refuted: bool) -> InputError:

@@ -134,6 +134,8 @@ def fit(sample: Sample, terms: int, length: int, conflicts: int, limits: Limits,
 
 def any_fit(sample: Sample, length: int, conflicts: int, limits: Limits) -> Fit:
     """Looks for a formula with any number of terms up to this length."""
+    if limits.expired:
+        return Fit(None)
     learner = learner_for(sample, length, limits)
     found: list[Term] = []
     while True:
