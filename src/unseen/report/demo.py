@@ -39,8 +39,8 @@ def page(demo: Demonstration, privacy: Privacy) -> Page:
 
 
 def _wrong_rows(demo: Demonstration) -> Section:
-    title = f"1. Which rows are wrong? We planted {len(PLANTED)} faults among {demo.summary.rows} new patients."
-    return Section(title, list(_unusual_rows(demo)))
+    setup = f"We planted {len(PLANTED)} faults among {demo.summary.rows} new patients."
+    return Section("1. Which rows are wrong?", [setup, *_unusual_rows(demo)])
 
 
 def _unusual_rows(demo: Demonstration) -> Iterator[str]:
@@ -58,19 +58,20 @@ def _unusual_rows(demo: Demonstration) -> Iterator[str]:
 
 def _changed_batch(demo: Demonstration) -> Section:
     change = demo.change
-    title = f"2. Did a batch change? We planted a bad join of '{BADLY_JOINED}' in {change.new_rows} later patients."
-    return Section(title, [*change.finding(), *(f"{each}." for each in change.changes[:1])])
+    setup = f"We planted a bad join of '{BADLY_JOINED}' in {change.new_rows} later patients."
+    return Section("2. Did a batch change?", [setup, *change.finding(), *(f"{each}." for each in change.changes[:1])])
 
 
 def _abstention(demo: Demonstration) -> Section:
     assessed = demo.assessed
     row = int(assessed.confidence.argmin())
-    title = f"3. When should a model abstain? We asked it to diagnose with an error of at most {MAX_ERROR:.0%}."
+    setup = f"We asked it to diagnose with an error of at most {MAX_ERROR:.0%}."
     answered = f"It answers {assessed.accept.sum()} of the {len(assessed)} new patients. Row {row + 1} is least sure:"
-    return Section(title, [answered, assessed.reason(row)])
+    return Section("3. When should a model abstain?", [setup, answered, assessed.reason(row)])
 
 
 def _on_a_screen(step: Section) -> Section:
-    """A step whose lines are indented, and broken at the same places in any terminal that is wide enough."""
+    """A step with its setup beside its title, and its other lines indented and broken to fit."""
+    setup, *results = map(str, step.blocks)
     wrapper = textwrap.TextWrapper(_WIDTH, initial_indent="   ", subsequent_indent="   ")
-    return replace(step, blocks=[line for block in step.blocks for line in wrapper.wrap(str(block))])
+    return Section(f"{step.title} {setup}", [line for result in results for line in wrapper.wrap(result)])
