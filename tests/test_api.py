@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import subprocess
+import sys
 from enum import Enum
 
 import pytest
@@ -64,3 +66,8 @@ def test_the_docstring_says_what_results(name):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_docstring_has_an_example(name):
     assert ">>> " in PUBLIC[name].__doc__
+
+
+def test_the_modules_of_measures_need_no_import_of_their_own():
+    code = "import unseen; print(unseen.vc_dimension(unseen.measures.classes.neighbourhoods([(1, 2), (2, 3)])).value)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "1\n"

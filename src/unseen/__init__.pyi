@@ -1,3 +1,4 @@
+from . import measures as measures
 from . import plots as plots
 from .errors import InputError as InputError
 from .estimators.assessment import Assessment as Assessment

@@ -314,6 +314,8 @@ class Evaluation(Tabular):
             return None
         if privacy.hides(rows):
             return f"Of the rows, {privacy.count(rows)} match a training row."
+        if not self.unseen.overall.rows:
+            return "Every row is seen, which means that it matches a training row."
         unseen, seen = shown_errors([self.unseen.overall, self.seen.overall], privacy)
         subject = "the error, answered or not," if self.abstains else "the error"
         return f"On seen rows, which match a training row, {subject} is {seen}; on unseen rows, {unseen}."
