@@ -101,3 +101,17 @@ def test_the_summary_of_a_wide_table_is_short():
     names = [f"c{column}" for column in range(400)] + [f"n{column}_id" for column in range(400)]
     text = "".join(",".join(row) + "\n" for row in [names, *([f"v{row}"] * 800 for row in range(6))])
     assert len(run(text, "--budget", "0").output) < 5000
+
+
+@pytest.mark.parametrize(
+    ("text", "settled"),
+    [
+        ("a,b\n" + "al,x\n" * 4 + "Source: Bob,\n", "--skip-footer"),
+        ("a,b\nyears,kg\n" + "1,2\n" * 6, "--skip-after-header"),
+    ],
+)
+def test_no_gate_passes_while_a_row_is_left_out_on_a_guess(text, settled):
+    guessed = run(text, "--fail-if-rare")
+    assert guessed.exit_code == 1
+    assert f"{settled} 1" in guessed.output
+    assert run(text, "--fail-if-rare", settled, "1").exit_code == 0

@@ -311,3 +311,27 @@ def test_lines_that_are_quoted_whole_are_no_table_of_one_column(tmp_path, mark):
         read(tmp_path, content)
     assert read(tmp_path, content, separator=",").shape == (4, 1)
     assert read(tmp_path, '"Last, first"\n"Doe, Jo"\n"Roe, Al"\n').shape == (2, 1)
+
+
+@pytest.mark.parametrize("copies", [1, 10_000])
+def test_totals_without_a_label_are_refused(tmp_path, copies):
+    with pytest.raises(InputError, match="row of totals"):
+        read(tmp_path, HEADER + ROWS * copies + f",,{17 * copies}\n")
+    assert len(read(tmp_path, HEADER + ROWS * copies + ",,16\n")) == 4 * copies + 1
+
+
+def test_a_release_date_is_no_row(tmp_path):
+    with pytest.raises(InputError, match="whether notes start here"):
+        read(tmp_path, "region,kind,count\nN,a,3\nS,b,5\nN,b,4\nS,a,5\nReleased,12 March 2024,\n")
+
+
+@pytest.mark.parametrize("copies", [1, 10_000])
+def test_quotes_that_spark_escapes_are_read(tmp_path, copies):
+    rows = '"a \\"b\\", c",1\n"5\\"",2\n"C:\\",3\n"x\\y",4\n'
+    assert values(read(tmp_path, "text,n\n" + rows * copies))["text"] == ['a "b", c', '5"', "C:\\", "x\\y"] * copies
+
+
+def test_advice_on_a_bad_cell_names_its_column(tmp_path):
+    table = read(tmp_path, "dose,n\n" + "".join(f"{n},1\n" for n in range(200)) + "much,1\n")
+    with pytest.raises(InputError, match=r"kinds=\{'dose': 'category'\}"):
+        Coding.learn(table)

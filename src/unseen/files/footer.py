@@ -12,14 +12,18 @@ from unseen.errors import InputError, option
 from unseen.files.first_row import Sample, filled, is_datum, is_rule, reach
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record
+from unseen.tables.numbers import parse_number
 
 TAIL_ROWS = 100
 
 _SAMPLED_COLUMNS = 200
+_FEWEST_SUMMED = 3
+_ROUNDING = 0.001
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _LABELS = r"""
     (?: (?:data\ )?sources? | (?:foot)?notes? | n\.?b\.? | quellen? | anmerkung(?:en)? | hinweise? | fuentes? | notas?
-      | fonte | bron | abbreviations | legend | last\ updated | contact )
+      | fonte | bron | abbreviations | legend | last\ updated | contact
+      | released | published | (?:next\ )?release\ date | next\ release )
 """
 _BARE_LABEL = re.compile(rf"{_LABELS}(?:\ |$)", re.IGNORECASE | re.VERBOSE)
 _NOTE = re.compile(
@@ -52,11 +56,13 @@ def last_line(head: list[Record], tail: list[Record], layout: Layout, options: R
     body = _Body.above(head, tail, layout)
     count = _rows_of_data(tail, body, layout, end)
     if options.skip is None and count:
-        _check_totals(tail[count - 1], head, layout, end)
+        _check_totals(tail[count - 1], head, tail, layout, end)
     if count == len(tail):
         return end
     line = tail[count][0]
     layout.notes.append(f"{layout.source}: what stands from {layout.unit} {line} on is taken for notes.")
+    if any(len(cells) == len(layout.names) for _, cells in tail[count:]):
+        layout.doubts.append(f"{layout.notes[-1]} {_advice(line, end)}")
     return line - 1
 
 
@@ -206,11 +212,32 @@ def _is_total(cells: list[str]) -> bool:
     return bool((is_mean or _TOTAL.fullmatch(label)) and rest and all(map(is_datum, rest)))
 
 
-def _check_totals(last: Record, head: list[Record], layout: Layout, end: int) -> None:
+def _adds_up(cells: list[str], above: list[list[str]], *, is_whole: bool) -> bool:
+    """Whether a row has no label where the others do, and holds their sums. `is_whole` says that they are all here."""
+    if cells[0] or not all(len(row) >= len(cells) and row[0] for row in above):
+        return False
+    for position, cell in enumerate(cells):
+        total = _amount(cell)
+        amounts = [_amount(row[position]) or 0.0 for row in above] if total else []
+        if total and sum(map(bool, amounts)) >= _FEWEST_SUMMED:
+            excess = total - sum(amounts)
+            if abs(excess) <= _ROUNDING * abs(total) or (not is_whole and excess > 0 <= min(amounts)):
+                return True
+    return False
+
+
+def _amount(cell: str) -> float | None:
+    numbers = (parse_number(cell.strip(), mark) for mark in ".,")
+    return next((float(number) for number in numbers if number is not None), None)
+
+
+def _check_totals(last: Record, head: list[Record], tail: list[Record], layout: Layout, end: int) -> None:
     """Refuses a last row of totals, which would pass for an extreme row and stretch every range."""
     line, cells = last
     label = filled(cells)[0]
-    if _is_total(cells) and not any(label in others for other, others in head if other != line):
+    is_labelled = _is_total(cells) and not any(label in others for other, others in head if other != line)
+    above = [others for other, others in dict(head + tail).items() if other < line]
+    if is_labelled or _adds_up(cells, above, is_whole=head[-1][0] >= tail[0][0] - 1):
         raise InputError(
             f"{layout.source}, {layout.unit} {line}: this looks like a row of totals. {_advice(line, end)}"
         )

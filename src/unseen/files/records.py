@@ -30,6 +30,7 @@ class Layout:
     notes: list[str] = field(default_factory=list)
     separator: str = ","  # For a format without one, the separator whose habits its numbers share.
     unit: str = "line"
+    doubts: list[str] = field(default_factory=list)
 
     def locale(self, options: ReadingOptions) -> Locale:
         """What is known of how numbers and dates are written before any cell is seen."""
@@ -37,7 +38,10 @@ class Layout:
 
     def table(self, columns: Iterable[Column], lines: ArrayLike) -> Table:
         """A block of these columns, with the notes made so far."""
-        return Table(self.names, tuple(columns), np.array(lines), self.source, self.named, tuple(self.notes), self.unit)
+        notes, doubts = tuple(self.notes), tuple(self.doubts)
+        return Table(
+            self.names, tuple(columns), np.array(lines), self.source, self.named, notes, self.unit, doubts=doubts
+        )
 
 
 def block_rows(rows: int | None, width: int) -> int:

@@ -24,8 +24,8 @@ def split_records(
     def remembered() -> Iterator[str]:
         # The added line makes a quote that is open at the end span two lines, like any other open quote.
         for content in chain(lines, ["\n"]):
-            pending.append(content)
-            yield content
+            pending.append(_unescaped(content, separator) if '\\"' in content and not pending else content)
+            yield pending[-1]
 
     line = start
     try:
@@ -42,6 +42,18 @@ def split_records(
             f"{name}, line {line}: over the limit of {csv.field_size_limit():,} characters in a cell. "
             "Is a quote left open?"
         ) from None
+
+
+def _unescaped(line: str, separator: str) -> str:
+    """A row with its quotes doubled, if they make sense only where a backslash escapes them, as Spark writes it."""
+    if _is_well_quoted([line], separator) or re.search(rf'[^\\{re.escape(separator)}]""', line):
+        return line
+    doubled = re.sub(r'"(?:\\.|[^"\\])*"', lambda cell: re.sub(r'\\(["\\])', _as_in_csv, cell[0]), line)
+    return doubled if _is_well_quoted([doubled], separator) else line
+
+
+def _as_in_csv(escape: re.Match[str]) -> str:
+    return '""' if escape[1] == '"' else escape[1]
 
 
 def _is_well_quoted(lines: list[str], separator: str) -> bool:

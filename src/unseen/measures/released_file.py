@@ -116,9 +116,10 @@ class ReleasedFile:
         if self._merged_marks:
             return (
                 f"Missing cells are written in several ways, which a reader can tell apart, in: "
-                f"{listed(self._merged_marks)}. Write them alike, or pass {option('missing', 'unknown')}."
+                f"{listed(self._merged_marks)}. Write them alike, pass {option('missing', 'unknown')}, "
+                f"or read the file with {option('missing_markers', [])}."
             )
-        return None
+        return next(iter(self.coded.table.doubts), None)
 
     @cached_property
     def _merged_marks(self) -> list[str]:

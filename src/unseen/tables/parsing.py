@@ -66,6 +66,10 @@ class CellError(Exception):
         text = column.take(np.array([self.row])).texts()[0]
         super().__init__(f"{text[:60]!r} {problem}")
 
+    def naming(self, name: str) -> str:
+        """The message, with advice that names the column."""
+        return str(self).replace(option("kinds", {"COLUMN": "category"}), option("kinds", {name: "category"}))
+
 
 @dataclass(frozen=True, slots=True)
 class Values:

@@ -35,6 +35,7 @@ class Table:
         notes: The guesses made in reading it.
         unit: For messages, what `lines` counts: "line" or "row".
         borrowed: Whether cells may be in memory that the caller can still change.
+        doubts: The guesses by which a row of the file was left out, each with how to settle it.
 
     >>> from unseen.tables import as_table
     >>> table = as_table({"age": [76, 41, 58], "ward": ["a", "b", None]})
@@ -52,6 +53,7 @@ class Table:
     notes: tuple[str, ...] = ()
     unit: str = "row"
     borrowed: bool = False
+    doubts: tuple[str, ...] = ()
 
     ndim = 2
 
@@ -230,7 +232,7 @@ class Table:
         try:
             yield
         except CellError as error:
-            raise InputError(f"{self.where(error.row, position)}: {error}") from None
+            raise InputError(f"{self.where(error.row, position)}: {error.naming(self.names[position])}") from None
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -281,6 +283,7 @@ def concat(tables: Sequence[Table]) -> Table:
         lines=np.concatenate([part.lines for part in parts]),
         source=" or ".join(dict.fromkeys(part.source for part in parts)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        doubts=tuple(dict.fromkeys(doubt for part in parts for doubt in part.doubts)),
     )
 
 
