@@ -243,3 +243,13 @@ def test_a_person_with_several_rows_is_still_identified(name, spelling, identifi
 
 def test_a_subject_that_is_taught_is_no_identifier():
     assert Coding.learn({"subject": list("abcdefghijkl") * 5, "sex": ["f", "m"] * 30}).identifiers == ()
+
+
+@pytest.mark.parametrize("step", [1, 0.5, 2**50 + 1])
+def test_many_numbers_that_are_compared_by_value_keep_their_levels(step):
+    known = [step * number for number in range(100, 200)] + [step * number for number in range(0, 100, 2)]
+    coding = Coding.exact({"x": known[:100]}).extended({"x": known[100:]})
+    assert coding.columns[0].values == tuple(known)
+    assert [type(value) for value in coding.columns[0].values] == [float if value % 1 else int for value in known]
+    new = [step * number for number in range(-5, 205)]
+    assert coding.encode({"x": new})[:, 0].tolist() == [known.index(each) if each in known else -2 for each in new]

@@ -1,7 +1,7 @@
 """Results go to standard output; notes and progress go to standard error."""
 
 import sys
-import time
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -80,15 +80,19 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None] | None
 
     columns = (description, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task, started = bar.add_task(description), time.monotonic()
+    task = bar.add_task(description, total=None)
+    # Reading and coding a table tell of no progress, so a timer starts the bar, which pulses until there is some.
+    starter = threading.Timer(_QUIET_SECONDS, bar.start)
+    starter.daemon = True
 
     def update(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
-        if time.monotonic() - started > _QUIET_SECONDS:
-            bar.start()
 
+    starter.start()
     try:
         yield update
     finally:
+        starter.cancel()
+        starter.join()
         if bar.live.is_started:
             bar.stop()

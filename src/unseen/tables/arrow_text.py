@@ -71,7 +71,7 @@ def _may_repeat(texts: pa.Array) -> bool:
 
 def _filled(texts: pa.Array) -> pa.Array:
     """The texts in a type that every kernel takes, and empty where they are null."""
-    if texts.type != pa.string():
+    if texts.type not in (pa.string(), pa.large_string()):
         texts = texts.cast(pa.large_string())
     return pc.coalesce(texts, _empty(texts.type)) if texts.null_count else texts
 

@@ -79,6 +79,8 @@ class Column:
 
     def sample(self, cells: slice) -> list[str]:
         """Some of the cells as text."""
+        if self.cells.dtype.kind in "OS" and not self.long:
+            return as_strings(self.cells[cells])
         return replace(self, index=None).take(np.arange(*cells.indices(len(self.cells)))).texts()
 
     def marked_texts(self) -> list[str]:

@@ -17,7 +17,7 @@ from unseen.tables.conditions import Bound, Condition, comparable
 from unseen.tables.cuts import EndScales, end_scales, fences, finite_part, roundest
 from unseen.tables.dates import TEN_YEARS, moment_of
 from unseen.tables.locale import Locale
-from unseen.tables.numbers import Number, exceeds
+from unseen.tables.numbers import LONG, Number, exceeds
 from unseen.tables.ordered import MOMENTS, ORDERED, AnyReading, ordered_text, read_as
 from unseen.tables.parsing import CellError, Values, one_spelling, read, refuse_strays
 
@@ -160,7 +160,7 @@ class ColumnCoding:
         if self.is_cut:
             return self.spanning(tally(column, values, self.reading)[0])
         unseen = replace(values, missing=self.cell_codes(values) != UNSEEN)
-        added = tuple(map(self.value_of, tally(column, unseen, self.reading)[0]))
+        added = self.values_of(tally(column, unseen, self.reading)[0])
         return replace(self, values=self.values + added)
 
     def measuring(self, distinct: NDArray[Any]) -> "ColumnCoding":
@@ -190,6 +190,16 @@ class ColumnCoding:
         if self.reading in ORDERED:
             return ordered_text(int(datum), self.reading)
         return moment_of(int(datum)) if self.reading == "date" else plain(datum)
+
+    def values_of(self, data: NDArray[Any]) -> tuple[Any, ...]:
+        """The `value_of` each entry."""
+        if self.reading != "number" or data.dtype.kind not in "if":
+            return tuple(map(self.value_of, data))
+        values = data.astype(object)
+        if data.dtype.kind == "f":
+            is_whole = (data == np.rint(data)) & (np.abs(data) < LONG)
+            values[is_whole] = data[is_whole].astype(np.int64)
+        return tuple(values.tolist())
 
     def to_dict(self) -> dict[str, Any]:
         """The coding as JSON data."""
@@ -231,6 +241,16 @@ class ColumnCoding:
         return {key: level for level, key in enumerate(keys)}
 
     @cached_property
+    def _floats(self) -> tuple[NDArray[np.float64], NDArray[np.intp]] | None:
+        """The values in order and their levels, if all are numbers that floats hold exactly."""
+        numbers = np.array(self.values if self.reading == "number" else None)
+        if numbers.dtype.kind not in "if" or numbers.min() <= -LONG or numbers.max() >= LONG:
+            return None
+        numbers = numbers.astype(np.float64)
+        levels = np.argsort(numbers, kind="stable")
+        return numbers[levels], levels
+
+    @cached_property
     def _loose_levels(self) -> dict[Any, int]:
         """The levels that may be matched loosely, because no other level differs from them by spelling alone."""
         keys = [loose_key(str(value)) for value in self.values]
@@ -240,7 +260,13 @@ class ColumnCoding:
     def _value_codes(self, data: NDArray[Any]) -> NDArray[np.int32]:
         if self.reading == "text":
             return np.array(list(map(self._text_code, data)), np.int32)
+        if not self.values:
+            return np.full(len(data), UNSEEN, np.int32)
         distinct, index = _distinct(data)
+        if len(distinct) > _FEW_CELLS and distinct.dtype != object and self._floats is not None:
+            ascending, levels = self._floats
+            places = np.searchsorted(ascending, distinct).clip(max=len(levels) - 1)
+            return np.where(ascending[places] == distinct, levels[places], UNSEEN).astype(np.int32)[index]
         return np.array([self._levels.get(value, UNSEEN) for value in distinct.tolist()], np.int32)[index]
 
     def _text_code(self, text: str) -> int:

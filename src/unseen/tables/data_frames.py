@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unseen.tables.column import Column, Declared
 from unseen.tables.typed import FEW_ROWS, ColumnError, Converter, by_codes, is_text, naming
@@ -132,8 +133,11 @@ def _pandas_column(converter: Converter, array: Any) -> tuple[Column, Stored]:
         values = array.categories.array
         if len(array) <= FEW_ROWS and isinstance(values.dtype, pandas.StringDtype):
             return converter.objects([values[code] if code >= 0 else "" for code in array.codes.tolist()]), "category"
-        column = by_codes(array.codes, len(values), lambda used: _pandas_column(converter, values.take(used))[0])
-        return column, "category"
+
+        def held(used: NDArray[np.intp]) -> Column:
+            return _pandas_column(converter, values if len(used) == len(values) else values.take(used))[0]
+
+        return by_codes(array.codes, len(values), held), "category"
     if isinstance(array.dtype, pandas.DatetimeTZDtype):
         array = array.tz_convert(None)
     if not hasattr(array, "__arrow_array__"):

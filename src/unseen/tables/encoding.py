@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from unseen.arrays import dense
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import MISSING, UNSEEN, ColumnCoding
+from unseen.tables.numbers import LONG
 from unseen.tables.table import Table
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 Codes: TypeAlias = Union[NDArray[np.int32], "csr_array"]
 """Rows by columns, C-contiguous. The codes of a sparse table are sparse, and their implicit cells are code 0."""
 
-_LONG = 2**53  # From here on, a float may round an integer.
 _MOST_CELLS_AT_ONCE = 1 << 21
 _MOST_ROWS_AT_ONCE = 512  # In a longer column, the cost of each call to NumPy no longer counts.
 
@@ -53,7 +53,7 @@ class Intervals(NamedTuple):
 
 def _as_floats(bounds: Sequence[Sequence[object]]) -> NDArray[np.float64]:
     """Floats that every plain number is on the same side of."""
-    return np.asarray(np.array(bounds, object).clip(-_LONG, _LONG), np.float64)
+    return np.asarray(np.array(bounds, object).clip(-LONG, LONG), np.float64)
 
 
 def plain_numbers(table: Table, positions: Sequence[int]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
@@ -67,7 +67,7 @@ def plain_numbers(table: Table, positions: Sequence[int]) -> tuple[NDArray[np.fl
         numbers, is_plain = np.zeros((len(table), len(columns)), order="F"), np.array(plain, bool)
         for place in compress(range(len(columns)), plain):
             numbers[:, place] = columns[place].cells
-    return numbers, is_plain & ~(np.abs(numbers) >= _LONG).any(axis=0)
+    return numbers, is_plain & ~(np.abs(numbers) >= LONG).any(axis=0)
 
 
 def _is_plain(dtype: np.dtype[Any]) -> bool:

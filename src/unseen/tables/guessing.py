@@ -160,7 +160,7 @@ def learn_column(survey: Survey, cuts: Sequence[Value] | None = None, bins: int 
         points = quantile_cuts(distinct[finite], counts[finite], bins, dates=reading in MOMENTS)
         if points:
             return replace(coding, cuts=tuple(map(coding.value_of, points))).measuring(distinct)
-    return replace(coding, values=tuple(map(coding.value_of, distinct)))
+    return replace(coding, values=coding.values_of(distinct))
 
 
 def learn_bits(table: Table, matrix: Matrix, kind: Kind | None) -> list[ColumnCoding]:

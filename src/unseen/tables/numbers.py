@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 Number = int | float
 
-_LARGEST_EXACT_FLOAT = 2**53
+LONG = 2**53
+"""Beyond this, a float may round an integer."""
+
 _BEFORE, _AFTER = r"[-+−(]?(?:[$€£¥] ?)?[-−]?", r"(?:[ \xa0\u202f]?[$€£¥%])?[-)]?"
 
 # 1.234 and 1,234 are each a little over one or a little over a thousand.
@@ -106,7 +108,7 @@ def number_array(numbers: Sequence[Number]) -> NDArray[Any]:
     largest = max(map(abs, integers), default=0)
     if len(integers) == len(numbers):
         return np.array(numbers, np.int64 if largest < 2**63 else object)
-    return np.array(numbers, np.float64 if largest <= _LARGEST_EXACT_FLOAT else object)
+    return np.array(numbers, np.float64 if largest <= LONG else object)
 
 
 def widened(numbers: NDArray[Any]) -> NDArray[Any]:

@@ -75,7 +75,8 @@ class Placing:
             column = table.column(positions[axis.column])
             cells[:] = axis.coding.numbers(column)
             levels[:] = axis.fine.levels(axis.coding, column, cells)
-            cells[np.isin(cells, axis.coding.infinities)] = comparable((axis.coding.span or (0, 0))[0])
+            for infinity in axis.coding.infinities:  # One that the reference has is not beyond its range.
+                cells[cells == infinity] = comparable((axis.coding.span or (0, 0))[0])
         is_placed = ~np.isnan(numbers) & (codes != LATER)
         beyond = _beyond(numbers, self._lows, self._highs, self._steps)
         rows, places = np.nonzero(is_placed & (beyond != 0))
