@@ -54,10 +54,12 @@ class NewValues:
 
     def _new_cells(self, rows: CodedRows) -> Iterator[_Cells]:
         index, coding = self.contents.index, self.contents.coding
-        is_used = np.isin(np.arange(len(coding.columns)), self.columns)
+        is_used = self._is_used
         for span, block in dense_blocks(rows.codes, _BLOCK_CELLS):
             # Every level has a row, so with the usual least count only a negative code can be new.
             at, columns = np.nonzero((block < 0 if index.min_count == 1 else block != LATER) & is_used)
+            if not len(at):
+                continue
             codes = block[at, columns]
             is_new = (codes == UNSEEN) | self._is_scarce(columns, codes, index.min_count)
             at, columns, codes = at[is_new], columns[is_new], codes[is_new]
@@ -77,6 +79,10 @@ class NewValues:
 
     def _far(self, scales: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.asarray(math.log(len(self.contents) + 1) + 2 * np.log1p(scales.clip(0, _MOST_SCALES)))
+
+    @cached_property
+    def _is_used(self) -> NDArray[np.bool_]:
+        return np.isin(np.arange(len(self._is_cut)), self.columns)
 
     @cached_property
     def _is_cut(self) -> NDArray[np.bool_]:

@@ -115,7 +115,7 @@ def _pandas_columns(frame: "pandas.DataFrame", converter: Converter) -> tuple[li
     if frame.columns.nlevels > 1:  # A pivot table has tuples for names.
         names = [" ".join(map(str, name)) for name in names]
     # pandas takes longer to make a series than we take to code a few rows of it.
-    is_matrix = len(frame) <= FEW_ROWS and set(frame.dtypes) in ({np.dtype(float)}, {np.dtype(int)})
+    is_matrix = len(frame) <= FEW_ROWS and {getattr(dtype, "char", None) for dtype in frame.dtypes} in ({"d"}, {"l"})
     arrays = list(frame.to_numpy().T) if is_matrix else [series.array for _, series in frame.items()]
     own = len(names)
     levels = index_names(frame)
