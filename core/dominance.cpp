@@ -28,6 +28,7 @@ void Dominance::compare_block(const Index& index, int first) {
             const std::size_t both = count_common(a->rows, b->rows, index.words());
             const std::size_t only_a = a->ones - both, only_b = b->ones - both;
             const std::size_t rows[2][2] = {{index.rows() - both - only_a - only_b, only_b}, {only_a, both}};
+            if (std::min({rows[0][0], only_a, only_b, both})) continue;
             for (const int x : {0, 1})
                 for (const int y : {0, 1}) {
                     // Of two items with the same rows, only the first implies the other.

@@ -22,9 +22,6 @@ void transpose(Word* square) {
             }
 }
 
-// The rows of a bit plane that agree with that bit of the code.
-Word agreeing(Word rows, Code code, int plane) { return code >> plane & 1 ? rows : ~rows; }
-
 }  // namespace
 
 Index::Index(std::size_t rows, std::span<const Code> levels)
@@ -44,7 +41,7 @@ Index::Index(std::size_t rows, std::span<const Code> levels)
     }
     counts_.resize(counts);
     bitsets_.resize(bitsets * words_);
-    packed_.resize(rows * planes_ * parts_);
+    packed_.resize(rows * planes_ * parts_ + 1);  // Parts are read two at a time.
 }
 
 Index::~Index() = default;
@@ -105,17 +102,6 @@ void Index::fill_word(std::size_t word, int count, const Code* codes, std::vecto
             counts_[column.first_count + code] += std::popcount(rows);
         }
     }
-}
-
-const Word* Index::decode(Item item, Word* scratch) const {
-    const Column column = columns_[item.column];
-    const std::size_t words = words_;
-    std::copy_n(all_rows(), words, scratch);
-    for (int p = 0; p < column.planes; ++p) {
-        const Word* const plane = bitset(column.first_bitset + p);
-        for (std::size_t w = 0; w < words; ++w) scratch[w] &= agreeing(plane[w], item.code, p);
-    }
-    return scratch;
 }
 
 }  // namespace unseen

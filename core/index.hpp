@@ -59,8 +59,9 @@ class Index {
     // planes() runs of parts() parts: bit c of run p is bit p of the code in column c.
     const Part* packed_row(std::size_t row) const { return packed_.data() + row * planes_ * parts_; }
     void pack(const Code* codes, Part* packed) const {
-        for (int plane = 0; plane < planes_; ++plane)
-            mark(columns(), packed + plane * parts_, [=](int c) { return codes[c] >> plane & 1; });
+        const int width = columns(), planes = planes_, parts = parts_;
+        for (int plane = 0; plane < planes; ++plane)
+            mark(width, packed + plane * parts, [=](int c) { return codes[c] >> plane & 1; });
     }
 
     // Worked out on first use, which must be after the last `fill`.
@@ -76,7 +77,20 @@ class Index {
     };
 
     const Word* bitset(std::size_t i) const { return bitsets_.data() + i * words_; }
-    const Word* decode(Item item, Word* scratch) const;
+
+    // The rows of a bit plane that agree with that bit of the code.
+    static Word agreeing(Word rows, Code code, int plane) { return rows ^ (Word(code >> plane & 1) - 1); }
+
+    const Word* decode(Item item, Word* scratch) const {
+        const Column column = columns_[item.column];
+        const std::size_t words = words_;
+        for (int p = 0; p < column.planes; ++p) {
+            const Word *const plane = bitset(column.first_bitset + p), *const before = p ? scratch : all_rows();
+            for (std::size_t w = 0; w < words; ++w) scratch[w] = before[w] & agreeing(plane[w], item.code, p);
+        }
+        return scratch;
+    }
+
     void check(std::size_t count, const Code* codes) const;
     void fill_word(std::size_t word, int count, const Code* codes, std::vector<Word>& by_column);
 

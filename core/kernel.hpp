@@ -5,6 +5,7 @@
 // function cannot be inlined: mark it noinline and put the `run` inside it.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,13 @@ enum class Kernel { portable, avx2, avx512 };
 
 struct Portable {
     static constexpr int vector_bytes = 16;
+    // The bits of `word` that `mask` marks, side by side.
+    static std::uint64_t extract(std::uint64_t word, std::uint64_t mask) {
+        if (!(mask & (mask + 1))) return word & mask;
+        std::uint64_t bits = 0;
+        for (int place = 0; mask; mask &= mask - 1, ++place) bits |= std::uint64_t{(word & mask & -mask) != 0} << place;
+        return bits;
+    }
     template <class Body>
     [[gnu::flatten]] static auto run(Body&& body) {
         return body();
@@ -26,13 +34,16 @@ struct Portable {
 
 struct Avx2 {
     static constexpr int vector_bytes = 32;
+    [[gnu::target(UNSEEN_AVX2)]] static std::uint64_t extract(std::uint64_t word, std::uint64_t mask) {
+        return __builtin_ia32_pext_di(word, mask);
+    }
     template <class Body>
     [[gnu::target(UNSEEN_AVX2), gnu::flatten]] static auto run(Body&& body) {
         return body();
     }
 };
 
-struct Avx512 {
+struct Avx512 : Avx2 {
     static constexpr int vector_bytes = 64;
     template <class Body>
     [[gnu::target(UNSEEN_AVX512), gnu::flatten]] static auto run(Body&& body) {

@@ -13,10 +13,8 @@ std::vector<Neighbour> find_nearest(const Index& index, const Batch& batch, Run&
         Query& query = queries[thread];
         query.load(known, row);
         query.measure();
-        if (!query.select({})) return;
-        int distance = 0;
-        for (const Part part : query.take_nearest(1, index.parts())) distance += std::popcount(part);
-        neighbours[row] = {static_cast<std::int64_t>(query.nearest_row()), distance};
+        if (query.take_nearest(1))
+            neighbours[row] = {static_cast<std::int64_t>(query.nearest_row()), query.nearest_distance()};
     });
     return neighbours;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <numeric>
 
 namespace unseen {
@@ -55,8 +56,42 @@ void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int d
     }
 }
 
-// Appends the rows of a bitset, in order, until there are `most`.
-void list_rows(const Word* bits, std::size_t words, std::size_t most, std::vector<std::size_t>& rows) {
+// How many rows two bitsets share. It may stop anywhere from `enough` on.
+std::size_t count_up_to(std::size_t enough, const Word* a, const Word* b, std::size_t words) {
+    std::size_t count = 0;
+    for (std::size_t w = 0; w < words && count < enough; w += kLineWords)
+        count += count_common(a + w, b + w, kLineWords);
+    return count;
+}
+
+Word two_parts(const Part* parts) {
+    static_assert(std::endian::native == std::endian::little);
+    Word word;
+    std::memcpy(&word, parts, sizeof word);
+    return word;
+}
+
+constexpr std::size_t kStretch = 32;  // Words that are intersected in registers.
+
+// Writes the rows in some words, from word `first` on, that are in `within` and hold the items. Says if there are any.
+template <class V>
+bool intersect(const Word* within, const Word* const* rows_with, std::span<const int> items, std::size_t first,
+               std::size_t words, Word* out) {
+    constexpr std::size_t kVectorWords = sizeof(V) / sizeof(Word);
+    const std::size_t vectors = words / kVectorWords;
+    V rows[kStretch / kVectorWords], any{};
+    for (std::size_t v = 0; v < vectors; ++v) rows[v] = reinterpret_cast<const V*>(within + first)[v];
+    for (const int item : items)
+        for (std::size_t v = 0; v < vectors; ++v) rows[v] &= reinterpret_cast<const V*>(rows_with[item] + first)[v];
+    for (std::size_t v = 0; v < vectors; ++v) any |= reinterpret_cast<V*>(out)[v] = rows[v];
+    Word bits = 0;
+    for (std::size_t w = 0; w < kVectorWords; ++w) bits |= any[w];
+    return bits;
+}
+
+// Appends the rows of a bitset that starts at `first_row`, in order, until there are `most`.
+void list_rows(const Word* bits, std::size_t words, std::size_t most, std::vector<std::size_t>& rows,
+               std::size_t first_row = 0) {
     for (std::size_t first = 0; first < words && rows.size() < most; first += 64) {
         Word occupied = 0;  // Most words are empty, and a branch on each would be mispredicted often.
         const Word count = std::min<std::size_t>(64, words - first);
@@ -65,7 +100,7 @@ void list_rows(const Word* bits, std::size_t words, std::size_t most, std::vecto
             const std::size_t w = first + std::countr_zero(occupied);
             for (Word rest = bits[w]; rest; rest &= rest - 1) {
                 if (rows.size() == most) return;
-                rows.push_back(w * 64 + std::countr_zero(rest));
+                rows.push_back(first_row + w * 64 + std::countr_zero(rest));
             }
         }
     }
@@ -76,17 +111,20 @@ void list_rows(const Word* bits, std::size_t words, std::size_t most, std::vecto
 Query::Query(const Index& index, Kernel kernel)
     : index_(index),
       kernel_(kernel),
-      packed_(static_cast<std::size_t>(index.planes()) * index.parts()),
-      counted_(index.parts()),
-      unseen_(index.parts()),
+      numbers_(index.columns()),
+      packed_(static_cast<std::size_t>(index.planes()) * index.parts() + 1),
+      counted_(index.parts() + 1),
+      unseen_(index.parts() + 1),
       considered_(words()),
       selected_(words()),
       untaken_(words()),
-      nearer_(words()) {}
+      nearer_(words()) {
+    std::iota(numbers_.begin(), numbers_.end(), 0);
+}
 
 void Query::load(const Batch& batch, std::size_t row, const Dominance* dominance) {
     const int width = index_.columns();
-    const Code* const codes = codes_ = batch.codes + row * width;
+    const Code* const codes = batch.codes + row * width;
     const auto counts = [&](int c) { return !batch.columns || batch.columns[c]; };
     run_on(kernel_, [&] {
         index_.pack(codes, packed_.data());
@@ -97,28 +135,27 @@ void Query::load(const Batch& batch, std::size_t row, const Dominance* dominance
         if (!counts(c)) clear_bit(counted_.data(), c);
     if (dominance) dominance->drop_dominated(packed_, unseen_, counted_);
 
+    items_.resize(width);
+    Item* item = items_.data();
+    for_each_bit(counted_.data(), index_.parts(), [&](int c) { *item++ = {c, codes[c]}; });
+    known_ = item - items_.data();
+    items_.resize(known_);
     choices_.clear();
-    guesses_.clear();
     for (int c = 0; batch.choices && c < width; ++c) {
         if (codes[c] != kUnknown || !counts(c) || batch.choices[c] <= 0) continue;
-        const int first = width + static_cast<int>(guesses_.size());
-        choices_.push_back({first, first + batch.choices[c]});
-        for (Code code = 0; code < batch.choices[c]; ++code) guesses_.push_back({c, code});
+        choices_.push_back({size(), size() + batch.choices[c]});
+        for (Code code = 0; code < batch.choices[c]; ++code) items_.push_back({c, code});
     }
 
-    // An item that does not count holds no rows.
-    rows_with_.assign(width + guesses_.size(), index_.no_rows());
-    scratch_.resize((index_.decoded_columns() + guesses_.size()) * words());
+    rows_with_.resize(items_.size());
+    scratch_.resize((index_.decoded_columns() + items_.size() - known_) * words());
     Word* scratch = scratch_.data();
-    const auto look_up = [&](int i, Item item) {
-        rows_with_[i] = index_.rows_with(item, scratch);
-        if (index_.needs_scratch(item)) scratch += words();
-    };
-    known_.resize(width);
-    int* known = known_.data();
-    for_each_bit(counted_.data(), index_.parts(), [&](int c) { look_up(*known++ = c, {c, codes[c]}); });
-    known_.resize(known - known_.data());
-    for (int i = width; i < size(); ++i) look_up(i, item(i));
+    run_on(kernel_, [&] {
+        for (std::size_t i = 0; i < items_.size(); ++i) {
+            rows_with_[i] = index_.rows_with(items_[i], scratch);
+            if (index_.needs_scratch(items_[i])) scratch += words();
+        }
+    });
 
     leave_out(batch, row);
     std::copy_n(index_.all_rows(), words(), considered_.data());
@@ -160,10 +197,31 @@ std::size_t Query::select(std::span<const int> items) {
     });
 }
 
+std::pair<std::size_t, std::size_t> Query::list_matching(std::span<const int> items, std::size_t most) {
+    const std::size_t words = this->words();
+    std::size_t first = 0;
+    rows_.clear();
+    with_kernel(kernel_, [&]<class K>(K) {
+        K::run([&] {
+            using V = typename Vector<K::vector_bytes>::Type;
+            for (; first < words && rows_.size() < most; first += kStretch) {
+                const std::size_t length = std::min(kStretch, words - first);
+                alignas(kLine) Word matching[kStretch];
+                const auto any_in = [&](std::size_t count) {
+                    return intersect<V>(considered_.data(), rows_with_.data(), items, first, count, matching);
+                };
+                if (length == kStretch ? any_in(kStretch) : any_in(length))  // A fixed length is unrolled.
+                    list_rows(matching, length, most, rows_, 64 * first);
+            }
+        });
+    });
+    return {rows_.size(), std::min(first, words) / kLineWords};
+}
+
 void Query::measure() {
-    operands_.assign((known_.size() + 7) / 8 * 8, index_.no_rows());
-    for (std::size_t i = 0; i < known_.size(); ++i) operands_[i] = rows_with_[known_[i]];
-    digits_ = std::max<int>(3, std::bit_width(known_.size()));
+    operands_.assign((known_ + 7) / 8 * 8, index_.no_rows());
+    std::copy_n(rows_with_.begin(), known_, operands_.begin());
+    digits_ = std::max<int>(3, std::bit_width(known_));
     agreement_.resize(digits_ * words());
     with_kernel(kernel_, [&]<class K>(K) {
         K::run([&] {
@@ -172,12 +230,14 @@ void Query::measure() {
     });
 }
 
-std::span<const Part> Query::take_nearest(std::size_t count, int parts) {
-    run_on(kernel_, [&] {
-        choose_nearest(count);
-        write_differences(parts);
-    });
-    return differences_;
+std::size_t Query::take_nearest(std::size_t count) {
+    run_on(kernel_, [&] { choose_nearest(count); });
+    return take();
+}
+
+std::size_t Query::take_listed() {
+    std::erase_if(rows_, [&](std::size_t row) { return !has_bit(untaken_.data(), row); });
+    return take();
 }
 
 // Radix selection on the counts, from the highest digit down. `tied` holds the rows whose digits so far equal those
@@ -185,15 +245,15 @@ std::span<const Part> Query::take_nearest(std::size_t count, int parts) {
 void Query::choose_nearest(std::size_t count) {
     const std::size_t words = this->words();
     Word *const tied = selected_.data(), *const nearer = nearer_.data();
-    const Word* const untaken = untaken_.data();
-    for (std::size_t w = 0; w < words; ++w) tied[w] &= untaken[w];
-    taken_rows_.clear();
-    if (count_common(tied, tied, words) > count) {
+    const Word *const considered = considered_.data(), *const untaken = untaken_.data();
+    for (std::size_t w = 0; w < words; ++w) tied[w] = considered[w] & untaken[w];
+    rows_.clear();
+    if (count_up_to(count + 1, tied, tied, words) > count) {
         std::fill_n(nearer, words, 0);
         std::size_t wanted = count;
         for (int d = digits_; d--;) {
             const Word* const digit = agreement_.data() + d * words;
-            const std::size_t above = count_common(tied, digit, words);
+            const std::size_t above = count_up_to(wanted, tied, digit, words);
             if (above >= wanted) {
                 for (std::size_t w = 0; w < words; ++w) tied[w] &= digit[w];
             } else if (above) {
@@ -201,52 +261,76 @@ void Query::choose_nearest(std::size_t count) {
                 wanted -= above;
             }
         }
-        list_rows(nearer, words, count - wanted, taken_rows_);
+        list_rows(nearer, words, count - wanted, rows_);
     }
-    list_rows(tied, words, count, taken_rows_);
-    for (const std::size_t row : taken_rows_) clear_bit(untaken_.data(), row);
+    list_rows(tied, words, count, rows_);
 }
 
-void Query::write_differences(int parts) {
-    const std::size_t count = taken_rows_.size();
-    const int own = index_.parts(), planes = index_.planes();
-    unsorted_.assign(count * parts, 0);
-    differences_.resize(count * parts);
-    distances_.resize(count);
-    order_.resize(count);
-    if (!count) return;
-    const Part *const query = packed_.data(), *const unseen = unseen_.data(), *const counted = counted_.data();
-    for (std::size_t i = 0; i < count; ++i) {
-        __builtin_prefetch(index_.packed_row(taken_rows_[std::min(i + 16, count - 1)]));
-        const Part* const row = index_.packed_row(taken_rows_[i]);
-        Part* __restrict const set = unsorted_.data() + i * parts;
-        for (int plane = 1; plane < planes; ++plane)
-            for (int p = 0; p < own; ++p) set[p] |= row[plane * own + p] ^ query[plane * own + p];
-        int distance = 0;
-        for (int p = 0; p < own; ++p) {
-            set[p] = (set[p] | (row[p] ^ query[p]) | unseen[p]) & counted[p];
-            distance += std::popcount(set[p]);
-        }
-        distances_[i] = distance;
-        for (int item = index_.columns(); item < size(); ++item)
-            if (!has_bit(rows_with_[item], taken_rows_[i])) set_bit(set, item);
-    }
+std::size_t Query::take() {
+    if (rows_.empty()) return 0;
+    with_kernel(kernel_, [&]<class K>(K) { K::run([&] { find_differences<K>(), sort_by_distance(); }); });
+    for (const std::size_t row : rows_) clear_bit(untaken_.data(), row);
+    return rows_.size();
+}
 
-    // A counting sort by distance.
-    const auto [least, most] = std::ranges::minmax(distances_);
-    starts_.assign(most - least + 2, 0);
-    for (const int distance : distances_) ++starts_[distance - least + 1];
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    for (std::size_t i = 0; i < count; ++i) {
-        const std::size_t place = starts_[distances_[i] - least]++;
-        order_[place] = i;
-        for (int p = 0; p < parts; ++p) differences_[place * parts + p] = unsorted_[i * parts + p];
+// The rows are the inner loop, since their number is the only one that is seldom small.
+template <class K>
+void Query::find_differences() {
+    const std::size_t listed = rows_.size(), parts = index_.parts(), row_parts = parts * index_.planes();
+    const std::size_t* __restrict const rows = rows_.data();
+    differing_.resize(listed);
+    differences_.assign((items_.size() / 64 + 2) * listed, 0);
+    distances_.assign(listed, 0);
+    Word* __restrict const differing = differing_.data();
+    int* __restrict const distances = distances_.data();
+    std::size_t item = 0;
+    for (std::size_t p = 0; p < parts; p += 2) {
+        const Word counted = two_parts(&counted_[p]);
+        if (!counted) continue;
+        std::fill_n(differing, listed, two_parts(&unseen_[p]));
+        for (std::size_t place = p; place < row_parts; place += parts) {
+            const Part* const packed = index_.packed_row(0) + place;
+            const Word own = two_parts(&packed_[place]);
+            for (std::size_t i = 0; i < listed; ++i) differing[i] |= two_parts(packed + rows[i] * row_parts) ^ own;
+        }
+        Word* __restrict const low = differences_.data() + item / 64 * listed;
+        const int shift = item % 64;
+        for (std::size_t i = 0; i < listed; ++i) {
+            differing[i] = K::extract(differing[i], counted);
+            distances[i] += std::popcount(differing[i]);
+            low[i] |= differing[i] << shift;
+        }
+        if (shift + std::popcount(counted) > 64)
+            for (std::size_t i = 0; i < listed; ++i) low[listed + i] = differing[i] >> (64 - shift);
+        item += std::popcount(counted);
     }
+    for (; item < items_.size(); ++item)
+        for (std::size_t i = 0; i < listed; ++i)
+            differences_[item / 64 * listed + i] |= Word{!has_bit(rows_with_[item], rows[i])} << item % 64;
+}
+
+// A counting sort.
+void Query::sort_by_distance() {
+    int least = distances_[0], most = least;
+    for (const int distance : distances_) least = std::min(least, distance), most = std::max(most, distance);
+    starts_.assign(most - least + 2, 0);
+    order_.resize(rows_.size());
+    std::uint32_t *const starts = starts_.data(), *const order = order_.data();
+    for (const int distance : distances_) ++starts[distance - least + 1];
+    std::partial_sum(starts_.begin(), starts_.end(), starts);
+    for (std::uint32_t i = 0; const int distance : distances_) order[starts[distance - least]++] = i++;
+}
+
+void Query::write_differences(int part, Part* out) const {
+    if (32 * part >= size()) return void(std::fill_n(out, rows_.size(), 0));
+    const Word* const differences = differences_.data() + part / 2 * rows_.size();
+    for (std::size_t place = 0; place < rows_.size(); ++place)
+        out[place] = static_cast<Part>(differences[order_[place]] >> part % 2 * 32);
 }
 
 std::optional<std::vector<int>> Query::unseen_completion(std::size_t min_count) {
     std::vector<std::size_t> rows;
-    list_rows(selected_.data(), words(), select(known_), rows);
+    list_rows(selected_.data(), words(), select(known()), rows);
     std::vector<int> chosen;
     if (!complete(rows, min_count, chosen)) return std::nullopt;
     return chosen;

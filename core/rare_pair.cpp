@@ -113,7 +113,8 @@ RarePair RarePairs::find(const Query& query, LeftOut& left_out, double floor, st
 // Of all the reference's rows. A count that is not kept may stop anywhere above `enough`.
 std::size_t RarePairs::count(const Query& query, int a, int b, double enough) {
     const Word *const rows_a = query.rows_with(a), *const rows_b = query.rows_with(b);
-    const auto [low, high] = std::minmax(slots_[a][query.item(a).code], slots_[b][query.item(b).code]);
+    const auto slot_of = [&](int item) { return slots_[query.item(item).column][query.item(item).code]; };
+    const auto [low, high] = std::minmax({slot_of(a), slot_of(b)});
     if (low < 0) {
         std::size_t seen = 0;
         for (std::size_t w = 0; w < query.words() && !(seen > enough); w += kWordsAtATime)

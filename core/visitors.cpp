@@ -9,15 +9,12 @@ namespace unseen {
 Witness describe(const Query& query, std::span<const int> items) {
     // The counts are multiplied in sorted order, so that equal counts tie exactly. Dividing at each step keeps the
     // product in range.
-    std::vector<int> sorted(items.begin(), items.end());
-    std::ranges::sort(sorted, {}, [&](int item) { return query.count(item); });
     const double rows = static_cast<double>(query.rows());
-    Witness witness{{}, rows};
-    witness.items.reserve(items.size());
-    for (const int item : sorted) {
-        witness.items.push_back(query.item(item));
-        witness.expected = witness.expected * static_cast<double>(query.count(item)) / rows;
-    }
+    Witness witness{std::vector<Item>(items.size()), rows};
+    for (std::size_t i = 0; i < items.size(); ++i) witness.items[i] = query.item(items[i]);
+    const auto count = [&](Item item) { return query.index().count(item); };
+    std::ranges::sort(witness.items, {}, count);
+    for (const Item item : witness.items) witness.expected = witness.expected * static_cast<double>(count(item)) / rows;
     std::ranges::sort(witness.items);
     return witness;
 }
@@ -30,8 +27,7 @@ void sort_by_size(std::vector<Witness>& witnesses) {
 }
 
 Best::Best(const Query& query, Witness known, bool counting) : best(std::move(known)), query_(query) {
-    for (int item = 0; item < query.size(); ++item)
-        shares_.push_back(static_cast<double>(query.count(item)) / static_cast<double>(query.rows()));
+    for (int item = 0; item < query.size(); ++item) shares_.push_back(query.share(item));
     if (counting) return;
     by_share_.resize(shares_.size());
     std::iota(by_share_.begin(), by_share_.end(), 0);
@@ -50,6 +46,13 @@ bool Best::visit(std::span<const int> witness) {
     if (other.expected > best.expected || (other.expected == best.expected && other.items < best.items))
         best = std::move(other);
     return false;
+}
+
+double Best::least_share(std::span<const int> chosen) const {
+    if (by_share_.empty() || best.expected == 0) return 0;
+    double expected = static_cast<double>(query_.rows());
+    for (const int item : chosen) expected *= shares_[item];
+    return best.expected / expected;
 }
 
 // An item is of no use if it falls short of the best even beside the commonest items that are still allowed.

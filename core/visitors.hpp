@@ -18,6 +18,9 @@ class Visitor {
     // Bans items that cannot be in a wanted witness that adds `left` items to `chosen`. Returns the work done.
     virtual std::int64_t ban(std::span<const int> /*chosen*/, int /*left*/, Part* /*allowed*/) { return 0; }
 
+    // What the shares of the items that are added to `chosen` must multiply to, at least, in a wanted witness.
+    virtual double least_share(std::span<const int> /*chosen*/) const { return 0; }
+
   protected:
     ~Visitor() = default;
 };
@@ -44,6 +47,7 @@ class Best final : public Visitor {
     Best(const Query& query, Witness known, bool counting);
     bool visit(std::span<const int> witness) override;
     std::int64_t ban(std::span<const int> chosen, int left, Part* allowed) override;
+    double least_share(std::span<const int> chosen) const override;
 
     Witness best;
     std::int64_t visited = 0;

@@ -7,15 +7,6 @@
 namespace unseen {
 namespace {
 
-// For each choice of lanes, their numbers side by side, a byte each.
-constexpr auto kKeptLanes = [] {
-    std::array<std::uint64_t, 256> table{};
-    for (unsigned keep = 0; keep < 256; ++keep)
-        for (int lane = 8; lane--;)
-            if (keep >> lane & 1) table[keep] = table[keep] << 8 | lane;
-    return table;
-}();
-
 UNSEEN_BEGIN_TARGET(UNSEEN_AVX2)
 
 using Lanes = Part __attribute__((vector_size(32)));
@@ -23,7 +14,7 @@ using Lanes = Part __attribute__((vector_size(32)));
 unsigned zero_lanes(Lanes v) { return _mm256_movemask_ps(__m256(v == 0)); }
 
 void store_kept(Part* out, Lanes v, unsigned keep) {
-    const __m256i from = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(kKeptLanes[keep]));
+    const __m256i from = _mm256_load_si256(reinterpret_cast<const __m256i*>(&kBitPlaces[keep]));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_permutevar8x32_epi32(__m256i(v), from));
 }
 

@@ -22,6 +22,19 @@
 #include "visitors.hpp"
 #include "witness.hpp"
 
+namespace unseen {
+
+// For each byte, the places of its set bits, side by side.
+alignas(kLine) inline constexpr auto kBitPlaces = [] {
+    std::array<std::array<Part, 8>, 256> table{};
+    for (unsigned byte = 0; byte < 256; ++byte)
+        for (Part bit = 0, count = 0; bit < 8; ++bit)
+            if (byte >> bit & 1) table[byte][count++] = bit;
+    return table;
+}();
+
+}  // namespace unseen
+
 #define UNSEEN_PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define UNSEEN_BEGIN_TARGET(features) \

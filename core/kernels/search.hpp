@@ -26,7 +26,7 @@ class Search {
     }
 
   private:
-    static constexpr std::size_t kFirstRows = 32, kMostRows = 1 << 16;
+    static constexpr std::size_t kFirstRows = 32, kMostRowsAhead = 256, kMostRows = 1 << 16;
     static constexpr int kWorkPerRow = 32;
 
     // Lists the nearest rows and the items to choose from. Returns false if the row is seen.
@@ -43,8 +43,8 @@ class Search {
         } else {
             return false;
         }
-        known_.assign(query_.known_set().begin(), query_.known_set().end());
-        known_.resize(tree_.parts());
+        known_.assign(tree_.parts(), 0);
+        mark(static_cast<int>(query_.known().size()), known_.data(), [](int) { return true; });
         for (const int item : forced_) clear_bit(known_.data(), item);
         allowed_ = known_;
         for (const auto [first, last] : query_.choices())
@@ -54,7 +54,7 @@ class Search {
 
     void start_list() {
         tree_.reset(forced_);
-        tree_.add_nearest(std::max(kFirstRows, query_.words() / 8) + request_.min_count - 1);
+        tree_.add_nearest(std::max(kFirstRows, query_.words() / 16) + request_.min_count - 1);
     }
 
     // A row that differs in one column puts that column in every witness, and the rows that it meets drop out.
@@ -81,9 +81,13 @@ class Search {
         return count;
     }
 
-    // A larger tree repays a longer list, which saves it checks against the index.
+    // A larger tree repays a longer list, which saves it checks against the index. The work so far tells how large it
+    // is, and so does the smallest set, whose size is about the number of branches at a node.
     Walk walk(int size, Visitor& visitor, std::int64_t limit) {
-        const std::size_t wanted = std::min<std::size_t>(tree_.work / (kWorkPerRow * tree_.parts()), kMostRows);
+        const std::size_t branches = size - forced() >= 3 && sets().size() ? count_items(0) : 0;
+        const std::size_t least = std::min(branches * branches / 2, kMostRowsAhead);
+        const std::size_t wanted =
+            std::clamp<std::size_t>(tree_.work / (kWorkPerRow * tree_.parts()), least, kMostRows);
         if (wanted >= 2 * sets().size() && sets().size() < query_.rows()) tree_.add_nearest(wanted - sets().size());
         return tree_.walk(size - forced(), allowed_, visitor, limit);
     }

@@ -4,13 +4,26 @@
 // sets that hold every item. Any item meets those, so they change no result and no loop needs a remainder.
 // Every function returns the same on each kernel, whatever its number of lanes.
 
+using Signed = std::int32_t __attribute__((vector_size(sizeof(Lanes))));
+
 constexpr int kLanes = sizeof(Lanes) / sizeof(Part);
+constexpr unsigned kAllLanes = (1u << kLanes) - 1;
 constexpr std::size_t kPadding = 16;  // The most lanes of any kernel.
 
-inline Lanes load(const Part* from) {
+inline Lanes load(const void* from) {
     Lanes v;
     std::memcpy(&v, from, sizeof v);
     return v;
+}
+
+inline void store(Part* to, Lanes v) { std::memcpy(to, &v, sizeof v); }
+
+inline Lanes lesser(Lanes a, Lanes b) { return a < b ? a : b; }
+
+// Lane i gets lane i ^ Step.
+template <int Step, std::size_t... Lane>
+Lanes exchanged(Lanes v, std::index_sequence<Lane...>) {
+    return Lanes{v[Lane ^ Step]...};
 }
 
 inline Lanes lane_numbers() {
@@ -22,14 +35,24 @@ inline Lanes lane_numbers() {
 template <int Parts>
 using Set = std::conditional_t<Parts == 0, std::vector<Part>, std::array<Part, Parts>>;
 
-// Writes the numbers of the items in some parts, counted from the first, and returns how many there are.
-// `out` needs room for 32 per part.
-inline int list_items(const Part* set, int parts, Part* out) {
+// Writes `base` plus the number of each item in a set, and returns how many there are. All are below `width`, and
+// `out` needs room for 8 more.
+template <class PartAt>
+int list_items(int width, Part base, Part* out, PartAt part_at) {
+    using Eight = Part __attribute__((vector_size(32)));
     int count = 0;
-    for (int first = 0; first < 32 * parts; first += kLanes) {
-        const unsigned held = set[first / 32] >> first % 32 & ((1u << kLanes) - 1);
-        store_kept(out + count, lane_numbers() + static_cast<Part>(first), held);
-        count += count_lanes(held);
+    Eight numbers = Eight{} + base;
+    for (int p = 0; 32 * p < width; ++p) {
+        Part rest = part_at(p);
+#pragma GCC unroll 4
+        for (int byte = 0; byte < 4; ++byte, rest >>= 8, numbers += 8) {
+            if (32 * p + 8 * byte >= width) break;
+            Eight places;
+            std::memcpy(&places, &kBitPlaces[rest & 255], sizeof places);
+            places += numbers;
+            std::memcpy(out + count, &places, sizeof places);
+            count += std::popcount(rest & 255);
+        }
     }
     return count;
 }
@@ -37,24 +60,20 @@ inline int list_items(const Part* set, int parts, Part* out) {
 template <int Parts>
 class Sets {
   public:
-    // `keep_partnered` holds this many parts in registers. A width given at run time is a multiple of it.
-    static constexpr int kGroup = Parts ? Parts : 3;
-
     int parts() const { return Parts ? Parts : parts_; }
     std::size_t size() const { return size_; }
     const Part* part(int p) const { return data_.data() + p * stride_; }
+    bool has(std::size_t set, int item) const { return part(item / 32)[set] >> item % 32 & 1; }
 
     void clear(int parts) {
-        if (parts != parts_) parts_ = parts, stride_ = 0;
-        size_ = 0;
+        if (stride_ * parts > data_.size()) stride_ = 0;
+        parts_ = parts, size_ = 0;
     }
 
-    // Appends sets that are stored one after another.
-    void append(std::span<const Part> sets) {
-        const std::size_t count = sets.size() / parts();
+    // Appends the difference sets of the `count` rows that the query has just taken.
+    void append(const Query& query, std::size_t count) {
         reserve(count);
-        for (int p = 0; p < parts(); ++p)
-            for (std::size_t i = 0; i < count; ++i) writable(p)[size_ + i] = sets[i * parts() + p];
+        for (int p = 0; p < parts(); ++p) query.write_differences(p, writable(p) + size_);
         grow_to(size_ + count);
     }
 
@@ -76,15 +95,17 @@ class Sets {
         grow_to(size);
     }
 
+    // For the sets from `first` on, a lane each: how many allowed items it has, then eight bits for its number.
+    Lanes key(std::size_t first, const Set<Parts>& allowed) const {
+        Lanes items{};
+        for (int p = 0; p < parts(); ++p) items += count_bits(load(part(p) + first) & allowed[p]);
+        return items << 8 | (lane_numbers() + static_cast<Part>(first));
+    }
+
     // Of the first `window` sets, at most 256, the first with the fewest allowed items, and how many it has.
     std::pair<std::size_t, int> smallest(std::size_t window, const Set<Parts>& allowed) const {
         Lanes least = ~Lanes{};
-        for (std::size_t i = 0; i < std::min(window, size_); i += kLanes) {
-            Lanes items{};
-            for (int p = 0; p < parts(); ++p) items += count_bits(load(part(p) + i) & allowed[p]);
-            const Lanes key = items << 8 | (lane_numbers() + static_cast<Part>(i));
-            least = key < least ? key : least;
-        }
+        for (std::size_t i = 0; i < std::min(window, size_); i += kLanes) least = lesser(least, key(i, allowed));
         const Part key = least_lane(least);
         return {key & 255, key >> 8};
     }
@@ -133,61 +154,7 @@ class Sets {
         return false;
     }
 
-    // Keeps the candidates that meet every set together with one allowed partner, and says whether any is left.
-    //
-    // This settles the last two levels of the search, where nearly all its nodes are. Each lane follows one candidate
-    // and holds the items that could still be its partner: those in every set that the candidate misses. A lane
-    // empties after a few dozen sets, with no branch on any of them.
-    bool keep_partnered(Set<Parts>& candidates, const Set<Parts>& allowed) const {
-        bool any = false;
-        for (int home = 0; home < parts(); home += kGroup) {
-            Part items[32 * kGroup + kPadding];
-            const int count = list_items(&candidates[home], kGroup, items);
-            std::fill_n(&candidates[home], kGroup, 0);
-            for (int first = 0; first < count; first += kLanes) {
-                const auto live = lane_numbers() < static_cast<Part>(count - first);
-                const Lanes item = load(items + first);
-                Lanes bits[kGroup], partnered{};
-                for (Part p = 0; p < kGroup; ++p) bits[p] = item / 32 == p ? (Lanes{} + 1) << item % 32 : Lanes{};
-                for (int other = 0; other < parts(); other += kGroup)
-                    partnered |= partners(Lanes(live), bits, home, &allowed[other], other);
-                for (unsigned rest = zero_lanes(partnered) ^ kAllLanes; rest; rest &= rest - 1) {
-                    set_bit(&candidates[home], items[first + std::countr_zero(rest)]);
-                    any = true;
-                }
-            }
-        }
-        return any;
-    }
-
   private:
-    static constexpr unsigned kAllLanes = (1u << kLanes) - 1;
-
-    // Non-zero in each live lane whose candidate, marked by `bits` in the parts from `home`, has a partner in the
-    // parts from `other`.
-    Lanes partners(Lanes live, const Lanes* bits, int home, const Part* allowed, int other) const {
-        const Part *const own = part(Parts ? 0 : home), *const others = part(Parts ? 0 : other);
-        Lanes possible[kGroup], any = live;
-        for (int p = 0; p < kGroup; ++p) possible[p] = live & allowed[p];
-        for (std::size_t first = 0; first < size_ && zero_lanes(any) != kAllLanes; first += 8) {
-#pragma GCC unroll 8
-            for (std::size_t i = first; i < first + 8; ++i) {
-                Lanes met{};
-                for (int p = 0; p < kGroup; ++p) met |= bits[p] & own[p * stride_ + i];
-                for (int p = 0; p < kGroup; ++p)
-                    possible[p] = restrict_unmet(possible[p], others[p * stride_ + i], met);
-            }
-            any = Lanes{};
-            for (int p = 0; p < kGroup; ++p) any |= possible[p];
-        }
-        return any;
-    }
-
-    static Lanes restrict_unmet(Lanes possible, Part set, Lanes met) {
-        if constexpr (kLanes == 16) return met == 0 ? possible & set : possible;  // One masked instruction.
-        return possible & (set | Lanes(met != 0));
-    }
-
     Part* writable(int p) { return data_.data() + p * stride_; }
 
     void reserve(std::size_t more) {

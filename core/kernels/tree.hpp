@@ -7,12 +7,13 @@
 // the list fails on the whole reference; a branch that succeeds is checked against the index, and the rows that
 // refute it join the list. Each level filters its parent's list only as far as it needs to.
 
-#include "sets.hpp"
+#include "ending.hpp"
 
 // How many sets a node looks at, by the number of items left to choose: each choice meets about half of them.
-constexpr std::size_t window_for(int left) { return left <= 2 ? 16 : left == 3 ? 64 : 128; }
-constexpr std::size_t kFilterStep = 64;  // Sets of the parent filtered at a time.
-constexpr std::size_t kRefutingRows = 8, kMostPairWindow = 512;
+constexpr std::size_t window_for(int left) { return left <= 1 ? 16 : left <= 3 ? kBlock : 128; }
+constexpr std::size_t kOrderWindow = 32;  // Sets that decide the order of branches. The nearest matter most.
+constexpr std::size_t kFilterStep = 128;  // Sets of the parent filtered at a time.
+constexpr std::size_t kRefutingRows = 8;
 
 enum class Walk { exhausted, ended, cut };
 
@@ -23,12 +24,11 @@ class Tree {
 
     // Begins on the query's row, with an empty list. Every witness will start with the `forced` items.
     void reset(std::span<const int> forced) {
-        constexpr int group = Sets<Parts>::kGroup;
-        parts_ = (parts_for(query_.size()) + group - 1) / group * group;
+        parts_ = parts_for(query_.size());
         chosen_.assign(forced.begin(), forced.end());
         root().sets.clear(parts());
         query_.forget_taken();
-        pair_window_ = window_for(2);
+        shares_.clear();
     }
 
     int parts() const { return Parts ? Parts : parts_; }
@@ -36,8 +36,8 @@ class Tree {
 
     // Adds the nearest rows that are not yet on the list.
     void add_nearest(std::size_t count) {
-        query_.select({});
-        take(count);
+        append(query_.take_nearest(count));
+        work += 2 * query_.words();
     }
 
     // Visits the witnesses that add at most `left` of the `allowed` items, until `work` passes `limit`. It reaches
@@ -53,6 +53,8 @@ class Tree {
     std::int64_t work = 0;
 
   private:
+    using Pair = typename Ending<Parts>::Pair;
+
     struct Level {
         Sets<Parts> sets;  // The sets that no chosen item meets, among the parent's first `scanned`.
         std::size_t scanned = 0;
@@ -71,28 +73,140 @@ class Tree {
 
     // Returns true when the walk is over.
     bool descend(Level& level, int left) {
-        work += 16 + 4 * parts();
-        if (work > limit_ || (run_.stopped() && stoppable_)) return end(Walk::cut);
+        if (spend(16 + 4 * parts())) return true;
         const std::size_t window = window_for(left);
         if (!fill(level, window * min_count_) && level.sets.size() < min_count_) {
-            if (!refute()) return visitor_->visit(chosen_) && end(Walk::ended);
+            if (left == 0 && least_share() > 1) return false;
+            if (!refute()) return visit();
             fill(level, window * min_count_);
         }
         if (left == 0) return false;
         work += visitor_->ban(chosen_, left, level.allowed.data());
         if (!find_candidates(level, left, window)) return false;
+        if (min_count_ == 1 && (left == 2 || left == 3)) return finish(level, left);
 
-        order_candidates(level, left, window);
+        order_candidates(level, left);
         for (const std::uint64_t key : level.order) {
             const int item = static_cast<int>(key & 0xFFFFFFFF);
             clear_bit(level.allowed.data(), item);
-            chosen_.push_back(item);
-            const bool over = descend(enter(level, item), left - 1);
-            chosen_.pop_back();
-            if (over) return true;
+            if (branch(level, item, left)) return true;
         }
         return false;
     }
+
+    bool branch(Level& level, int item, int left) {
+        chosen_.push_back(item);
+        const bool over = descend(enter(level, item), left - 1);
+        chosen_.pop_back();
+        return over;
+    }
+
+    // Chooses the last two or three items. Like `descend`, this and the next two return true when the walk is over.
+    bool finish(Level& level, int left) {
+        Ending<Parts>& ending = endings_[left - 2];
+        ending.start(level.sets, level.allowed, query_.size());
+        work += 32 * parts();
+        if (left == 2) ending.add_pairs(ending.kNoItem, level.allowed);
+        for (int p = 0; left == 3 && p < parts(); ++p)
+            for (Part rest = level.candidates[p]; rest; rest &= rest - 1) {
+                const int item = 32 * p + std::countr_zero(rest);
+                clear_bit(level.allowed.data(), item);
+                work += 8 + 8 * parts();
+                if (!ending.add_pairs(item, level.allowed) && branch(level, item, left)) return true;
+                if (ending.is_full() && try_pairs(level, ending)) return true;
+            }
+        return try_pairs(level, ending);
+    }
+
+    bool try_pairs(Level& level, Ending<Parts>& ending) {
+        const float least = least_share();
+        if (least > 0 ? sift<true>(level, ending, {shares(), least}) : sift<false>(level, ending, {})) return true;
+        const std::size_t before = chosen_.size();
+        for (std::size_t i = 0; i < ending.pairs(); ++i) {
+            const Pair pair = ending.pair(i);
+            if (query_.clash(pair.first, pair.second)) continue;
+            if (pair.first != ending.kNoItem) chosen_.push_back(pair.first);
+            chosen_.push_back(pair.second);
+            const bool over = spend(64 + ending.items() / 2) || complete(level, ending, pair);
+            chosen_.resize(before);
+            if (over) return true;
+        }
+        ending.clear_pairs();
+        return false;
+    }
+
+    // Rules out pairs on twice as many sets each time, while there are enough of both.
+    template <bool Bounded, std::size_t Blocks = 1>
+    bool sift(Level& level, Ending<Parts>& ending, ShareBound bound) {
+        while (ending.turned() < Blocks * kBlock && turn_more(level, ending)) continue;
+        if (ending.blocks() <= Blocks / 2) return false;
+        if (spend(ending.pairs() * Blocks * (32 + ending.items()) / 32)) return true;
+        ending.template keep_completed<Blocks, Bounded>(bound);
+        if constexpr (Blocks < Ending<Parts>::kMostBlocks)
+            if (ending.pairs() > Blocks / 2) return sift<Bounded, 2 * Blocks>(level, ending, bound);
+        return false;
+    }
+
+    // Visits the pair, which has been chosen, or else each triple that holds it and that no earlier branch has.
+    [[gnu::noinline]] bool complete(Level& level, Ending<Parts>& ending, Pair pair) {
+        const float least = least_share();
+        if (least > 1) return false;
+        if (is_witness(level, ending, pair, ending.kNoItem, 0)) return visit();
+        const std::size_t tried = std::min(ending.turned(), ending.kFirstBlocks * kBlock);
+        const Set<Parts>& thirds = ending.thirds(pair, {shares(), least});
+        for (int p = 0; p < parts(); ++p)
+            for (Part rest = thirds[p]; rest; rest &= rest - 1) {
+                const int third = 32 * p + std::countr_zero(rest);
+                if (spend(8)) return true;
+                if (third <= pair.first && has_bit(level.candidates.data(), third)) continue;
+                if (third <= pair.second && level.sets.has(pair.branch, third)) continue;
+                if (!ending.meet(pair, third, tried)) continue;
+                if (query_.clash(pair.first, third) || query_.clash(pair.second, third)) continue;
+                chosen_.push_back(third);
+                const bool over =
+                    least_share() <= 1 && is_witness(level, ending, pair, third, ending.turned()) && visit();
+                chosen_.pop_back();
+                if (over) return true;
+            }
+        return false;
+    }
+
+    // Whether the chosen items, which end in these, are a witness. They meet the level's sets before number `from`.
+    bool is_witness(Level& level, Ending<Parts>& ending, Pair pair, int third, std::size_t from) {
+        do {
+            if (!ending.meet(pair, third, std::exchange(from, ending.turned()))) return false;
+        } while (turn_more(level, ending));
+        if (!refute()) return true;
+        while (turn_more(level, ending)) continue;
+        return false;
+    }
+
+    // Returns false if all the level's sets are turned.
+    bool turn_more(Level& level, Ending<Parts>& ending) {
+        fill(level, (ending.turned() / kBlock + 1) * kBlock);
+        if (level.sets.size() == ending.turned()) return false;
+        ending.turn_more();
+        work += 24 * parts();
+        return true;
+    }
+
+    // Above 1, no witness that holds the chosen items is wanted. It leaves room for the rounding of floats.
+    float least_share() const { return static_cast<float>(std::min(visitor_->least_share(chosen_) * 0.99999, 2.0)); }
+
+    const float* shares() {
+        if (shares_.empty()) {
+            shares_.assign(32 * parts() + 1, 1);
+            for (int item = 0; item < query_.size(); ++item) shares_[item + 1] = static_cast<float>(query_.share(item));
+        }
+        return shares_.data() + 1;
+    }
+
+    bool spend(std::int64_t steps) {
+        work += steps;
+        return (work > limit_ || (run_.stopped() && stoppable_)) && end(Walk::cut);
+    }
+
+    bool visit() { return visitor_->visit(chosen_) && end(Walk::ended); }
 
     bool end(Walk outcome) {
         outcome_ = outcome;
@@ -123,38 +237,39 @@ class Tree {
             if (level.scanned == above.size()) return false;
             const std::size_t last = std::min<std::size_t>(level.scanned + kFilterStep, above.size());
             level.sets.append_unmet(above, level.scanned, last, level.item);
+            work += (last - level.scanned + 15) / 16 * parts();
             level.scanned = last;
-            work += 4 * parts();
         }
         return true;
     }
 
     [[gnu::noinline]] void fill_more(Level& level) { fill(level, level.sets.size() + kFilterStep); }
 
-    // The chosen items are a witness on the list. Returns true if the whole reference says otherwise. The longer
-    // the reference, the dearer this check, and the more rows it is worth bringing back.
+    // The chosen items are a witness on the list. Returns true if the whole reference says otherwise.
     bool refute() {
-        work += 16 + chosen_.size() * query_.words() / kLineWords;
-        if (query_.select(chosen_) < min_count_) return false;
-        take(std::max(kRefutingRows, query_.words() / 128) + min_count_ - 1);
+        const auto [matching, lines] = query_.list_matching(chosen_, kRefutingRows + min_count_ - 1);
+        work += 16 + chosen_.size() * lines;
+        if (matching < min_count_) return false;
+        append(query_.take_listed());
         return true;
     }
 
-    void take(std::size_t count) {
-        const auto sets = query_.take_nearest(count, parts());
-        root().sets.append(sets);
-        work += 64 + 2 * query_.words() + 4 * sets.size();
+    void append(std::size_t taken) {
+        root().sets.append(query_, taken);
+        work += 64 + 4 * taken * parts();
     }
 
     // Finds items of which every witness below this level has one. Returns false if there is no such witness.
     bool find_candidates(Level& level, int left, std::size_t window) {
         if (min_count_ > 1) return find_candidates_among_several(level, left);
         if (left == 1) return find_last_items(level);
-        const auto [smallest, size] = level.sets.smallest(left == 2 ? 32 : window, level.allowed);
+        const auto [smallest, size] = level.sets.smallest(window, level.allowed);
         if (size == 0) return false;
         for (int p = 0; p < parts(); ++p) level.candidates[p] = level.allowed[p] & level.sets.part(p)[smallest];
-        if (left == 2) return keep_partnered(level, size);
-        if (size * (left + std::int64_t{1}) > query_.size()) return true;  // No room for that many disjoint sets.
+        if (left <= 3) return true;
+        int allowed = 0;
+        for (int p = 0; p < parts(); ++p) allowed += std::popcount(level.allowed[p]);
+        if (size * (left + std::int64_t{1}) > allowed) return true;  // No room for that many disjoint sets.
         level.used = level.candidates;
         work += (left + level.sets.size() / kPadding) * parts();
         return !level.sets.packs_more_than(left, level.used, level.allowed);
@@ -184,24 +299,11 @@ class Tree {
         return true;
     }
 
-    // How many sets it takes to rule out all pairs depends on the table, so each node starts from what the last needed.
-    bool keep_partnered(Level& level, int candidates) {
-        fill(level, pair_window_);
-        for (std::size_t tested = 0; tested < level.sets.size(); fill(level, std::min(2 * tested, kMostPairWindow))) {
-            const bool again = std::exchange(tested, level.sets.size());
-            work += (candidates / 16 + 1 + parts() / 4) * parts() * std::min<std::size_t>(tested, 128) / 2;
-            if (level.sets.keep_partnered(level.candidates, level.allowed)) continue;
-            pair_window_ = again ? (pair_window_ + tested) / 2 : pair_window_ - pair_window_ / 16;
-            return false;
-        }
-        return true;
-    }
-
     // Items that meet the most sets go first: they are the likeliest to succeed, and banning them prunes the most.
-    void order_candidates(Level& level, int left, std::size_t window) {
+    void order_candidates(Level& level, int left) {
         level.order.clear();
         for_each_bit(level.candidates.data(), parts(), [&](int item) {
-            const std::uint64_t unmet = left > 3 ? level.sets.count_unmet(window, item) : 0;
+            const std::uint64_t unmet = left > 3 ? level.sets.count_unmet(kOrderWindow, item) : 0;
             level.order.push_back(unmet << 32 | item);
         });
         if (left > 3) std::sort(level.order.begin(), level.order.end());
@@ -212,8 +314,9 @@ class Tree {
     const Run& run_;
     const std::size_t min_count_;
     int parts_ = Parts;
-    std::size_t pair_window_ = 0;
-    std::deque<Level> levels_{1};  // A deque, since levels point at each other.
+    std::array<Ending<Parts>, 2> endings_;  // With two items left, and with three.
+    std::vector<float> shares_;             // Of the reference rows, for no item and then for each; empty until needed.
+    std::deque<Level> levels_{1};           // A deque, since levels point at each other.
     std::vector<int> chosen_;
     Visitor* visitor_ = nullptr;
     std::int64_t limit_ = 0;
