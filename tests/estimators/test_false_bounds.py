@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -68,3 +69,11 @@ def test_visits_stay_together_whatever_tells_their_owner(name, keys):
     table = as_table(pd.DataFrame(measured, columns=list("abc")).assign(**{name: keys[owners]}))
     groups, _ = groups_of(table, Coding.learn(table), None, careful=True, bounded=True)
     assert len(set(zip(groups, owners, strict=True))) == len(set(groups)) == len(keys)
+
+
+def test_a_second_opinion_that_is_unsure_among_many_classes_accuses_no_model():
+    X, y = load_digits(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(y))
+    given, learned = order[:200], order[200:]
+    model = KNeighborsClassifier(3).fit(X[learned], y[learned])
+    assert len(bounded(model).fit(X[given], y[given]).classes_) == 10

@@ -237,7 +237,7 @@ def check_not_memorized(out_of_fold: OutOfFold, *, recited: bool, refuse: bool, 
     doubted = np.where(forest != 0, forest, hamming) < 0
     if (recited or not out_of_fold.wrong.any()) and (doubted | out_of_fold.wrong).sum() >= _TOO_GOOD:
         right = "on every row, even"
-    elif not is_informed and _knows_the_noise(forest, out_of_fold.wrong):
+    elif not is_informed and _knows_the_noise(forest, out_of_fold.wrong, len(np.unique(out_of_fold.truth))):
         right = "far too often"
     else:
         return
@@ -251,12 +251,13 @@ def check_not_memorized(out_of_fold: OutOfFold, *, recited: bool, refuse: bool, 
     warnings.warn(message, stacklevel=3)
 
 
-def _knows_the_noise(forest: NDArray[np.float64], wrong: NDArray[np.bool_]) -> bool:
+def _knows_the_noise(forest: NDArray[np.float64], wrong: NDArray[np.bool_], classes: int) -> bool:
     """Whether the model is mostly right on the rows whose label the second opinion firmly contradicts.
 
     Those labels are mostly noise, so a model that has not seen them is wrong there too, however good it is.
     """
-    known = np.count_nonzero(~wrong & (forest < -_FIRMLY))
+    # A vote that is only spread over many classes contradicts nothing. It takes under half of an even share.
+    known = np.count_nonzero(~wrong & (forest < -np.log(max(2 * classes - 1, 3))))
     missed = np.count_nonzero(wrong & (forest > _FIRMLY))
     is_many = known >= max(_TOO_GOOD, _LEAST_DEFIANCE * len(wrong))
     return bool(is_many and known - missed > 2 * np.sqrt(known + missed))
