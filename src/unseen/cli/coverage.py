@@ -125,7 +125,7 @@ def command(
     if report is not None:
         report.write(page(result, report.privacy))
     if output.wants_view:
-        show(page(result, top=top))
+        show(page(result, top=0 if table is None and listing == "rows" else top))
     elif not result.exact:
         note(finding(result))
     if fail_under is not None and (failure := result.gate_failure(fail_under)):

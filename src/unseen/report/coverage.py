@@ -124,7 +124,8 @@ def _least_covered(result: Coverage) -> Iterator[Grid]:
 
 def _what_is_missing(result: Coverage, top: int) -> Iterator[Section]:
     if _has_no_rows(result):
-        yield Section("A whole suite", [f"To write one, pass {option('list', 'rows')}."])
+        if top:
+            yield Section("A whole suite", [f"To write one, pass {option('list', 'rows')}."])
         return
     rows = []
     for each in result.worst[:top]:
