@@ -37,7 +37,7 @@ class ColumnCoding:
     Attributes:
         name: The column's name in the reference.
         kind: "category", "number" or "date". Times of day and year-months are of the last kind.
-        reading: Whether the cells are read as "text", "boolean", "number", "date", "time" or "month".
+        reading: Whether the cells are read as "text", "boolean", "number", "date", "time", "month" or "quarter".
         values: The value of each level, unless the column is cut. Learned values are sorted; added ones follow.
         cuts: Level i holds the values above `cuts[i - 1]` and at most `cuts[i]`. None unless the column is cut.
         span: A cut column's least and greatest finite value in the reference.
@@ -62,6 +62,13 @@ class ColumnCoding:
     locale: Locale = field(default_factory=Locale)
     scales: EndScales | None = None
     latest: Bound | None = None
+
+    @property
+    def ten_years(self) -> int:
+        """How far time may move on, in the column's own units. Those of a date such as 20240131 are its digits."""
+        if self.reading != "number" or self.latest is None:
+            return TEN_YEARS
+        return 100_000 if comparable(self.latest) > 999_999 else 1_000
 
     @property
     def is_cut(self) -> bool:
@@ -142,8 +149,8 @@ class ColumnCoding:
         values = self.read(column)
         codes = self.cell_codes(values)
         if mark_later and self.latest is not None:
-            last = max(map(comparable, self.span or self.values))
-            codes[values.valid & (values.data > comparable(self.latest)) & (values.data <= last + TEN_YEARS)] = LATER
+            latest = comparable(self.latest)
+            codes[values.valid & (values.data > latest) & (values.data <= latest + self.ten_years)] = LATER
         return column.spread(codes, MISSING)
 
     def cell_codes(self, values: Values) -> NDArray[np.int32]:
@@ -183,7 +190,7 @@ class ColumnCoding:
     def fences_around(self, low: Number, high: Number, scales: tuple[float, float] | None) -> tuple[Number, Number]:
         """As `cuts.fences`. Where time moves on, a date is far at the latest after ten years."""
         below, above = fences(low, high, scales)
-        return below, above if self.latest is None else min(above, high + TEN_YEARS)
+        return below, above if self.latest is None else min(above, high + self.ten_years)
 
     def value_of(self, datum: Any) -> Any:
         """The user's value for an entry of `Values.data`."""
@@ -288,7 +295,7 @@ class ColumnCoding:
 
 def refuse_misfits(column: Column, values: Values, reading: AnyReading) -> None:
     """As `parsing.refuse_strays`, for times of day and year-months too."""
-    if reading != "time" and reading != "month":
+    if reading != "time" and reading != "month" and reading != "quarter":
         refuse_strays(column, values, reading)
     elif values.stray.any():
         by_value = option("kinds", {"COLUMN": "category"})

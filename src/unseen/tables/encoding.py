@@ -38,7 +38,8 @@ class Intervals(NamedTuple):
 
     @classmethod
     def of(cls, codings: Sequence[ColumnCoding]) -> Self:
-        cut = {place: each for place, each in enumerate(codings) if each.is_cut and each.reading == "number"}
+        amounts = ((place, each) for place, each in enumerate(codings) if each.reading == "number")
+        cut = {place: each for place, each in amounts if each.is_cut and each.latest is None}
         cuts = list(zip_longest(*(each.cuts or () for each in cut.values()), fillvalue=np.inf))
         fences = _as_floats([each.fences for each in cut.values()]).reshape(-1, 2)
         return cls(np.array(list(cut), np.intp), _as_floats(cuts).reshape(len(cuts), len(cut)), fences.T)

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from unseen.tables import Coding, ColumnCoding, Table
 from unseen.tables.conditions import comparable
 from unseen.tables.cuts import end_scales
-from unseen.tables.dates import TEN_YEARS
 
 _Ends = tuple[NDArray[np.int64], NDArray[np.float64]]
 
@@ -110,7 +109,11 @@ class ColumnEnds:
             scales = None if each.scales is None else (each.scales.low_without, each.scales.high_without)
             scales = self.scales.get(column, scales)
             low = each.fences_around(second, greatest, scales)[0]
-            high = each.fences_around(least, before_last, scales)[1] if each.latest is None else before_last + TEN_YEARS
+            high = (
+                each.fences_around(least, before_last, scales)[1]
+                if each.latest is None
+                else before_last + each.ten_years
+            )
             for end, is_far, others in (
                 (0, least <= low, (second, greatest)),
                 (-1, greatest > high, (least, before_last)),

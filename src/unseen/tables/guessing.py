@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from unseen.tables.column import Column, Matrix, Reading, text_column
 from unseen.tables.column_coding import ColumnCoding, Kind, refuse_misfits, tally
 from unseen.tables.conditions import Bound
 from unseen.tables.cuts import finite_part, has_few_values, quantile_cuts
+from unseen.tables.dates import microseconds
 from unseen.tables.locale import Locale
 from unseen.tables.names import has_code_name, has_identifier_name, hint_of, may_count_rows, may_name_rows, words_of
 from unseen.tables.ordered import MOMENTS, AnyReading, guess_ordered, read_as
@@ -34,7 +36,12 @@ _ROWS_FOR_SERIAL = 200  # Years, or the ages of a life table, run on without a g
 _CODE = re.compile(r"[A-Za-z]*[0-9][0-9A-Za-z]*(?:\.[0-9A-Za-z]+)?")
 _QUANTITY = re.compile(r"[-+<>~]?[0-9]+(?:[.,][0-9]+ ?| )[^\W\d]{1,5}|[0-9]+ ?(?:[kmµ]?g|[ckm]?m|ml|lbs?|°[CF]?)")
 
+_DIGIT_DATE = re.compile(r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])?")
+_TIME_NAME = re.compile(r"\b(?:date|day|dt|month|period|yyyymm(?:dd)?)\b")
+_NEVER = microseconds(date(2099, 1, 1))
+
 _CUT_NOUNS = {"date": "dates such as 2024-01-31", "time": "times such as 08:30", "month": "months such as 2024-01"}
+_CUT_NOUNS["quarter"] = "quarters such as 2024Q1"
 
 KINDS = ("category", "number", "date")
 
@@ -149,8 +156,8 @@ def learn_column(survey: Survey, cuts: Sequence[Value] | None = None, bins: int 
     if not len(distinct) and kind is None and cuts is None:
         return ColumnCoding(name, "category", "text")
     coding = ColumnCoding(name, kind or _KIND_OF[reading], reading, locale=survey.column.locale)
-    if kind is None and reading in ("date", "month") and len(distinct):
-        coding = replace(coding, latest=coding.value_of(distinct[-1]))
+    if kind is None and len(dates := _true_dates(survey)):
+        coding = replace(coding, latest=coding.value_of(dates[-1]))
     if cuts is not None:
         return replace(coding, cuts=_given_cuts(coding, cuts)).measuring(distinct)
     if coding.kind != "category" and (kind or not has_few_values(distinct, counts)):
@@ -161,6 +168,29 @@ def learn_column(survey: Survey, cuts: Sequence[Value] | None = None, bins: int 
         if points:
             return replace(coding, cuts=tuple(map(coding.value_of, points))).measuring(distinct)
     return replace(coding, values=coding.values_of(distinct))
+
+
+def _true_dates(survey: Survey) -> NDArray[Any]:
+    """The values, if they are dates, without those such as 9999-12-31 that stand for "not yet"."""
+    distinct = survey.distinct
+    if survey.reading in ("date", "month", "quarter"):
+        return np.asarray(distinct[distinct < _NEVER])
+    if survey.reading != "number" or not len(distinct) or not 190_000 < distinct[0] < 20_990_000:
+        return distinct[:0]
+    dates = np.asarray(distinct[distinct != 99_991_231])
+    return dates if _are_digit_dates(survey.name, map(str, map(plain, dates)), len(dates)) else distinct[:0]
+
+
+def _are_digit_dates(name: str, texts: Iterable[str], distinct: int) -> bool:
+    """Whether all are like 20240131, or all like 202401. A few codes could be by chance, unless the name says so."""
+    if distinct < (1 if _TIME_NAME.search(words_of(name)) else FEW_VALUES) or has_identifier_name(name):
+        return False
+    lengths = set()
+    for text in texts:
+        if not _DIGIT_DATE.fullmatch(text):
+            return False
+        lengths.add(len(text))
+    return len(lengths) == 1
 
 
 def learn_bits(table: Table, matrix: Matrix, kind: Kind | None) -> list[ColumnCoding]:
@@ -187,7 +217,7 @@ def _is_declared_category(name: str, column: Column) -> bool:
     if guess(column) != "number":
         return False
     texts = list(filter(None, column.texts()))
-    if not all(map(_CODE.fullmatch, texts)):
+    if not all(map(_CODE.fullmatch, texts)) or _are_digit_dates(name, texts, len(set(texts))):
         return False
     if column.marks <= {""} or has_code_name(name):
         return True

@@ -99,7 +99,7 @@ def refuse_other_kind(table: Table, position: int, coding: ColumnCoding) -> None
 
 def later_note(coding: ColumnCoding) -> str:
     """What is said, once for a batch, when some of its dates are later than the reference's."""
-    strictly = option("kinds", {coding.name: "date"})
+    strictly = option("kinds", {coding.name: coding.kind})
     return (
         f"Column {coding.name!r} is left out for the rows that are later than the reference's last date, "
         f"since time moves on. To compare it strictly, pass {strictly}."

@@ -18,7 +18,6 @@ from unseen.tables.cells import plain
 from unseen.tables.column_coding import MISSING, ColumnCoding
 from unseen.tables.conditions import Bound, Condition, comparable
 from unseen.tables.cuts import roundest
-from unseen.tables.dates import TEN_YEARS
 from unseen.tables.numbers import Number
 from unseen.tables.ordered import MOMENTS
 
@@ -175,7 +174,7 @@ def _far_date(coding: ColumnCoding, edges: Sequence[Number] | None) -> Number | 
     """As in a witness, a date beyond this is no longer time moving on. Fine levels do not reach so far."""
     if coding.latest is None or edges is not None:
         return None
-    far: Number = comparable(coding.latest) + TEN_YEARS
+    far: Number = comparable(coding.latest) + coding.ten_years
     return far
 
 

@@ -109,7 +109,7 @@ def _later_notes(coding: Coding) -> Iterator[str]:
         if column.latest is not None:
             yield (
                 f"In column {column.name!r} later dates count as no change, since time moves on. "
-                f"To compare it strictly, pass {option('kinds', {column.name: 'date'})}."
+                f"To compare it strictly, pass {option('kinds', {column.name: column.kind})}."
             )
 
 
