@@ -85,4 +85,5 @@ def test_a_coding_that_forces_a_trivial_answer_is_named():
 
 def test_a_sparse_table_too_large_to_expand_is_refused():
     with pytest.raises(InputError, match="expand a sparse table"):
-        unseen.vc_dimension(sparse.eye_array(100_000, 3_000))
+        unseen.extent(sparse.eye_array(100_000, 3_000))
+    assert unseen.vc_dimension(sparse.eye_array(100_000, 3_000)).value == 1  # It needs no expanding.

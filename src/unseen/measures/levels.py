@@ -274,7 +274,7 @@ def _declared(table: Table, name: str, given: Table) -> ColumnCoding:
 def _encode(coding: Coding, table: Table) -> NDArray[np.int32]:
     if table.is_sparse and len(table) * len(coding.columns) > MAX_SPARSE_CELLS:
         raise InputError(
-            f"The measures expand a sparse table, and take at most {MAX_SPARSE_CELLS:,} cells of one. "
+            f"This measure must expand a sparse table, and takes at most {MAX_SPARSE_CELLS:,} cells of one, but "
             f"{table.source} has {len(table):,} rows of {len(coding.columns):,} columns. Choose fewer."
         )
     codes = coding.encode(table)

@@ -28,7 +28,7 @@ _MOST_ROWS = 4096
 _MOST_CELLS = 1 << 20
 _PAIRS_TIMES_ROWS = 1 << 19
 _MOST_PAIRED_COLUMNS = 128
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 17
 
 _REACHES = np.array([UNIT // 4, UNIT // 2, UNIT, 2 * UNIT])  # Of a row's four windows, to each side of it.
 _MISMATCH = round(1.7 * UNIT)  # The distance between two categories.
