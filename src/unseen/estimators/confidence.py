@@ -38,6 +38,7 @@ class Opinions(Protocol):
     Attributes:
         classes: Every label that is known.
         estimator: The classifier or the rules behind it.
+        raw: Whether it reads the rows themselves, and needs no matrix.
     """
 
     @property
@@ -45,6 +46,9 @@ class Opinions(Protocol):
 
     @property
     def estimator(self) -> Any: ...
+
+    @property
+    def raw(self) -> bool: ...
 
     def opinions(self, rows: Rows, matrix: Any) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Each row's class, as a position, and its probability or NaN. `matrix` holds the rows as numbers."""
@@ -260,7 +264,7 @@ class ConfidenceModel:
     def examine(self, rows: Rows, limits: Limits) -> Evidence:
         """The predictions, with all that speaks for and against them."""
         coded = CodedRows.encode(self.numeric.coding, rows.table)
-        matrix = self.numeric.transform(rows.table, coded.codes)
+        matrix = None if self.model.raw and not self.forest else self.numeric.transform(rows.table, coded.codes)
         predicted, probability = self.model.opinions(rows, matrix)
         return Evidence(
             coded,

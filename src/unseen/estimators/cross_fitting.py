@@ -197,7 +197,8 @@ class CrossFitter:
         rows, labels, groups = self.rows.take(chosen), self.labels[chosen], self.groups[chosen]
         reference = Reference(rows.table, groups=groups, seed=self.seed, **vars(self.columns))
         numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
-        matrix = numeric.transform(rows.table, reference.codes)
+        takes_table = self.model.raw and self.model.feed is None
+        matrix = None if takes_table else numeric.transform(rows.table, reference.codes)
         model = self.model.fitted(rows, numeric, matrix, labels, groups, weights, limits)
         by_class = ClassReference(reference, labels, len(model.classes))
         return ConfidenceModel(model, by_class, numeric, None, Weights.prior(second_opinion=self.second_opinion))

@@ -88,6 +88,7 @@ class RuleModel:
     estimator: RuleList
     routes: Routes | None
     classes: NDArray[Any]
+    raw = True
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
