@@ -2,7 +2,9 @@
 
 import json
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
@@ -115,3 +117,12 @@ def test_no_gate_passes_while_a_row_is_left_out_on_a_guess(text, settled):
     assert guessed.exit_code == 1
     assert f"{settled} 1" in guessed.output
     assert run(text, "--fail-if-rare", settled, "1").exit_code == 0
+
+
+@pytest.mark.parametrize(("odd", "rare"), [("7.5", []), ("7.50", [7]), ("+7.5", [7])])
+def test_one_odd_spelling_among_many_plain_numbers_singles_out_its_row(odd, rare):
+    amounts = [f"{number}.5" for number in range(1000)] * 2
+    amounts[7] = odd
+    table = unseen.tables.as_table(pa.table({"amount": [*amounts, "7.5"]}))
+    assert table.column(0).digits
+    assert np.flatnonzero(unseen.uniques(table).rare).tolist() == rare

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from unseen.tables import MISSING, ColumnCoding
 from unseen.tables.cells import Value, category_text, show
 from unseen.tables.column import Column
+from unseen.tables.conditions import comparable
 from unseen.tables.parsing import NO_VALUE
 
 MOST_SETTINGS = 32
@@ -55,6 +57,9 @@ def as_written(coding: ColumnCoding, values: Sequence[Value | None], sources: It
         read = coding.read(cells)
         keys = coding.cell_codes(read) if coding.reading == "text" else read.data
         valid = np.flatnonzero(read.valid)
+        if coding.is_cut and keys.dtype != object:  # Of its many values, only a few are wanted.
+            numbers = np.array([comparable(value) for value in wanted if value is not None], np.float64)
+            valid = valid[np.isin(keys[valid].astype(np.float64), numbers)]
         firsts = valid[np.unique(keys[valid], return_index=True)[1]]
         found: dict[Value | None, int] = {}
         for cell, key in zip(firsts.tolist(), keys[firsts], strict=True):
@@ -62,8 +67,9 @@ def as_written(coding: ColumnCoding, values: Sequence[Value | None], sources: It
                 found[coding.values[key] if coding.reading == "text" else coding.value_of(key)] = cell
         if read.missing.any():
             found[None] = int(read.missing.argmax())
-        texts = cells.texts()
-        written = {value: texts[cell] for value, cell in found.items() if value in wanted} | written
+        found = {value: cell for value, cell in found.items() if value in wanted}
+        texts = replace(cells, index=None).take(np.array(list(found.values()), np.intp)).texts()
+        written = dict(zip(found, texts, strict=True)) | written
         # Reading empties a marker such as `?`, and keeps only which ones there were.
         if None in wanted and not written.get(None) and cells.marks:
             written[None] = min(cells.marks)

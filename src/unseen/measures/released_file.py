@@ -162,7 +162,7 @@ def _split_spellings(cells: Column, codes: NDArray[np.int32], as_written: NDArra
     Returns:
         The spelling of each new level. They follow the old ones. An empty cell keeps its level.
     """
-    if not cells.is_text or not as_written.any():
+    if not cells.is_text or not as_written.any() or _are_written_alike(cells, codes, len(as_written)):
         return []
     texts, text_of_cell = factorize(["", *cells.texts()])
     text_of_row = cells.spread(text_of_cell[1:], 0)
@@ -175,3 +175,13 @@ def _split_spellings(cells: Column, codes: NDArray[np.int32], as_written: NDArra
     level_of[split] = len(as_written) + np.arange(len(split))
     codes[:] = level_of[text_of_row]
     return [texts[text] for text in split]
+
+
+def _are_written_alike(cells: Column, codes: NDArray[np.int32], levels: int) -> bool:
+    """Whether the digits of plain numbers show that no value has two spellings. Making each cell's text is slow."""
+    if not cells.digits or (cells.digits.kept != cells.digits.kept[:1]).any():
+        return False
+    shapes = 256 * cells.digits.places.astype(np.int16) + cells.digits.endings
+    shape_of = np.zeros(levels, np.int16)
+    shape_of[codes] = shapes
+    return bool((shape_of[codes] == shapes).all())
