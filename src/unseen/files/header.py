@@ -152,7 +152,7 @@ def _under_header(head: list[Record], known_rows: int, layout: Layout, options: 
         first, last = head[1][0], head[count][0]
         rows = f"{layout.unit} {first} is" if count == 1 else f"{layout.unit}s {first} to {last} are"
         layout.notes.append(f"{layout.source}: {rows} taken for part of the header, and passed over.")
-        if options.skip_after_header is None:
+        if options.skip_after_header is None and not known_rows:
             choices = f"{option('skip_after_header', last - first + 1)} or {option('skip_after_header', 0)}"
             layout.doubts.append(f"{layout.notes[-1]} Pass {choices}.")
     return head[count + 1 :]

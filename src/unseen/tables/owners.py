@@ -27,6 +27,7 @@ _MANY_VALUES = 20
 _FEW_ROWS = 50  # To a value, on average.
 _FEW_VISITS = 20
 _SPARSE = 3  # Steps from one value to the next, typically.
+_MOST_TRAIT_SKEW = 2
 _MOST_SKEW = 4  # Of a typical row's group to the average group. Towns and diagnoses have a longer tail.
 
 # The work is bounded whatever the size of the table.
@@ -106,7 +107,9 @@ class Candidate:
         values, rows = len(survey.distinct), survey.rows
         if survey.reading == "text" or values < _MANY_VALUES or not 2 * values <= rows <= _FEW_VISITS * values:
             return None
-        # A rounded measurement repeats by chance, because it fills its range.
+        # A derived amount has a few common values, and a rounded one repeats by chance because it fills its range.
+        if float(np.square(survey.counts, dtype=np.float64).sum()) / rows > _MOST_TRAIT_SKEW * rows / values:
+            return None
         gaps = np.diff(survey.distinct.astype(np.float64))
         if not np.median(gaps) >= _SPARSE * gaps.min():
             return None
