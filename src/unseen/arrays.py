@@ -1,7 +1,7 @@
 """Array helpers: distinct rows, sets of rows as bits, dense blocks of a sparse matrix, and counts of values."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsInt, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 DenseOrSparse: TypeAlias = Union[NDArray[Any], "csr_array"]
+
+
+def code_type(greatest: SupportsInt) -> np.dtype[Any]:
+    """The narrowest type for codes up to this one, and for the negative ones."""
+    return np.min_scalar_type(-1 - int(greatest))
 
 
 def row_keys(rows: NDArray[Any]) -> NDArray[np.void]:
@@ -39,10 +44,13 @@ class Distinct(NamedTuple):
 def distinct_rows(array: NDArray[Any]) -> Distinct:
     """Of bits, or of whole numbers from -128 up."""
     if array.dtype == bool:
-        cells = np.packbits(array, axis=1)
-    else:
-        cells = array.astype(np.min_scalar_type(-1 - int(array.max(initial=0))))
-    _, first, rank, counts = np.unique(row_keys(cells), return_index=True, return_inverse=True, return_counts=True)
+        return distinct_keys(row_keys(np.packbits(array, axis=1)))
+    return distinct_keys(row_keys(array.astype(code_type(array.max(initial=0)))))
+
+
+def distinct_keys(keys: NDArray[Any]) -> Distinct:
+    """The same for one key to a row."""
+    _, first, rank, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     order = np.argsort(first)
     return Distinct(first[order], counts[order], np.argsort(order)[rank], first, rank)
 

@@ -10,10 +10,10 @@ from scipy.special import expit
 from scipy.stats import betabinom
 
 import unseen
-from unseen.estimators.batch import beta_binomial_tail
 from unseen.estimators.confidence import SIGNALS, Weights
 from unseen.estimators.rows import Rows
 from unseen.limits import Limits
+from unseen.search.verdict import beta_binomial_tail
 from unseen.workflows.prediction import Predictor
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -19,9 +19,8 @@ from unseen.errors import InputError
 from unseen.estimators.policy import Policy
 from unseen.limits import MEASURE_BUDGET
 from unseen.search import Reference
-from unseen.search.calibration import UNUSUAL
 from unseen.search.surprise import Surprises
-from unseen.search.verdict import BatchVerdict
+from unseen.search.verdict import BatchVerdict, beta_binomial_tail
 from unseen.tables import Table
 from unseen.tables.table import concat
 from unseen.text import counted, listed, percent
@@ -132,9 +131,7 @@ class Batch:
 
     def _usual_counts(self) -> Iterator[tuple[int, int]]:
         """What is known of the chance that a row is unusual, as the two parameters of a beta distribution."""
-        # A row is unusual when it passes the sample's k-th most surprising row.
-        k = max(int(UNUSUAL * (self.verdict.sample + 1)), 1)
-        yield k, self.verdict.sample + 1 - k
+        yield self.verdict.usual_counts
         # Rows that the caller chose to hold out, such as the latest, may be unusual more often than the others.
         if self.policy.chosen and self.policy.held_out is not None:
             yield self.policy.held_out_unusual + 1, self.policy.held_out.rows - self.policy.held_out_unusual + 1
@@ -161,18 +158,6 @@ def warn_if_uncovered(sentence: str | None) -> None:
     """Tells the caller's caller."""
     if sentence is not None:
         warnings.warn(sentence, BoundWarning, stacklevel=3)
-
-
-def beta_binomial_tail(least: int, draws: int, a: int, b: int) -> float:
-    """The chance of at least so many hits in `draws`, if the chance of each is one draw from Beta(a, b).
-
-    Importing SciPy's would hold up the first unusual row for a second.
-    """
-    hits = np.arange(draws)
-    steps = (draws - hits) / (hits + 1) * (hits + a) / (draws - hits - 1 + b)  # From the chance of k to that of k + 1.
-    logs = np.append(0, np.cumsum(np.log(steps)))
-    chances = np.exp(logs - logs.max())
-    return float(chances[least:].sum() / chances.sum())
 
 
 def _lowest(table: Table, lots: NDArray[np.float64]) -> tuple[Table, NDArray[np.float64]]:

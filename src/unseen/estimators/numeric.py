@@ -10,9 +10,9 @@ from unseen.arrays import dense
 from unseen.files.archive import packed, require, unpacked, within
 from unseen.tables import MISSING, Codes, Coding, Table
 from unseen.tables.column import Matrix
+from unseen.tables.dates import DAY
 
 _MOST_LEVELS = 100  # Of one category. The rarer ones get no column, so that free text cannot fill the memory.
-_MICROSECONDS_A_DAY = 86_400e6
 _LARGEST = float(np.finfo(np.float32).max)  # Trees work in single precision.
 
 
@@ -107,6 +107,6 @@ def _numbers(coding: Coding, table: Table) -> Any:
         return table.store.select([positions[column] for column in columns]).array.astype(np.float64)
     numbers = np.empty((len(table), len(columns)))
     for place, column in enumerate(columns):
-        unit = _MICROSECONDS_A_DAY if coding.columns[column].kind == "date" else 1
+        unit = DAY if coding.columns[column].kind == "date" else 1
         numbers[:, place] = coding.numbers(table, column) / unit
     return numbers

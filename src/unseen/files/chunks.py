@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from unseen.records import Record
 from unseen.tables.cells import show, to_json
 from unseen.text import printable
 
-Record = Mapping[str, Any]
 Chunk = Any  # `Text`, or a pyarrow table for Parquet.
 
 _FORMULA = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20]|[\t\r]")

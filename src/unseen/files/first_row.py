@@ -10,7 +10,8 @@ from unseen.tables.dates import parse_date
 from unseen.tables.numbers import parse_number
 from unseen.tables.parsing import NO_VALUE
 
-_VOTING_COLUMNS = 200
+SAMPLED_COLUMNS = 200
+"""In a wider table, the first so many columns speak for all."""
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})\.[0-9]+")  # Most cells, and quick to tell.
 _DIGIT = re.compile(r"\d")
 _LONGEST_WORD = len("-infinity")  # No longer text is a number or a date without a digit.
@@ -56,12 +57,7 @@ def is_header(first: list[str], body: list[list[str]], options: ReadingOptions, 
     """Whether the first row names the columns, or None if it could as well be data."""
     if suffix != ".data" and _numbers_the_columns(first, body):
         return True
-    gaps = NO_VALUE | options.markers
-    votes = Counter(
-        _vote(cell, Counter(row[position] for row in body if position < len(row) and row[position] not in gaps))
-        for position, cell in enumerate(first[:_VOTING_COLUMNS])
-        if cell not in gaps
-    )
+    votes = _votes(first, body, NO_VALUE | options.markers)
     data, repeated, above_data, odd = votes["datum"], votes["repeated"], votes["above data"], votes["odd"]
     words = above_data + odd + votes["word"]
     if above_data > repeated and above_data >= data:
@@ -78,12 +74,16 @@ def is_header(first: list[str], body: list[list[str]], options: ReadingOptions, 
 
 def names_numbers(first: list[str], body: list[list[str]]) -> bool:
     """Whether the row is all words, and one of them stands above numbers or dates: the surest sign of a header."""
-    below = [
-        Counter(row[position] for row in body if position < len(row) and row[position] not in NO_VALUE)
-        for position in range(len(first))[:_VOTING_COLUMNS]
-    ]
-    votes = {_vote(cell, cells) for cell, cells in zip(first, below, strict=False) if cell not in NO_VALUE}
+    votes = _votes(first, body, NO_VALUE)
     return "above data" in votes and "datum" not in votes
+
+
+def _votes(first: list[str], body: list[list[str]], gaps: frozenset[str]) -> Counter[str]:
+    return Counter(
+        _vote(cell, Counter(row[position] for row in body if position < len(row) and row[position] not in gaps))
+        for position, cell in enumerate(first[:SAMPLED_COLUMNS])
+        if cell not in gaps
+    )
 
 
 def _vote(cell: str, below: Counter[str]) -> str:
@@ -110,7 +110,7 @@ def is_datum(cell: str) -> bool:
 def _numbers_the_columns(first: list[str], body: list[list[str]]) -> bool:
     """Whether the row counts up, as in `0,1,2,target` or `country,2020,2021`, and the rows below do not."""
     places = [position for position, cell in enumerate(first) if cell.isascii() and cell.isdigit() and len(cell) < 9]
-    if any(is_datum(cell) and not cell.isdigit() for cell in first[:_VOTING_COLUMNS]):
+    if any(is_datum(cell) and not cell.isdigit() for cell in first[:SAMPLED_COLUMNS]):
         return False
     if len(places) < 2 or not body or not _counts_up(first, places):
         return False

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from unseen.errors import InputError, option
-from unseen.files.first_row import Sample, filled, is_datum, is_rule, reach
+from unseen.files.first_row import SAMPLED_COLUMNS, Sample, filled, is_datum, is_rule, reach
 from unseen.files.options import ReadingOptions
-from unseen.files.records import Layout, Record
+from unseen.files.records import Layout, Record, gaps_above
 from unseen.tables.numbers import parse_number
 
 TAIL_ROWS = 100
 
-_SAMPLED_COLUMNS = 200
 _FEWEST_SUMMED = 3
 _ROUNDING = 0.001
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt):?", re.IGNORECASE)
@@ -87,7 +86,7 @@ class _Body:
     @cached_property
     def columns(self) -> list[Sample]:
         rows = [cells for _, cells in self.records]
-        return [Sample.of(rows, position) for position in range(min(self.width, _SAMPLED_COLUMNS))]
+        return [Sample.of(rows, position) for position in range(min(self.width, SAMPLED_COLUMNS))]
 
     @cached_property
     def has_thin_rows(self) -> bool:
@@ -158,7 +157,7 @@ class _Body:
 def _rows_of_data(tail: list[Record], body: _Body, layout: Layout, end: int) -> int:
     """How many of the last rows belong to the table."""
     start = sum(line <= body.records[-1][0] for line, _ in tail)
-    gaps = [_is_gap(tail[index - 1], tail[index]) if index else False for index in range(len(tail))]
+    gaps = gaps_above(tail)
     doubtful = None
     for index in range(start, len(tail)):
         cells = tail[index][1]
@@ -178,10 +177,6 @@ def _rows_of_data(tail: list[Record], body: _Body, layout: Layout, end: int) -> 
             f"{_advice(doubtful, end)}"
         )
     return len(tail)
-
-
-def _is_gap(above: Record, below: Record) -> bool:
-    return below[0] > above[0] + 1 + sum(cell.count("\n") for cell in above[1])
 
 
 def _runs_on(cells: list[str], following: list[str], body: _Body) -> bool:

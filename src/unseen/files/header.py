@@ -10,7 +10,7 @@ from unseen.files.body import data_rows, without_blanks
 from unseen.files.first_row import filled, is_datum, is_header, names_numbers, reach
 from unseen.files.footer import TAIL_ROWS, last_line, opens_note
 from unseen.files.options import ReadingOptions
-from unseen.files.records import Layout, Record
+from unseen.files.records import Layout, Record, blank_lines_between
 from unseen.files.subheader import describing_rows, orange_rows, survey_rows, with_choices
 from unseen.files.title import comment_rows, is_comment, title_rows
 from unseen.tables.cells import distinct_names, numbered_names
@@ -161,8 +161,8 @@ def _under_header(head: list[Record], known_rows: int, layout: Layout, options: 
 def _rows_within(head: list[Record], wanted: int) -> int:
     """How many of the head's rows are among so many under the header, where blank rows count too."""
     passed = 0
-    for count, ((above, cells), (line, _)) in enumerate(pairwise(head)):
-        passed += line - above - "".join(cells).count("\n")
+    for count, (above, below) in enumerate(pairwise(head)):
+        passed += 1 + blank_lines_between(above, below)
         if passed > wanted:
             return count
     return len(head) - 1

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import IO
 
 from unseen.errors import InputError
-from unseen.files.chunks import Chunk, Encoder, Record, Text
+from unseen.files.chunks import Chunk, Encoder, Text
 from unseen.files.write import check_folder, check_output, holds_only_parts, naming, replacing, replacing_folder
+from unseen.records import Record
 
 Write = Callable[[Iterable[Record]], None]
 

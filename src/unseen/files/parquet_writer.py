@@ -11,6 +11,7 @@ from pyarrow import parquet
 from unseen.errors import InputError
 from unseen.files.write import StrPath, replacing, together
 from unseen.tables.cells import show
+from unseen.tables.numbers import LONG
 
 _ARROW_TYPES = {bool: pyarrow.bool_(), int: pyarrow.int64(), float: pyarrow.float64(), str: pyarrow.string()}
 _GROUP_ROWS = 16_384
@@ -30,7 +31,7 @@ def to_arrow(records: Sequence[Mapping[str, Any]], names: Sequence[str], types: 
 
 def _type_of(values: Sequence[Any]) -> type:
     kinds = {type(value) for value in values if value is not None}
-    if int in kinds and any(type(value) is int and abs(value) > 2**53 for value in values):
+    if int in kinds and any(type(value) is int and abs(value) > LONG for value in values):
         return int if kinds == {int} and all(abs(value) < 2**63 for value in filter(None, values)) else str
     if kinds == {int, float}:
         return float

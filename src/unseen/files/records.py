@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,3 +68,13 @@ def short_enough(records: Iterable[Record], layout: Layout) -> Iterator[Record]:
             where = f"{layout.source}, {layout.unit} {line}"
             limits.check(longest, limits.MAX_CELL_CHARACTERS, "characters in a cell", where)
         yield line, cells
+
+
+def blank_lines_between(above: Record, below: Record) -> int:
+    """How many lines lie between two rows. A cell may itself hold line ends."""
+    return below[0] - above[0] - 1 - "".join(above[1]).count("\n")
+
+
+def gaps_above(records: list[Record]) -> list[bool]:
+    """Whether a blank line parts each row from the one before it."""
+    return [False, *(blank_lines_between(above, below) > 0 for above, below in pairwise(records))]

@@ -23,7 +23,7 @@ from unseen.tables.cells import cell_text, header_names
 from unseen.tables.column import Column, factorize, text_column
 from unseen.tables.dates import DAY, SECOND
 from unseen.tables.locale import Locale
-from unseen.tables.numbers import parse_number
+from unseen.tables.numbers import numbers_among
 from unseen.tables.table import Table
 
 # The library skips rows by reading them, so each call takes many blocks. A cell costs it at least 32 bytes.
@@ -210,8 +210,7 @@ class _Variable:
         numbers = np.array(cells, float)
         if self.storage == "float":  # Stata's usual type has single precision, and its 5.1 is the 5.1 of other files.
             numbers = numbers.astype(np.float32).astype(str).astype(float)
-        marked = [number for marker in options.markers if (number := parse_number(marker, ".")) is not None]
-        numbers[np.isin(numbers, marked)] = np.nan
+        numbers[np.isin(numbers, numbers_among(options.markers))] = np.nan
         for pattern, (step, unit) in self.package.steps.items():
             if re.fullmatch(pattern, self.display):
                 return Column(self._moments(numbers * step, unit))

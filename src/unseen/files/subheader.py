@@ -3,13 +3,12 @@
 import re
 
 from unseen.errors import InputError, option
-from unseen.files.first_row import Sample, filled, is_datum, is_rule
+from unseen.files.first_row import SAMPLED_COLUMNS, Sample, filled, is_datum, is_rule
 from unseen.files.records import Layout, Record
 from unseen.tables.cells import name_key
 from unseen.tables.parsing import NO_VALUE
 
 _MOST_ROWS = 3
-_SAMPLED_COLUMNS = 200
 _ORANGE_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "t", "time"}
 _ORANGE_ROLES = {"", "class", "c", "meta", "m", "ignore", "i", "weight", "w"}
 _ALSO_NAMES = {"year", "month", "week", "day", "hour", "count", "unit", "point"}
@@ -92,8 +91,8 @@ def describing_rows(head: list[Record], layout: Layout) -> int:
 
 def _describes(cells: list[str], names: list[str], below: list[list[str]]) -> bool | None:
     """Whether the row tells of the columns, or None if it could as well be data."""
-    cells = cells[:_SAMPLED_COLUMNS]
-    if not below or len(cells) < len(names[:_SAMPLED_COLUMNS]):
+    cells = cells[:SAMPLED_COLUMNS]
+    if not below or len(cells) < len(names[:SAMPLED_COLUMNS]):
         return False
     if numbers := sum(map(is_datum, cells)):  # A ratio has the unit 1, and a count may have 1000.
         return sum(_is_unit_of(cell, below, position) for position, cell in enumerate(cells)) >= max(numbers, 2)

@@ -1,12 +1,11 @@
 """What stands above a table's header: comments and titles."""
 
 from collections import Counter
-from itertools import pairwise
 
 from unseen.errors import InputError, option
 from unseen.files.first_row import filled, is_datum, is_header, names_numbers, reach
 from unseen.files.options import ReadingOptions
-from unseen.files.records import Layout, Record
+from unseen.files.records import Layout, Record, gaps_above
 
 _MOST_TITLE_ROWS = 20
 
@@ -76,7 +75,7 @@ def _rows_above_full_header(head: list[Record], start: int, layout: Layout) -> i
     """Titles that reach as far as the table, but have gaps or are set off, above a sure header with no gap."""
     width = _usual_reach(head)
     rows = [cells for _, cells in head]
-    gaps = [False] + [below[0] > above[0] + 1 + "".join(above[1]).count("\n") for above, below in pairwise(head)]
+    gaps = gaps_above(head)
     for count in range(start, min(_MOST_TITLE_ROWS + 1, len(rows) - 1)):
         cells, body = rows[count][:width], rows[count + 1 :]
         if reach(rows[count]) != width or not all(cells) or len(set(cells)) < width - 1:

@@ -246,7 +246,7 @@ class Coverage(Tabular):
     def __repr__(self) -> str:
         if not self.exact:
             return f"<Coverage at strength {self.strength}: {self.share:.1%} to {self.upper:.1%}, not exact>"
-        intervals = f", on intervals of {listed(self.coded.cut_names)}" if self.coded.cut_names else ""
+        intervals = f", on intervals of {listed(self.coded.coding.cut_names)}" if self.coded.coding.cut_names else ""
         return f"<Coverage at strength {self.strength}: {self.present:,} of {self.possible:,}{intervals}>"
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import distinct_keys
 from unseen.errors import InputError, option
 from unseen.tables import Table, TableLike, as_table
 from unseen.tables.column import Matrix
@@ -89,10 +90,8 @@ def _numbered(ends: NDArray[Any], others: list[object]) -> tuple[tuple[str, ...]
     """The names of the vertices, in order of first appearance, and each end's place among them."""
     places: dict[str, int] = {}
     if ends.dtype.kind in "iu":
-        distinct, firsts, kinds = np.unique(ends, return_index=True, return_inverse=True)
-        order = np.argsort(firsts)
-        names = tuple(map(str, distinct[order].tolist()))
-        numbers = np.argsort(order).astype(np.int32)[kinds]
+        distinct = distinct_keys(ends)
+        names, numbers = tuple(map(str, ends[distinct.first].tolist())), distinct.kind.astype(np.int32)
     else:
         numbers = np.fromiter((places.setdefault(_name(end), len(places)) for end in ends.tolist()), np.int32)
         names = tuple(places)

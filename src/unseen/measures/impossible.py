@@ -19,6 +19,7 @@ from unseen.tables import MISSING, UNSEEN, Coding, Condition, Table, as_table
 from unseen.tables.cells import Value, cell_text
 from unseen.tables.comparisons import Comparison, comparisons_of, parse_comparisons
 from unseen.tables.conditions import comparable
+from unseen.tables.dates import DAY
 from unseen.tables.logic import In, Rule, all_of, negated
 from unseen.tables.ordered import MOMENTS
 from unseen.text import listed
@@ -192,5 +193,5 @@ def _just_under(coded: CodedTable, column: int, bound: Value) -> Value | None:
     if own.reading == "number" and isinstance(bound, int) and np.all(held[abs(held) < np.inf] % 1 == 0):
         return bound - 1
     if own.reading == "date" and isinstance(bound, date) and not isinstance(bound, datetime) and bound > date.min:
-        return bound - _DAY if np.all(held % (_DAY // timedelta.resolution) == 0) else None
+        return bound - _DAY if np.all(held % DAY == 0) else None
     return None

@@ -83,10 +83,6 @@ class CodedTable:
         return [column.levels + len(extras) for column, extras in zip(self.coding.columns, self.extras, strict=True)]
 
     @property
-    def cut_names(self) -> list[str]:
-        return [column.name for column in self.coding.columns if column.is_cut]
-
-    @property
     def doubt(self) -> str | None:
         """Why no gate may pass on this table, if a guess could hide what fails it."""
         if not self.guessed:
@@ -111,7 +107,7 @@ class CodedTable:
     def notes(self) -> tuple[str, ...]:
         """The guesses that bear on a result."""
         holed = [extra.condition.column for extras in self.extras for extra in extras if extra.condition.missing]
-        notes = [cut_note(self.cut_names)] if self.cut_names else []
+        notes = [cut_note(self.coding.cut_names)] if self.coding.cut_names else []
         notes += [f"A missing cell counts as a value of its own in: {listed(holed)}."] if holed else []
         return (*self.coding.notes, *notes)
 
@@ -204,7 +200,7 @@ def code_table(
 
 
 def _guessed(coding: Coding, options: ColumnOptions) -> tuple[str, ...]:
-    if not (isinstance(options.identifier, str) and options.identifier == "auto"):
+    if not options.guesses_identifiers:
         return ()
     return tuple(name for name in coding.identifiers if not _says_identifier(name))
 

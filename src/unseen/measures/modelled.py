@@ -18,6 +18,7 @@ from unseen.measures.scan import BlockCounts, Scan
 from unseen.tables import MISSING, UNSEEN, Coding, ColumnCoding, ColumnOptions, Table, TableLike, as_table
 from unseen.tables.column import Column
 from unseen.tables.logic import holds, negated
+from unseen.tables.options import each_name
 from unseen.text import counted, listed
 
 MAX_SUBMODEL_SETS = 100_000
@@ -86,10 +87,8 @@ def _positions(table: Table, model: SystemModel) -> list[int | None]:
 
 
 def _left_out(table: Table, options: ColumnOptions) -> set[int | None]:
-    is_guessed = isinstance(options.identifier, str) and options.identifier == "auto"
-    given = (options.label, options.ignore, None if is_guessed else options.identifier)
-    lists = [[names] if isinstance(names, str | int) else names for names in given if names is not None]
-    return {table.position(name) for names in lists for name in names} if table.names else set()
+    given = (options.label, options.ignore, None if options.guesses_identifiers else options.identifier)
+    return {table.position(name) for names in given for name in each_name(names)} if table.names else set()
 
 
 def _codes(cells: Column, parameter: Parameter) -> NDArray[np.int32]:

@@ -56,7 +56,7 @@ def plain_codes(
 def _are_plain(options: ColumnOptions) -> bool:
     lists = (options.ignore, options.kinds, options.cuts)
     are_empty = all(each is None or (isinstance(each, dict | tuple | list) and not each) for each in lists)
-    is_guessed = options.identifier is None or (isinstance(options.identifier, str) and options.identifier == "auto")
+    is_guessed = options.identifier is None or options.guesses_identifiers
     has_bins = isinstance(options.bins, int) and options.bins > 1
     return options.label is None and options.columns is None and are_empty and is_guessed and has_bins
 

@@ -219,8 +219,7 @@ def profile(
     work = Budget(Limits(time_limit, n_jobs, budget, progress))
     options = ColumnOptions.among(locals())
     coded = code_table(table, options, values=values)
-    has_cuts = any(column.is_cut for column in coded.coding.columns)
-    exact = code_table(coded.table, options, cut=bins is not None) if has_cuts else coded
+    exact = code_table(coded.table, options, cut=bins is not None) if coded.coding.cut_names else coded
     wordy = _too_many_values(coded)
     coded, exact = coded.without(wordy), exact.without(wordy)
     notes = coded.notes + ((f"Left out, for having too many values: {listed(wordy)}.",) if wordy else ())

@@ -52,8 +52,7 @@ class ReleasedFile:
                 added = (Extra(Condition(name, equals=text, reading="text"), text) for text in spellings)
                 extras[column] = [*extras[column], *added]
                 respelled.append(name)
-        guessed = isinstance(options.identifier, str) and options.identifier == "auto"
-        return cls(replace(coded, codes=codes, extras=extras), missing, guessed, tuple(respelled))
+        return cls(replace(coded, codes=codes, extras=extras), missing, options.guesses_identifiers, tuple(respelled))
 
     @cached_property
     def codes(self) -> NDArray[np.int32]:
@@ -99,7 +98,7 @@ class ReleasedFile:
             yield f"That leaves out the label: {named(by_reason['label'])}."
         if "not chosen" in by_reason:
             yield f"That leaves out the columns that were not chosen: {named(by_reason['not chosen'])}."
-        if cut := [column.name for column in self.coded.coding.columns if column.is_cut]:
+        if cut := self.coded.coding.cut_names:
             yield f"That takes intervals in place of the values in the table: {named(cut)}."
         if merged := self._merged_marks:
             yield f"That takes several kinds of missing cell for one: {named(merged)}."

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError
 from unseen.limits import Budget
+from unseen.tables.column import factorize
 from unseen.tables.logic import AllOf, In, Rule, leaves
 
 MAX_CLASS_COMBINATIONS = 1 << 26
@@ -243,8 +244,7 @@ def _classes(levels: int, sets: set[frozenset[int]]) -> NDArray[np.intp]:
     for number, codes in enumerate(sets):
         for code in codes:
             memberships[code].append(number)
-    numbers: dict[tuple[int, ...], int] = {}
-    return np.array([numbers.setdefault(tuple(each), len(numbers)) for each in memberships], np.intp)
+    return factorize(list(map(tuple, memberships)))[1].astype(np.intp)
 
 
 def _holding(columns: tuple[int, ...], part: Mapping[int, int]) -> tuple[int | slice, ...]:

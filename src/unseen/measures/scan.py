@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
-from unseen.arrays import block_slices, distinct_rows, row_sets
+from unseen.arrays import block_slices, code_type, distinct_rows, row_sets
 from unseen.errors import InputError
 from unseen.limits import STEPS_PER_WORD, Budget, Limits, Progress
 from unseen.measures.constraints import Constraints
@@ -268,7 +268,7 @@ def _value_sets(codes: NDArray[np.int32], levels: Sequence[int]) -> NDArray[np.u
             f"{MAX_BITS:,} at most. One column has {max(levels):,} values. Leave out such columns, or cut them."
         )
     sets = np.zeros(((len(codes) + 63) // 64, sum(levels) + _core.VALUE_LANES), np.uint64)
-    narrow = np.min_scalar_type(-1 - max(levels, default=0))
+    narrow = code_type(max(levels, default=0))
     cells = np.ascontiguousarray(codes.astype(narrow).T)
     columns = np.repeat(np.arange(len(levels)), levels)
     values = (np.arange(len(columns)) - np.searchsorted(columns, columns)).astype(narrow)

@@ -15,7 +15,7 @@ from unseen.measures.levels import code_table
 from unseen.records import Fields, Tabular
 from unseen.tables import ColumnOptions, Table, TableLike
 from unseen.tables.bits import BinaryColumns, binary_table
-from unseen.tables.options import Cuts, Kinds, Name, Names
+from unseen.tables.options import Cuts, Kinds, Name, Names, each_name
 from unseen.text import listed
 
 
@@ -151,8 +151,7 @@ def _keys(packed: NDArray[np.uint8]) -> list[bytes]:
 
 
 def _turns(table: Table, columns: BinaryColumns, order: Names | None) -> list[int]:
-    names = [order] if isinstance(order, str | int) else order
-    first = [] if names is None else [table.position(name) for name in names]
+    first = [table.position(name) for name in each_name(order)]
     unused = [table.names[position] for position in set(first).difference(columns.positions)]
     if unused or len(set(first)) < len(first):
         problem = f"names {listed(unused)}, which is left out" if unused else "names a column twice"

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
-from unseen.arrays import dense
+from unseen.arrays import dense, distinct_keys
 from unseen.limits import STEPS_PER_WORD, Budget
 from unseen.measures.patterns import Patterns, explore
 from unseen.tables import ColumnOptions, Condition, Table
 from unseen.tables.bits import BinaryColumns
 from unseen.tables.column import Matrix
-from unseen.tables.options import Names
+from unseen.tables.options import Names, each_name
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -47,8 +47,7 @@ class SparseColumns:
             return None
         used = np.full(len(table.names), options.columns is None)
         used[_positions(table, options.columns)] = True
-        guessing = isinstance(options.identifier, str) and options.identifier == "auto"
-        for left_out in (options.label, options.ignore, None if guessing else options.identifier):
+        for left_out in (options.label, options.ignore, None if options.guesses_identifiers else options.identifier):
             used[_positions(table, left_out)] = False
         positions = np.flatnonzero(used)
         if not len(positions):
@@ -85,10 +84,7 @@ class SparseColumns:
 
 
 def _positions(table: Table, names: Names | None) -> list[int]:
-    if names is None:
-        return []
-    each = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    return [table.position(name) for name in each]
+    return [table.position(name) for name in each_name(names)]
 
 
 class SparsePatterns:
@@ -198,8 +194,7 @@ def _distinct(bits: "csr_array") -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     random = np.random.default_rng(0)
     while True:
         hashes = bits @ random.integers(1 << 64, size=bits.shape[1], dtype=np.uint64)
-        _, firsts, kinds, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+        firsts, counts, kinds, *_ = distinct_keys(hashes)
         repeats = np.flatnonzero(firsts[kinds] != np.arange(len(kinds)))
         if not (bits[repeats] != bits[firsts[kinds[repeats]]]).nnz:
-            order = np.argsort(firsts)
-            return firsts[order], counts[order].astype(np.int64)
+            return firsts, counts.astype(np.int64)

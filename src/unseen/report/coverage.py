@@ -55,8 +55,8 @@ def finding(result: Coverage) -> Iterator[str]:
     if result.submodel_sets:
         kind += " and its sub-models' larger ones"
     sets = counted(result.sets + len(result.submodel_sets), "column set")
-    if result.coded.cut_names:
-        kind += f", with {listed(result.coded.cut_names)} cut into intervals"
+    if result.coded.coding.cut_names:
+        kind += f", with {listed(result.coded.coding.cut_names)} cut into intervals"
     if not result.exact:
         yield f"The table holds from {percent(result.share)} to {percent(result.upper)} of {kind}."
         yield (

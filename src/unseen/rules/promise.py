@@ -62,7 +62,7 @@ class Labelled:
         notes = coding.notes
         if len(kept) < len(positions):
             notes += (f"Reference rows with no label are left out: {len(positions) - len(kept):,}.",)
-        if cut := [column.name for column in coding.columns if column.is_cut]:
+        if cut := coding.cut_names:
             notes += (f"The promise holds only if the truth changes nowhere but at the cut points of {listed(cut)}.",)
         bits = Bits.of(coding)
         # The truth may turn on a column that the reference never fills in, so that needs a bit too.

@@ -15,8 +15,9 @@ from unseen.search.answers import Answers
 from unseen.search.calibration import sample_rows
 from unseen.search.index import Index
 from unseen.search.rows import CodedRows
-from unseen.tables import UNSEEN, Codes, Coding, Condition, Table, as_table
+from unseen.tables import UNSEEN, Coding, Condition, Table, as_table
 from unseen.tables.axes import Axis
+from unseen.tables.column import Matrix
 from unseen.tables.ends import ColumnEnds, FarEnd
 from unseen.tables.fine import FineColumn
 from unseen.tables.groups import groups_of
@@ -111,7 +112,7 @@ class Contents:
             column: each.extended(coding.columns[column], table.column(positions[column]), height)
             for column, each in self.fine.items()
         }
-        codes = _stacked(self.index.codes, coding.encode_narrow(table))
+        codes = Matrix.stack([Matrix(self.index.codes), Matrix(coding.encode_narrow(table))]).array
         index = Index(codes, coding.levels, missing=self.index.missing, min_count=self.index.min_count, groups=groups)
         return Contents(coding, index, self.extremes.extended(coding, table, height, groups), fine, keys, self.seed)
 
@@ -212,11 +213,3 @@ class Contents:
 
 def _look_up(cells: Mapping[tuple[int, int], Condition], row: int, column: int) -> Condition:
     return cells[row, column]
-
-
-def _stacked(old: Codes, new: Codes) -> Codes:
-    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
-        return np.concatenate([old, new])
-    from scipy import sparse
-
-    return sparse.vstack([sparse.csr_array(old), sparse.csr_array(new)], format="csr")

@@ -27,7 +27,7 @@ from unseen.search.witness import MinimalWitnesses
 from unseen.tables import Codes, Coding, ColumnOptions, Table, TableLike, as_table
 from unseen.tables.cells import name_key
 from unseen.tables.learning import cut_note
-from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
+from unseen.tables.options import Cuts, Kinds, Missing, Name, Names, each_name
 from unseen.text import listed
 
 if TYPE_CHECKING:
@@ -420,7 +420,7 @@ class Reference:
         names, header = self.coding.names, self.coding.header
         places = {name_key(name): place for place, name in enumerate(names)} | {n: p for p, n in enumerate(names)}
         positions = set()
-        for column in [columns] if isinstance(columns, str | int) else columns:
+        for column in each_name(columns):
             by_position = not isinstance(column, str) and str(column) not in header and 0 <= column < len(header)
             name = header[int(column)] if by_position else str(column)
             if (place := places.get(name, places.get(name_key(name)))) is None:

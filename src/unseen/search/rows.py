@@ -12,7 +12,7 @@ from unseen.arrays import dense
 from unseen.search.answers import Items
 from unseen.search.witness import Witness
 from unseen.tables import MISSING, UNSEEN, Codes, Coding, Condition, Table, TableLike, as_table
-from unseen.tables.cells import Value, free_name
+from unseen.tables.cells import Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +72,7 @@ class CodedRows:
 
     def identifiers(self, taken: Collection[str] = ()) -> dict[str, list[str]]:
         """The identifier columns that the rows have, as written, under names that are not `taken`."""
-        if self.table is None:
-            return {}
-        columns: dict[str, list[str]] = {}
-        for name in self.coding.identifiers:
-            if self.table.locate(name) is not None:
-                columns[free_name(name, (*taken, *columns))] = self.table.text(name).tolist()
-        return columns
+        return {} if self.table is None else self.coding.carried(self.table, taken)
 
     @cached_property
     def later_notes(self) -> list[str]:

@@ -68,16 +68,29 @@ class BatchVerdict:
             return False
         size = 1 + self.fellows / self.rows
         rows, unusual = max(round(self.rows / size), 1), max(round(self.unusual / size), 1)
+        return beta_binomial_tail(unusual, rows, *self.usual_counts) < _BEYOND_CHANCE
+
+    @property
+    def usual_counts(self) -> tuple[int, int]:
+        """The chance that a row is unusual, as the two parameters of a beta distribution."""
         k = max(math.floor(UNUSUAL * (self.sample + 1)), 1)
-        rest, fewer = self.sample + 1 - k, np.arange(unusual - 1)
-        none = math.lgamma(rows + rest) - math.lgamma(rows + rest + k) + math.lgamma(rest + k) - math.lgamma(rest)
-        steps = np.log((rows - fewer) / (fewer + 1) * (fewer + k) / (rows - fewer - 1 + rest))
-        return bool(1 - np.exp(none + np.append(0, steps.cumsum())).sum() < _BEYOND_CHANCE)
+        return k, self.sample + 1 - k
 
     @property
     def suspect(self) -> str | None:
         (name, most), (_, second) = [*self.columns.most_common(2), ("", 0), ("", 0)][:2]
         return name if 2 * most > self.unusual and most >= _LEAD * second and self.beyond_chance else None
+
+
+def beta_binomial_tail(least: int, draws: int, a: int, b: int) -> float:
+    """The chance of at least so many hits in `draws`, if the chance of each is one draw from Beta(a, b).
+
+    Importing SciPy's would hold up the first unusual row for a second.
+    """
+    hits = np.arange(least - 1)
+    none = math.lgamma(draws + b) - math.lgamma(draws + b + a) + math.lgamma(b + a) - math.lgamma(b)
+    steps = np.log((draws - hits) / (hits + 1) * (hits + a) / (draws - hits - 1 + b))  # From k hits to k + 1.
+    return float(1 - np.exp(none + np.append(0, steps.cumsum()))[:least].sum())
 
 
 def _fellows(surprises: Surprises) -> float:

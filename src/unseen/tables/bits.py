@@ -13,7 +13,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import block_slices
+from unseen.arrays import block_slices, code_type
 from unseen.errors import InputError
 from unseen.tables.coding import Coding
 from unseen.tables.column_coding import MISSING, UNSEEN, ColumnCoding
@@ -276,7 +276,7 @@ def most_bits(levels: int) -> int:
 
 def binary_table(table: Table, coding: Coding, codes: NDArray[np.int32]) -> BinaryTable:
     """The bits that a measure takes. A missing cell, whose code may also be the one after its levels, is a value."""
-    codes = codes.astype(np.min_scalar_type(-1 - max(coding.levels, default=0)))
+    codes = codes.astype(code_type(coding.levels.max(initial=0)))
     codes[codes >= np.array(coding.levels, codes.dtype)] = MISSING
     lacking = set(columns_with_missing(codes))
     counts = [levels + (j in lacking) for j, levels in enumerate(coding.levels)]

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from unseen.errors import InputError, option
-from unseen.tables.numbers import AMBIGUOUS_NUMBER, parse_number
+from unseen.tables.numbers import AMBIGUOUS_NUMBER, LONG, parse_number
 from unseen.text import listed
 
 Value: TypeAlias = str | bool | int | float | date
@@ -62,7 +62,7 @@ def plain(value: Any) -> Any:
         value = value.astype("datetime64[us]")
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float) and value.is_integer() and abs(value) < LONG:
         return int(value)
     if isinstance(value, datetime) and value.tzinfo is None and value.time() == time.min:
         return value.date()

@@ -1,5 +1,6 @@
 """The coding: learned from the reference, it turns any table with the same columns into small integers."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -7,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import code_type
+from unseen.tables.cells import free_name
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import LATER, UNSEEN, ColumnCoding
 from unseen.tables.conditions import Condition
@@ -110,6 +113,19 @@ class Coding:
         """How many levels each column has. A column with nothing but missing cells has none."""
         return np.array([column.levels for column in self.columns], np.int32)
 
+    @property
+    def cut_names(self) -> list[str]:
+        """The names of the columns that are cut into intervals."""
+        return [column.name for column in self.columns if column.is_cut]
+
+    def carried(self, table: Table, taken: Collection[str] = ()) -> dict[str, list[str]]:
+        """The identifier columns that a table has, as written, under names that are not `taken`."""
+        columns: dict[str, list[str]] = {}
+        for name in self.identifiers:
+            if table.locate(name) is not None:
+                columns[free_name(name, (*taken, *columns))] = table.text(name).tolist()
+        return columns
+
     def positions(self, table: Table) -> list[int]:
         """Where the table has each column in use: by name, or by position if either side has no names."""
         if table.names == self.header:
@@ -143,7 +159,7 @@ class Coding:
         """As `encode`, for keeping: the codes of a table of columns are in the narrowest type, mostly a byte."""
         if isinstance(table.store, Matrix):
             return self.encode(table)
-        dtype = np.min_scalar_type(-1 - int(self.levels.max(initial=0)))
+        dtype = code_type(self.levels.max(initial=0))
         return encode_columns(table, self.positions(table), self.columns, self._intervals, False, dtype)
 
     def check_kinds(self, table: Table) -> None:

@@ -17,7 +17,7 @@ from unseen.tables.column import Column
 from unseen.tables.column_coding import MISSING, ColumnCoding
 from unseen.tables.conditions import comparable
 from unseen.tables.dates import DAY, SECOND
-from unseen.tables.numbers import Number, exceeds
+from unseen.tables.numbers import LONG, Number, exceeds
 from unseen.tables.ordered import MOMENTS
 
 UNIT = 32
@@ -144,7 +144,7 @@ class FineColumn:
 
     @cached_property
     def _has_long_cuts(self) -> bool:
-        return max(map(abs, self.cuts[:1] + self.cuts[-1:]), default=0) >= 2**53
+        return max(map(abs, self.cuts[:1] + self.cuts[-1:]), default=0) >= LONG
 
     @property
     def _zero(self) -> int:

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import distinct_keys
 from unseen.errors import InputError, on_command_line, option
 from unseen.tables.coding import Coding
 from unseen.tables.column import factorize
@@ -137,8 +138,7 @@ def _joined(groups: Groups, keys: NDArray[np.intp]) -> Groups:
     links = (groups[rows], len(groups) + keys[rows])
     graph = sparse.coo_array((np.ones(len(rows), bool), links), shape=(size, size))
     components = sparse.csgraph.connected_components(graph, directed=False)[1]
-    _, firsts, numbers = np.unique(components[groups], return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(firsts))[numbers]  # In the order of their first rows.
+    return distinct_keys(components[groups]).kind
 
 
 def _numbered(groups: Iterable[object], rows: int) -> NDArray[np.intp]:

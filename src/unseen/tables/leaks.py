@@ -16,7 +16,7 @@ from unseen.errors import InputError, option
 from unseen.tables.cells import show
 from unseen.tables.coding import Coding
 from unseen.tables.column_coding import ColumnCoding
-from unseen.tables.options import ColumnOptions
+from unseen.tables.options import ColumnOptions, each_name
 from unseen.tables.table import Table
 
 _FEWEST_ROWS = 10  # Fewer agree by chance.
@@ -41,8 +41,7 @@ def check_leaks(
         labels: Each row's position among `classes`, or a negative number for none.
         bounded: Whether a limit on the error is to be stated.
     """
-    named = [options.columns] if isinstance(options.columns, str | int) else options.columns
-    vouched = set() if named is None else {table.find(name) for name in named}
+    vouched = set(map(table.find, each_name(options.columns)))
     if len(table) < _FEWEST_ROWS or vouched.issuperset(coding.names):
         return []
     for column in coding.columns if bounded else ():

@@ -11,7 +11,7 @@ from unseen.tables.cells import check_repeated_names, namesakes
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import ColumnCoding, Kind
 from unseen.tables.guessing import KINDS, Survey, free_text_repeats, is_identifier, learn_bits, learn_column, text_notes
-from unseen.tables.options import ColumnOptions, Names
+from unseen.tables.options import ColumnOptions, Names, each_name
 from unseen.tables.owners import Candidate, find_owners, is_worth_a_look, row_keys
 from unseen.tables.table import Table
 from unseen.text import listed
@@ -34,7 +34,7 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
     label = None if options.label is None else table.find(options.label)
     kinds, cuts = _by_column(table, "kinds", options.kinds), _by_column(table, "cuts", options.cuts)
     _check_options(kinds, cuts, options.bins)
-    guessing = isinstance(options.identifier, str) and options.identifier == "auto"
+    guessing = options.guesses_identifiers
     given = set() if guessing else _find_all(table, options.identifier)
     chosen = _find(table, options.columns)
     left_out = _find_all(table, options.ignore) | given | {label}
@@ -116,20 +116,14 @@ def bit_codings(table: Table, kind: Kind | None) -> list[ColumnCoding]:
     return learn_bits(table, table.store, kind) if isinstance(table.store, Matrix) and table.store.holds_bits else []
 
 
-def _each(names: Names | None) -> Iterable[str | int]:
-    if names is None:
-        return ()
-    return names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-
-
 def _find(table: Table, names: Names | None) -> set[str]:
-    return set(map(table.find, _each(names)))
+    return set(map(table.find, each_name(names)))
 
 
 def _find_all(table: Table, names: Names | None) -> set[str]:
     """As `_find`, but a name that several columns share stands for them all."""
     found: set[str] = set()
-    for name in _each(names):
+    for name in each_name(names):
         sharing = namesakes(name, table.names) if isinstance(name, str) and table.locate(name) is None else []
         found.update(sharing or [table.find(name)])
     return found

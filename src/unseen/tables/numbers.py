@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -140,3 +140,8 @@ def exceeds(numbers: NDArray[Any], bound: Number) -> NDArray[np.bool_]:
         nearest = float(max(-sys.float_info.max, min(bound, sys.float_info.max)))
         bound = math.nextafter(nearest, -math.inf) if nearest > bound else nearest
     return np.asarray(numbers > bound, bool)
+
+
+def numbers_among(markers: Iterable[str]) -> list[Number]:
+    """The missing markers that are numbers, such as -999."""
+    return [number for marker in markers if (number := parse_number(marker, ".")) is not None]

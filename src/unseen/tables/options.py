@@ -39,6 +39,11 @@ class ColumnOptions:
             given.pop("bins", None)
         return cls(**given)
 
+    @property
+    def guesses_identifiers(self) -> bool:
+        """Whether the identifiers are left to a guess."""
+        return isinstance(self.identifier, str) and self.identifier == "auto"
+
     def mentions(self, name: Name) -> bool:
         """Whether an option gives a column by this name."""
         given = (self.label, self.columns, self.ignore, self.identifier, self.kinds, self.cuts)
@@ -49,5 +54,11 @@ class ColumnOptions:
 
     def ignoring(self, names: Iterable[Name]) -> Self:
         """The same options, with these columns left out too."""
-        ignored = () if self.ignore is None else [self.ignore] if isinstance(self.ignore, Name) else self.ignore
-        return replace(self, ignore=[*ignored, *names])
+        return replace(self, ignore=[*each_name(self.ignore), *names])
+
+
+def each_name(names: Names | None) -> Iterable[Name]:
+    """The columns that an option gives: none, one or several."""
+    if names is None:
+        return ()
+    return names if isinstance(names, Iterable) and not isinstance(names, str) else [names]

@@ -16,7 +16,7 @@ from unseen.tables.dates import is_ambiguous_date, parse_date
 from unseen.tables.digits import UNREAD, as_strings
 from unseen.tables.iso_dates import parse_iso
 from unseen.tables.locale import Locale
-from unseen.tables.numbers import AMBIGUOUS_NUMBER, number_array, parse_number, parse_plain, plain_type, widened
+from unseen.tables.numbers import AMBIGUOUS_NUMBER, LONG, number_array, parse_number, parse_plain, plain_type, widened
 
 # A column with more distinct values than this has many.
 FEW_VALUES = 10
@@ -167,7 +167,7 @@ def _read_held(column: Column, locale: Locale) -> Values | None:
     rest = _parse(texts, "number", locale)
     dtype = np.result_type(column.cells, rest.data)
     whole = [numbers for numbers in (column.cells, rest.data) if numbers.dtype != dtype]
-    if dtype.kind == "O" or any(np.abs(numbers).max(initial=0) > 2**53 for numbers in whole):
+    if dtype.kind == "O" or any(np.abs(numbers).max(initial=0) > LONG for numbers in whole):
         return None
     values = Values(column.cells.astype(dtype), missing, unread.copy())
     values.data[missing] = 0

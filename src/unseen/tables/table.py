@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from unseen.errors import InputError
 from unseen.tables.cells import category_text, name_key, no_such_column, plain
 from unseen.tables.column import Column, Matrix, stack
+from unseen.tables.numbers import LONG
 from unseen.tables.parsing import CellError, guess, one_spelling, read, refuse_strays
 from unseen.text import listed
 
@@ -255,7 +256,7 @@ class Table:
         data, missing = column.spread(data, 0), column.spread(values.missing, True)
         if reading == "date":
             return np.where(missing, np.datetime64("NaT"), data.view("datetime64[us]"))
-        fits_float = reading == "number" and data.dtype != object and np.all(np.abs(data[~missing]) < 2**53)
+        fits_float = reading == "number" and data.dtype != object and np.all(np.abs(data[~missing]) < LONG)
         if data.dtype.kind == "f" and fits_float and not missing.any() and np.all(data == np.rint(data)):
             return data.astype(np.int64)
         if not missing.any():

@@ -12,7 +12,7 @@ from unseen.errors import InputError
 from unseen.tables.cells import MISSING_MARKERS, cell_text
 from unseen.tables.column import Column, text_column
 from unseen.tables.locale import Locale
-from unseen.tables.numbers import parse_number
+from unseen.tables.numbers import numbers_among
 
 if TYPE_CHECKING:
     import pyarrow
@@ -60,8 +60,7 @@ class Converter:
             return self.objects(cells.tolist())
         if kind == "b" or self.markers == MISSING_MARKERS:
             return Column(cells)
-        marked = [number for marker in self.markers if (number := parse_number(marker, ".")) is not None]
-        kept = ~np.isin(cells, marked)
+        kept = ~np.isin(cells, numbers_among(self.markers))
         return Column(cells) if kept.all() else _among(Column(cells[kept]), kept)
 
     def arrow(self, array: "pyarrow.Array | pyarrow.ChunkedArray", described: "pyarrow.Field | None" = None) -> Column:
@@ -165,13 +164,6 @@ def _one_piece(array: "pyarrow.ChunkedArray") -> "pyarrow.Array":
     elif pyarrow.types.is_dictionary(array.type):
         array = pyarrow.chunked_array([chunk.dictionary_decode() for chunk in array.chunks], array.type.value_type)
     return array.combine_chunks()
-
-
-def _without_views(array: "pyarrow.Array") -> "pyarrow.Array":
-    """Few of Arrow's functions take the string views that polars writes."""
-    import pyarrow
-
-    return array.cast(pyarrow.large_string()) if pyarrow.types.is_string_view(array.type) else array
 
 
 def _from_decimals(array: "pyarrow.Array") -> "pyarrow.Array":

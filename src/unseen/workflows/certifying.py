@@ -14,7 +14,7 @@ from unseen.rules.certificates import Certificates, Certifier, Promise
 from unseen.rules.promise import Labelled
 from unseen.rules.prover import Outcome
 from unseen.tables import ColumnOptions, Table
-from unseen.tables.cells import free_name, show
+from unseen.tables.cells import show
 from unseen.tables.labels import labels_in, positions_among, read_labels
 from unseen.text import listed
 
@@ -123,11 +123,7 @@ class Certifying:
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Certified]:
         certificates = self.certifier.certify(block, limits)
-        taken = ["row", *certificates.fields()]
-        identifiers: dict[str, list[str]] = {}
-        for name in self.certifier.reference.bits.coding.identifiers:
-            if block.locate(name) is not None:
-                identifiers[free_name(name, (*taken, *identifiers))] = block.text(name).tolist()
+        identifiers = self.certifier.reference.bits.coding.carried(block, taken=["row", *certificates.fields()])
         records = (
             {name: cells[row] for name, cells in identifiers.items()} | record
             for row, record in enumerate(certificates.records())

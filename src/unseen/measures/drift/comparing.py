@@ -102,7 +102,7 @@ def _check_settled(reference: Reference, options: ColumnOptions, groups: GivenGr
         "groups": groups is not None,
         "columns": options.columns is not None,
         "ignore": options.ignore is not None,
-        "identifier": not isinstance(options.identifier, str) or options.identifier != "auto",
+        "identifier": not options.guesses_identifiers,
         "kinds": options.kinds is not None,
     }
     for name in filter(given.get, given):

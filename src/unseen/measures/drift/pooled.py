@@ -18,7 +18,7 @@ from unseen.tables.cells import plain
 from unseen.tables.column_coding import MISSING, ColumnCoding
 from unseen.tables.conditions import Bound, Condition, comparable
 from unseen.tables.cuts import roundest
-from unseen.tables.numbers import Number
+from unseen.tables.numbers import LONG, Number
 from unseen.tables.ordered import MOMENTS
 
 NUMBER = -4
@@ -164,7 +164,7 @@ class PooledColumn:
 def _joined(reference: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
     """Both tables' numbers, in a type that rounds none."""
     parts = [part for part in (reference, new) if len(part)] or [np.empty(0)]
-    is_long = (part.dtype.kind != "f" and max(-int(part.min()), int(part.max())) > 2**53 for part in parts)
+    is_long = (part.dtype.kind != "f" and max(-int(part.min()), int(part.max())) > LONG for part in parts)
     if any(part.dtype == object for part in parts) or (len({part.dtype for part in parts}) > 1 and any(is_long)):
         return np.concatenate([np.array(part.tolist(), object) for part in parts])
     return np.concatenate(parts)
@@ -187,7 +187,7 @@ def _in_levels(numbers: NDArray[Any], extra: Number | None) -> tuple[NDArray[Any
     if extra is not None and ascending[0] <= extra < ascending[-1]:
         starts = np.union1d(starts, np.searchsorted(ascending, [extra], "right"))
     cuts = ascending[starts[1:-1] - 1]
-    if numbers.dtype.kind == "f" or (numbers.dtype != object and -(2**53) < ascending[0] <= ascending[-1] < 2**53):
+    if numbers.dtype.kind == "f" or (numbers.dtype != object and -LONG < ascending[0] <= ascending[-1] < LONG):
         levels: NDArray[Any] = _core.levels_of(numbers.astype(np.float64, copy=False), cuts.astype(np.float64))
     else:
         levels = np.searchsorted(cuts, numbers).astype(np.uint8)

@@ -15,6 +15,7 @@ from unseen.tables.column import Column
 from unseen.tables.conditions import comparable
 from unseen.tables.groups import Groups, groups_of
 from unseen.tables.learning import repeats
+from unseen.tables.numbers import LONG
 from unseen.tables.options import Name
 from unseen.tables.parsing import Values, read
 from unseen.text import listed
@@ -164,10 +165,10 @@ def _pool_coded(contents: Contents, column: int, new: Table, position: int) -> P
     numbers = codes[codes >= 0]
     if fine is None:
         values = [comparable(value) for value in coding.values]
-        is_long = any(abs(value) > 2**53 for value in values)
+        is_long = any(abs(value) > LONG for value in values)
         numbers = np.array(values, object if is_long else None)[numbers]
     else:
-        exact = theirs.numbers.dtype.kind == "f" and max(map(abs, fine.cuts), default=0) < 2**53
+        exact = theirs.numbers.dtype.kind == "f" and max(map(abs, fine.cuts), default=0) < LONG
         cuts = np.array(fine.cuts, np.float64 if exact else object)
         theirs = theirs._replace(numbers=np.searchsorted(cuts, theirs.numbers))
     ours = Cells(np.where(codes >= 0, NUMBER, MISSING), numbers)

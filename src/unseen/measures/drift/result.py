@@ -11,7 +11,7 @@ from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.records import Fields, Tabular
 from unseen.tables import Coding, Condition
 from unseen.tables.groups import Groups
-from unseen.text import capitalized, counted, html_table, p_equals, percent
+from unseen.text import capitalized, counted, html_table, named, p_equals, percent
 
 Box: TypeAlias = Sequence[tuple[PooledColumn, Span]]
 
@@ -202,8 +202,7 @@ class Drift(Tabular):
     def _where(self) -> Iterator[str]:
         moved = self.moved
         if moved:
-            more = f" and {len(moved) - _MOST_NAMED:,} more" if len(moved) > _MOST_NAMED else ""
-            yield f"{counted(len(moved), 'column')} changed: {', '.join(moved[:_MOST_NAMED])}{more}."
+            yield f"{counted(len(moved), 'column')} changed: {named(moved, _MOST_NAMED)}."
         else:
             by = f" in {self._least}" if self.min_size else ""
             yield f"No column changed by itself{by}, but the way that their values go together did."
