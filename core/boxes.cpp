@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 namespace unseen {
@@ -17,7 +19,10 @@ Box in_column_order(Box box) {
 }  // namespace
 
 Boxes::Boxes(std::span<const std::uint8_t> cells, int columns, std::span<const std::int32_t> groups)
-    : groups_(groups.begin(), groups.end()), words_(words_for(groups.size())), starts_{0} {
+    : groups_(groups.begin(), groups.end()),
+      words_(words_for(groups.size())),
+      starts_{0},
+      cells_(cells.begin(), cells.end()) {
     const std::size_t rows = groups.size();
     for (int column = 0; column < columns; ++column) {
         const std::size_t top = rows ? std::ranges::max(cells.subspan(column * rows, rows)) : 0;
@@ -30,11 +35,61 @@ Boxes::Boxes(std::span<const std::uint8_t> cells, int columns, std::span<const s
         for (std::size_t row = 0; row < rows; ++row) set_bit(first + (cells[column * rows + row] + 1) * words_, row);
         for (Word* word = first + words_; word != end; ++word) *word |= *(word - words_);
     }
+    counts_below_.resize(starts_.back());
+    for (int column = 0; column < columns; ++column) {
+        const auto counts = std::span(counts_below_).subspan(starts_[column], starts_[column + 1] - starts_[column]);
+        for (const std::uint8_t level : cells.subspan(column * rows, rows)) ++counts[level + 1];
+        std::partial_sum(counts.begin(), counts.end(), counts.begin());
+    }
 }
 
-const Word* Boxes::below(int column, int level) const {
-    return below_.data() + std::min(starts_[column] + level, starts_[column + 1] - 1) * words_;
+std::size_t Boxes::place_of(int column, int level) const {
+    return std::min(starts_[column] + level, starts_[column + 1] - 1);
 }
+
+// For some pairs of columns, the sample's counts on a coarse grid, summed from one corner. Four of them give the rows
+// in the grid's cells that lie wholly within two windows. That is mostly enough to show that the pair is not rare.
+class Boxes::Grids {
+  public:
+    static constexpr int kBins = 32, kSide = kBins + 1;
+    static constexpr std::size_t kLeastCentres = 32;  // Fewer do not repay the making.
+
+    Grids(const Boxes& boxes, std::span<const std::int32_t> pairs)
+        : boxes_(boxes), sums_(pairs.size() / 2 * kSide * kSide) {
+        const std::size_t rows = boxes.groups_.size();
+        for (std::size_t pair = 0; pair < pairs.size() / 2; ++pair) {
+            const int a = pairs[2 * pair], b = pairs[2 * pair + 1], shift_a = shift(a), shift_b = shift(b);
+            const std::uint8_t *const cells_a = &boxes.cells_[a * rows], *const cells_b = &boxes.cells_[b * rows];
+            std::int32_t* const sums = &sums_[pair * kSide * kSide];
+            for (std::size_t row = 0; row < rows; ++row)
+                ++sums[((cells_a[row] >> shift_a) + 1) * kSide + (cells_b[row] >> shift_b) + 1];
+            for (std::int32_t* line = sums + kSide; line != sums + kSide * kSide; line += kSide) {
+                std::partial_sum(line, line + kSide, line);
+                for (int i = 0; i < kSide; ++i) line[i] += line[i - kSide];
+            }
+        }
+    }
+
+    // The bins that lie wholly within a window.
+    Window bins(int column, Window window) const {
+        const int shift = this->shift(column), first = std::min((window.first + (1 << shift) - 1) >> shift, kBins);
+        const int last = window.last >= levels(column) ? kBins : window.last >> shift;
+        return {static_cast<std::uint8_t>(first), static_cast<std::uint8_t>(std::max(first, last))};
+    }
+
+    std::int32_t count(std::size_t pair, Window a, Window b) const {
+        const std::int32_t *const low = &sums_[(pair * kSide + a.first) * kSide], *const high =
+                                                                                      low + (a.last - a.first) * kSide;
+        return high[b.last] - high[b.first] - low[b.last] + low[b.first];
+    }
+
+  private:
+    int levels(int column) const { return static_cast<int>(boxes_.starts_[column + 1] - boxes_.starts_[column]) - 1; }
+    int shift(int column) const { return std::bit_width(static_cast<unsigned>(levels(column) - 1) / kBins); }
+
+    const Boxes& boxes_;
+    std::vector<std::int32_t> sums_;
+};
 
 // One row laid against the sample. A thread reuses it from row to row, and `load` forgets all of the row before.
 class Boxes::Centre {
@@ -46,6 +101,8 @@ class Boxes::Centre {
           considered_(words_),
           box_(words_),
           counts_(static_cast<std::size_t>(boxes.columns()) * kWidths),
+          bins_(counts_.size()),
+          is_written_(counts_.size()),
           passing_(counts_.size() * words_) {}
 
     void load(std::size_t row) {
@@ -56,13 +113,16 @@ class Boxes::Centre {
         mark(static_cast<int>(boxes_.groups_.size()), others.data(), [=](int i) { return groups[i] != own; });
         for (std::size_t w = 0; w < words_; ++w) considered_[w] = others[2 * w] | Word{others[2 * w + 1]} << 32;
         rows_ = static_cast<double>(count_common(considered_.data(), considered_.data(), words_));
+        left_out_ = static_cast<std::int64_t>(boxes_.groups_.size()) - static_cast<std::int64_t>(rows_);
         std::ranges::fill(counts_, -1);
+        std::ranges::fill(is_written_, false);
     }
 
-    Box rarest_pair(std::span<const std::int32_t> pairs, double floor) {
+    Box rarest_pair(std::span<const std::int32_t> pairs, const Grids* grids, double floor) {
         Box rarest;
         double greatest = floor;
         for (std::size_t i = 0; i < pairs.size(); i += 2) {
+            if (grids && !may_be_rare(*grids, i / 2, pairs[i], pairs[i + 1], greatest)) continue;
             // The windows are nested, so what is known of the count of a narrower pair bounds that of a wider one.
             std::array<std::int64_t, kWidths> least{};
             for (Step a{pairs[i], 0}; a.width < widths_[a.column]; ++a.width) {
@@ -72,10 +132,12 @@ class Boxes::Centre {
                     std::int64_t& seen = least[b.width];
                     seen = std::max({seen, overlap, least[std::max(b.width - 1, 0)]});
                     const auto is_rarer = [&](std::int64_t rows) { return expected > greatest * (rows + 1.0); };
+                    if (grids) seen = std::max(seen, grids->count(i / 2, bins_[place(a)], bins_[place(b)]) - left_out_);
                     if (!is_rarer(seen)) continue;
+                    const Word *const rows_a = passing(a), *const rows_b = passing(b);
                     std::int64_t both = 0;
                     for (std::size_t w = 0; w < words_ && is_rarer(both); w += kLineWords)
-                        both += count_common(passing(a) + w, passing(b) + w, kLineWords);
+                        both += count_common(rows_a + w, rows_b + w, kLineWords);
                     seen = std::max(seen, both);
                     if (!is_rarer(both)) continue;
                     greatest = expected / (both + 1.0);
@@ -125,19 +187,45 @@ class Boxes::Centre {
 
     static std::size_t place(Step step) { return static_cast<std::size_t>(step.column) * kWidths + step.width; }
 
-    // The rows that pass a window. They are there once it has been counted.
-    const Word* passing(Step step) const { return passing_.data() + place(step) * words_; }
+    // False if no windows on the two columns can have an expected / (count + 1) above `greatest`.
+    bool may_be_rare(const Grids& grids, std::size_t pair, int column_a, int column_b, double greatest) {
+        for (const int column : {column_a, column_b})
+            if (counts_[place({column, 0})] < 0)
+                for (Step step{column, 0}; step.width < widths_[column]; ++step.width) {
+                    count(step);
+                    bins_[place(step)] = grids.bins(column, windows_[place(step)]);
+                }
+        const auto scale =
+            static_cast<std::int64_t>(std::clamp(greatest * rows_ - 1, -1.0, 1e9));  // Rounded to the safe side.
+        const std::size_t first_a = place({column_a, 0}), first_b = place({column_b, 0});
+        bool may_be = false;
+        for (std::size_t a = first_a; a < first_a + widths_[column_a]; ++a)
+            for (std::size_t b = first_b; b < first_b + widths_[column_b]; ++b) {
+                const std::int64_t least = std::max<std::int64_t>(grids.count(pair, bins_[a], bins_[b]) - left_out_, 0);
+                may_be |= counts_[a] * counts_[b] > scale * (least + 1);
+            }
+        return may_be;
+    }
 
-    std::int64_t count(Step step) {
-        std::int64_t& known = counts_[place(step)];
-        if (known >= 0) return known;
+    // The rows that pass a window.
+    const Word* passing(Step step) {
+        Word* const kept = passing_.data() + place(step) * words_;
+        if (std::exchange(is_written_[place(step)], true)) return kept;
         const Window window = windows_[place(step)];
         const Word* const first = boxes_.below(step.column, window.first);
         const Word* const last = boxes_.below(step.column, window.last);
         const Word* const considered = considered_.data();
-        Word* const kept = passing_.data() + place(step) * words_;
         for (std::size_t w = 0, words = words_; w < words; ++w) kept[w] = considered[w] & last[w] & ~first[w];
-        return known = static_cast<std::int64_t>(count_common(kept, kept, words_));
+        return kept;
+    }
+
+    std::int64_t count(Step step) {
+        std::int64_t& known = counts_[place(step)];
+        if (known >= 0) return known;
+        if (left_out_) return known = static_cast<std::int64_t>(count_common(passing(step), passing(step), words_));
+        const Window window = windows_[place(step)];
+        const auto below = [&](int level) { return boxes_.counts_below_[boxes_.place_of(step.column, level)]; };
+        return known = std::max(below(window.last) - below(window.first), 0);
     }
 
     Box extended(Box box, const Word* rows, int size, Step step) {
@@ -153,8 +241,11 @@ class Boxes::Centre {
     const Window* windows_ = nullptr;
     const std::uint8_t* widths_ = nullptr;
     double rows_ = 0;
+    std::int64_t left_out_ = 0;
     Aligned<Word> considered_, box_;
     std::vector<std::int64_t> counts_;  // For each window; -1 until it is counted.
+    std::vector<Window> bins_;          // Likewise, where there are grids.
+    std::vector<char> is_written_;
     Aligned<Word> passing_;
 };
 
@@ -174,7 +265,11 @@ std::vector<Box> Boxes::for_each_centre(const Centres& centres, Run& run, Find f
 
 std::vector<Box> Boxes::rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
                                      Run& run) const {
-    return for_each_centre(centres, run, [&](Centre& centre, std::size_t) { return centre.rarest_pair(pairs, floor); });
+    std::optional<Grids> grids;
+    if (centres.rows >= Grids::kLeastCentres) grids.emplace(*this, pairs);
+    return for_each_centre(centres, run, [&](Centre& centre, std::size_t) {
+        return centre.rarest_pair(pairs, grids ? &*grids : nullptr, floor);
+    });
 }
 
 std::vector<Box> Boxes::narrowest(const Centres& centres, const std::int32_t* pairs, Run& run) const {

@@ -66,8 +66,10 @@ class Boxes {
 
   private:
     class Centre;
+    class Grids;
 
-    const Word* below(int column, int level) const;
+    std::size_t place_of(int column, int level) const;
+    const Word* below(int column, int level) const { return below_.data() + place_of(column, level) * words_; }
     template <class Find>
     std::vector<Box> for_each_centre(const Centres& centres, Run& run, Find find) const;
 
@@ -75,6 +77,8 @@ class Boxes {
     std::size_t words_;
     std::vector<std::size_t> starts_;  // Where each column's bitsets begin. Its last one has all the rows.
     Aligned<Word> below_;
+    std::vector<std::int32_t> counts_below_;  // Of each bitset.
+    std::vector<std::uint8_t> cells_;
 };
 
 }  // namespace unseen

@@ -38,13 +38,14 @@ class Neighbours {
     std::vector<double> distances(const Points& points, Run& run) const;
 
   private:
+    template <int Bytes>
     double distance(const Points& points, std::size_t row) const;
 
     static constexpr std::size_t kTile = 64;  // Rows whose sums stay in registers.
 
-    int columns_;
+    int columns_, pairs_;
     std::vector<std::int32_t> groups_;
-    Aligned<std::int16_t> tiles_;  // For each kTile rows, the run of each column.
+    Aligned<std::int16_t> tiles_;  // For each kTile rows and each two columns, the two cells of each row.
 };
 
 }  // namespace unseen

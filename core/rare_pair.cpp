@@ -75,18 +75,31 @@ RarePair RarePairs::find(const Query& query, LeftOut& left_out, double floor, st
     // double a value's count, or values that it alone has would be expected together and never seen.
     const std::size_t absent = query.without().size();
     std::vector<std::pair<double, int>> items;  // Count and item, rarest first.
+    items.reserve(query.known().size());
     for (const int item : query.known()) {
         const std::size_t all = query.count(item), others = absent > 1 ? all - left_out.count(query, item, item) : all;
         if (all) items.emplace_back(static_cast<double>(std::min(all, 2 * others + 1)), item);
     }
     std::ranges::sort(items);
 
+    std::vector<int> slots;
+    slots.reserve(items.size());
+    for (const auto& each : items) slots.push_back(slot_of(query.item(each.second)));
+
     const double rows = static_cast<double>(query.rows());
     RarePair rarest;
     double greatest = floor;
     for (auto a = items.begin(); a != items.end() && !run.stopped(); ++a) {
         if (a->first < greatest) continue;
+        const int slot = slots[a - items.begin()];
+        const double share = a->first / rows * (1 + 1e-9);
         for (auto b = a + 1; b != items.end(); ++b) {
+            // Most pairs have been counted before, and are clearly not rare.
+            const auto* const kept = kept_count(slot, slots[b - items.begin()]);
+            const auto least =
+                std::int64_t{kept ? kept->load(std::memory_order_relaxed) : 0} - static_cast<std::int64_t>(absent);
+            if (share * b->first < greatest * static_cast<double>(least)) continue;
+
             // Two items that are common enough must overlap. Once they do, the bound only falls as `b` grows.
             const double expected = a->first * b->first / rows,
                          overlap = std::max(0.0, a->first + b->first - rows - static_cast<double>(absent));
@@ -110,23 +123,26 @@ RarePair RarePairs::find(const Query& query, LeftOut& left_out, double floor, st
     return run.stopped() ? kUnreached : rarest;
 }
 
+std::atomic<std::uint32_t>* RarePairs::kept_count(int slot_a, int slot_b) {
+    const int low = std::min(slot_a, slot_b), high = std::max(slot_a, slot_b);
+    return low < 0 ? nullptr : &counted_[static_cast<std::size_t>(high) * (high - 1) / 2 + low];
+}
+
 // Of all the reference's rows. A count that is not kept may stop anywhere above `enough`.
 std::size_t RarePairs::count(const Query& query, int a, int b, double enough) {
     const Word *const rows_a = query.rows_with(a), *const rows_b = query.rows_with(b);
-    const auto slot_of = [&](int item) { return slots_[query.item(item).column][query.item(item).code]; };
-    const auto [low, high] = std::minmax({slot_of(a), slot_of(b)});
-    if (low < 0) {
+    auto* const slot = kept_count(slot_of(query.item(a)), slot_of(query.item(b)));
+    if (!slot) {
         std::size_t seen = 0;
         for (std::size_t w = 0; w < query.words() && !(seen > enough); w += kWordsAtATime)
             seen += count_common(rows_a + w, rows_b + w, std::min(kWordsAtATime, query.words() - w));
         return seen;
     }
     // Threads that race here store the same number.
-    auto& slot = counted_[static_cast<std::size_t>(high) * (high - 1) / 2 + low];
-    std::uint32_t stored = slot.load(std::memory_order_relaxed);
+    std::uint32_t stored = slot->load(std::memory_order_relaxed);
     if (!stored) {
         stored = static_cast<std::uint32_t>(count_common(rows_a, rows_b, query.words()) + 1);
-        slot.store(stored, std::memory_order_relaxed);
+        slot->store(stored, std::memory_order_relaxed);
     }
     return stored - 1;
 }

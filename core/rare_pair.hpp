@@ -36,6 +36,8 @@ class RarePairs {
 
     RarePair find(const Query& query, LeftOut& left_out, double floor, std::size_t min_seen, const Run& run);
     std::size_t count(const Query& query, int a, int b, double enough);
+    int slot_of(Item item) const { return slots_[item.column][item.code]; }
+    std::atomic<std::uint32_t>* kept_count(int slot_a, int slot_b);  // Null if it has no room.
 
     const Index& index_;
     std::vector<std::vector<int>> slots_;              // By column and code, the item's number in the cache, or -1.

@@ -170,17 +170,19 @@ class Ending {
     // Marks which pairs are completed, of those in some vectors from place `first` of `unmet_`.
     template <std::size_t Blocks, bool Bounded, int Vectors>
     unsigned try_thirds(std::size_t first, ShareBound bound) const {
-        Lanes fewest[Vectors];
-        std::fill_n(fewest, Vectors, ~Lanes{});
+        Lanes fewest[Vectors], needed[Vectors], unmet[Vectors][Blocks];
+        for (int v = 0; v < Vectors; ++v) {
+            fewest[v] = ~Lanes{};
+            needed[v] = load(needed_ + first + v * kLanes);
+            for (std::size_t b = 0; b < Blocks; ++b) unmet[v][b] = load(unmet_[b] + first + v * kLanes);
+        }
 #pragma GCC unroll 2
         for (int i = 0; i < count_; ++i) {
             const Part third = items_[i];
             for (int v = 0; v < Vectors; ++v) {
-                const std::size_t place = first + v * kLanes;
                 Lanes faults{};
-                if (Bounded)
-                    faults = Lanes(Signed(load(needed_ + place)) > std::bit_cast<std::int32_t>(bound.shares[third]));
-                for (std::size_t b = 0; b < Blocks; ++b) faults |= load(unmet_[b] + place) & block(b)[third];
+                if (Bounded) faults = Lanes(Signed(needed[v]) > std::bit_cast<std::int32_t>(bound.shares[third]));
+                for (std::size_t b = 0; b < Blocks; ++b) faults |= unmet[v][b] & block(b)[third];
                 fewest[v] = lesser(fewest[v], faults);
             }
         }
