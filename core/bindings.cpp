@@ -25,6 +25,7 @@
 #include "neighbours.hpp"
 #include "rare_pair.hpp"
 #include "shattering.hpp"
+#include "similarity.hpp"
 #include "sparse_shattering.hpp"
 #include "text.hpp"
 #include "witness.hpp"
@@ -245,6 +246,17 @@ void bind_search(nb::module_& module) {
                 return nb::make_tuple(gather(found, &Neighbour::row), gather(found, &Neighbour::distance));
             },
             "rows"_a, "run"_a);
+
+    module.attr("MOST_OWN_LEVELS") = kMostOwnLevels;
+    module.def(
+        "similarities",
+        [](Array<Code, 2> rows, Array<Code, 2> reference, Run& run) {
+            const auto columns = static_cast<int>(reference.shape(1));
+            require(columns && rows.shape(1) == reference.shape(1), "the tables must have the same columns");
+            auto found = without_gil([&] { return similarities(span_of(rows), span_of(reference), columns, run); });
+            return found ? to_numpy(std::move(*found)) : nb::none();
+        },
+        "rows"_a.noconvert(), "reference"_a.noconvert(), "run"_a);
 
     nb::class_<RarePairs>(module, "RarePairs")
         .def(nb::init<const Index&>(), "index"_a, nb::keep_alive<1, 2>())

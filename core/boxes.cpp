@@ -1,6 +1,7 @@
 #include "boxes.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -53,6 +54,7 @@ class Boxes::Grids {
   public:
     static constexpr int kBins = 32, kSide = kBins + 1;
     static constexpr std::size_t kLeastCentres = 32;  // Fewer do not repay the making.
+    using Count = std::uint16_t;
 
     Grids(const Boxes& boxes, std::span<const std::int32_t> pairs)
         : boxes_(boxes), sums_(pairs.size() / 2 * kSide * kSide) {
@@ -60,10 +62,10 @@ class Boxes::Grids {
         for (std::size_t pair = 0; pair < pairs.size() / 2; ++pair) {
             const int a = pairs[2 * pair], b = pairs[2 * pair + 1], shift_a = shift(a), shift_b = shift(b);
             const std::uint8_t *const cells_a = &boxes.cells_[a * rows], *const cells_b = &boxes.cells_[b * rows];
-            std::int32_t* const sums = &sums_[pair * kSide * kSide];
+            Count* const sums = &sums_[pair * kSide * kSide];
             for (std::size_t row = 0; row < rows; ++row)
                 ++sums[((cells_a[row] >> shift_a) + 1) * kSide + (cells_b[row] >> shift_b) + 1];
-            for (std::int32_t* line = sums + kSide; line != sums + kSide * kSide; line += kSide) {
+            for (Count* line = sums + kSide; line != sums + kSide * kSide; line += kSide) {
                 std::partial_sum(line, line + kSide, line);
                 for (int i = 0; i < kSide; ++i) line[i] += line[i - kSide];
             }
@@ -78,8 +80,8 @@ class Boxes::Grids {
     }
 
     std::int32_t count(std::size_t pair, Window a, Window b) const {
-        const std::int32_t *const low = &sums_[(pair * kSide + a.first) * kSide], *const high =
-                                                                                      low + (a.last - a.first) * kSide;
+        const Count *const low = &sums_[(pair * kSide + a.first) * kSide], *const high =
+                                                                               low + (a.last - a.first) * kSide;
         return high[b.last] - high[b.first] - low[b.last] + low[b.first];
     }
 
@@ -88,7 +90,7 @@ class Boxes::Grids {
     int shift(int column) const { return std::bit_width(static_cast<unsigned>(levels(column) - 1) / kBins); }
 
     const Boxes& boxes_;
-    std::vector<std::int32_t> sums_;
+    std::vector<Count> sums_;
 };
 
 // One row laid against the sample. A thread reuses it from row to row, and `load` forgets all of the row before.
@@ -266,7 +268,8 @@ std::vector<Box> Boxes::for_each_centre(const Centres& centres, Run& run, Find f
 std::vector<Box> Boxes::rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
                                      Run& run) const {
     std::optional<Grids> grids;
-    if (centres.rows >= Grids::kLeastCentres) grids.emplace(*this, pairs);
+    if (centres.rows >= Grids::kLeastCentres && groups_.size() <= std::numeric_limits<Grids::Count>::max())
+        grids.emplace(*this, pairs);
     return for_each_centre(centres, run, [&](Centre& centre, std::size_t) {
         return centre.rarest_pair(pairs, grids ? &*grids : nullptr, floor);
     });

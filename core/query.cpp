@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace unseen {
 namespace {
@@ -24,16 +25,19 @@ void add(V& carry, V& low, const V& a, const V& b) {
 // Counts, for each row, the bitsets that hold it; `bitsets` come in eights. The counts are kept one binary digit per
 // bitset, and a tree of adders folds eight inputs into the three low digits before one carry goes to the others.
 // Rows go a tile at a time, so that the counts stay in cache while the inputs are read in long runs.
+// They start from `base`, if that is not null.
 template <class V>
-void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int digits, Word* counts) {
+void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int digits, const Word* base, Word* counts) {
     constexpr std::size_t kTileWords = 512;
     for (std::size_t first = 0; first < words; first += kTileWords) {
         const std::size_t last = std::min(words, first + kTileWords);
-        for (int d = 0; d < digits; ++d) std::fill(counts + d * words + first, counts + d * words + last, 0);
+        for (std::size_t start = first; start < digits * words; start += words)
+            base ? std::copy_n(base + start, last - first, counts + start)
+                 : std::fill_n(counts + start, last - first, 0);
         for (std::size_t i = 0; i < bitsets.size(); i += 8) {
             std::array<const Word*, 8> inputs;
             std::copy_n(&bitsets[i], 8, inputs.begin());
-            const int reached = std::min<int>(digits, std::bit_width(i + 8));
+            const int reached = base ? digits : std::min<int>(digits, std::bit_width(i + 8));
             for (std::size_t w = first; w < last; w += sizeof(V) / sizeof(Word)) {
                 const auto digit = [&](int d) -> V& { return *reinterpret_cast<V*>(counts + d * words + w); };
                 const auto in = [&](int k) -> const V& { return *reinterpret_cast<const V*>(inputs[k] + w); };
@@ -219,14 +223,48 @@ std::pair<std::size_t, std::size_t> Query::list_matching(std::span<const int> it
 }
 
 void Query::measure() {
-    operands_.assign((known_ + 7) / 8 * 8, index_.no_rows());
-    std::copy_n(rows_with_.begin(), known_, operands_.begin());
-    digits_ = std::max<int>(3, std::bit_width(known_));
-    agreement_.resize(digits_ * words());
+    if (measure_from_zeros()) return;
+    operands_.assign(rows_with_.begin(), rows_with_.begin() + known_);
+    add_operands(std::max<int>(3, std::bit_width(known_)), nullptr, agreement_);
+}
+
+// A sparse row agrees with each reference row nearly as a row of zeros does, and that is counted once. Where a column
+// of two values lacks its 0, the reference's ones are added, which evens that column out over all rows. The counts are
+// then too high by one number, which changes no order.
+bool Query::measure_from_zeros() {
+    constexpr std::size_t kLeastItems = 256;
+    if (known_ < kLeastItems) return false;
+    const auto is_binary = [&](int column) { return !index_.has({column, 2}); };
+    const auto columns = static_cast<std::size_t>(index_.columns());
+    const int digits = std::bit_width(2 * columns);
+    operands_.clear();
+    for (int column = 0, i = 0; column < index_.columns(); ++column) {
+        const bool counts = has_bit(counted_.data(), column);
+        if (!counts || !is_binary(column) || items_[i].code != 0) {
+            if (counts) operands_.push_back(rows_with_[i]);
+            if (is_binary(column)) operands_.push_back(index_.rows_with({column, 1}, nullptr));
+        }
+        i += counts;
+    }
+    if (operands_.size() > known_ / 4) return false;
+    if (zeros_.empty()) {
+        const auto own = std::exchange(operands_, {});
+        for (int column = 0; column < index_.columns(); ++column)
+            if (is_binary(column)) operands_.push_back(index_.rows_with({column, 0}, nullptr));
+        add_operands(digits, nullptr, zeros_);
+        operands_ = own;
+    }
+    add_operands(digits, zeros_.data(), agreement_);
+    return true;
+}
+
+void Query::add_operands(int digits, const Word* base, Aligned<Word>& counts) {
+    operands_.resize((operands_.size() + 7) / 8 * 8, index_.no_rows());
+    digits_ = digits;
+    counts.resize(digits * words());
     with_kernel(kernel_, [&]<class K>(K) {
-        K::run([&] {
-            count_by_row<typename Vector<K::vector_bytes>::Type>(operands_, words(), digits_, agreement_.data());
-        });
+        using V = typename Vector<K::vector_bytes>::Type;
+        K::run([&] { count_by_row<V>(operands_, words(), digits, base, counts.data()); });
     });
 }
 

@@ -94,6 +94,8 @@ class Query {
 
   private:
     void leave_out(const Batch& batch, std::size_t row);
+    bool measure_from_zeros();
+    void add_operands(int digits, const Word* base, Aligned<Word>& counts);
     void choose_nearest(std::size_t count);
     std::size_t take();
     template <class K>
@@ -114,6 +116,7 @@ class Query {
 
     int digits_ = 0;
     Aligned<Word> agreement_;  // digits_ bitsets: bit r of the d-th is binary digit d of row r's count.
+    Aligned<Word> zeros_;      // The same for a row of zeros in the columns of two values; empty until needed.
     Aligned<Word> considered_, selected_, untaken_, nearer_, scratch_;
 
     std::vector<std::size_t> rows_;  // Those that were last listed or taken.

@@ -28,6 +28,8 @@ class Run {
     // True once the time is up or the run is abandoned. Searches read it often: it costs one load.
     bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
 
+    bool has_clock() const { return seconds_ < std::numeric_limits<double>::infinity(); }
+
     // Hands tasks 0..count-1 to the threads one at a time, so that a hard task holds up no other. Tasks that have not
     // begun when the run stops are skipped. Rethrows the first exception, after all threads have ended.
     void for_each(std::size_t count, const Task& task);

@@ -155,28 +155,55 @@ class Worker {
             if (auto answer = probe_.answer(batch_.codes + row * index_.columns())) return std::move(*answer);
         // The other goals are about all smallest witnesses, not just any.
         query_.load(batch_, row, request_.goal == Goal::size ? &index_.dominance(run_.kernel) : nullptr);
-        if (query_.size() <= 32) return up_to_32_.answer();
-        if (query_.size() <= 64) return up_to_64_.answer();
-        return query_.size() <= 128 ? up_to_128_.answer() : wider_.answer();
+        if (query_.size() <= 32) return search(up_to_32_);
+        if (query_.size() <= 64) return search(up_to_64_);
+        return query_.size() <= 128 ? search(up_to_128_) : search(wider_);
     }
 
   private:
+    template <int Parts>
+    Answer search(std::unique_ptr<Search<Parts>>& search) {
+        if (!search) search = std::make_unique<Search<Parts>>(query_, request_, run_);
+        return search->answer();
+    }
+
     const Index& index_;
     const Batch& batch_;
     const Request& request_;
     const Run& run_;
     Probe probe_{index_, run_.kernel};
     Query query_{index_, run_.kernel};
-    Search<1> up_to_32_{query_, request_, run_};
-    Search<2> up_to_64_{query_, request_, run_};
-    Search<4> up_to_128_{query_, request_, run_};
-    Search<0> wider_{query_, request_, run_};
+    std::unique_ptr<Search<1>> up_to_32_;
+    std::unique_ptr<Search<2>> up_to_64_;
+    std::unique_ptr<Search<4>> up_to_128_;
+    std::unique_ptr<Search<0>> wider_;
 };
+
+// Starting a thread costs as much as dozens of easy rows. So the caller's own answers the first rows, for too short a
+// time to miss a signal, and returns how many. A search that stays within a budget does not depend on it.
+inline std::size_t answer_first_rows(const Index& index, const Batch& batch, Request request, const Run& run,
+                                     std::vector<Answer>& answers) {
+    constexpr std::int64_t kMostPerRow = 50'000, kMostInAll = 1'000'000;
+    const auto reading = static_cast<std::int64_t>(1000 + index.words() * index.columns() / 2);
+    if (run.has_clock() || reading > kMostInAll) return 0;
+    request.budget = std::min(request.budget, kMostPerRow);
+    Worker worker(index, batch, request, run);
+    std::size_t row = 0;
+    for (std::int64_t spent = 0; row < batch.rows && spent < kMostInAll; spent += reading + answers[row++].work) {
+        Answer answer = worker.answer(row);
+        if (answer.work > request.budget) break;
+        answers[row] = std::move(answer);
+    }
+    return row;
+}
 
 inline std::vector<Answer> find(const Index& index, const Batch& batch, const Request& request, Run& run) {
     std::vector<Answer> answers(batch.rows);
+    const std::size_t answered = answer_first_rows(index, batch, request, run, answers);
+    if (answered == batch.rows) return answers;
     std::vector<std::unique_ptr<Worker>> workers(run.threads);
     run.for_each(batch.rows, [&](std::size_t row, int thread) {
+        if (row < answered) return;
         if (!workers[thread]) workers[thread] = std::make_unique<Worker>(index, batch, request, run);
         answers[row] = workers[thread]->answer(row);
     });

@@ -76,6 +76,15 @@ void test_boxes(const Sample& sample, std::int32_t group, std::mt19937& random, 
     const Centres centres{1, windows.data(), widths.data(), &group};
     const Box pair = boxes.rarest_pairs(centres, pairs, 1, run)[0], box = boxes.sparsest(centres, run)[0];
     check(std::abs(std::max(1.0, pair.expected / (pair.count + 1)) - greatest) < 1e-9, "the pair is the rarest");
+    const auto repeated = [](const auto& values) {  // A long batch is first tried on grids.
+        std::decay_t<decltype(values)> copies;
+        for (int i = 0; i < 40; ++i) copies.insert(copies.end(), values.begin(), values.end());
+        return copies;
+    };
+    const Box among_many =
+        boxes.rarest_pairs({40, repeated(windows).data(), repeated(widths).data(), repeated(std::vector{group}).data()},
+                           pairs, 1, run)[39];
+    check(among_many.count == pair.count && among_many.expected == pair.expected, "the batch does not matter");
     check(pair.steps[0].column < 0 || pair.count == count(pair.steps), "the pair's count is right");
     check(box.steps[0].column < 0 || box.count == count(box.steps), "the box's count is right");
     const std::int64_t narrowest = widths[0] && widths[1] ? count({Step{0, 0}, Step{1, 0}}) : 0;

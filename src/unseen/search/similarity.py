@@ -1,16 +1,18 @@
 """Similarity as it is defined: exact, with each distinct value a category."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen import _core
 from unseen.limits import Limits
 from unseen.search.index import Index
-from unseen.tables import UNSEEN, Coding, TableLike, as_table
+from unseen.tables import Coding, TableLike, as_table
 from unseen.tables.options import Name
 
-_MOST_LEVELS = 1024
+_MOST_COPIED_CELLS = 1 << 24
 
 
 def similarity(
@@ -36,12 +38,10 @@ def similarity(
     array([2, 3])
     """
     limits = Limits(n_jobs=n_jobs, budget=None)
-    arrays = type(rows) is np.ndarray and type(reference) is np.ndarray
-    if columns is None and arrays:
-        new, old = np.asarray(rows), np.asarray(reference)
-        if (levels := _levels_as_codes(new, old)) is not None:
-            codes = new if new.dtype == np.int32 else np.where((new >= 0) & (new < levels), new, np.int32(UNSEEN))
-            return Index(old, levels).search(codes, limits=limits).similarity
+    if columns is None and type(rows) is np.ndarray and type(reference) is np.ndarray:
+        found = _on_own_codes(rows, reference, limits)
+        if found is not None:
+            return found
 
     table = as_table(reference)
     coding = Coding.exact(table)
@@ -50,14 +50,25 @@ def similarity(
     return index.search(coding.encode(rows), columns=chosen, limits=limits).similarity
 
 
-def _levels_as_codes(rows: NDArray[np.generic], reference: NDArray[np.generic]) -> NDArray[np.int32] | None:
-    """Each column's levels, if these are arrays of small whole numbers, which can serve as their own codes."""
-    if not all(table.ndim == 2 and table.dtype.kind in "biu" for table in (rows, reference)):
+def _on_own_codes(rows: NDArray[Any], reference: NDArray[Any], limits: Limits) -> NDArray[np.int64] | None:
+    """The similarities, if these are arrays of small whole numbers, which can serve as their own codes."""
+    if rows.ndim != 2 or rows.shape[1:] != reference.shape[1:] or not reference.size:
         return None
-    if rows.shape[1] != reference.shape[1] or not reference.size:
+    if rows.dtype.kind not in "biu" or reference.dtype.kind not in "biu":
         return None
-    bits = int(np.bitwise_or.reduce(reference, axis=None))  # One pass finds both negative and large numbers.
-    if not 0 <= bits < _MOST_LEVELS:
+    if rows.size + reference.size <= _MOST_COPIED_CELLS:
+        return _core.similarities(_as_codes(rows), _as_codes(reference), limits.core(0))
+
+    # An `Index` converts a block at a time.
+    if reference.min() < 0 or reference.max() >= _core.MOST_OWN_LEVELS:
         return None
-    greatest = np.full(reference.shape[1], bits) if bits < 4 else reference.max(axis=0)
-    return np.asarray(greatest, dtype=np.int32) + np.int32(1)
+    levels = reference.max(axis=0).astype(np.int32) + np.int32(1)
+    codes = np.where((rows >= 0) & (rows < levels), rows, levels).astype(np.int32, copy=False)
+    return Index(reference, levels).search(codes, limits=limits).similarity
+
+
+def _as_codes(cells: NDArray[Any]) -> NDArray[np.int32]:
+    """Numbers that are too large to be codes stay so."""
+    if cells.itemsize > 4:
+        cells = cells.clip(0 if cells.dtype.kind == "u" else -1, _core.MOST_OWN_LEVELS)
+    return np.ascontiguousarray(cells, np.int32)
