@@ -2,7 +2,10 @@
 
 import pickle
 from fractions import Fraction
+from functools import reduce
 from itertools import combinations
+from math import prod
+from operator import and_
 
 import numpy as np
 import pytest
@@ -239,3 +242,35 @@ def test_codes_outside_the_levels_are_refused():
         Index(np.array([[0, 2]], np.int32), [2, 2])
     with pytest.raises(ValueError, match="one reference row"):
         Index(np.zeros((1, 2), np.int32), [2, 2]).search(np.zeros((1, 2), np.int32), without=[1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_list_of_rows_gives_every_smallest_witness_and_the_best(seed):
+    """Pairs and triples here survive many blocks of rows, and the index refutes some of them."""
+    rng = np.random.default_rng(seed)
+    table = (rng.random((1503, 16)) < rng.uniform(0.25, 0.75, 16)).astype(np.int32)
+    rows, reference = table[:3], table[3:]
+    index = Index(reference, [2] * 16)
+    best, counted = index.search(rows, goal="best"), index.search(rows, goal="count")
+    for i, row in enumerate(rows):
+        holding = [int("".join(map(str, column.astype(int))), 2) for column in (reference == row).T]
+        for size in range(1, 17):
+            smallest = [each for each in combinations(range(16), size) if not reduce(and_, (holding[c] for c in each))]
+            if smallest:
+                break
+        assert counted.count[i] == len(smallest)
+        commonest = max(smallest, key=lambda each: prod(holding[c].bit_count() for c in each), default=())
+        assert columns_of(best.witness(i)) == commonest
+
+
+@pytest.mark.parametrize("columns", [None, range(20, 600)])
+def test_the_nearest_row_to_a_wide_row_of_few_ones(columns):
+    rng = np.random.default_rng(0)
+    table = (rng.random((720, 600)) < 0.02).astype(np.int32)
+    table[:, ::100] = rng.integers(3, size=(720, 6))
+    rows, reference = table[:20], table[20:]
+    rows[::2, 51] = 7
+    nearest, distances = Index(reference, reference.max(axis=0) + 1).nearest(rows, columns=columns)
+    apart = (rows[:, None] != reference)[:, :, list(columns or range(600))].sum(axis=2)
+    assert nearest.tolist() == apart.argmin(axis=1).tolist()
+    assert distances.tolist() == apart.min(axis=1).tolist()

@@ -1,5 +1,7 @@
 """`similarity` against the worked examples and the theorems."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -119,3 +121,14 @@ def test_a_new_value_is_not_truncated_to_an_old_one():
 def test_tables_of_different_widths_are_refused():
     with pytest.raises(unseen.InputError, match="columns"):
         unseen.similarity(np.zeros((1, 2), int), np.zeros((1, 3), int))
+
+
+@pytest.mark.parametrize("most_copied", [0, 1000])
+@pytest.mark.parametrize("kind", ["int8", "int32", "uint32", "int64", "uint64"])
+def test_the_extremes_of_a_type_are_values_like_any_other(kind, most_copied, monkeypatch):
+    monkeypatch.setattr(sys.modules["unseen.search.similarity"], "_MOST_COPIED_CELLS", most_copied)
+    least, most = np.iinfo(kind).min, np.iinfo(kind).max
+    rows = np.array([[0, 1], [least, 1], [most, 1], [max(least, -1), 0], [0, 0]], kind)
+    for reference in (np.array([[0, 1], [1, 0]], kind), np.array([[most, 1], [most - 1, 0], [least, 0]], kind)):
+        expected = [oracle.similarity(row, reference.tolist()) for row in rows.tolist()]
+        assert unseen.similarity(rows, reference).tolist() == expected
