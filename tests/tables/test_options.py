@@ -53,7 +53,7 @@ def test_the_readers_name_every_reading_option(reader):
     [
         ("a\n03/04/2024\n", "Pass date_order='dmy' or 'mdy'.", "Pass --date-order dmy or mdy."),
         ("a;b\n1.234;1\n", "Pass decimal='.' or decimal=','", "Pass --decimal . or --decimal ,"),
-        ("a\n1\n2\n3\n4\nx\n", "with kinds={'COLUMN': 'category'}.", "with --kind COLUMN=category."),
+        ("a\n1\n2\n3\n4\nx\n", "with kinds={'a': 'category'}.", "with --kind a=category."),
         ("ann,30,5\nbob,41,9\n", "Pass header=True or header=False.", "Pass --header or --no-header."),
         ("age,size\n1,2\n5,6\nage,size\n3,4\n", "pass skip=0 to", "pass --skip 0 to"),
     ],
