@@ -13,6 +13,7 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import distinct_rows
 from unseen.errors import InputError
 from unseen.limits import Budget, Limits
 from unseen.measures.satisfying import Group, UndecidedError
@@ -104,11 +105,6 @@ class Constraints:
             permitted &= self._decided(group, part, _unlimited())[classes]
         return permitted
 
-    def allowed(self, columns: Sequence[int]) -> NDArray[np.bool_]:
-        """Whether each combination of these columns is possible, with an axis for each column."""
-        shape = [self.levels[column] for column in columns]
-        return self.permits(columns, np.indices(shape).reshape(len(shape), -1).T).reshape(shape)
-
     def possible(self, column_sets: NDArray[np.int32], budget: Budget | None = None) -> NDArray[np.int64]:
         """The number of possible combinations in each column set, or in the first ones if the budget ends."""
         levels = np.asarray(self.levels, dtype=np.int64)
@@ -122,15 +118,15 @@ class Constraints:
             return counts
         # Only the named columns of a set matter, and far fewer sets differ in those.
         kinds = np.sort(np.where(named[column_sets], column_sets, -1), axis=1)
-        distinct, firsts, kind = np.unique(kinds, axis=0, return_index=True, return_inverse=True)
-        factors = np.zeros(len(distinct), np.int64)
+        distinct = distinct_rows(kinds)
+        factors = np.zeros(len(distinct.first), np.int64)
         budget = budget or _unlimited()
-        for each in np.argsort(firsts).tolist():
+        for kind, first in enumerate(distinct.first.tolist()):
             try:
-                factors[each] = self._count(distinct[each].tolist(), budget)
+                factors[kind] = self._count(kinds[first].tolist(), budget)
             except UndecidedError:
-                return np.asarray(counts * factors[kind])[: firsts[each]]
-        return np.asarray(counts * factors[kind])
+                return np.asarray(counts * factors[distinct.kind])[:first]
+        return np.asarray(counts * factors[distinct.kind])
 
     def _count(self, columns: Sequence[int], budget: Budget) -> int:
         self._some_row(budget)

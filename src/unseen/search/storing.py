@@ -29,8 +29,8 @@ def to_data(gauge: Gauge) -> dict[str, Any]:
     contents, index, calibration = gauge.contents, gauge.contents.index, gauge.calibration(Limits())
     return {
         "coding": contents.coding.to_dict(),
-        "extremes": ends_to_data(contents.extremes.discreet(contents.coding)),
-        "codes": codes_to_data(index.codes),
+        "extremes": _ends_to_data(contents.extremes.discreet(contents.coding)),
+        "codes": _codes_to_data(index.codes),
         "missing": index.missing,
         "min_count": index.min_count,
         "seed": contents.seed,
@@ -49,13 +49,13 @@ def to_data(gauge: Gauge) -> dict[str, Any]:
 def from_data(data: Mapping[str, Any]) -> Gauge:
     """The inverse of `to_data`. Format 1 has only the coding, the extremes and the codes."""
     coding = Coding.from_dict(data["coding"])
-    codes = codes_from_data(data["codes"], coding.levels)
+    codes = _codes_from_data(data["codes"], coding.levels)
     height = codes.shape[0]
     groups = None if data.get("groups") is None else unpacked(data["groups"], "<i4", (height,))
     require(groups is None or within(groups, 0, height), "groups")
     missing, min_count = data.get("missing", "value"), data.get("min_count", 1)
     index = Index(codes, coding.levels, missing=missing, min_count=min_count, groups=groups)
-    extremes = ends_from_data(data["extremes"], coding, height)
+    extremes = _ends_from_data(data["extremes"], coding, height)
     contents = Contents(coding, index, extremes, {}, None, whole_number("seed", data.get("seed", 0), 0))
 
     cut = [column for column, each in enumerate(coding.columns) if each.is_cut]
@@ -104,13 +104,13 @@ def _calibration_from_data(data: dict[str, Any], height: int) -> Calibration:
     return Calibration(rows, evidence, groups, sizes, then)
 
 
-def codes_to_data(codes: Codes) -> dict[str, Any]:
+def _codes_to_data(codes: Codes) -> dict[str, Any]:
     if isinstance(codes, np.ndarray):
         return packed(codes, "<i4")
     return {name: packed(getattr(codes, name), "<i4") for name in _SPARSE_ARRAYS}
 
 
-def codes_from_data(data: dict[str, Any], levels: NDArray[np.int32]) -> Codes:
+def _codes_from_data(data: dict[str, Any], levels: NDArray[np.int32]) -> Codes:
     if "indptr" not in data:
         dense = unpacked(data, "<i4", (None, len(levels)))
         require(0 < len(dense) <= MAX_ROWS and within(dense, MISSING, levels), "codes")
@@ -125,14 +125,14 @@ def codes_from_data(data: dict[str, Any], levels: NDArray[np.int32]) -> Codes:
     return codes
 
 
-def ends_to_data(ends: ColumnEnds) -> list[list[Any]]:
+def _ends_to_data(ends: ColumnEnds) -> list[list[Any]]:
     return [
         [column, rows.tolist(), values.tolist(), *ends.scales.get(column, ())]
         for column, (rows, values) in ends.ends.items()
     ]
 
 
-def ends_from_data(data: list[list[Any]], coding: Coding, height: int) -> ColumnEnds:
+def _ends_from_data(data: list[list[Any]], coding: Coding, height: int) -> ColumnEnds:
     ends = {column: (np.array(rows, np.int64), np.array(values, float)) for column, rows, values, *_ in data}
     scales = {each[0]: (float(each[3]), float(each[4])) for each in data if len(each) > 3}
     require(within(np.array(list(scales.values())), 0, np.inf), "ranges")

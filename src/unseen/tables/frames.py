@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence, Set
+from collections.abc import Container, Iterable, Mapping, Sequence, Set
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from unseen import _core
 from unseen.arrays import DenseOrSparse
 from unseen.errors import InputError
-from unseen.tables.cells import MISSING_MARKERS, header_names, numbered_names
+from unseen.tables.cells import header_names, numbered_names
 from unseen.tables.column import Column, Matrix, narrow
 from unseen.tables.data_frames import SOURCE, declared_column, frame_columns, is_frame
-from unseen.tables.locale import Locale
 from unseen.tables.table import Table
 from unseen.tables.typed import Converter
 
@@ -29,7 +28,6 @@ TableLike: TypeAlias = Union[Table, "IntoFrame", NDArray[Any], "sparray", Mappin
 """Whatever `as_table` takes."""
 
 _MOST_REPEATED = 1000
-_NO_LOCALE = Locale()
 _CONVERTER = Converter()
 
 
@@ -68,18 +66,13 @@ def as_table(data: TableLike) -> Table:
     raise InputError(f"Expected a table, but got {type(data).__name__}. Pass an array, a data frame or a list of rows.")
 
 
-def from_frame(
-    data: Any,
-    locale: Locale = _NO_LOCALE,
-    markers: Collection[str] = MISSING_MARKERS,
-    levels: Container[object] | None = None,
-) -> Table:
+def from_frame(data: Any, levels: Container[object] | None = None) -> Table:
     """A table from a data frame. A pandas frame whose columns are 0, 1, 2 and so on is unnamed, and in that order.
 
     Args:
         levels: Which named levels of a pandas index become columns. By default all do.
     """
-    names, columns, own = frame_columns(data, Converter(locale, markers))
+    names, columns, own = frame_columns(data, _CONVERTER)
     kept = [position for position, name in enumerate(names) if position < own or levels is None or name in levels]
     if set(names[:own]) == set(range(own)):
         columns[:own] = [columns[position] for position in np.argsort(names[:own])]
