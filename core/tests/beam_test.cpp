@@ -2,20 +2,14 @@
 #include "beam.hpp"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <numeric>
 #include <random>
+
+#include "check.hpp"
 
 namespace {
 
 using namespace unseen;
-
-void check(bool holds, const char* claim) {
-    if (holds) return;
-    std::fprintf(stderr, "failed: %s\n", claim);
-    std::exit(1);
-}
 
 struct Case {
     Literals literals;

@@ -1,22 +1,16 @@
 // Suites under random rules against enumeration: every row is valid and every gap is held, whatever the budget.
 #include "covering.hpp"
 
-#include <cstdio>
-#include <cstdlib>
 #include <random>
 #include <set>
 #include <stdexcept>
+
+#include "check.hpp"
 
 namespace {
 
 using namespace unseen;
 using Row = std::vector<int>;
-
-void check(bool holds, const char* claim) {
-    if (holds) return;
-    std::fprintf(stderr, "failed: %s\n", claim);
-    std::exit(1);
-}
 
 struct Tree {
     int kind;

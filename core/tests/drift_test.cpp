@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 #include <random>
 
+#include "check.hpp"
 #include "clusters.hpp"
 
 namespace {
@@ -15,12 +15,6 @@ using namespace unseen;
 
 constexpr int kColumns = 4, kLevels = 5;
 using Rows = std::vector<int>;
-
-void check(bool holds, const char* claim) {
-    if (holds) return;
-    std::fprintf(stderr, "failed: %s\n", claim);
-    std::exit(1);
-}
 
 struct Sample {
     int rows;

@@ -1,21 +1,15 @@
 // The rare combinations and the counts of matches against their definitions, with missing cells of both meanings.
 #include "lattice.hpp"
 
-#include <cstdio>
-#include <cstdlib>
 #include <memory>
 #include <random>
 #include <set>
 
+#include "check.hpp"
+
 namespace {
 
 using namespace unseen;
-
-void check(bool holds, const char* claim) {
-    if (holds) return;
-    std::fprintf(stderr, "failed: %s\n", claim);
-    std::exit(1);
-}
 
 std::int64_t sharing(const WeightedRows& table, std::size_t row, unsigned columns, bool wild) {
     std::int64_t count = 0;

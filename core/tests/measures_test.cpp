@@ -1,11 +1,10 @@
 // The coverage and shattering searches against enumeration, on every kernel, and when cut short.
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <numeric>
 #include <random>
 #include <set>
 
+#include "check.hpp"
 #include "coverage.hpp"
 #include "shattering.hpp"
 
@@ -15,12 +14,6 @@ using namespace unseen;
 using Rows = std::vector<std::vector<int>>;
 
 constexpr std::int64_t kUnlimited = std::int64_t{1} << 60;
-
-void check(bool holds, const char* claim) {
-    if (holds) return;
-    std::fprintf(stderr, "failed: %s\n", claim);
-    std::exit(1);
-}
 
 Rows distinct_rows(std::size_t count, int width, int levels, std::mt19937& random) {
     std::set<std::vector<int>> rows;

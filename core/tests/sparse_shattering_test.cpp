@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdio>
-#include <cstdlib>
 #include <random>
 #include <set>
+
+#include "check.hpp"
 
 namespace {
 
@@ -15,12 +15,6 @@ using Masks = std::vector<std::uint32_t>;
 
 constexpr int kPoints = 10;
 constexpr std::int64_t kUnlimited = std::int64_t{1} << 60;
-
-void check(bool holds, const char* claim) {
-    if (holds) return;
-    std::fprintf(stderr, "failed: %s\n", claim);
-    std::exit(1);
-}
 
 struct OwnedLists {
     std::vector<std::int64_t> starts{0};

@@ -1,19 +1,13 @@
 // The loops over text against a regular expression and a plain loop, on cells that end where their buffer does.
 #include "text.hpp"
 
-#include <cstdio>
-#include <cstdlib>
 #include <random>
 #include <regex>
 #include <string>
 
-namespace {
+#include "check.hpp"
 
-void check(bool holds, const std::string& cell) {
-    if (holds) return;
-    std::fprintf(stderr, "failed on '%s'\n", cell.c_str());
-    std::exit(1);
-}
+namespace {
 
 int expected_places(const std::string& cell) {
     static const std::regex whole("0|-?[1-9][0-9]{0,17}"), decimal("-?(0|[1-9][0-9]{0,14})\\.([0-9]+)"),
