@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from unseen.errors import on_command_line, option
-from unseen.files.pieces import Pieces
+from unseen.files.parquet_pieces import Pieces
 from unseen.files.read import read_table
 from unseen.limits import Limits
 from unseen.parallel.blocks import map_blocks

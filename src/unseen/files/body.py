@@ -7,7 +7,7 @@ from unseen.errors import InputError, option
 from unseen.files.first_row import is_datum, reach
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record
-from unseen.tables.cells import as_written
+from unseen.tables.cells import header_cell
 
 _COMMENT = re.compile(r"#+ +[^\W\d]")
 
@@ -25,7 +25,7 @@ def repeats_header(layout: Layout, options: ReadingOptions) -> list[str] | None:
     """The cells of a row that repeats the header, or None if such a row may be data, as A,B,C or 0,1,2 may."""
     if options.skip is not None or not layout.named or len(layout.names) < 2:
         return None
-    header = [as_written(name, position) for position, name in enumerate(layout.names)]
+    header = [header_cell(name, position) for position, name in enumerate(layout.names)]
     return header if any(len(cell) > 1 and not is_datum(cell) for cell in header) else None
 
 

@@ -22,11 +22,11 @@ def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterato
     limits.check_shape(source.survey.lines - 1, len(layout.names), source.name)
     is_long = source.survey.lines * len(layout.names) >= _CELLS_FOR_ARROW
     if is_long and not table.cuts and layout.separator.isascii() and layout.separator != "\0":
-        from unseen.files import batches
+        from unseen.files import long_delimited
 
         needs_decoding = options.encoding or source.survey.sample or source.survey.has_returns
         with source.text(options.encoding) if needs_decoding else source.open() as stream:
-            yield from batches.blocks(stream, table, options, rows)
+            yield from long_delimited.blocks(stream, table, options, rows)
         return
     with source.text(options.encoding) as text:
         lines = islice(text, table.first_line - 1, max(table.last_line, 0))

@@ -13,7 +13,7 @@ from unseen.errors import InputError
 from unseen.files import limits
 from unseen.files.arrow import Batches, declared_in, failing_clearly
 from unseen.files.options import ReadingOptions
-from unseen.files.parts import Piece, parts_of
+from unseen.files.parquet_parts import Piece, parts_of
 from unseen.files.source import Source
 from unseen.tables.data_frames import RangeIndex, stored_columns
 from unseen.tables.table import Table

@@ -16,8 +16,8 @@ from unseen.tables import MISSING, Coding, ColumnCoding, ColumnOptions, Table
 from unseen.tables.cells import check_repeated_names
 from unseen.tables.column import Column, Matrix
 from unseen.tables.column_coding import Kind
+from unseen.tables.group_columns import Candidate
 from unseen.tables.guessing import Survey
-from unseen.tables.owners import Candidate
 from unseen.tables.parsing import FEW_VALUES, guess
 
 # These match all the cells of a column, one to a line.

@@ -141,7 +141,7 @@ def shared_name(name: str) -> str:
     return _REPEATED.sub("", name)
 
 
-def as_written(name: str, position: int) -> str:
+def header_cell(name: str, position: int) -> str:
     """The header's cell behind the name of the column at this position."""
     return "" if name == f"unnamed {position + 1}" else shared_name(name)
 

@@ -45,7 +45,7 @@ class Intervals(NamedTuple):
         return cls(np.array(list(cut), np.intp), _as_floats(cuts).reshape(len(cuts), len(cut)), fences.T)
 
     def codes(self, numbers: NDArray[np.float64]) -> NDArray[np.intp]:
-        """What `ColumnCoding.encode` gives for `plain_numbers`."""
+        """What `ColumnCoding.encode` gives for `number_matrix`."""
         codes: NDArray[np.intp] = (numbers > self.cuts[:, None]).sum(axis=0)
         codes[(numbers <= self.fences[0]) | (numbers > self.fences[1])] = UNSEEN
         codes[np.isnan(numbers)] = MISSING
@@ -57,7 +57,7 @@ def _as_floats(bounds: Sequence[Sequence[object]]) -> NDArray[np.float64]:
     return np.asarray(np.array(bounds, object).clip(-LONG, LONG), np.float64)
 
 
-def plain_numbers(table: Table, positions: Sequence[int]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+def number_matrix(table: Table, positions: Sequence[int]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Some columns as a matrix, and which are right in it: those of numbers that need no reading or rounding."""
     if isinstance(table.store, Matrix):
         numbers = dense(table.store.array[:, positions]).astype(np.float64, order="F")
@@ -86,7 +86,7 @@ def encode_columns(
     """Dense codes. What the `intervals` leave is done a column at a time."""
     codes, is_left = np.empty((len(table), len(codings)), dtype), np.ones(len(codings), bool)
     if len(table) <= _MOST_ROWS_AT_ONCE and len(table) * intervals.cuts.size <= _MOST_CELLS_AT_ONCE:
-        numbers, is_plain = plain_numbers(table, [positions[place] for place in intervals.columns.tolist()])
+        numbers, is_plain = number_matrix(table, [positions[place] for place in intervals.columns.tolist()])
         codes[:, intervals.columns] = intervals.codes(numbers)
         is_left[intervals.columns] = ~is_plain
     for place in np.flatnonzero(is_left).tolist():

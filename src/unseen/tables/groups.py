@@ -11,10 +11,10 @@ from unseen.errors import InputError, on_command_line, option
 from unseen.tables.coding import Coding
 from unseen.tables.column import factorize
 from unseen.tables.frames import as_table
+from unseen.tables.group_columns import Candidate, count_agreeing, is_worth_a_look, key_numbers, likeliest
 from unseen.tables.guessing import Survey
 from unseen.tables.names import has_owner_key_name
 from unseen.tables.options import Name
-from unseen.tables.owners import Candidate, count_agreeing, is_worth_a_look, likeliest, row_keys
 from unseen.tables.parsing import FEW_VALUES
 from unseen.tables.table import Table
 
@@ -44,12 +44,12 @@ def groups_of(
     groups = np.arange(len(table))
     notes = []
     for name in coding.groups:
-        joined = _joined(groups, row_keys(table, name))
+        joined = _joined(groups, key_numbers(table, name))
         if joined.max(initial=0) < groups.max(initial=0):
             notes.append(f"Column {name!r} repeats, so the rows that share a value are kept together as a group.")
         groups = joined
     for name in doubtful_groups(table, coding, groups) if careful else ():
-        joined = _joined(groups, row_keys(table, name))
+        joined = _joined(groups, key_numbers(table, name))
         # A column that ties most rows into one group cuts across the groups, as a diagnosis does across patients.
         if 2 * np.bincount(joined).max() <= len(table):
             groups = joined
@@ -82,7 +82,7 @@ def _copies(table: Table, coding: Coding) -> Groups | None:
         return None
     rows, chance = np.zeros(len(table), np.intp), 1.0
     for column in sorted(coding.columns, key=lambda each: not each.is_cut):
-        keys = row_keys(table, column.name) + 1
+        keys = key_numbers(table, column.name) + 1
         rows = np.unique(rows * (keys.max() + 1) + keys, return_inverse=True)[1]
         if rows.max() + 1 > (1 - _LEAST_COPIES) * len(table):
             return None

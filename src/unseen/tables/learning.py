@@ -10,9 +10,9 @@ from unseen.errors import InputError, option
 from unseen.tables.cells import check_repeated_names, namesakes
 from unseen.tables.column import Matrix
 from unseen.tables.column_coding import ColumnCoding, Kind
+from unseen.tables.group_columns import Candidate, find_group_columns, is_worth_a_look, key_numbers
 from unseen.tables.guessing import KINDS, Survey, free_text_repeats, is_identifier, learn_bits, learn_column, text_notes
 from unseen.tables.options import ColumnOptions, Names, each_name
-from unseen.tables.owners import Candidate, find_owners, is_worth_a_look, row_keys
 from unseen.tables.table import Table
 from unseen.text import listed
 
@@ -80,21 +80,21 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
             whole.add(name)
 
     identifiers = [name for name in used if name not in learned]
-    owners = find_owners(table, candidates, list(learned.values()))
-    kept = [name for name in learned if name not in owners]
+    grouping = find_group_columns(table, candidates, list(learned.values()))
+    kept = [name for name in learned if name not in grouping]
     if not kept:
         raise InputError(
             f"Every column of {table.source} looks like an identifier: {listed(used)}. "
             f"Pass {option('identifier', None)} to compare them all the same."
         )
-    said = [f"Column {name!r} looks like an identifier, and is left out." for name in (*identifiers, *owners)]
+    said = [f"Column {name!r} looks like an identifier, and is left out." for name in (*identifiers, *grouping)]
     said += [note for name in kept for note in notes.get(name, ())]
-    carried = {*given, *identifiers, *owners}
+    carried = {*given, *identifiers, *grouping}
     return Learned(
         columns=tuple(learned[name] for name in kept),
         label=label,
         identifiers=tuple(name for name in table.names if name in carried),
-        groups=tuple(name for name in table.names if name in repeating or name in owners),
+        groups=tuple(name for name in table.names if name in repeating or name in grouping),
         cut_whole_numbers=tuple(name for name in kept if name in whole),
         notes=tuple(said),
     )
@@ -107,7 +107,7 @@ def cut_note(names: Sequence[str]) -> str:
 
 def repeats(table: Table, name: str) -> bool:
     """Whether two rows share a value of the column."""
-    keys = row_keys(table, name)
+    keys = key_numbers(table, name)
     return bool(np.bincount(keys[keys >= 0]).max(initial=0) > 1)
 
 

@@ -9,7 +9,7 @@ from unseen.tables.axes import Axis
 from unseen.tables.coding import Coding
 from unseen.tables.column_coding import LATER, UNSEEN
 from unseen.tables.conditions import comparable
-from unseen.tables.encoding import plain_numbers
+from unseen.tables.encoding import number_matrix
 from unseen.tables.table import Table
 
 Levels = NDArray[np.int32]
@@ -63,7 +63,7 @@ class Placing:
         return levels, between
 
     def _cut_cells(self, codes: Levels, table: Table, positions: Sequence[int]) -> tuple[Levels, NDArray[np.float64]]:
-        numbers, is_plain = plain_numbers(table, [positions[axis.column] for axis in self._cut_axes])
+        numbers, is_plain = number_matrix(table, [positions[axis.column] for axis in self._cut_axes])
         fine = np.empty(numbers.shape, np.uint8, order="F")
         for axis, cells, levels, is_read in zip(
             self._cut_axes, numbers.T, fine.T, (is_plain & ~self._is_date).tolist(), strict=True

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 from unseen.errors import InputError
 from unseen.files.chunks import Chunk, Encoder
 from unseen.files.output import PART_ROWS, Sink
-from unseen.files.pieces import Piece, Pieces
+from unseen.files.parquet_pieces import Piece, Pieces
 from unseen.files.read import read_blocks, read_table
 from unseen.limits import Limits
 from unseen.parallel.blocks import block_rows, map_blocks, spread_rows

@@ -129,7 +129,7 @@ def is_worth_a_look(table: Table, name: str) -> bool:
     return min(position, len(table.names) - position) < _OUTER_COLUMNS or hint_of(name) in ("owner", "key")
 
 
-def row_keys(table: Table, name: str) -> NDArray[np.intp]:
+def key_numbers(table: Table, name: str) -> NDArray[np.intp]:
     """A number from 0 for each row's value of a key, and -1 where it has none."""
     column = table.column(table.position(name))
     if column.is_text:
@@ -151,7 +151,7 @@ def likeliest(candidates: Iterable[Candidate]) -> list[Candidate]:
     return [each for each in ranked if each.hint == "owner"] + tested
 
 
-def find_owners(table: Table, candidates: Iterable[Candidate], columns: Sequence[ColumnCoding]) -> list[str]:
+def find_group_columns(table: Table, candidates: Iterable[Candidate], columns: Sequence[ColumnCoding]) -> list[str]:
     """The candidates that say whose row each is, judged by these columns."""
     owners: list[str] = []
     for candidate in likeliest(candidates):
@@ -169,7 +169,7 @@ def _is_owner(table: Table, candidate: Candidate, columns: Sequence[ColumnCoding
     if agreeing < 2 or (suspect and not overwhelming):
         return False
     # A patient's height has rows that agree only because they are one patient's.
-    return all(count_agreeing(table, candidate.across(row_keys(table, owner)), columns) >= 2 for owner in owners)
+    return all(count_agreeing(table, candidate.across(key_numbers(table, owner)), columns) >= 2 for owner in owners)
 
 
 def count_agreeing(table: Table, candidate: Candidate, columns: Sequence[ColumnCoding]) -> int:

@@ -1,7 +1,7 @@
-"""Splitting a stretch of delimited text with Arrow, where that is sure to give what `split_records` gives.
+"""Splitting a block of delimited text with Arrow, where that is sure to give what `split_records` gives.
 
 Arrow swallows rows after a stray quote, takes a quote after a blank for text, and counts rows and not lines. So the
-quotes and line ends are found here first. A stretch with anything irregular in it is left to `split_records`, which
+quotes and line ends are found here first. A block with anything irregular in it is left to `split_records`, which
 alone decides what that means and names the line of a fault.
 """
 
@@ -23,7 +23,7 @@ QUOTE, LINE_END, _BLANK, _TAB = b'"\n \t'
 _MOST_PADDING = 64
 
 
-class Stretch(NamedTuple):
+class RawBlock(NamedTuple):
     """Whole lines of UTF-8, and the places of their ends and quotes."""
 
     data: Bytes
@@ -31,19 +31,19 @@ class Stretch(NamedTuple):
     quotes: Places
 
 
-class Batch(NamedTuple):
+class SplitBlock(NamedTuple):
     """Rows of text, and the line on which each starts."""
 
     cells: pa.Table
     lines: NDArray[Any]
 
 
-def split_stretch(stretch: Stretch, separator: str, start: int) -> Batch | None:
+def split_block(raw: RawBlock, separator: str, start: int) -> SplitBlock | None:
     """The rows that are not empty lines, or None if they differ in width or their quotes are irregular.
 
-    The stretch starts with a row, on line `start`.
+    The block starts with a row, on line `start`.
     """
-    data, ends, quotes = stretch
+    data, ends, quotes = raw
     if data[:3].tobytes() == codecs.BOM_UTF8:  # Arrow would drop it.
         return None
     if separator == " " and (single := _single_blanks(data)) is not data:
@@ -71,11 +71,11 @@ def split_stretch(stretch: Stretch, separator: str, start: int) -> Batch | None:
         return None
     if lengths.max() > limits.MAX_CELL_CHARACTERS and _longest_cell(cells) > limits.MAX_CELL_CHARACTERS:
         return None
-    return Batch(cells, lines)
+    return SplitBlock(cells, lines)
 
 
 def column_names(width: int) -> list[str]:
-    """The names that the columns of a batch have."""
+    """The names that the columns of a block have."""
     return list(map(str, range(width)))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.tables.helpers import saved
 from unseen.errors import InputError
-from unseen.files import batches, delimited
+from unseen.files import delimited, long_delimited
 from unseen.files.read import read_blocks, read_table
 from unseen.tables import concat
 
@@ -46,8 +46,8 @@ def test_arrow_changes_nothing(tmp_path, monkeypatch, seed):
     path, options = saved(tmp_path, text), {"separator": separator, "header": True}
     expected = outcome(lambda: read_table(path, **options))
     monkeypatch.setattr(delimited, "_CELLS_FOR_ARROW", 0)
-    monkeypatch.setattr(batches, "_STRETCH_CHARACTERS", int(rng.choice([10, 100, 10_000])))
-    monkeypatch.setattr(batches, "_MOST_STRETCHING", 1)
+    monkeypatch.setattr(long_delimited, "_RAW_CHARACTERS", int(rng.choice([10, 100, 10_000])))
+    monkeypatch.setattr(long_delimited, "_MOST_RAW_GROWTH", 1)
     assert outcome(lambda: read_table(path, **options)) == expected
     assert outcome(lambda: concat(list(read_blocks(path, rows=97, **options))))[:2] == expected[:2]
 
@@ -55,7 +55,7 @@ def test_arrow_changes_nothing(tmp_path, monkeypatch, seed):
 @pytest.mark.parametrize("row", ["1,x", '"1","x\ny"', '1, "x,y"', "1,x,", '1,5" pipe', "1,x\n", "1,x\n,", " 1  x "])
 def test_common_habits_need_no_splitting_row_by_row(tmp_path, monkeypatch, row):
     monkeypatch.setattr(delimited, "_CELLS_FOR_ARROW", 0)
-    monkeypatch.delattr(batches, "_row_by_row")
+    monkeypatch.delattr(long_delimited, "_row_by_row")
     separator = "," if "," in row else " "
     path = saved(tmp_path, f"count{separator}name\n" + f"{row}\n" * 300)
     assert read_table(path, separator=separator)["count"].tolist() == [1] * 300
