@@ -1,6 +1,6 @@
 """`similarity` against the worked examples and the theorems."""
 
-import sys
+import importlib
 
 import numpy as np
 import pandas as pd
@@ -126,9 +126,9 @@ def test_tables_of_different_widths_are_refused():
 @pytest.mark.parametrize("most_copied", [0, 1000])
 @pytest.mark.parametrize("kind", ["int8", "int32", "uint32", "int64", "uint64"])
 def test_the_extremes_of_a_type_are_values_like_any_other(kind, most_copied, monkeypatch):
-    monkeypatch.setattr(sys.modules["unseen.search.similarity"], "_MOST_COPIED_CELLS", most_copied)
+    monkeypatch.setattr(importlib.import_module("unseen.search.similarity"), "_MOST_COPIED_CELLS", most_copied)
     least, most = np.iinfo(kind).min, np.iinfo(kind).max
     rows = np.array([[0, 1], [least, 1], [most, 1], [max(least, -1), 0], [0, 0]], kind)
     for reference in (np.array([[0, 1], [1, 0]], kind), np.array([[most, 1], [most - 1, 0], [least, 0]], kind)):
-        expected = [oracle.similarity(row, reference.tolist()) for row in rows.tolist()]
+        expected = [oracle.similarity(row, reference) for row in rows]
         assert unseen.similarity(rows, reference).tolist() == expected
