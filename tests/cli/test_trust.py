@@ -200,7 +200,7 @@ def test_a_label_stays_text_in_the_terminal_and_a_spreadsheet(folder):
         ("fit other.csv --label y -o out.csv", "only one class"),
         ("fit train.csv --label diagnosis -o train.csv", "also an input"),
         ("fit train.csv --label diagnosis --max-error 5 -o out.csv", "--max-error"),
-        ("fit train.csv --label diagnosis --per-class -o out.csv", "go with --max-error"),
+        ("fit train.csv --label diagnosis --per-class -o out.csv", "goes with --max-error"),
         ("fit lone.csv --label y --consistent -o out.csv", "different labels"),
         ("predict train.csv new.csv -o out.csv", "not a saved model"),
         ("predict MODEL lone.csv -o out.csv", "age"),

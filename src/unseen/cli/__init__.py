@@ -1,6 +1,7 @@
 """The command line: one module per command, which parses, calls and prints."""
 
 import atexit
+import difflib
 import gc
 import sys
 from importlib import import_module
@@ -11,6 +12,7 @@ import click
 from unseen.cli import exits
 from unseen.errors import on_command_line
 from unseen.files.write import together
+from unseen.text import named
 
 COMMANDS = (
     "demo",
@@ -38,6 +40,15 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"unseen.cli.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            near = difflib.get_close_matches(args[0], COMMANDS, n=1)
+            advice = f"Did you mean {near[0]!r}?" if near else f"The commands are {named(COMMANDS)}."
+            ctx.fail(f"No such command {args[0]!r}. {advice}")
+        return super().resolve_command(ctx, args)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         """Left to itself, click exits with 1 after an abort, a closed pipe or an unexpected exception."""
@@ -68,9 +79,22 @@ class _Commands(click.Group):
                     super().invoke(ctx)
                 except exits.FinishedError as finished:
                     status = finished.status
+        except click.NoSuchOption as error:
+            return exits.explain(self._of_other_commands(ctx, error))
         except BaseException as error:  # Here already, since click takes an EOFError for an interruption.
             return exits.explain(error)
         return status
+
+    def _of_other_commands(self, ctx: click.Context, error: click.NoSuchOption) -> click.UsageError:
+        """An option that other commands have is no misspelling, so a list of similar flags would only mislead."""
+        flag = error.option_name
+        commands = filter(None, (self.get_command(ctx, name) for name in COMMANDS))
+        having = [str(each.name) for each in commands if any(flag in option.opts for option in each.params)]
+        if not having:
+            return error
+        return click.UsageError(
+            f"{flag} is not an option of {ctx.invoked_subcommand}, only of {named(having)}.", error.ctx
+        )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

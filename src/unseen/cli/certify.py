@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from unseen.cli.console import note, progress_bar, read_rows, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
-    TABLE,
     column_options,
     jobs_option,
     output_options,
@@ -30,7 +31,7 @@ from unseen.workflows.batches import run_job
 from unseen.workflows.certifying import Certifying, field_types, labelled_rows
 
 
-@click.command("certify")
+@click.command("certify", cls=Command)
 @click.argument("train_path", type=TABLE, metavar="TRAIN")
 @click.argument("new_path", type=TABLE, metavar="NEW")
 @training_label_option
@@ -38,7 +39,7 @@ from unseen.workflows.certifying import Certifying, field_types, labelled_rows
 @positive_option
 @output_options
 @top_option(10, "first N rows that are left open")
-@time_limit_option
+@time_limit_option()
 @click.option(
     "--conflicts",
     type=click.IntRange(min=0),

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, read_rows, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
-    TABLE,
     budget_option,
     column_options,
     jobs_option,
@@ -45,13 +46,19 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
     return share
 
 
-@click.command("coverage")
+@click.command("coverage", cls=Command)
 @click.argument("table_path", type=TABLE, metavar="[TABLE]", required=False)
 @click.option(
     "--model", metavar="FILE", help="A PICT or ACTS model, which gives the columns, their values and the constraints."
 )
 @click.option(
-    "-t", "--strength", type=click.IntRange(min=1), default=2, show_default=True, help="Columns in a combination."
+    "-t",
+    "--strength",
+    type=click.IntRange(min=1),
+    default=2,
+    show_default=True,
+    metavar="T",
+    help="Columns in a combination.",
 )
 @label_option()
 @click.option(
@@ -77,7 +84,7 @@ def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fra
 )
 @top_option(10, "N least covered column sets", most=WORST_KEPT)
 @missing_option("covers nothing")
-@time_limit_option
+@time_limit_option()
 @budget_option(MEASURE_BUDGET)
 @jobs_option
 @scheduler_option

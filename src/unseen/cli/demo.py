@@ -15,7 +15,10 @@ from unseen.text import printable
 
 @click.command("demo")
 def command() -> None:
-    """Try it on made-up patients with planted faults, and write a report."""
+    """Try it on made-up patients with planted faults.
+
+    Shows wrong rows, a batch that changed and an abstention, and writes a report.
+    """
     from unseen.report.demo import page
     from unseen.workflows.demo import Demonstration
 

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import REFERENCE, TABLE, Share
 from unseen.cli.options import (
-    TABLE,
     budget_option,
     group_option,
     jobs_option,
@@ -21,7 +22,6 @@ from unseen.cli.options import (
     uncut_column_options,
 )
 from unseen.cli.report import Report
-from unseen.errors import InputError
 from unseen.files.archive import is_saved
 from unseen.files.output import Output
 from unseen.files.read import read_table
@@ -32,15 +32,15 @@ from unseen.report.drift import page
 from unseen.search import Reference
 
 
-@click.command("drift")
-@click.argument("reference_path", type=TABLE, metavar="REFERENCE")
+@click.command("drift", cls=Command)
+@click.argument("reference_path", type=REFERENCE, metavar="REFERENCE")
 @click.argument("new_path", type=TABLE, metavar="NEW")
 @label_option()
 @click.option("--with-label", is_flag=True, help="Compare the label too.")
 @click.option("--fail-on-change", is_flag=True, help="Exit with 1 if the rows changed, or if the scan was cut short.")
 @click.option(
     "--level",
-    type=click.FloatRange(LEAST_LEVEL, 1, max_open=True),
+    type=Share(LEAST_LEVEL, 1, max_open=True),
     default=0.05,
     show_default=True,
     metavar="P",
@@ -48,19 +48,19 @@ from unseen.search import Reference
 )
 @click.option(
     "--min-size",
-    type=click.FloatRange(0, 1),
+    type=Share(0, 1),
     default=0.0,
     show_default=True,
     metavar="SHARE",
-    help="Pass over changes whose two shares are closer than this, such as 0.01.",
+    help="Pass over changes whose two shares are closer than this, such as 0.01 or 1%.",
 )
 @output_options
 @report_options
-@top_option(10, "N plainest changes of single columns")
+@top_option(10, "N clearest changes of single columns")
 @group_option
 @no_group_option
 @seed_option("The seed for the permutations and any sample.")
-@time_limit_option
+@time_limit_option("Stop scanning the combinations after this long.")
 @budget_option(MEASURE_BUDGET, "for the combinations")
 @jobs_option
 @uncut_column_options
@@ -85,8 +85,6 @@ def command(
     """
     if group is not None and no_group:
         raise click.UsageError("Pass --group or --no-group, not both.")
-    if new_path != "-" and is_saved(new_path):
-        raise InputError(f"{new_path} is a saved reference or model. It comes first, and the new table second.")
     output.check((reference_path, new_path))
     was_saved = reference_path != "-" and is_saved(reference_path)
     reference = Reference.load(reference_path) if was_saved else read_table(reference_path, **reading)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unseen.cli.console import note, progress_bar, show, warnings_as_notes
+from unseen.cli.help import Command
+from unseen.cli.kinds import SHARE, TABLE
 from unseen.cli.options import (
-    SHARE,
-    TABLE,
     column_options,
     group_option,
     jobs_option,
@@ -15,6 +15,7 @@ from unseen.cli.options import (
     output_options,
     reading_options,
     report_options,
+    time_limit_option,
     training_label_option,
     training_seed_option,
 )
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from unseen.workflows.training import ModelName
 
 
-@click.command("evaluate")
+@click.command("evaluate", cls=Command)
 @click.argument("train_path", type=TABLE, metavar="TRAIN")
 @click.argument("test_path", type=TABLE, metavar="[TEST]", required=False)
 @training_label_option
@@ -37,21 +38,23 @@ if TYPE_CHECKING:
 @click.option("--predictions", metavar="COL", help="Test an outside model's predictions, made on rows new to it.")
 @click.option("--probability", metavar="COL", help="That model's probability, of each prediction or of one class.")
 @click.option("--probability-of", metavar="CLASS", help="The class whose probability that is, or 'predicted'.")
-@click.option("--max-error", type=SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05.")
+@click.option("--max-error", type=SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05 or 5%.")
 @click.option("--max-missed", type=SHARE, metavar="SHARE", help="Answer at most this share of each true class wrongly.")
 @click.option("--by", metavar="COL", multiple=True, help="Give the share answered and the error for each value too.")
-@click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, metavar="N", help="Without TEST.")
+@click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="The folds of the cross-validation.",
+)
 @group_option
 @no_group_option
 @output_options
 @report_options
 @training_seed_option
-@click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    help="Test fewer folds, or fit less, to end in time.",
-)
+@time_limit_option("Test fewer folds, or fit less, to end in time.")
 @jobs_option
 @column_options
 @reading_options

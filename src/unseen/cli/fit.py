@@ -6,14 +6,15 @@ from typing import Any
 import click
 
 from unseen.cli.console import note, progress_bar, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import SHARE, TABLE
 from unseen.cli.options import (
-    SHARE,
-    TABLE,
     column_options,
     group_option,
     jobs_option,
     no_group_option,
     reading_options,
+    time_limit_option,
     training_label_option,
     training_seed_option,
 )
@@ -22,13 +23,15 @@ from unseen.files.write import check_output, together
 from unseen.limits import Limits
 
 
-@click.command("fit")
+@click.command("fit", cls=Command)
 @click.argument("train_path", type=TABLE, metavar="TRAIN")
 @training_label_option
 @click.option("-o", "--output", "model_path", required=True, metavar="MODEL", help="The file to save the model in.")
-@click.option("--max-error", type=SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05.")
+@click.option("--max-error", type=SHARE, metavar="SHARE", help="Abstain so as to hold this error, such as 0.05 or 5%.")
 @click.option("--max-missed", type=SHARE, metavar="SHARE", help="Answer at most this share of each true class wrongly.")
-@click.option("--confidence-level", type=SHARE, default=0.95, show_default=True, metavar="SHARE", help="Of the bound.")
+@click.option(
+    "--confidence-level", type=SHARE, default=0.95, show_default=True, metavar="SHARE", help="How sure the bound is."
+)
 @click.option("--per-class", is_flag=True, help="Hold the error within each predicted class.")
 @click.option("--no-guarantee", is_flag=True, help="Hold out no rows, and meet the limits by an estimate only.")
 @click.option("--held-out", metavar="COL", help="Test the bound on the rows where COL is true, yes or 1.")
@@ -38,16 +41,11 @@ from unseen.limits import Limits
 )
 @click.option("--consistent", is_flag=True, help="Make the rules fit every training row.")
 @click.option("--minimal", is_flag=True, help="Find the fewest rules that fit every training row.")
-@click.option("--max-length", type=click.IntRange(min=1), metavar="L", help="The most literals in a rule.")
+@click.option("--max-length", type=click.IntRange(min=1), metavar="L", help="The most conditions in a rule.")
 @group_option
 @no_group_option
 @training_seed_option
-@click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    help="Learn less, to end in time. A bound stays exact.",
-)
+@time_limit_option("Learn less, to end in time. A bound stays exact.")
 @jobs_option
 @column_options
 @reading_options
@@ -71,8 +69,10 @@ def command(
     Saves a model for `unseen predict`. It is plain data, and contains the coded rows of TRAIN.
     """
     is_limited = parameters["max_error"] is not None or parameters["max_missed"] is not None
-    if (parameters["per_class"] and parameters["max_error"] is None) or (no_guarantee and not is_limited):
-        raise click.UsageError("--per-class and --no-guarantee go with --max-error, and the latter with --max-missed.")
+    if parameters["per_class"] and parameters["max_error"] is None:
+        raise click.UsageError("--per-class goes with --max-error.")
+    if no_guarantee and not is_limited:
+        raise click.UsageError("--no-guarantee goes with --max-error or --max-missed.")
     if held_out is not None and latest is not None:
         raise click.UsageError("Give --held-out or --hold-out-latest, not both.")
     choosing = [name for name in (held_out, latest) if name is not None]

@@ -6,11 +6,13 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import fields
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import click
 
+from unseen.cli.help import ColumnOption, OutputOption, ReadingOption, WorkOption
+from unseen.cli.kinds import TablePath
 from unseen.cli.report import Report
 from unseen.errors import InputError
 from unseen.files.formats import FORMATS
@@ -19,17 +21,15 @@ from unseen.files.output import Output
 from unseen.privacy import FEWEST
 from unseen.tables.options import ColumnOptions
 
-Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
+Callback = Callable[..., Any]
+Decorator = Callable[[Callback], Callback]
 Arguments = dict[str, Any]
 
 
-class _TablePath(click.types.StringParamType):
-    """The path of a table to read, which is - for standard input."""
-
-
-SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
-TABLE = _TablePath()
+_output_option = partial(click.option, cls=OutputOption)
+_work_option = partial(click.option, cls=WorkOption)
+_column_option = partial(click.option, cls=ColumnOption)
+_reading_option = partial(click.option, cls=ReadingOption)
 
 
 def comma_separated(text: str) -> list[str]:
@@ -77,7 +77,7 @@ def label_option(help: str = "The column to predict, which is left out.", *, req
 
 
 def top_option(default: int, shown: str, most: int | None = None) -> Decorator:
-    return _count_option("--top", default, f"Show the {shown}.", most)
+    return _count_option("--top", default, f"Show the {shown}.", most, cls=OutputOption)
 
 
 def seed_option(help: str, most: int | None = None) -> Decorator:
@@ -85,12 +85,23 @@ def seed_option(help: str, most: int | None = None) -> Decorator:
 
 
 def budget_option(default: int, scope: str = "in all") -> Decorator:
-    return _count_option("--budget", default, f"The work allowed {scope}.", metavar="STEPS")
+    return _count_option("--budget", default, f"The work allowed {scope}.", metavar="STEPS", cls=WorkOption)
 
 
-def _count_option(flag: str, default: int, help: str, most: int | None = None, metavar: str = "N") -> Decorator:
+def time_limit_option(help: str = "Stop searching after this long, and give proven bounds.") -> Decorator:
+    return _work_option("--time-limit", type=click.FloatRange(min=0), metavar="SECONDS", help=help)
+
+
+def _count_option(
+    flag: str,
+    default: int,
+    help: str,
+    most: int | None = None,
+    metavar: str = "N",
+    cls: type[click.Option] = click.Option,
+) -> Decorator:
     return click.option(
-        flag, type=click.IntRange(0, most), default=default, show_default=True, metavar=metavar, help=help
+        flag, cls=cls, type=click.IntRange(0, most), default=default, show_default=True, metavar=metavar, help=help
     )
 
 
@@ -129,75 +140,74 @@ values_option = click.option(
     help="All the values that a column may take, whether or not they occur. Repeatable.",
 )
 
-time_limit_option = click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    help="Stop searching after this long, and give proven bounds.",
-)
-
-jobs_option = click.option(
+jobs_option = _work_option(
     "-j", "--jobs", "n_jobs", type=click.IntRange(min=1), metavar="N", help="Threads.  [default: all processors]"
 )
 
-scheduler_option = click.option(
+scheduler_option = _work_option(
     "--scheduler", metavar="ADDRESS", help="Search on the workers of this Dask scheduler, such as tcp://host:8786."
 )
 
 _READING = (
-    click.option(
+    _reading_option(
         "--input-format",
         "format",
         type=click.Choice(list(FORMATS)),
-        help="The format of the input files; csv is any separated text, and xlsx any workbook.",
+        metavar="FORMAT",
+        help=f"One of {', '.join(FORMATS)}; csv is any separated text, and xlsx any workbook.",
     ),
-    click.option("--separator", metavar="CHAR", help="The character between cells, or tab or space."),
-    click.option("--encoding", metavar="NAME", help="The text encoding, such as utf-8 or cp1250."),
-    click.option("--header/--no-header", default=None, help="Whether the first row holds column names."),
-    click.option("--skip", type=click.IntRange(min=0), metavar="N", help="Pass over N lines above the table."),
-    click.option(
+    _reading_option("--separator", metavar="CHAR", help="The character between cells, or tab or space."),
+    _reading_option("--encoding", metavar="NAME", help="The text encoding, such as utf-8 or cp1250."),
+    _reading_option("--header/--no-header", default=None, help="Whether the first row holds column names."),
+    _reading_option("--skip", type=click.IntRange(min=0), metavar="N", help="Pass over N lines above the table."),
+    _reading_option(
         "--skip-after-header", type=click.IntRange(min=0), metavar="N", help="Pass over N rows under the header."
     ),
-    click.option("--skip-footer", type=click.IntRange(min=0), metavar="N", help="Pass over N lines at the end."),
-    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
-    click.option(
+    _reading_option("--skip-footer", type=click.IntRange(min=0), metavar="N", help="Pass over N lines at the end."),
+    _reading_option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
+    _reading_option(
         "--missing-marker",
         "missing_markers",
         multiple=True,
         metavar="TEXT",
         help="A cell that means missing, in place of ?. Repeatable.",
     ),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2024."),
+    _reading_option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    _reading_option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2024."),
 )
 
 _COLUMNS = (
-    click.option("--columns", multiple=True, metavar="A,B", help="Use only these columns."),
-    click.option("--ignore", multiple=True, metavar="A,B", help="Leave these columns out."),
-    click.option("--identifier", multiple=True, metavar="A,B", help="Leave these out, and carry them to the output."),
-    click.option("--no-identifier", is_flag=True, help="Take no column for an identifier."),
-    click.option("--kind", "kinds", multiple=True, metavar="COL=KIND", help="category, number or date. Repeatable."),
+    _column_option("--columns", multiple=True, metavar="A,B", help="Use only these columns."),
+    _column_option("--ignore", multiple=True, metavar="A,B", help="Leave these columns out."),
+    _column_option("--identifier", multiple=True, metavar="A,B", help="Leave these out, but name each row by them."),
+    _column_option("--no-identifier", is_flag=True, help="Take no column for an identifier."),
+    _column_option("--kind", "kinds", multiple=True, metavar="COL=KIND", help="category, number or date. Repeatable."),
 )
 
 _CUTS = (
-    click.option("--cuts", multiple=True, metavar="COL=X,Y", help="A column's cut points. Repeatable."),
-    click.option("--bins", type=click.IntRange(2, 1000), metavar="N", help="Intervals per cut column.  [default: 4]"),
+    _column_option("--cuts", multiple=True, metavar="COL=X,Y", help="A column's cut points. Repeatable."),
+    _column_option("--bins", type=click.IntRange(2, 1000), metavar="N", help="Intervals per cut column.  [default: 4]"),
 )
 
 _OUTPUT = (
-    click.option("--format", "format_", type=click.Choice(["csv", "jsonl"]), help="Write every row in this format."),
-    click.option(
+    _output_option(
+        "--format",
+        "format_",
+        type=click.Choice(["csv", "jsonl"]),
+        help="Write the whole result in this format: to standard output, unless -o is given.",
+    ),
+    _output_option(
         "-o",
         "--output",
         "path",
         metavar="FILE",
-        help="Write every row to this file: CSV, .jsonl or .parquet. FOLDER/ gets Parquet files.",
+        help="Write the whole result to this file: CSV, .jsonl or .parquet. FOLDER/ gets Parquet files.",
     ),
 )
 
 _REPORT = (
-    click.option("--report", "report_path", metavar="FILE.html", help="Write the result as a page to read or share."),
-    click.option("--disclose", is_flag=True, help=f"Let that page show reference rows, and counts under {FEWEST}."),
+    _output_option("--report", "report_path", metavar="FILE.html", help="Write the result as a page to read or share."),
+    _output_option("--disclose", is_flag=True, help=f"Let that page show reference rows, and counts under {FEWEST}."),
 )
 
 
@@ -210,7 +220,7 @@ def _take(arguments: Arguments, names: list[str]) -> Arguments:
 def _reading(arguments: Arguments) -> Arguments:
     """Keyword arguments for `read_table`."""
     context = click.get_current_context()
-    tables = [context.params[str(each.name)] for each in context.command.params if each.type is TABLE]
+    tables = [context.params[str(each.name)] for each in context.command.params if isinstance(each.type, TablePath)]
     if tables.count("-") > 1:
         raise InputError("Only one of the two tables can come from standard input.")
     if "-" in tables and sys.stdin is None:
@@ -259,7 +269,7 @@ def _report(arguments: Arguments) -> Report | None:
 def _gathered(name: str, options: tuple[Decorator, ...], gather: Callable[[Arguments], object]) -> Decorator:
     """Adds the options to a command, which gets as `name` what `gather` takes out of its arguments."""
 
-    def add(command: Command) -> Command:
+    def add(command: Callback) -> Callback:
         @wraps(command)
         def call(**arguments: Any) -> Any:
             gathered = gather(arguments)

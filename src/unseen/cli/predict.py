@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import MODEL, TABLE
 from unseen.cli.options import (
-    TABLE,
     jobs_option,
     output_options,
     positive_option,
@@ -24,8 +25,8 @@ from unseen.parallel.connection import connected
 from unseen.workflows.batches import run_job
 
 
-@click.command("predict")
-@click.argument("model_path", metavar="MODEL")
+@click.command("predict", cls=Command)
+@click.argument("model_path", type=MODEL, metavar="MODEL")
 @click.argument("new_path", type=TABLE, metavar="NEW")
 @output_options
 @report_options

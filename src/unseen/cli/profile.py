@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from unseen.cli.console import note, progress_bar, read_rows, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
-    TABLE,
     budget_option,
     column_options,
     jobs_option,
@@ -24,14 +25,14 @@ from unseen.measures.profile import PROFILE_BUDGET, profile
 from unseen.report.profile import page
 
 
-@click.command("profile")
+@click.command("profile", cls=Command)
 @click.argument("table_path", type=TABLE, metavar="TABLE")
 @label_option()
 @values_option
 @output_options
 @report_options
 @seed_option("Chooses the sample of rows, and the shuffle.")
-@time_limit_option
+@time_limit_option()
 @budget_option(PROFILE_BUDGET)
 @jobs_option
 @column_options

@@ -7,8 +7,9 @@ import click
 from click.core import ParameterSource
 
 from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import REFERENCE, TABLE
 from unseen.cli.options import (
-    TABLE,
     budget_option,
     column_options,
     jobs_option,
@@ -23,6 +24,7 @@ from unseen.cli.options import (
 )
 from unseen.cli.report import Report, rows_to_keep
 from unseen.errors import InputError
+from unseen.files.archive import REFERENCE as SAVED_REFERENCE
 from unseen.files.archive import is_saved
 from unseen.files.output import Output
 from unseen.files.read import read_table
@@ -44,8 +46,8 @@ _SETTLED = (
 )
 
 
-@click.command("score")
-@click.argument("reference_path", type=TABLE, metavar="REFERENCE")
+@click.command("score", cls=Command)
+@click.argument("reference_path", type=REFERENCE, metavar="REFERENCE")
 @click.argument("new_path", type=TABLE, metavar="[NEW]", required=False)
 @label_option("The column to predict, which is never compared.")
 @click.option(
@@ -71,7 +73,7 @@ _SETTLED = (
     metavar="N",
     help="A combination that fewer than N reference rows hold is unseen.",
 )
-@time_limit_option
+@time_limit_option()
 @budget_option(DEFAULT_BUDGET, "for each row")
 @jobs_option
 @scheduler_option
@@ -133,13 +135,14 @@ def command(
         else:
             note(reference.notes)
             if only_saves or table is None:
-                size = f"{counted(len(reference), 'row')} and {counted(len(reference.coding.names), 'column')}"
-                note(f"Saved a reference of {size} to {save}. It holds the coded rows, so guard it as the table.")
+                note(_about_saved(reference, save))
                 return
             summary = audit(reference, table, keep, sink, limits)
 
     if report is not None:
         report.write(page(summary, report.privacy, was_saved=was_saved))
+    if save is not None:
+        note(_about_saved(reference, save))
     if output.wants_view:
         show(page(summary, top=top, was_saved=was_saved))
     elif summary.inexact:
@@ -148,6 +151,11 @@ def command(
         least = summary.least_similar
         example = f" The least similar is row {least.row:,}: {least.witness}." if least and least.witness else ""
         fail_gate(f"{counted(under, 'row has', 'rows have')} a similarity under {fail_under}.{example}")
+
+
+def _about_saved(reference: Reference, path: str | None) -> str:
+    size = f"{counted(len(reference), 'row')} and {counted(len(reference.coding.names), 'column')}"
+    return f"Saved {path}, a reference of {size}. {SAVED_REFERENCE.notice}"
 
 
 def _reference_table(path: str, reading: dict[str, Any]) -> Table:
@@ -162,8 +170,6 @@ def _check_options(reference_path: str, new_path: str | None, *, was_saved: bool
         raise click.UsageError("Pass --group or --no-group, not both.")
     if new_path is None and any(_given("scheduler")):
         raise click.UsageError("--scheduler spreads the rows of NEW. One table alone is scored on this machine.")
-    if new_path not in (None, "-") and is_saved(str(new_path)):
-        raise InputError(f"{new_path} is a saved reference or model. It comes first, and the new table second.")
     if was_saved and (flags := list(_given(*_SETTLED))):
         raise InputError(
             f"{reference_path} was saved with its columns and groups settled, so {' and '.join(flags)} cannot apply. "

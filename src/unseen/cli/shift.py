@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from unseen.cli.console import note, progress_bar, read_rows, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
-    TABLE,
     column_options,
     comma_separated,
     label_option,
@@ -20,14 +21,14 @@ from unseen.measures.shifting import shift
 from unseen.report.shift import finding, page
 
 
-@click.command("shift")
+@click.command("shift", cls=Command)
 @click.argument("table_path", type=TABLE, metavar="TABLE")
 @click.option("--order", default="", metavar="A,B", help="The columns to shift first.  [default: left to right]")
 @click.option("--steps", is_flag=True, help="Show what each column's turn does.")
 @label_option()
 @output_options
 @top_option(32, "first N rows")
-@time_limit_option
+@time_limit_option("Shift no further column after this long.")
 @column_options
 @reading_options
 def command(

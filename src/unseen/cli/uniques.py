@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from unseen.cli.console import fail_gate, note, progress_bar, read_rows, show
+from unseen.cli.help import Command
+from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
-    TABLE,
     budget_option,
     column_options,
     jobs_option,
@@ -23,7 +24,7 @@ from unseen.measures.uniques import uniques
 from unseen.report.uniques import page
 
 
-@click.command("uniques")
+@click.command("uniques", cls=Command)
 @click.argument("table_path", type=TABLE, metavar="TABLE")
 @label_option()
 @click.option(
@@ -45,7 +46,7 @@ from unseen.report.uniques import page
     "--fail-under", type=click.IntRange(min=0), metavar="N", help="Exit with 1 if under N columns single out a row."
 )
 @click.option("--fail-if-rare", is_flag=True, help="Exit with 1 unless the table is K-anonymous: no row is rare.")
-@time_limit_option
+@time_limit_option()
 @budget_option(DEFAULT_BUDGET, "for each row")
 @jobs_option
 @column_options

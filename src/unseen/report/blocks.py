@@ -21,6 +21,10 @@ class Aside(str):
     """A line that explains the block above it. A terminal dims it."""
 
 
+class Verbatim(str):
+    """A header that is a name of the user's. A web page gives it no capital."""
+
+
 class Inexact(str):
     """A cell that holds proven bounds. A web page marks it as not exact."""
 
@@ -37,7 +41,7 @@ class Grid:
     """A small table.
 
     Attributes:
-        headers: A web page gives them a capital, unless they are one letter.
+        headers: A web page gives them a capital, unless they are one letter or `Verbatim`.
         left: The headers of the columns that hold words. The others hold numbers, and are set to the right.
         dim: The positions of the rows that a terminal dims.
     """

@@ -8,7 +8,7 @@ from unseen.errors import option
 from unseen.measures.coverage import ColumnSet, Coverage
 from unseen.measures.gaps import Gap, main_gaps
 from unseen.privacy import DISCLOSED, Privacy
-from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Section, TerminalOnly
+from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Section, TerminalOnly, Verbatim
 from unseen.report.plots import MOST_COLUMNS, pair_coverage
 from unseen.report.wording import Wording, most_named, short
 from unseen.tables.cells import show
@@ -147,4 +147,4 @@ def _rows_to_add(result: Coverage, top: int) -> Section:
     if len(rows) > top or len(result.names) > _WIDEST_ROWS:
         return Section(title, [f"To write them, pass {option('list', 'rows')}."])
     cells = [["?" if value is None else show(value) for value in row.values()] for row in rows]
-    return Section(title, [Grid(result.names, cells, result.names)])
+    return Section(title, [Grid(list(map(Verbatim, result.names)), cells, result.names)])

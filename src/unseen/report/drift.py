@@ -13,7 +13,7 @@ from unseen.text import counted, percent
 
 _MOST_ON_A_PAGE = 40
 _MOST_PICTURES = 12
-_HEADERS = ("rows where", "change", "reference", "new", "size, points")
+_HEADERS = ("rows where", "change", "reference", "new", "size in points")
 _EXAMPLE = "An example stands for a wider change, which was tested as a whole. By itself it could be chance."
 _CAVEAT = (
     "Drift says that the rows differ. It does not say that the new ones are wrong, or that a model will fail on them."
@@ -60,16 +60,22 @@ def _cells(change: Change, wording: DriftWording) -> tuple[Conditions, str, str,
     count, whole = wording.count(change), Count(change.reference_rows, change.reference_rows)
     new = f"{change.new_count:,} ({percent(change.new_share)})"
     if count.exact:
-        kind, size = str(change.kind), _points(change.size)
+        kind, size = _kind(change), _points(change.size)
         old = f"{count} ({percent(change.reference_share)})"
     else:
         ends = [replace(change, reference_count=end) for end in (count.low, count.high)]
         direction = "more common" if change.new_share > change.reference_share else "less common"
-        kind = ends[0].kind if ends[0].kind == ends[1].kind else direction
+        kind = _kind(ends[0]) if ends[0].kind == ends[1].kind else direction
         size = f"about {_points((ends[0].size + ends[1].size) / 2)}"
         old = f"{count} ({count.share(whole)})"
     where = Conditions(wording.condition(column, span) for column, span in change.box)
     return where, kind + " (an example)" * change.is_example, old, new, size
+
+
+def _kind(change: Change) -> str:
+    """A change is "gone" at a tenth of its share, which would read as false beside the rows that are left."""
+    is_nearly = change.kind in ("new", "gone") and change.reference_count and change.new_count
+    return f"nearly {change.kind}" if is_nearly else change.kind
 
 
 def _points(size: float) -> str:

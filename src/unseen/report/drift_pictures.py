@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.measures.drift.result import Change, Drift
 from unseen.privacy import Count
-from unseen.report.blocks import Conditions, Figure, Grid
+from unseen.report.blocks import Conditions, Figure, Grid, Verbatim
 from unseen.report.drift_wording import DriftWording
 from unseen.report.plots import BLUE, GREY, INK, ORANGE, PALE, legend, name_ticks, prepared
 from unseen.report.wording import short
@@ -36,7 +36,7 @@ def column_figure(column: PooledColumn, wording: DriftWording) -> Figure:
     rows = [_line(*each, result) for each in zip(labels, told, new, strict=True)]
     name = short(column.name)
     shares = (_shares(told, whole), np.array(new) / result.new_rows)
-    grid = Grid((f"{name} ", "reference", "new"), rows, (f"{name} ",))
+    grid = Grid((Verbatim(f"{name} "), "reference", "new"), rows, (f"{name} ",))
     size = (4.8, 1.2 + 0.36 * len(bins))
     return Figure(
         f"{name}, in the reference and in the new rows", partial(_draw_bars, name, labels, *shares), grid, size

@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.errors import option
 from unseen.estimators.error_counts import ErrorCount, shown_errors
 from unseen.estimators.evaluation import Evaluation, TestedRow, Tier
-from unseen.privacy import DISCLOSED, Privacy
-from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly
+from unseen.privacy import DISCLOSED, FEWEST, Privacy
+from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly, Verbatim
 from unseen.report.plots import error_by_share, error_by_tier
 from unseen.report.wording import MANY_VALUES, NO_PROBABILITY, RARE, Wording, about_seen, identifier, short
 from unseen.text import listed, percent, show_confidence
@@ -35,7 +36,7 @@ def page(evaluation: Evaluation, privacy: Privacy = DISCLOSED) -> Page:
     in_brief = partial(evaluation.findings, evaluation.privacy(privacy.disclose), by_class=False)
     return Page(
         "When can this model be trusted?",
-        [TerminalOnly(evaluation.findings), PageOnly(in_brief)],
+        [TerminalOnly(evaluation.findings), PageOnly(in_brief, partial(_about_hidden_counts, evaluation, privacy))],
         [
             *(_subgroups(evaluation, name, privacy) for name in evaluation.breakdowns),
             *sections(evaluation, privacy),
@@ -46,6 +47,17 @@ def page(evaluation: Evaluation, privacy: Privacy = DISCLOSED) -> Page:
         WORDS,
         evaluation.notes,
     )
+
+
+def _about_hidden_counts(evaluation: Evaluation, privacy: Privacy) -> Iterator[str]:
+    """Large groups can hide nearly every figure, and the page would then seem broken."""
+    fewest = evaluation.privacy(privacy.disclose).fewest
+    if not privacy.disclose and fewest > FEWEST:
+        yield (
+            f"This page hides counts under {fewest:,}, since so few rows could come from fewer than {FEWEST} groups. "
+            f"To see them, pass {option('disclose')}. If the groups were guessed wrongly, name them with "
+            f"{option('groups')}."
+        )
 
 
 def sections(evaluation: Evaluation, privacy: Privacy) -> Iterator[Section]:
@@ -92,7 +104,7 @@ def _subgroups(evaluation: Evaluation, column: str, privacy: Privacy) -> Section
         if limit is not None and shown.interval[0] > limit:
             above.append(short(name))
     headers = ("rows", "share answered", "answered", *_ERROR_HEADERS[1:]) if evaluation.abstains else _ERROR_HEADERS
-    blocks: list[Block] = [Grid((short(column), *headers), rows, (short(column),))]
+    blocks: list[Block] = [Grid((Verbatim(short(column)), *headers), rows, (short(column),))]
     if above:
         blocks.append(
             f"The limit holds overall, not in each subgroup. The error is clearly above it for {listed(above)}."

@@ -16,7 +16,7 @@ import matplotlib.style
 from markupsafe import Markup
 
 from unseen.privacy import FEWEST
-from unseen.report.blocks import Conditions, Figure, Inexact, Page, PageOnly, Rows, drawn
+from unseen.report.blocks import Conditions, Figure, Inexact, Page, PageOnly, Rows, Verbatim, drawn
 from unseen.report.wording import MEANINGS
 from unseen.text import capitalized, clipped
 
@@ -43,7 +43,7 @@ def render(page: Page, command: str, settings: Mapping[str, str], *, disclose: b
     )
     environment.tests["conditions"] = lambda cell: isinstance(cell, Conditions)
     environment.tests["inexact"] = lambda cell: isinstance(cell, Inexact)
-    environment.filters["heading"] = lambda header: capitalized(header) if len(header) > 1 else header
+    environment.filters["heading"] = _heading
     macros = vars(environment.get_template("rows.html").module)
     plots = count()
 
@@ -74,6 +74,10 @@ def render(page: Page, command: str, settings: Mapping[str, str], *, disclose: b
         svg=lambda figure: svg(figure, next(plots)),
         row_table=row_table,
     )
+
+
+def _heading(header: str) -> str:
+    return header if len(header) <= 1 or isinstance(header, Verbatim) else capitalized(header)
 
 
 def svg(figure: Figure, number: int) -> Markup:

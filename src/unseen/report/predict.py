@@ -16,7 +16,7 @@ from unseen.rules.rule_list import Rule
 from unseen.search import Reference
 from unseen.search.calibration import UNUSUAL
 from unseen.search.witness import WitnessCounts
-from unseen.text import clipped, counted, listed, p_equals, percent, show_confidence
+from unseen.text import capitalized, clipped, counted, listed, p_equals, percent, show_confidence
 from unseen.workflows.certifying import Certified
 from unseen.workflows.prediction import PredictedRow, Predictions
 
@@ -149,7 +149,9 @@ def _objection(row: PredictedRow) -> str:
     """What speaks against the prediction: the reason without its verdict, which the other cells give."""
     if row.unusual is not None:
         return f"Unusual ({p_equals(row.p_value)}): {row.unusual}."
-    return "" if row.answered and row.margin > 0 else row.reason.removeprefix(row.verdict).strip()
+    if row.answered and row.margin > 0:
+        return ""
+    return capitalized(row.reason.removeprefix(row.verdict).removeprefix("Abstained, because").strip())
 
 
 def _rows(result: Predictions, reference: Reference, wording: Wording) -> Iterator[Block]:

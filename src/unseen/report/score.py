@@ -100,7 +100,8 @@ class _Parts:
                 yield f"The most surprising is row {first.row:,}{name}: {reason_in_words(first.reason, self.wording)}."
         suspect = self.summary.verdict.suspect or ""
         for first in self.summary.apart.get(suspect, [])[:1]:
-            if first.reason is not None:
+            told = [(row.row, row.reason) for row in self.summary.least_familiar[:1]]
+            if first.reason is not None and (first.row, first.reason) not in told:
                 reason = reason_in_words(first.reason, self.wording)
                 yield f"Apart from {short(suspect)}, the most surprising is row {first.row:,}: {reason}."
 
