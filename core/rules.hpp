@@ -38,7 +38,6 @@ class Editor {
     // Throws std::invalid_argument if the rules are malformed.
     Editor(std::span<const int> levels, std::span<const int> rules);
 
-    bool has_rules() const { return !rules_.empty(); }
     bool is_pinned(int column) const { return pinned_[column]; }
     // The cells that are pinned, in order. Some may have kept their code.
     std::span<const Change> changes() const { return changes_; }

@@ -3,25 +3,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 #include <random>
 
 #include "levels.hpp"
 #include "neighbours.hpp"
 #include "rare_pair.hpp"
+#include "check.hpp"
 
 namespace {
 
 using namespace unseen;
 
 constexpr int kColumns = 4, kLevels = 6, kGroups = 5;
-
-void check(bool holds, const char* claim) {
-    if (holds) return;
-    std::fprintf(stderr, "failed: %s\n", claim);
-    std::exit(1);
-}
 
 struct Sample {
     std::size_t rows;

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+Positions: TypeAlias = NDArray[np.intp]
+"""Positions from 0: of rows or columns in a table, or of labels among the classes."""
 DenseOrSparse: TypeAlias = Union[NDArray[Any], "csr_array"]
 
 

@@ -91,6 +91,10 @@ class Limits:
         """Another budget, on the same clock."""
         return replace(self, budget=steps)
 
+    def without_clock(self) -> Self:
+        """For work whose result must not depend on the time."""
+        return replace(self, time_limit=None)
+
     def without_progress(self) -> Self:
         """For work that the caller does not count, or that outlives the call."""
         return replace(self, progress=None)

@@ -305,7 +305,7 @@ class Assessment(Tabular):
             return f"There is no {rows} where {self._with_values(row, items)}."
         if not found.lower[row]:
             return f"There is no {rows}."
-        cut = any(column.is_cut for column in self.scores.rows.coding.columns)
+        cut = self.scores.rows.coding.cut_names
         return f"A {rows} has the same {'categories and intervals' if cut else 'values'}."
 
     def _with_values(self, row: int, items: Items) -> str:

@@ -21,8 +21,8 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import Positions
 from unseen.estimators.error_counts import ErrorCount
-from unseen.estimators.rows import Positions
 
 NEVER = math.inf
 """The threshold at which no row is answered."""

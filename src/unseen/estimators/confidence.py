@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from unseen.estimators.forest import Forest
 from unseen.estimators.numeric import NumericCoding
-from unseen.estimators.pacing import in_turn, unclocked
+from unseen.estimators.pacing import in_turn
 from unseen.estimators.rows import Rows
 from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
@@ -107,7 +107,7 @@ class ClassReference:
         found = tuple(
             index.search(codes, goal="count", limits=turn) for index, turn in zip(self.indexes, turns, strict=True)
         )
-        limits = unclocked(limits).without_progress()
+        limits = limits.without_clock().without_progress()
         distance = np.column_stack([index.nearest(codes, limits=limits)[1] for index in self.indexes])
         return Closeness(found, np.where(distance < 0, width, distance))
 

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator, check_cv
 
+from unseen.arrays import Positions
 from unseen.errors import InputError, whole_number
 from unseen.estimators.adapter import Model
 from unseen.estimators.bound import Predicted, Split
 from unseen.estimators.confidence import SIGNALS, ClassReference, ConfidenceModel, Evidence, Weights, screen, signals
 from unseen.estimators.forest import Bags, Forest
 from unseen.estimators.numeric import NumericCoding
-from unseen.estimators.pacing import Pace, in_turn, stretch, unclocked
-from unseen.estimators.rows import Positions, Rows
+from unseen.estimators.pacing import Pace, in_turn, stretch
+from unseen.estimators.rows import Rows
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits
 from unseen.search import Reference
@@ -144,7 +145,7 @@ class CrossFitter:
         reference = final.reference.whole
         # Measured now, so that the first p-value does not wait. Where p-values decide, no clock may cut it short.
         calibrating = limits.without_progress()
-        reference.calibration(unclocked(calibrating) if self.target.limits_errors else calibrating.share(0.2))
+        reference.calibration(calibrating.without_clock() if self.target.limits_errors else calibrating.share(0.2))
         if self.second_opinion:
             matrix = final.numeric.transform(self.rows.take(learned).table, reference.codes)
             bags = Bags.draw(self.groups[learned], matrix.size, reference.seed)
@@ -171,7 +172,7 @@ class CrossFitter:
             if turn.time_limit is not None and not parts:
                 self.pace.measure(partial(examined, model, limits=Limits(n_jobs=turn.n_jobs)), inside[:_LEAST_ROWS])
             count = self.pace.affordable(len(inside), _LEAST_ROWS, turn)
-            parts.append(examined(model, inside[:count], unclocked(stretch(turn, 0.6, 1))))
+            parts.append(examined(model, inside[:count], stretch(turn, 0.6, 1).without_clock()))
         out_of_fold = OutOfFold.concat(parts)
         self.pace.made_do(len(out_of_fold), sum(len(inside) for _, inside in planned), "cross-fitted rows")
         return final, out_of_fold
@@ -187,7 +188,7 @@ class CrossFitter:
         self.pace.made_do(count, len(tested), "held-out rows, on which any bound is exact all the same")
         if count < len(tested):
             tested = np.sort(random.choice(tested, count, replace=False))
-        limits = unclocked(limits)
+        limits = limits.without_clock()
         evidence = model.examine(self.rows.take(tested), limits)
         return self._outcomes(model, tested, evidence, model.reference.surprises(evidence.rows, limits), limits)
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from unseen.privacy import DISCLOSED, Count, Privacy
 
+Numbers = NDArray[np.float64]
+
 _Z = 1.96
 
 SHARES = np.arange(1, 101) / 100
@@ -105,10 +107,12 @@ class ErrorCurve:
     confidence: NDArray[np.float64]
     wrong: NDArray[np.bool_]
 
-    def curve(self) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.intp]]:
-        """Each distinct confidence from the highest, with the rows at or above it and the errors among them."""
-        lowered, tier, rows = np.unique(-self.confidence, return_inverse=True, return_counts=True)
-        return -lowered, np.cumsum(rows), np.cumsum(np.bincount(tier[self.wrong], minlength=len(rows)))
+
+def running_counts(confidence: Numbers, blame: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    """Each distinct confidence from the highest, with the rows at or above it and their blame. The last is -inf."""
+    lowered, tier, rows = np.unique(-confidence, return_inverse=True, return_counts=True)
+    lowered[-1:] = math.inf
+    return -lowered, np.cumsum(rows, dtype=np.float64), np.cumsum(np.bincount(tier, blame, len(rows)))
 
 
 class RankedBy(StrEnum):
@@ -143,7 +147,7 @@ class Ranking:
 
     @classmethod
     def of(cls, by: RankedBy, scores: NDArray[Any], wrong: NDArray[np.bool_]) -> Self:
-        _, rows, errors = ErrorCurve(scores.astype(np.float64), wrong).curve()
+        _, rows, errors = running_counts(scores.astype(np.float64), wrong.astype(np.float64))
         answered = SHARES * len(wrong)
         curve = np.interp(answered, [0, *rows], [0, *errors]) / answered
         if wrong.all() or not wrong.any():

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from unseen.arrays import Positions
 from unseen.errors import InputError, option
 from unseen.estimators.adapter import Model
 from unseen.estimators.bound import Mask, Split
 from unseen.estimators.parts import Classifier, check_classifier
-from unseen.estimators.rows import Positions
 from unseen.estimators.target import ErrorTarget
 from unseen.tables import Table
 from unseen.tables.labels import positions_among, with_classes

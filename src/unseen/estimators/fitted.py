@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import Positions
 from unseen.estimators.assessment import Assessment
 from unseen.estimators.confidence import ClassReference, ConfidenceModel, Opinions
 from unseen.estimators.decisions import Decisions
 from unseen.estimators.policy import Policy
-from unseen.estimators.rows import Positions, Rows
+from unseen.estimators.rows import Rows
 from unseen.files.archive import require
 from unseen.limits import Limits
 from unseen.rules.rule_list import RuleList

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
+from unseen.arrays import Positions
 from unseen.errors import option
-from unseen.estimators.rows import Positions
 from unseen.limits import Limits
 
 
@@ -19,11 +19,6 @@ def stretch(limits: Limits, start: float, end: float) -> Limits:
 
     report(0, 1)
     return replace(limits, progress=report)
-
-
-def unclocked(limits: Limits) -> Limits:
-    """For work whose result must not depend on the time."""
-    return replace(limits, time_limit=None)
 
 
 def in_turn(count: int, limits: Limits, least: int = 1) -> Iterator[Limits]:

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from scipy.special import betainc, log_ndtr, ndtri
 
 from unseen.estimators.bound import NEVER, Predicted, Thresholds
-from unseen.estimators.error_counts import ErrorCurve
+from unseen.estimators.error_counts import ErrorCurve, Numbers, running_counts
 from unseen.estimators.target import ErrorTarget
 
-Numbers = NDArray[np.float64]
 Cost = Callable[[Numbers, Numbers, float], Numbers]
 """From counts of rows, of their errors and a limit: how much they put that limit at risk. Infinity rules them out."""
 
@@ -50,7 +49,7 @@ def plan(out_of_fold: ErrorCurve, held_out: float, max_error: float) -> list[flo
     if not len(out_of_fold.wrong) or not held_out:
         return [-math.inf]
     blame = _smoothed(out_of_fold.wrong, 1 - out_of_fold.confidence)
-    thresholds, rows, errors = _running_counts(out_of_fold.confidence, blame)
+    thresholds, rows, errors = running_counts(out_of_fold.confidence, blame)
     scale = held_out / rows[-1]
     start = int(np.argmin(_tail(scale, rows, errors, max_error)))
     sizes = np.arange(scale * rows[start], held_out, max(_LEAST_STEP, held_out / _MOST_STEPS))
@@ -118,7 +117,7 @@ class _Chooser:
         """The thresholds for the chosen rows."""
         assert self._target.max_error is not None
         confidence = self._rows.confidence[chosen]
-        thresholds, rows, errors = _running_counts(confidence, self._blame(self._rows.wrong[chosen], 1 - confidence))
+        thresholds, rows, errors = running_counts(confidence, self._blame(self._rows.wrong[chosen], 1 - confidence))
         return _Options(thresholds, rows / max(len(chosen), 1), self._cost(rows, errors, self._target.max_error))
 
     def _of_misses(self, label: int) -> _Options:
@@ -129,7 +128,7 @@ class _Chooser:
         # The other classes share a prediction's chance of being wrong by their sizes.
         share = sizes[label] / np.maximum(sizes.sum() - sizes[rows.predicted[chosen]], 1)
         blame = self._blame(rows.truth[chosen] == label, share * (1 - rows.confidence[chosen]))
-        thresholds, answered, misses = _running_counts(rows.confidence[chosen], blame)
+        thresholds, answered, misses = running_counts(rows.confidence[chosen], blame)
         costs = self._cost(np.full(len(misses), sizes[label]), misses, self._target.max_missed)
         return _Options(thresholds, answered / max(len(chosen), 1), costs)
 
@@ -140,13 +139,6 @@ class _Chooser:
 def _smoothed(wrong: NDArray[np.bool_], foreseen: Numbers) -> Numbers:
     """Errors are few, so their count is noisy. It is averaged with the count that the confidence foresees."""
     return (wrong + foreseen) / 2
-
-
-def _running_counts(confidence: Numbers, blame: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-    """Each distinct confidence from the highest, with the rows at or above it and their blame. The last is -inf."""
-    lowered, tier, rows = np.unique(-confidence, return_inverse=True, return_counts=True)
-    lowered[-1:] = math.inf
-    return -lowered, np.cumsum(rows, dtype=np.float64), np.cumsum(np.bincount(tier, blame, len(rows)))
 
 
 def _tail(scale: float, rows: Numbers, errors: Numbers, limit: float) -> Numbers:

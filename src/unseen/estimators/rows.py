@@ -1,18 +1,15 @@
 """The rows that a model is given, as a table and in the caller's own form. It needs no scikit-learn."""
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from unseen.arrays import Positions
 from unseen.errors import InputError
 from unseen.tables import Table, TableLike, as_table
 from unseen.tables.data_frames import is_frame
 from unseen.tables.frames import from_frame
-
-Positions: TypeAlias = NDArray[np.intp]
-"""Positions from 0: of rows in a table, or of labels among the classes."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
-from unseen.arrays import distinct_rows
+from unseen.arrays import Positions, distinct_rows
 from unseen.errors import InputError, option
 from unseen.limits import Budget, Limits
 from unseen.measures.specification import search_order
@@ -26,8 +26,6 @@ _STEPS_PER_CELL = 20  # For the lattice to read one, or for an index to be built
 _STEPS_PER_COMBINATION = 1_000  # To hand one back from the index and count it.
 _BLOCK_STEPS = 500_000_000
 _LEAST_BLOCK = 16
-
-_Rows = NDArray[np.intp]
 
 
 @dataclass
@@ -228,7 +226,7 @@ class RareSearch:
             height = _LEAST_BLOCK - done if done < _LEAST_BLOCK else max(_LEAST_BLOCK, _BLOCK_STEPS * done // steps)
         return counts
 
-    def _indexes(self, rows: _Rows) -> Iterator[tuple[Index, NDArray[np.int32], _Rows]]:
+    def _indexes(self, rows: Positions) -> Iterator[tuple[Index, NDArray[np.int32], Positions]]:
         """Indexes in which the witnesses of the rows, in turn, are their rare combinations.
 
         Each comes with its rows as it takes them, and the copy of each that is to be left out.
@@ -248,7 +246,7 @@ class RareSearch:
             yield index, np.where(left_out, LATER, 1).astype(np.int32)[None], starts[[row]]
 
     @cached_property
-    def _repeated(self) -> tuple[NDArray[np.int32], _Rows]:
+    def _repeated(self) -> tuple[NDArray[np.int32], Positions]:
         """The distinct rows, each with as many copies as can matter to another row, and where each starts."""
         times = np.minimum(self._weights, self._k - 1)
         return np.repeat(self._codes, times, axis=0), np.cumsum(times, dtype=np.intp) - times

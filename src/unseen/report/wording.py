@@ -86,7 +86,7 @@ def most_named(counts: Iterable[tuple[str, int]]) -> str:
 
 def about_seen(coding: Coding, row: str) -> list[Aside]:
     """What "seen" means, if numbers were cut, so that it does not mean equal."""
-    if not any(column.is_cut for column in coding.columns):
+    if not coding.cut_names:
         return []
     return [Aside(f"Seen means that a {row} has the same categories and the same intervals.")]
 

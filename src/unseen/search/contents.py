@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import dense
+from unseen.arrays import Positions, dense
 from unseen.errors import InputError, option
 from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.search.answers import Answers
@@ -23,7 +23,6 @@ from unseen.tables.fine import FineColumn
 from unseen.tables.groups import groups_of
 from unseen.tables.options import Missing
 
-Positions = NDArray[np.intp]
 GroupNumbers = NDArray[np.int32]
 
 _GIVEN = "group"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import Positions
 from unseen.limits import Limits
 from unseen.search.answers import Answers, RarePairs
 from unseen.search.calibration import (
@@ -20,7 +21,7 @@ from unseen.search.calibration import (
     Evidence,
     sample_rows,
 )
-from unseen.search.contents import Contents, Positions
+from unseen.search.contents import Contents
 from unseen.search.neighbourhood import MOST_COLUMNS, Neighbourhood
 from unseen.search.new_values import NewValues
 from unseen.search.rows import CodedRows

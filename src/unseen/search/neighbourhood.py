@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
-from unseen.arrays import block_slices, dense
+from unseen.arrays import Positions, block_slices, dense
 from unseen.limits import Limits
 from unseen.search.calibration import LEAST_SHORTFALL, random_keys
-from unseen.search.contents import Contents, Positions
+from unseen.search.contents import Contents
 from unseen.search.rows import CodedRows
 from unseen.search.spreads import Spreads
 from unseen.tables import LATER, MISSING

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import dense_blocks
-from unseen.search.contents import Contents, Positions
+from unseen.arrays import Positions, dense_blocks
+from unseen.search.contents import Contents
 from unseen.search.rows import CodedRows
 from unseen.tables import LATER, MISSING, UNSEEN
 from unseen.tables.ends import FarEnd, scales_beyond

@@ -6,12 +6,13 @@ its chance in that sample, and the greatest is the surprise. So a column that ma
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import Positions
 from unseen.limits import Limits
 from unseen.search.calibration import (
     DISTANCE,
@@ -24,7 +25,6 @@ from unseen.search.calibration import (
     Evidence,
     ranking,
 )
-from unseen.search.contents import Positions
 from unseen.search.explaining import BoxReasons, cell_reason
 from unseen.search.gauge import Gauge
 from unseen.search.reason import Reason
@@ -121,7 +121,7 @@ class Surprises:
         """For the rows at these positions, the kind of evidence to name, and its column or its box."""
         gauge, around, evidence = self.gauge, self.gauge.neighbourhood, self._evidence[positions]
         kinds = _plainest(evidence, self.calibration.scaled(evidence, self._groups(rows)), len(gauge.contents)).tolist()
-        limits = replace(self.limits(), time_limit=None)
+        limits = self.limits().without_clock()
         columns = gauge.new_values.find(rows)[1].tolist()
         pairs = gauge.rare_pairs(rows, limits)
         first = 0

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import Positions
 from unseen.errors import InputError
-from unseen.estimators.rows import Positions
 from unseen.tables import Coding, Table
 
 _MARKS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}

@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from unseen.arrays import Positions
 from unseen.errors import InputError
 from unseen.estimators.dnf_classifier import DNFClassifier
 from unseen.estimators.parts import Classifier
-from unseen.estimators.rows import Positions
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits

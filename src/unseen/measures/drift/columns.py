@@ -114,7 +114,7 @@ def _tally(columns: list[PooledColumn], design: Design, splits: NDArray[np.uint8
     for first in range(0, len(design), _ROWS_AT_ONCE):
         rows = design.rows[first : first + _ROWS_AT_ONCE]
         cells = np.array([column.cells[rows] for column in columns], np.uint16)
-        run = limits.ending_in(math.inf).without_progress().core(0)
+        run = limits.without_clock().without_progress().core(0)
         found += unpacked(splits, first, first + len(rows)).tally(cells, starts, run).reshape(found.shape)
     return found
 

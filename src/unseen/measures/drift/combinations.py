@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
+from unseen.arrays import Positions
 from unseen.limits import Limits
 from unseen.measures.drift.pooled import FEWEST_IN_A_BOX, PooledColumn, Span
-from unseen.measures.drift.splits import Design, PermutationTest, Rows, joined_rounds, unpacked
+from unseen.measures.drift.splits import Design, PermutationTest, joined_rounds, unpacked
 
 BOX_FAMILIES = ("pairs", "wide pairs", "triples", "wide triples")
 """In the core's order. A wide box has under a quarter of its expected count."""
@@ -54,7 +55,7 @@ class Conditions:
         kept = (span for span in uses if rows[span] >= FEWEST_IN_A_BOX and (rows[span] < below[-1] or span.hole >= 0))
         return cls(column, {span: uses[span] for span in kept})
 
-    def coarse(self, rows: Rows) -> tuple[NDArray[np.uint8], list[tuple[int, int, int, int]]]:
+    def coarse(self, rows: Positions) -> tuple[NDArray[np.uint8], list[tuple[int, int, int, int]]]:
         """These rows' cells and the core's spans, with the levels that no span tells apart made one."""
         edges = sorted({0, *chain(*((span.first, span.last, max(span.hole, 0), span.hole + 1) for span in self.uses))})
         place = {edge: level for level, edge in enumerate(edges)}
@@ -65,7 +66,7 @@ class Conditions:
         level_of = np.searchsorted(edges, np.arange(len(self.column.counts)), "right") - 1
         return level_of.astype(np.uint8)[self.column.cells[rows]], spans
 
-    def places(self, rows: Rows) -> NDArray[np.uint8]:
+    def places(self, rows: Positions) -> NDArray[np.uint8]:
         """Where these rows lie, for distances: a number by its rank, and far from them the other cells."""
         column = self.column
         counts = column.counts[: column.ordered]
@@ -169,7 +170,7 @@ class Scan:
     strengths: NDArray[np.float64]
     loads: NDArray[np.uint8]
     load_scores: NDArray[np.float64]
-    cluster: Rows
+    cluster: Positions
     triples: int
 
     def significant_leads(self, verdict: PermutationTest) -> NDArray[np.bool_]:
@@ -206,7 +207,7 @@ def scan_combinations(
         triples = _choose_triples(scan.scan_pairs(limits.core(total, done)), len(columns), afforded)
         balls, cluster = splits.clusters(places, ordered, centres, sizes, limits.without_progress().core(0))
         scan.scan_triples(triples, limits.core(total, done + pairs))
-        load_scores = scan.load_scores(limits.ending_in(math.inf).without_progress().core(0)).reshape(len(columns), -1)
+        load_scores = scan.load_scores(limits.without_clock().without_progress().core(0)).reshape(len(columns), -1)
         statistics.append(np.vstack([scan.strongest().reshape(-1, _core.SPLITS), load_scores.max(axis=0), balls]))
     limits.report(total, total)
 

@@ -14,11 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
+from unseen.arrays import Positions
 from unseen.errors import InputError, option
 from unseen.measures.drift.pooling import FEWEST_ROWS, Pool
 from unseen.tables.groups import Groups
-
-Rows = NDArray[np.intp]
 
 _CELLS_AT_ONCE = 1 << 20
 _LEAST_MIXING = 0.25
@@ -32,7 +31,7 @@ _HEAD_STARTS = {"columns": 0.5, "loads": 0.6}
 class Design:
     """Some of the pooled rows, in ascending order, with whether each is new and its group."""
 
-    rows: Rows
+    rows: Positions
     is_new: NDArray[np.bool_]
     groups: Groups | None
 
