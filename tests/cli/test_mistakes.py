@@ -96,3 +96,12 @@ def test_the_cause_of_an_abstention_does_not_repeat_the_verdict(folder):
     shown = run("predict model.json odd.csv").stdout
     assert "abstained on 2" in shown
     assert "Abstained, because" not in shown
+
+
+def test_coverage_says_how_many_rows_it_wrote(folder):
+    (folder / "flags.pict").write_text("A: x, y\nB: u, v, w\n")
+    (folder / "flags.csv").write_text("A,B\nx,u\ny,v\nx,v\n")
+    assert run("coverage --model flags.pict --list rows -o all.csv").stdout.endswith("Wrote a suite of 6 tests.\n")
+    shown = run("coverage flags.csv --model flags.pict --list rows -o more.csv").stdout
+    assert shown.endswith("Wrote 3 rows to add to it.\n")
+    assert len(pd.read_csv("more.csv")) == 3

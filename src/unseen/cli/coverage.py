@@ -1,5 +1,6 @@
 """unseen coverage."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -123,16 +124,21 @@ def command(
             table, strength, model=model, against=against, progress=progress, client=client, **options, **coding
         )
     note(result.notes)
+    added = None
     if output.wants_rows:
         shrinking = options["budget"] * SUITE_BUDGET // MEASURE_BUDGET
         entries = result.listing(listing or "missing", time_limit=options["time_limit"], budget=shrinking)
+        records: Iterable[dict[str, Any]] = entries.records()
+        if listing == "rows":  # They are few, unlike the missing combinations.
+            records = list(records)
+            added = len(records)
         with output.rows(inputs, entries.names) as write:
-            write(entries.records())
+            write(records)
         note(entries.notes)
     if report is not None:
         report.write(page(result, report.privacy))
     if output.wants_view:
-        show(page(result, top=0 if table is None and listing == "rows" else top))
+        show(page(result, top=top, added=added))
     elif not result.exact:
         note(finding(result))
     if fail_under is not None and (failure := result.gate_failure(fail_under)):

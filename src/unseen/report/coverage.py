@@ -10,7 +10,7 @@ from unseen.measures.gaps import Gap, main_gaps
 from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Section, TerminalOnly, Verbatim
 from unseen.report.plots import MOST_COLUMNS, pair_coverage
-from unseen.report.wording import Wording, most_named, short
+from unseen.report.wording import Wording, about_hidden_counts, most_named, short
 from unseen.tables.cells import show
 from unseen.text import counted, listed, percent, show_count
 
@@ -24,8 +24,8 @@ _QUICK_BUDGET = 500_000_000
 _WIDEST_ROWS = 12
 
 
-def page(result: Coverage, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Page:
-    """A terminal lists the `top` least covered column sets."""
+def page(result: Coverage, privacy: Privacy = DISCLOSED, *, top: int = 0, added: int | None = None) -> Page:
+    """A terminal lists the `top` least covered column sets, or else says how many rows were `added` to a file."""
     # A model's values are settings that its author wrote, and nobody's data.
     telling = DISCLOSED if result.model else privacy
     wording = Wording.of(
@@ -34,9 +34,9 @@ def page(result: Coverage, privacy: Privacy = DISCLOSED, *, top: int = 0) -> Pag
     gaps = cache(partial(main_gaps, result, _MOST_GAPS))
     return Page(
         "What does this table lack?",
-        [*finding(result), PageOnly(lambda: _first_gap(gaps(), wording))],
+        [*finding(result), PageOnly(lambda: _first_gap(gaps(), wording), *about_hidden_counts(wording.privacy))],
         [
-            TerminalOnly(partial(_what_is_missing, result, top)),
+            TerminalOnly(partial(_what_is_missing, result, top) if added is None else _written(result, added)),
             Section("What to collect next", [PageOnly(lambda: _gaps(result, gaps(), wording))]),
             pair_map(result),
             Section("Least covered columns", [PageOnly(partial(_least_covered, result))]),
@@ -139,6 +139,12 @@ def _what_is_missing(result: Coverage, top: int) -> Iterator[Section]:
     yield Section("Columns that missing combinations name most", [most_named(result.missing_by_column.items())])
     if result.exact and result.possible - result.present <= _MOST_GAPS_TO_FILL and result.sets <= _MOST_SETS_TO_FILL:
         yield _rows_to_add(result, top)
+
+
+def _written(result: Coverage, rows: int) -> str:
+    if _has_no_rows(result):
+        return f"Wrote a suite of {counted(rows, 'test')}."
+    return f"Wrote {counted(rows, 'row')} to add to it."
 
 
 def _rows_to_add(result: Coverage, top: int) -> Section:

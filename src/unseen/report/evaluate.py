@@ -8,13 +8,21 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.errors import option
 from unseen.estimators.error_counts import ErrorCount, shown_errors
 from unseen.estimators.evaluation import Evaluation, TestedRow, Tier
-from unseen.privacy import DISCLOSED, FEWEST, Privacy
+from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly, Verbatim
 from unseen.report.plots import error_by_share, error_by_tier
-from unseen.report.wording import MANY_VALUES, NO_PROBABILITY, RARE, Wording, about_seen, identifier, short
+from unseen.report.wording import (
+    MANY_VALUES,
+    NO_PROBABILITY,
+    RARE,
+    Wording,
+    about_hidden_counts,
+    about_seen,
+    identifier,
+    short,
+)
 from unseen.text import listed, percent, show_confidence
 
 WORDS = ("Reference", "Witness", "Similarity", "Seen", "Margin", "Confidence", "AUROC", "Not exact")
@@ -36,7 +44,7 @@ def page(evaluation: Evaluation, privacy: Privacy = DISCLOSED) -> Page:
     in_brief = partial(evaluation.findings, evaluation.privacy(privacy.disclose), by_class=False)
     return Page(
         "When can this model be trusted?",
-        [TerminalOnly(evaluation.findings), PageOnly(in_brief, partial(_about_hidden_counts, evaluation, privacy))],
+        [TerminalOnly(evaluation.findings), PageOnly(in_brief, *about_hidden_counts(wording.privacy))],
         [
             *(_subgroups(evaluation, name, privacy) for name in evaluation.breakdowns),
             *sections(evaluation, privacy),
@@ -47,17 +55,6 @@ def page(evaluation: Evaluation, privacy: Privacy = DISCLOSED) -> Page:
         WORDS,
         evaluation.notes,
     )
-
-
-def _about_hidden_counts(evaluation: Evaluation, privacy: Privacy) -> Iterator[str]:
-    """Large groups can hide nearly every figure, and the page would then seem broken."""
-    fewest = evaluation.privacy(privacy.disclose).fewest
-    if not privacy.disclose and fewest > FEWEST:
-        yield (
-            f"This page hides counts under {fewest:,}, since so few rows could come from fewer than {FEWEST} groups. "
-            f"To see them, pass {option('disclose')}. If the groups were guessed wrongly, name them with "
-            f"{option('groups')}."
-        )
 
 
 def sections(evaluation: Evaluation, privacy: Privacy) -> Iterator[Section]:

@@ -1,7 +1,7 @@
 """What results say in common: conditions, witnesses and columns under a privacy setting, and the glossary."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.arrays import dense
+from unseen.errors import option
 from unseen.privacy import FEWEST, Privacy
 from unseen.report.blocks import Aside, Conditions, Grid, Section, Step
 from unseen.search.calibration import UNUSUAL
@@ -82,6 +83,15 @@ def identifier(identifiers: Mapping[str, str]) -> dict[str, str]:
 def most_named(counts: Iterable[tuple[str, int]]) -> str:
     """The first few columns, each with its count."""
     return ", ".join(f"{name} ({count:,})" for name, count in islice(counts, _MOST_NAMED))
+
+
+def about_hidden_counts(privacy: Privacy) -> Iterator[str]:
+    """Large groups can hide nearly every figure, and the page would then seem broken."""
+    if not privacy.disclose and privacy.fewest > FEWEST:
+        yield (
+            f"This page hides counts under {privacy.fewest:,}, since so few rows could come from fewer than {FEWEST} "
+            f"groups. To see them, pass {option('disclose')}."
+        )
 
 
 def about_seen(coding: Coding, row: str) -> list[Aside]:
