@@ -9,7 +9,7 @@ from tests.measures.test_drift import people, shuffled
 from unseen import Reference, drift
 from unseen.cli import main
 from unseen.privacy import Privacy
-from unseen.report.drift import sentences
+from unseen.report.drift import page as drift_page
 
 
 @pytest.fixture(autouse=True)
@@ -86,6 +86,12 @@ def test_a_report_has_pictures_and_hides_small_counts():
     assert "secret" not in page
     assert "<i>" not in page
     assert page.count("<svg") >= 2
+
+
+def sentences(result, privacy):
+    """Each change of a single column, as the page tells it."""
+    grid = drift_page(result, privacy).sections[0].blocks[0]
+    return [f"{where}: {old}" for where, _, old, *_ in grid.rows]
 
 
 def test_a_bound_at_the_end_of_the_reference_is_hidden():

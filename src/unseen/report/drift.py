@@ -41,13 +41,6 @@ def page(result: Drift, privacy: Privacy = DISCLOSED, *, top: int = _MOST_ON_A_P
     return Page("What changed in these rows?", list(result.finding()), sections, _CAVEAT, words, result.notes)
 
 
-def sentences(result: Drift, privacy: Privacy) -> list[str]:
-    """Each change in a line, for another command's view."""
-    wording = DriftWording(result, privacy)
-    cells = (_cells(change, wording) for change in result.changes)
-    return [f"{where}: {old} in the reference, and {new} in the new rows." for where, _, old, new, _ in cells]
-
-
 def _table(changes: Sequence[Change], wording: DriftWording) -> list[Block]:
     if not changes:
         return []

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from unseen import _core
-from unseen.arrays import dense_blocks
+from unseen.arrays import code_type, dense_blocks
 from unseen.errors import check_choice, whole_number
 from unseen.limits import Limits, kernel
 from unseen.parallel.blocks import block_rows, map_blocks
@@ -90,7 +90,7 @@ class Index:
         return int(self.codes.shape[0])
 
     def __getstate__(self) -> dict[str, Any]:
-        codes = self.codes.astype(np.min_scalar_type(-1 - int(self.levels.max(initial=0))))  # Mostly a byte per cell.
+        codes = self.codes.astype(code_type(self.levels.max(initial=0)))  # Mostly a byte per cell.
         return {
             "codes": codes,
             "levels": self.levels,
@@ -155,7 +155,6 @@ class Index:
         max_size: int,
         *,
         without: ArrayLike | None = None,
-        columns: Sequence[int] | None = None,
         limits: Limits | None = None,
     ) -> Answers:
         """Each row's witnesses of up to `max_size` items from which no item can be dropped, smallest first.
@@ -163,7 +162,7 @@ class Index:
         They are in `.witnesses`, and `.finished` says whether a row's list is complete. Sizes are not bounded.
         """
         max_size = min(whole_number("max_size", max_size, 0), len(self.levels))
-        return self._witnesses(codes, "minimal", max_size, without, columns, limits or Limits())
+        return self._witnesses(codes, "minimal", max_size, without, None, limits or Limits())
 
     def nearest(
         self,
