@@ -1,113 +1,22 @@
 #include "query.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <numeric>
 #include <utility>
 
+#include "row_sets.hpp"
+
 namespace unseen {
 namespace {
 
-template <int Bytes>
-struct Vector {
-    typedef Word Type __attribute__((vector_size(Bytes), may_alias));
-};
-
-// Adds three bits in every position at once: the sum's low bit replaces `low`, and its high bit goes to `carry`.
-template <class V>
-void add(V& carry, V& low, const V& a, const V& b) {
-    const V either = low ^ a;
-    carry = (low & a) | (either & b);
-    low = either ^ b;
-}
-
-// Counts, for each row, the bitsets that hold it; `bitsets` come in eights. The counts are kept one binary digit per
-// bitset, and a tree of adders folds eight inputs into the three low digits before one carry goes to the others.
-// Rows go a tile at a time, so that the counts stay in cache while the inputs are read in long runs.
-// They start from `base`, if that is not null.
-template <class V>
-void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int digits, const Word* base, Word* counts) {
-    constexpr std::size_t kTileWords = 512;
-    for (std::size_t first = 0; first < words; first += kTileWords) {
-        const std::size_t last = std::min(words, first + kTileWords);
-        for (std::size_t start = first; start < digits * words; start += words)
-            base ? std::copy_n(base + start, last - first, counts + start)
-                 : std::fill_n(counts + start, last - first, 0);
-        for (std::size_t i = 0; i < bitsets.size(); i += 8) {
-            std::array<const Word*, 8> inputs;
-            std::copy_n(&bitsets[i], 8, inputs.begin());
-            const int reached = base ? digits : std::min<int>(digits, std::bit_width(i + 8));
-            for (std::size_t w = first; w < last; w += sizeof(V) / sizeof(Word)) {
-                const auto digit = [&](int d) -> V& { return *reinterpret_cast<V*>(counts + d * words + w); };
-                const auto in = [&](int k) -> const V& { return *reinterpret_cast<const V*>(inputs[k] + w); };
-                V ones = digit(0), twos = digit(1), fours = digit(2), twos_a, twos_b, fours_a, fours_b, carry;
-                add(twos_a, ones, in(0), in(1));
-                add(twos_b, ones, in(2), in(3));
-                add(fours_a, twos, twos_a, twos_b);
-                add(twos_a, ones, in(4), in(5));
-                add(twos_b, ones, in(6), in(7));
-                add(fours_b, twos, twos_a, twos_b);
-                add(carry, fours, fours_a, fours_b);
-                digit(0) = ones, digit(1) = twos, digit(2) = fours;
-                for (int d = 3; d < reached; ++d) {
-                    const V before = digit(d);
-                    digit(d) = before ^ carry;
-                    carry &= before;
-                }
-            }
-        }
-    }
-}
-
-// How many rows two bitsets share. It may stop anywhere from `enough` on.
-std::size_t count_up_to(std::size_t enough, const Word* a, const Word* b, std::size_t words) {
-    std::size_t count = 0;
-    for (std::size_t w = 0; w < words && count < enough; w += kLineWords)
-        count += count_common(a + w, b + w, kLineWords);
-    return count;
-}
+using namespace row_sets;
 
 Word two_parts(const Part* parts) {
     static_assert(std::endian::native == std::endian::little);
     Word word;
     std::memcpy(&word, parts, sizeof word);
     return word;
-}
-
-constexpr std::size_t kStretch = 32;  // Words that are intersected in registers.
-
-// Writes the rows in some words, from word `first` on, that are in `within` and hold the items. Says if there are any.
-template <class V>
-bool intersect(const Word* within, const Word* const* rows_with, std::span<const int> items, std::size_t first,
-               std::size_t words, Word* out) {
-    constexpr std::size_t kVectorWords = sizeof(V) / sizeof(Word);
-    const std::size_t vectors = words / kVectorWords;
-    V rows[kStretch / kVectorWords], any{};
-    for (std::size_t v = 0; v < vectors; ++v) rows[v] = reinterpret_cast<const V*>(within + first)[v];
-    for (const int item : items)
-        for (std::size_t v = 0; v < vectors; ++v) rows[v] &= reinterpret_cast<const V*>(rows_with[item] + first)[v];
-    for (std::size_t v = 0; v < vectors; ++v) any |= reinterpret_cast<V*>(out)[v] = rows[v];
-    Word bits = 0;
-    for (std::size_t w = 0; w < kVectorWords; ++w) bits |= any[w];
-    return bits;
-}
-
-// Appends the rows of a bitset that starts at `first_row`, in order, until there are `most`.
-void list_rows(const Word* bits, std::size_t words, std::size_t most, std::vector<std::size_t>& rows,
-               std::size_t first_row = 0) {
-    for (std::size_t first = 0; first < words && rows.size() < most; first += 64) {
-        Word occupied = 0;  // Most words are empty, and a branch on each would be mispredicted often.
-        const Word count = std::min<std::size_t>(64, words - first);
-        for (Word i = 0; i < count; ++i) occupied |= Word{bits[first + i] != 0} << i;
-        for (; occupied; occupied &= occupied - 1) {
-            const std::size_t w = first + std::countr_zero(occupied);
-            for (Word rest = bits[w]; rest; rest &= rest - 1) {
-                if (rows.size() == most) return;
-                rows.push_back(first_row + w * 64 + std::countr_zero(rest));
-            }
-        }
-    }
 }
 
 }  // namespace
