@@ -54,3 +54,22 @@ def test_a_column_named_for_people_is_hidden_however_few_they_are(column, tmp_pa
     pd.DataFrame({column: ["Other"], "ward": ["a"]}).to_csv("b.csv", index=False)
     CliRunner().invoke(main, ["score", "a.csv", "b.csv", "--header", "--report", "page.html"], catch_exceptions=False)
     assert "Abbot" not in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("values", "rows", "shown"),
+    [
+        (["Ann Abbot", "Émile van Dijk", "O'NEIL, J."], 40, False),
+        (["abbot@example.org", "b@example.org", "c@example.org"], 40, False),
+        ([f"Abbot{letter}" for letter in "abcdefghijklmno"], 30, False),
+        (["Abbot", "Baker", "Clark", "Dunn", "Evans", "Ford"], 8, False),
+        (["North", "South", "East", "West", "Centre"], 40, True),
+        (["Never married", "Living apart", "Married"], 40, True),
+    ],
+)
+def test_values_written_as_names_are_hidden_under_any_header(values, rows, shown, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"v1": values * rows, "ward": "a"}).to_csv("a.csv", index=False)
+    pd.DataFrame({"v1": ["Other"], "ward": ["a"]}).to_csv("b.csv", index=False)
+    CliRunner().invoke(main, ["score", "a.csv", "b.csv", "--header", "--report", "page.html"], catch_exceptions=False)
+    assert (values[0] in (tmp_path / "page.html").read_text(encoding="utf-8")) == shown

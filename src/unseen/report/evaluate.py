@@ -14,13 +14,13 @@ from unseen.privacy import DISCLOSED, Privacy
 from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly, Verbatim
 from unseen.report.plots import error_by_share, error_by_tier
 from unseen.report.wording import (
-    MANY_VALUES,
     NO_PROBABILITY,
     RARE,
     Wording,
     about_hidden_counts,
     about_seen,
     identifier,
+    may_be_names,
     short,
 )
 from unseen.text import listed, percent, show_confidence
@@ -78,8 +78,8 @@ def _subgroups(evaluation: Evaluation, column: str, privacy: Privacy) -> Section
     """The share answered and the error for each value of a column."""
     privacy = evaluation.privacy(privacy.disclose)
     results = evaluation.by(column).results
-    if not privacy.disclose and len(results) > MANY_VALUES:
-        return Section(f"Error by {short(column)}", ["The column has so many values that they could be names."])
+    if not privacy.disclose and may_be_names(column, results, sum(each.rows for each in results.values())):
+        return Section(f"Error by {short(column)}", ["The column's values could be names."])
     counts = [each.errors.overall for each in results.values()]
     sizes_told = privacy.parts([each.rows for each in results.values()])
     limit = evaluation.policies[0].target.max_error if evaluation.policies else None

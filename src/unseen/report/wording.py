@@ -1,7 +1,8 @@
 """What results say in common: conditions, witnesses and columns under a privacy setting, and the glossary."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -26,11 +27,10 @@ _LONGEST_VALUE = 60
 _MOST_COLUMNS = 150
 _MOST_VALUES = 10
 _MOST_NAMED = 6
+_MANY_VALUES = 20  # A text column with more may hold names, however often each occurs.
 _FEW_ROWS = 20  # To a value, on average: so many could be the visits of one patient.
 
 RARE, HIDDEN = "(a rare value)", "(a hidden value)"
-MANY_VALUES = 20
-"""A text column with more values may hold names, however often each occurs."""
 
 NO_PROBABILITY = (
     "Similarity is not a probability. It says how much of a row the reference has seen, "
@@ -103,10 +103,32 @@ def about_seen(coding: Coding, row: str) -> list[Aside]:
 
 def may_name(column: ColumnCoding, rows: int) -> bool:
     """Whether a column's values could say whose row each is, in a reference of this many rows."""
-    values = len(column.values) if column.kind == "category" else 0
-    if values > 2 and may_name_people(column.name):
+    return column.kind == "category" and may_be_names(column.name, column.values, rows)
+
+
+def may_be_names(header: str, distinct: Collection[object], rows: int) -> bool:
+    """Whether these values of a column could name people, by its header, their number or how they are written."""
+    values = len(distinct)
+    if values > 2 and may_name_people(header):
         return True
-    return values > MANY_VALUES or (values > FEW_VALUES and rows <= _FEW_ROWS * values)
+    few_rows = rows <= _FEW_ROWS * values
+    if values > _MANY_VALUES or (values > FEW_VALUES and few_rows):
+        return True
+    names = [text for text in map(str, distinct if values > 2 else ()) if _could_be_name(text)]
+    full_names = [name for name in names if re.search(r"[ ,.@]", name)]
+    # One word may as well be a region or a grade, but those are few, and have many rows each.
+    is_many = values > FEW_VALUES or (values >= FEWEST and few_rows)
+    return 3 * len(names if is_many else full_names) > 2 * values
+
+
+def _could_be_name(text: str) -> bool:
+    """Whether it is written as "Ng", "Ann van Dijk", "O'NEIL, J." or an email address is."""
+    words = text.split()
+    if re.fullmatch(r"\S+@\S+\.\w+", text):
+        return True
+    return bool(
+        re.fullmatch(r"(?:[^\W\d_]|[ ,.'’-])+", text) and words and words[0][0].isupper() and words[-1][0].isupper()
+    )
 
 
 class Wording:
