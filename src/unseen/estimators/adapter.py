@@ -32,6 +32,7 @@ from unseen.estimators.parts import (
     weight_argument,
 )
 from unseen.estimators.rows import Rows
+from unseen.estimators.traces import trace_of
 from unseen.limits import Limits
 from unseen.tables import Coding
 from unseen.tables.labels import positions_among
@@ -141,6 +142,14 @@ class Model:
     def recites(self, rows: Rows, labels: NDArray[np.intp]) -> bool:
         """Whether a fitted model inside this one gives every row its true label."""
         return any((model.predict(rows, None) == labels).all() for model in self._inner_models(rows))
+
+    def trace_of(self, rows: Rows) -> str | None:
+        """What shows that a model which the caller fitted has learned from these rows, if anything does."""
+        if self.feed is None or not self.raw:
+            return None
+        models = [self] if self.came_fitted else self._inner_models(rows)
+        given = self.feed.given(rows)
+        return next(filter(None, (trace_of(model.estimator, given) for model in models)), None)
 
     def predict(self, rows: Rows, matrix: Any) -> NDArray[np.intp]:
         """Each row's class, as a position among `classes`."""

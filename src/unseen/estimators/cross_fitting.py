@@ -227,24 +227,29 @@ class CrossFitter:
         return OutOfFold(signals(evidence), evidence.predicted, truth, eligible, unusual, groups)
 
 
-def check_not_memorized(out_of_fold: OutOfFold, *, recited: bool, refuse: bool, is_informed: bool) -> None:
+def check_not_memorized(
+    out_of_fold: OutOfFold, *, recited: bool, trace: str | None, refuse: bool, is_informed: bool
+) -> None:
     """Catches the commonest misuse of a fitted model. No check can tell in general what a model has seen.
 
     Args:
         recited: Whether a fitted model inside the estimator is right on every row.
+        trace: What the model itself shows of these rows.
         is_informed: Whether the model may know more of a row than its columns tell.
     """
     forest = out_of_fold.signals[:, SIGNALS.index("second opinion")]
     hamming = out_of_fold.signals[:, SIGNALS.index("Hamming trust")]
     doubted = np.where(forest != 0, forest, hamming) < 0
     if (recited or not out_of_fold.wrong.any()) and (doubted | out_of_fold.wrong).sum() >= _TOO_GOOD:
-        right = "on every row, even"
+        sign = "is right on every row, even where the other rows point the other way"
     elif not is_informed and _knows_the_noise(forest, out_of_fold.wrong, len(np.unique(out_of_fold.truth))):
-        right = "far too often"
+        sign = "is right far too often where the other rows point the other way"
+    elif trace:
+        sign = trace
     else:
         return
     message = (
-        f"A model came fitted, and is right {right} where the other rows point the other way. If it "
+        f"A model came fitted, and {sign}. If it "
         "was fitted on these rows, they say nothing of its error: pass it unfitted, or give rows that it has not "
         "seen. If it was not, say so with trained_on=[False] * len(X)."
     )

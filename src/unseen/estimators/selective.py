@@ -44,7 +44,7 @@ from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits, Progress
 from unseen.search import Reference
 from unseen.tables import Coding, Table, TableLike, as_table
-from unseen.tables.data_frames import index_names
+from unseen.tables.data_frames import index_names, unnamed_index
 from unseen.tables.groups import groups_of
 from unseen.tables.labels import LabelsLike, check_not_among_columns
 from unseen.tables.leaks import check_leaks
@@ -203,7 +203,9 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         # A frame's index is no feature, but it may say whose row each is.
         indexed = as_table(X) if index_names(X) else table
         indexed_coding = coding if indexed is table else Coding.of(indexed, columns)
-        group_of, group_notes = groups_of(indexed, indexed_coding, groups, careful=True, bounded=target.limits_errors)
+        group_of, group_notes = groups_of(
+            indexed, indexed_coding, groups, careful=True, bounded=target.limits_errors, index=unnamed_index(X)
+        )
         key = group_column(indexed, group_of, indexed_coding.identifiers)
         model = Model.of(self.estimator, classes, self.model_input, coding, seed, key)
         cv = Folding.of(self.cv, labels, group_of)
@@ -225,9 +227,12 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         tested = fitter.test(fitted, split.tested, random, testing) if len(split.tested) else None
         if model.has_learned and trained_on is None:
             examined = OutOfFold.concat([out_of_fold] if tested is None else [out_of_fold, tested])
-            recited = cast(Model, fitted.model).recites(rows, labels)
+            learner = cast(Model, fitted.model)
+            recited, trace = learner.recites(rows, labels), learner.trace_of(rows)
             is_informed = getattr(self.estimator, "is_informed", False)
-            check_not_memorized(examined, recited=recited, refuse=target.needs_proof, is_informed=is_informed)
+            check_not_memorized(
+                examined, recited=recited, trace=trace, refuse=target.needs_proof, is_informed=is_informed
+            )
         prior = fitted.weights
         weights = prior.updated(out_of_fold.signals, out_of_fold.wrong)
         cross_validated = out_of_fold.cross_validated(prior, cv.count, random)

@@ -1,6 +1,6 @@
 """Which rows belong together, such as one patient's visits: as the caller says, or by identifiers that repeat."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from unseen.arrays import distinct_keys
 from unseen.errors import InputError, on_command_line, option
+from unseen.tables.clumps import likely_owners
 from unseen.tables.coding import Coding
 from unseen.tables.column import factorize
 from unseen.tables.frames import as_table
@@ -26,7 +27,13 @@ Groups = NDArray[np.intp]
 
 
 def groups_of(
-    table: Table, coding: Coding, given: Iterable[object] | Name | None, *, careful: bool = False, bounded: bool = False
+    table: Table,
+    coding: Coding,
+    given: Iterable[object] | Name | None,
+    *,
+    careful: bool = False,
+    bounded: bool = False,
+    index: Sequence[Groups] = (),
 ) -> tuple[Groups, list[str]]:
     """Each row's group as a number from 0, and notes if the groups are a guess.
 
@@ -34,8 +41,9 @@ def groups_of(
         given: Each row's group, or the column that holds it. With None, rows that share a value of any of
             `coding.groups` are one group, and so are rows that a chain of such rows links.
         careful: Joins by `doubtful_groups` too. Groups that are too coarse cost power, but make no bound false.
-        bounded: A limit on the error will rest on the groups. Copies of a row are then joined too, and a doubt
-            that joining cannot settle is an error.
+        bounded: A limit on the error will rest on the groups. Copies of a row and `likely_owners` are then joined
+            too, and a doubt that joining cannot settle is an error.
+        index: The levels of a frame's index that have no name.
     """
     if isinstance(given, Name):
         given = table.text(given)
@@ -58,11 +66,7 @@ def groups_of(
                 f"If it does not, say what does with {option('groups')}."
             )
         elif bounded and not coding.groups:
-            raise InputError(
-                f"Column {name!r} may say whose row each is, but keeping its rows together too would tie most rows "
-                f"into one group. A bound depends on this, so name the groups with {option('groups')}, or say that "
-                f"each row stands alone with {option('groups', None if on_command_line.get() else range(len(table)))}."
-            )
+            raise _crossing(f"Column {name!r} may say whose row each is", len(table))
         else:
             notes.append(
                 f"If column {name!r} says whose row each is, "
@@ -73,7 +77,30 @@ def groups_of(
         if groups.max() - joined.max() >= _LEAST_COPIES * groups.max():
             groups = joined
             notes.append("Some rows are copies, with the same measurements. They are kept together as a group.")
+    for keys, reason in likely_owners(table, coding, index) if bounded else ():
+        # Owners that the groups mostly hold already would add only their mistakes.
+        if 2 * _joins_within(keys, groups) >= len(table) - keys.max() - 1:
+            continue
+        joined = _joined(groups, keys)
+        if 2 * np.bincount(joined).max() <= len(table):
+            groups = joined
+            notes.append(f"{reason}, so such rows are kept together. If that is wrong, give {option('groups')}.")
+        elif not coding.groups:
+            raise _crossing(reason, len(table))
     return groups, notes
+
+
+def _joins_within(keys: Groups, groups: Groups) -> int:
+    """How many rows share both their key and their group with an earlier row."""
+    return len(keys) - len(np.unique(keys * len(keys) + groups))
+
+
+def _crossing(reason: str, rows: int) -> InputError:
+    return InputError(
+        f"{reason}, but keeping such rows together too would tie most rows "
+        f"into one group. A bound depends on this, so name the groups with {option('groups')}, or say that "
+        f"each row stands alone with {option('groups', None if on_command_line.get() else range(rows))}."
+    )
 
 
 def _copies(table: Table, coding: Coding) -> Groups | None:
