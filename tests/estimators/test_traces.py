@@ -52,9 +52,10 @@ def test_only_the_training_rows_leave_a_trace(model):
         assert not trace_of(model.fit(own, y), other)
 
 
-def test_lightgbm_counts_its_rows_too():
+@pytest.mark.parametrize(("library", "name"), [("lightgbm", "LGBMClassifier"), ("xgboost", "XGBClassifier")])
+def test_boosted_trees_count_their_rows_too(library, name):
     own, other, y = halves()
-    model = pytest.importorskip("lightgbm").LGBMClassifier(n_estimators=2, verbose=-1, n_jobs=1).fit(own, y)
+    model = getattr(pytest.importorskip(library), name)(n_estimators=2, n_jobs=1).fit(own, y)
     assert trace_of(model, own)
     assert not trace_of(model, other)
 

@@ -1,5 +1,6 @@
 """The traces that training rows leave in a fitted model's public attributes, and whether some rows are those."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -104,6 +105,12 @@ def _fill_the_leaves(model: Any, X: Any) -> bool:
         counted = np.array([leaves[leaf] for leaf in sorted(leaves)])
         reached = model.predict(X, pred_leaf=True, num_iteration=1).reshape(X.shape[0], -1)[:, 0]
         found = np.bincount(reached, minlength=len(counted))
+    elif hasattr(model, "get_booster"):  # In XGBoost's first tree, every row adds as much to a leaf's cover.
+        dump = model.get_booster()[:1].get_dump(with_stats=True)[0]
+        nodes, covers = np.array(re.findall(r"(\d+):leaf=.*cover=(.*)", dump), float).T
+        counted = np.rint(covers * X.shape[0] / covers.sum())
+        reached = model.apply(X, iteration_range=(0, 1)).reshape(X.shape[0], -1)[:, 0]
+        found = np.bincount(reached.astype(int), minlength=int(nodes.max()) + 1)[nodes.astype(int)]
     else:
         return False
     return len(counted) >= _LEAST_LEAVES and np.array_equal(found, counted)
