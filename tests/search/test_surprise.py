@@ -326,3 +326,13 @@ def test_a_row_that_the_clock_never_reached_is_not_called_unusual():
     late = reference.surprises(new, Limits(time_limit=0))
     assert not late.measured.any()
     assert (late.p_value >= reference.score(new).p_value).all()
+
+
+def test_rows_just_beyond_a_range_do_not_hide_a_new_category():
+    random = np.random.default_rng(0)
+    measurements = {f"x{column}": random.normal(size=220) for column in range(20)}
+    wards = ["a", "b"] * 100 + ["c"] * 20
+    table = unseen.tables.as_table(measurements | {"ward": wards})
+    scores = unseen.Reference(table.take(slice(200))).score(table.take(slice(200, None)))
+    assert (scores.p_value <= 0.05).all()
+    assert str(scores.reason(0)).startswith("ward is c")

@@ -77,6 +77,15 @@ class NewValues:
         is_value = ((codes >= 0) & ~self._is_cut[columns]) | ((codes == MISSING) & (index.missing == "value"))
         return np.asarray(is_value & (index.counts[index.slots(columns, codes.clip(MISSING))] < least))
 
+    def _new(self, lone: NDArray[np.number]) -> NDArray[np.float64]:
+        """The evidence of a new value, in a column where so many other rows have a value of their own.
+
+        A few ordinary rows in a hundred lie just beyond some range. They must not outrank, and so hide, the first new
+        value of a column that has no lone ones.
+        """
+        chance = np.log((len(self.contents) + 1) / (lone + 1))
+        return np.where(lone == 0, self._far(np.array(_NO_NUMBER)), chance)
+
     def _far(self, scales: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.asarray(math.log(len(self.contents) + 1) + 2 * np.log1p(scales.clip(0, _MOST_SCALES)))
 
@@ -112,7 +121,9 @@ class NewValues:
         lone = np.zeros((2, len(self._is_cut)))
         for column, _, is_gap in self._lone:
             lone[:, column] = np.bincount(is_gap, minlength=2)
-        return np.asarray(np.log((len(self.contents) + 1) / (lone + 1)))
+        chances = self._new(lone)
+        chances[0, self._is_cut] = 0  # A far number is judged by its distance alone.
+        return chances
 
     @cached_property
     def _own(self) -> tuple[NDArray[np.float64], Positions]:
@@ -124,7 +135,7 @@ class NewValues:
             alike = 2 * self.contents.groups(rows).astype(np.intp) + is_gap
             _, place, in_group = np.unique(alike, return_inverse=True, return_counts=True)
             others = np.bincount(is_gap, minlength=2)[is_gap.astype(int)] - in_group[place]
-            yield rows, np.full(len(rows), column), np.log((len(self.contents) + 1) / (others + 1))
+            yield rows, np.full(len(rows), column), self._new(others)
         for end, rows in self.far_ends:
             yield rows, np.full(len(rows), end.column), self._far(np.full(len(rows), end.scales))
 
