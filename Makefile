@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard core/*.?pp core/kernels/*)
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard core/*.?pp core/bindings/* core/kernels/*)
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 FLOORS := build/floors
 FLOOR_TESTS := tests/tables/test_frames.py tests/tables/test_parquet.py tests/tables/test_round_trip.py \

@@ -12,7 +12,7 @@ from unseen import _core
 from unseen.errors import InputError, option, whole_number
 
 DEFAULT_BUDGET = 200_000_000
-"""Steps of work for one row: roughly a tenth of a second of one core."""
+"""Steps of work for one row: a few tenths of a second of one core."""
 
 _GRACE_SECONDS = 0.4
 

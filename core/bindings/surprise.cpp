@@ -1,0 +1,119 @@
+// The levels, boxes and distances behind surprise.
+#include "binding.hpp"
+#include "boxes.hpp"
+#include "levels.hpp"
+#include "neighbours.hpp"
+
+namespace unseen {
+namespace {
+
+// Centres that keep their arrays alive.
+struct CentreArrays {
+    Array<std::uint8_t, 4> windows;
+    Array<std::uint8_t, 2> widths;
+    Array<std::int32_t> groups;
+
+    Centres against(const Boxes& boxes) const {
+        const std::size_t rows = groups.size(), width = boxes.columns();
+        require(windows.size() == rows * width * kWidths * 2 && widths.size() == rows * width,
+                "the centres are not as wide as the sample");
+        require(std::all_of(widths.data(), widths.data() + widths.size(), [](int each) { return each <= kWidths; }),
+                "a cell has too many windows");
+        return {rows, reinterpret_cast<const Window*>(windows.data()), widths.data(), groups.data()};
+    }
+};
+
+nb::tuple to_arrays(const std::vector<Box>& boxes) {
+    std::vector<Step> steps;
+    for (const Box& box : boxes) steps.insert(steps.end(), box.steps.begin(), box.steps.end());
+    return nb::make_tuple(gather(steps, &Step::column), gather(steps, &Step::width), gather(boxes, &Box::count),
+                          gather(boxes, &Box::expected));
+}
+
+bool all_within(std::span<const std::int16_t> values, int least, int most) {
+    return std::ranges::all_of(values, [=](int value) { return least <= value && value <= most; });
+}
+
+}  // namespace
+
+void bind_boxes(nb::module_& module) {
+    nb::class_<CentreArrays>(module, "Centres")
+        .def(nb::init<Array<std::uint8_t, 4>, Array<std::uint8_t, 2>, Array<std::int32_t>>(), "windows"_a.noconvert(),
+             "widths"_a.noconvert(), "groups"_a.noconvert());
+
+    nb::class_<Boxes>(module, "Boxes")
+        .def(
+            "__init__",
+            [](Boxes* boxes, Array<std::uint8_t, 2> cells, Array<std::int32_t> groups) {
+                require(cells.shape(1) == groups.size() && groups.size(), "each row of the sample needs a group");
+                new (boxes) Boxes(span_of(cells), static_cast<int>(cells.shape(0)), span_of(groups));
+            },
+            "cells"_a.noconvert(), "groups"_a.noconvert())
+        .def(
+            "rarest_pairs",
+            [](const Boxes& boxes, const CentreArrays& arrays, Array<std::int32_t, 2> pairs, double floor, Run& run) {
+                require(pairs.shape(1) == 2 && all_below(span_of(pairs), boxes.columns()), "a pair is two columns");
+                const Centres centres = arrays.against(boxes);
+                return to_arrays(without_gil([&] { return boxes.rarest_pairs(centres, span_of(pairs), floor, run); }));
+            },
+            "centres"_a, "pairs"_a.noconvert(), "floor"_a, "run"_a)
+        .def(
+            "narrowest",
+            [](const Boxes& boxes, const CentreArrays& arrays, Array<std::int32_t, 2> pairs, Run& run) {
+                const Centres centres = arrays.against(boxes);
+                require(pairs.size() == 2 * centres.rows &&
+                            std::ranges::all_of(span_of(pairs), [&](int column) { return column < boxes.columns(); }),
+                        "each row needs two columns");
+                return to_arrays(without_gil([&] { return boxes.narrowest(centres, pairs.data(), run); }));
+            },
+            "centres"_a, "pairs"_a.noconvert(), "run"_a)
+        .def(
+            "sparsest",
+            [](const Boxes& boxes, const CentreArrays& arrays, Run& run) {
+                const Centres centres = arrays.against(boxes);
+                return to_arrays(without_gil([&] { return boxes.sparsest(centres, run); }));
+            },
+            "centres"_a, "run"_a);
+}
+
+void bind_neighbours(nb::module_& module) {
+    using Coordinates = Array<std::int16_t, 2>;
+    constexpr int kFarthest = Neighbours::kFarthest;
+    module.attr("FARTHEST") = kFarthest;
+    module.attr("GREATEST_CAP") = Neighbours::kGreatestCap;
+    module.attr("NO_LEVEL") = kNoLevel;
+    module.def(
+        "levels_of",
+        [](Array<double> numbers, Array<double> cuts) {
+            require(cuts.size() < kNoLevel, "there are too many cuts");
+            return to_numpy(levels_of(span_of(numbers), span_of(cuts)));
+        },
+        "numbers"_a.noconvert(), "cuts"_a.noconvert());
+
+    nb::class_<Neighbours>(module, "Neighbours")
+        .def(
+            "__init__",
+            [](Neighbours* neighbours, Coordinates cells, Array<std::int32_t> groups) {
+                require(cells.shape(1) == groups.size(), "each row of the sample needs a group");
+                require(cells.shape(0) <= Neighbours::kMostColumns && all_within(span_of(cells), -kFarthest, kFarthest),
+                        "the sample is too wide, or a coordinate too far");
+                new (neighbours) Neighbours(span_of(cells), static_cast<int>(cells.shape(0)), span_of(groups));
+            },
+            "cells"_a.noconvert(), "groups"_a.noconvert())
+        .def(
+            "distances",
+            [](const Neighbours& neighbours, Coordinates cells, Coordinates caps, Array<std::uint8_t, 2> stretches,
+               Array<std::int32_t> groups, Run& run) {
+                require(cells.size() == groups.size() * neighbours.columns() && caps.size() == cells.size() &&
+                            stretches.size() == cells.size(),
+                        "the rows are not as wide as the sample");
+                require(all_within(span_of(cells), -kFarthest, kFarthest) &&
+                            all_within(span_of(caps), 0, Neighbours::kGreatestCap),
+                        "a coordinate or a cap is out of range");
+                const Points points{groups.size(), cells.data(), caps.data(), stretches.data(), groups.data()};
+                return to_numpy(without_gil([&] { return neighbours.distances(points, run); }));
+            },
+            "cells"_a.noconvert(), "caps"_a.noconvert(), "stretches"_a.noconvert(), "groups"_a.noconvert(), "run"_a);
+}
+
+}  // namespace unseen
