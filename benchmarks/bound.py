@@ -19,8 +19,8 @@ import unseen
 from benchmarks.labelled_tables import add_tables_argument, labelled_tables, print_header, print_row
 from unseen.estimators.batch import Batch
 from unseen.estimators.decisions import Decisions
-from unseen.estimators.policy import Policy
 from unseen.estimators.rows import Rows
+from unseen.estimators.settling import settled_policy
 from unseen.limits import Limits
 from unseen.tables import as_table
 
@@ -73,7 +73,7 @@ def outcomes(split, seed, limits, folds):
         DecisionTreeClassifier(), max_error=0.5, holdout=0.5, cv=folds, n_jobs=1, random_state=seed
     )
     # The limits matter only in the last step of a fit, so one fit serves them all.
-    with mock.patch.object(Policy, "settle", wraps=Policy.settle) as settle:
+    with mock.patch("unseen.estimators.selective.settled_policy", wraps=settled_policy) as settle:
         model.fit(X, y)
     target, *learned = settle.call_args.args
     decided = Decisions.of(model.confidence_model_, model.policy_, Rows.of(as_table(new), new), Limits(n_jobs=1))
@@ -82,7 +82,7 @@ def outcomes(split, seed, limits, folds):
         Batch.of(model.policy_, decided.surprises).sentence(model.baseline_, 1) is not None,
     )
     for max_error, max_missed in limits:
-        policy = Policy.settle(replace(target, max_error=max_error, max_missed=max_missed), *learned)
+        policy = settled_policy(replace(target, max_error=max_error, max_missed=max_missed), *learned)
         answered = replace(decided, confident=policy.confident(decided.confidence, predicted)).accept
         wrong = answered & (model.classes_[predicted] != truth)
         missed = max(wrong[truth == label].mean() for label in np.unique(truth))
