@@ -257,8 +257,8 @@ std::vector<Term> TermSearch::with_siblings(const Term& term, const Objective& o
     const auto family_of = [&](int literal) {
         const auto own = families_.begin() + literal;
         const auto differs = [&](int family) { return family != *own; };
-        return std::ranges::subrange(std::find_if(std::reverse_iterator(own), families_.rend(), differs).base(),
-                                     std::find_if(own, families_.end(), differs));
+        return std::span(std::find_if(std::reverse_iterator(own), families_.rend(), differs).base(),
+                         std::find_if(own, families_.end(), differs));
     };
     const auto varied = std::ranges::find_if(
         term, [&](int literal) { return literal % 2 && family_of(literal).size() >= 2 * kVeryManyBits; });

@@ -1,10 +1,12 @@
 // Bitsets over rows and over columns.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <span>
 #include <vector>
 
 namespace unseen {
@@ -20,8 +22,8 @@ struct LineAllocator {
     LineAllocator() = default;
     template <class U>
     LineAllocator(const LineAllocator<U>&) {}
-    T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), std::align_val_t{kLine})); }
-    void deallocate(T* memory, std::size_t) { ::operator delete(memory, std::align_val_t{kLine}); }
+    T* allocate(std::size_t n) { return static_cast<T*>(::operator new (n * sizeof(T), std::align_val_t{kLine})); }
+    void deallocate(T* memory, std::size_t) { ::operator delete (memory, std::align_val_t{kLine}); }
     bool operator==(const LineAllocator&) const = default;
 };
 
@@ -72,6 +74,12 @@ inline std::size_t count_common(const Word* a, const Word* b, std::size_t words)
     std::size_t count = 0;
     for (std::size_t w = 0; w < words; ++w) count += std::popcount(a[w] & b[w]);
     return count;
+}
+
+// Of rows that are sorted by a key, those that have this one. Clang 14 cannot compile std::ranges::equal_range.
+template <class Row>
+std::span<const Row> with_key(const std::vector<Row>& rows, auto key, auto key_of) {
+    return {std::ranges::lower_bound(rows, key, {}, key_of), std::ranges::upper_bound(rows, key, {}, key_of)};
 }
 
 }  // namespace unseen

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <optional>
 
+#include "bits.hpp"
+
 namespace unseen {
 namespace {
 
@@ -328,13 +330,11 @@ std::vector<std::int64_t> count_matches(const WeightedRows& table, Run& run) {
             };
             std::ranges::sort(branch.rows, {}, value);
             std::ranges::sort(matches, {}, value);
-            const auto holding = [&](const List& rows, std::int32_t held) {
-                return std::ranges::equal_range(rows, held, {}, value);
-            };
+            const auto holding = [&](const List& rows, std::int32_t held) { return with_key(rows, held, value); };
             const auto wild = shared(holding(matches, -1));
             for (auto first = branch.rows.cbegin(); first != branch.rows.cend();) {
                 const std::int32_t held = value(*first);
-                const auto last = holding(branch.rows, held).end();
+                const auto last = first + std::ssize(holding(branch.rows, held));
                 const auto same =
                     held < 0 ? shared(std::span(matches).subspan(wild->size())) : shared(holding(matches, held));
                 open.push_back({branch.column + 1, List(first, last), same, wild});

@@ -70,7 +70,7 @@ const Word* Literals::bitset(int literal) {
     if (!column.by_value.empty() && own % 2) {
         const auto bin_of = [&bins = by_column_[place]](std::uint32_t row) { return bins[row]; };
         of_value_.assign(words_, 0);
-        for (const auto row : std::ranges::equal_range(column.by_value, column.first_bin + 1 + own / 2, {}, bin_of))
+        for (const auto row : with_key(column.by_value, column.first_bin + 1 + own / 2, bin_of))
             set_bit(of_value_.data(), row);
         return of_value_.data();
     }
