@@ -8,7 +8,7 @@ from scipy import sparse
 
 from unseen import InputError, Reference, load_model
 from unseen.files import archive
-from unseen.search.gauge import Gauge
+from unseen.search.evidence import EvidenceFinder
 
 MODEL_1 = Path(__file__).parents[1] / "estimators" / "model-version-1.json"
 
@@ -42,7 +42,7 @@ def saved(tmp_path):
 def test_a_loaded_reference_scores_the_same_without_calibrating(tmp_path, monkeypatch, table, new, options):
     reference = Reference(table, **options)
     reference.save(tmp_path / "saved")
-    monkeypatch.setattr(Gauge, "_calibrate", None)
+    monkeypatch.setattr(EvidenceFinder, "_calibrate", None)
     loaded = Reference.load(tmp_path / "saved")
     assert loaded.score(new).to_frame().equals(reference.score(new).to_frame())
     loaded.save(tmp_path / "again")

@@ -18,7 +18,7 @@ from tests.search.strategies import generators
 from tests.search.test_reference import people
 from unseen import _core
 from unseen.limits import Limits
-from unseen.search.gauge import Gauge
+from unseen.search.evidence import EvidenceFinder
 
 
 def check_reason(reason, row, others):
@@ -239,7 +239,7 @@ def test_a_sparse_table_gives_what_a_dense_one_does():
     table = np.where(rng.random((400, 12)) < 0.2, rng.normal(size=(400, 12)).round(2), 0)
     table[:, :3] = table[:, :3] != 0
     full, lean = (unseen.Reference(form(table[:300])) for form in (np.array, sparse.csr_array))
-    assert all(len(each.cells) < 100 for each in lean.gauge.contents.fine.values())
+    assert all(len(each.cells) < 100 for each in lean.finder.contents.fine.values())
     assert lean.score(sparse.csr_array(table[300:])).to_frame().equals(full.score(table[300:]).to_frame())
     assert lean.leave_one_out().to_frame().equals(full.leave_one_out().to_frame())
 
@@ -283,7 +283,7 @@ def test_saved_data_has_the_calibration_and_no_measurements_but_the_ends(monkeyp
     reference = unseen.Reference(cells)
     data = json.loads(json.dumps(reference.to_dict(), allow_nan=False))
     assert sum(repr(cell) in json.dumps(data) for cell in cells.ravel().tolist()) <= 4 * 3
-    monkeypatch.delattr(Gauge, "_calibrate")
+    monkeypatch.delattr(EvidenceFinder, "_calibrate")
     assert (
         unseen.Reference.from_dict(data).score(cells + 1).p_value.tolist()
         == reference.score(cells + 1).p_value.tolist()

@@ -87,9 +87,9 @@ class Assessment(Tabular):
         evidence, decided = decisions.evidence, decisions.surprises
         assert evidence.rows.table is not None
         scores = reference.whole.score_block(evidence.rows.table, limits)
-        gauge, surprises, closeness = reference.whole.gauge, decided, evidence.closeness
-        if gauge is not decided.gauge:
-            surprises = DecidedSurprises(gauge, scores.rows, decided.limits, decided.calibration, decided=decided)
+        finder, surprises, closeness = reference.whole.finder, decided, evidence.closeness
+        if finder is not decided.finder:
+            surprises = DecidedSurprises(finder, scores.rows, decided.limits, decided.calibration, decided=decided)
             closeness = reference.closeness(scores.rows.codes, limits.without_progress())
         scores = replace(scores, surprises=surprises)
         return cls(classes, decisions, scores, closeness, policy, baseline, limits.n_jobs)
@@ -280,7 +280,7 @@ class Assessment(Tabular):
 
     @cached_property
     def _new_columns(self) -> NDArray[np.intp]:
-        return self.decisions.surprises.gauge.new_values.find(self.evidence.rows)[1]
+        return self.decisions.surprises.finder.new_values.find(self.evidence.rows)[1]
 
     def _telling_class(self, row: int) -> int:
         """An answer is told apart from the closest other class. A doubtful row is, if it can be, from its own."""

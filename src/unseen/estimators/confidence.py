@@ -119,7 +119,7 @@ class ClassReference:
 
     def surprises(self, rows: CodedRows, limits: Limits) -> Surprises:
         """How unusual some coded rows are, worked out on first use."""
-        return Surprises(self.whole.gauge, rows, limits.without_progress().restarted)
+        return Surprises(self.whole.finder, rows, limits.without_progress().restarted)
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data."""

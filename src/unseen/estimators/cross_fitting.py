@@ -162,7 +162,7 @@ class CrossFitter:
                 evidence = replace(
                     evidence, second_opinion=final.forest.support(matrix[places], evidence.predicted, voting)
                 )
-            surprises = final.reference.surprises(reference.gauge.contents.left_out(places), limits)
+            surprises = final.reference.surprises(reference.finder.contents.left_out(places), limits)
             return self._outcomes(model, inside, evidence, surprises, limits)
 
         parts: list[OutOfFold] = []

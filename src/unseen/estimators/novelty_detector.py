@@ -93,7 +93,7 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         self.reference_ = Reference(
             table, groups=groups, missing=self.missing, min_count=self.min_count, seed=seed, **vars(columns)
         )
-        self.calibration_ = self.reference_.gauge.calibration(self._limits(), math.ceil(_ALARMS_IN_SAMPLE / rate))
+        self.calibration_ = self.reference_.finder.calibration(self._limits(), math.ceil(_ALARMS_IN_SAMPLE / rate))
         self.offset_ = math.nextafter(rate, 1)
         if 1 / (len(self.calibration_) + 1) > rate:
             units = "reference rows" if self.reference_.index.groups is None else "groups"
@@ -150,9 +150,9 @@ class NoveltyDetector(TableInput, OutlierMixin, BaseEstimator):  # type: ignore[
         Returns:
             -1 for a flagged row and 1 for any other.
         """
-        gauge = self.fit(X, groups=groups).reference_.gauge
-        rows = gauge.contents.left_out(np.arange(len(gauge.contents)))
-        return np.where(Surprises(gauge, rows, self._limits, self.calibration_).p_value < self.offset_, -1, 1)
+        finder = self.fit(X, groups=groups).reference_.finder
+        rows = finder.contents.left_out(np.arange(len(finder.contents)))
+        return np.where(Surprises(finder, rows, self._limits, self.calibration_).p_value < self.offset_, -1, 1)
 
     def explain(self, X: TableLike) -> list[Reason | None]:
         """Says why rows are flagged.

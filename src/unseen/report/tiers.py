@@ -79,7 +79,7 @@ def _groups(result: Tiered) -> NDArray[np.integer] | None:
     if isinstance(result, Profile):
         return result.coded.groups
     if isinstance(result, Scores):
-        return result.surprises.gauge.contents.index.groups
+        return result.surprises.finder.contents.index.groups
     return result.reference.index.groups if isinstance(result, Summary) else None
 
 

@@ -1,10 +1,10 @@
 """The reference: the table that rows are compared with."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast, overload
+from typing import TYPE_CHECKING, Any, Self, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +14,12 @@ from unseen.files.archive import REFERENCE, checking, read_content, write_conten
 from unseen.files.write import StrPath
 from unseen.limits import DEFAULT_BUDGET, Limits, Progress
 from unseen.parallel.partitions import Partitioned, is_dask_frame, map_partitions
-from unseen.search.answers import Answers, RarePairs
 from unseen.search.calibration import Calibration
 from unseen.search.contents import Contents, GroupKeys
-from unseen.search.gauge import Columns, Gauge
+from unseen.search.evidence import Columns, EvidenceFinder
 from unseen.search.index import Index
 from unseen.search.rows import CodedRows
-from unseen.search.scores import FIELD_TYPES, Nearest, Scores
+from unseen.search.scores import FIELD_TYPES, Nearest, Prepared, Scores, run_now, scores_of
 from unseen.search.storing import from_data, to_data
 from unseen.search.surprise import Surprises
 from unseen.search.witness import MinimalWitnesses
@@ -36,14 +35,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _ADDING = threading.Lock()
-_SURPRISE_SHARE = 0.5
-
-
-class Prepared(NamedTuple):
-    """What all the blocks of a long table are compared with: the calibration, and the reference's own similarities."""
-
-    calibration: Calibration
-    own_answers: Answers
 
 
 class Reference:
@@ -107,7 +98,7 @@ class Reference:
             coding = Coding.of(table, options)
         keys, seed = GroupKeys.of(table, coding, groups), whole_number("seed", seed, 0)
         contents, group_notes = Contents.of(table, coding, keys, missing=missing, min_count=min_count, seed=seed)
-        self.gauge = Gauge(contents)
+        self.finder = EvidenceFinder(contents)
         cut_notes = [cut_note(coding.cut_whole_numbers)] if coding.cut_whole_numbers else []
         self.notes = tuple(dict.fromkeys([*table.notes, *coding.notes, *group_notes, *cut_notes]))
 
@@ -120,7 +111,7 @@ class Reference:
         >>> Reference.from_dict(Reference(["00", "11"]).to_dict())
         <Reference of 2 rows and 2 columns: 'x1', 'x2'>
         """
-        return to_data(self.gauge) | {"notes": list(self.notes)}
+        return to_data(self.finder) | {"notes": list(self.notes)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -137,7 +128,7 @@ class Reference:
             ValueError: If the parts do not fit together.
         """
         reference = cls.__new__(cls)
-        reference.gauge = from_data(data)
+        reference.finder = from_data(data)
         reference.notes = tuple(dict.fromkeys([*map(str, data.get("notes", ())), *reference.coding.notes]))
         return reference
 
@@ -183,15 +174,15 @@ class Reference:
 
     @property
     def coding(self) -> Coding:
-        return self.gauge.contents.coding
+        return self.finder.contents.coding
 
     @property
     def index(self) -> Index:
-        return self.gauge.contents.index
+        return self.finder.contents.index
 
     @property
     def seed(self) -> int:
-        return self.gauge.contents.seed
+        return self.finder.contents.seed
 
     @property
     def codes(self) -> Codes:
@@ -282,10 +273,10 @@ class Reference:
             prepared: For a block of a longer table, what all blocks share. Their time limit is shared too, so surprise
                 and the rare pairs get no clock of their own.
         """
-        gauge = self.gauge.on(columns)
-        rows = CodedRows.encode(gauge.contents.coding, block)
-        search = partial(gauge.contents.index.best_witnesses, rows.codes, columns, limits, client)
-        return _scores(gauge, rows, search if client is None else _done(search), limits, prepared)
+        finder = self.finder.on(columns)
+        rows = CodedRows.encode(finder.contents.coding, block)
+        search = partial(finder.contents.index.best_witnesses, rows.codes, columns, limits, client)
+        return scores_of(finder, rows, search if client is None else run_now(search), limits, prepared)
 
     def leave_one_out(
         self,
@@ -317,26 +308,26 @@ class Reference:
         self, rows: ArrayLike | None, limits: Limits, table: Table | None = None, prepared: Prepared | None = None
     ) -> Scores:
         """The call behind `leave_one_out`. With `table`, those rows as they were given, reasons have their values."""
-        gauge = self.gauge
-        own = np.arange(len(gauge.contents))
+        finder = self.finder
+        own = np.arange(len(finder.contents))
         own = own if rows is None else own.take(np.asarray(rows, np.intp))
-        coded = gauge.contents.left_out(own, table)
-        search = partial(gauge.contents.index.search, coded.codes, goal="best", without=own, limits=limits)
-        return _scores(gauge, coded, search, limits, prepared)
+        coded = finder.contents.left_out(own, table)
+        search = partial(finder.contents.index.search, coded.codes, goal="best", without=own, limits=limits)
+        return scores_of(finder, coded, search, limits, prepared)
 
     def surprises(self, new: TableLike, limits: Limits, calibration: Calibration | None = None) -> Surprises:
         """The surprise, p-value and reason of each new row, with no search for witnesses."""
-        gauge = self.gauge
-        rows = CodedRows.encode(gauge.contents.coding, self._checked(new))
-        return Surprises(gauge, rows, limits.without_progress().restarted, calibration)
+        finder = self.finder
+        rows = CodedRows.encode(finder.contents.coding, self._checked(new))
+        return Surprises(finder, rows, limits.without_progress().restarted, calibration)
 
     def calibration(self, limits: Limits | None = None, columns: Columns = None) -> Calibration:
         """The sample of left-out rows behind the p-values. It is measured once, unless a clock cuts it short."""
-        return self.gauge.on(columns).calibration(limits or Limits())
+        return self.finder.on(columns).calibration(limits or Limits())
 
     def prepare(self, limits: Limits) -> Prepared:
         """Does now, within the limits, what the blocks of a long table will share."""
-        return Prepared(self.gauge.calibration(limits.with_grace()), self.gauge.own_answers(limits))
+        return Prepared(self.finder.calibration(limits.with_grace()), self.finder.own_answers(limits))
 
     def witnesses(
         self,
@@ -406,7 +397,7 @@ class Reference:
         """
         table = as_table(rows)
         with _ADDING:
-            self.gauge = self.gauge.extended(self.gauge.contents.extended(table, groups))
+            self.finder = self.finder.extended(self.finder.contents.extended(table, groups))
 
     def _checked(self, new: TableLike) -> Table:
         table = as_table(new)
@@ -434,43 +425,6 @@ def _coding_with_groups(table: Table, options: ColumnOptions, name: str) -> Codi
     coding = Coding.of(table, options.ignoring([name]))
     identifiers = tuple(each for each in table.names if each == name or each in coding.identifiers)
     return replace(coding, identifiers=identifiers, groups=(name,))
-
-
-def _scores(
-    gauge: Gauge, rows: CodedRows, search: Callable[[], Answers], limits: Limits, prepared: Prepared | None
-) -> Scores:
-    if prepared is None:
-        # What is computed later gets a clock of its own, and must not hold the caller's callback.
-        later = limits.without_progress().restarted
-        own_answers, rare_pairs = partial(_own_answers, gauge, later), partial(_rare_pairs, gauge, rows, later)
-        # P-values and reasons need no witness, so the search waits too, unless it is watched or might never end.
-        can_wait = limits.time_limit is None and limits.progress is None and limits.budget is not None
-        search = search if can_wait else _done(search)
-        return Scores(rows, search, Surprises(gauge, rows, later), own_answers, rare_pairs)
-    first = limits.share(_SURPRISE_SHARE).without_progress().with_grace
-    surprises = Surprises(gauge, rows, first, prepared.calibration)
-    surprises.measure()  # The verdict comes first, since a hard search takes all the time that there is.
-    rare_pairs = partial(_rare_pairs, gauge, rows, limits.with_grace)
-    return Scores(rows, _done(search), surprises, lambda: prepared.own_answers, rare_pairs)
-
-
-def _done(search: Callable[[], Answers]) -> Callable[[], Answers]:
-    """Runs the search now. What takes its place can be pickled, whatever the search itself held."""
-    return partial(_found, search())
-
-
-def _found(answers: Answers) -> Answers:
-    return answers
-
-
-def _own_answers(gauge: Gauge, limits: Callable[[], Limits]) -> Answers:
-    return gauge.own_answers(limits())
-
-
-def _rare_pairs(gauge: Gauge, rows: CodedRows, limits: Callable[[], Limits], floor: float, min_seen: int) -> RarePairs:
-    return gauge.contents.index.rare_pairs(
-        rows.codes, floor=floor, min_seen=min_seen, without=rows.own, columns=gauge.columns, limits=limits()
-    )
 
 
 def _score_partition(

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.limits import Limits
 from unseen.records import Backend, Fields, Tabular, frame_of
 from unseen.search.answers import Answers, RarePairs
-from unseen.search.calibration import UNUSUAL
+from unseen.search.calibration import UNUSUAL, Calibration
+from unseen.search.evidence import EvidenceFinder
 from unseen.search.reason import Reason
 from unseen.search.rows import CodedRows
 from unseen.search.surprise import Surprises
@@ -22,6 +24,7 @@ from unseen.text import ROWS_SHOWN, html_table, show_p_value
 if TYPE_CHECKING:
     from narwhals.typing import IntoDataFrame
 
+_SURPRISE_SHARE = 0.5
 SELDOM_SHORTFALL = 10.0
 FIELD_TYPES: dict[str, type] = {
     "similarity": int,
@@ -291,3 +294,50 @@ class Nearest(Tabular):
     def fields(self) -> Fields:
         """The two arrays."""
         return {"row": self.row, "distance": self.distance}
+
+
+class Prepared(NamedTuple):
+    """What all the blocks of a long table are compared with: the calibration, and the reference's own similarities."""
+
+    calibration: Calibration
+    own_answers: Answers
+
+
+def scores_of(
+    finder: EvidenceFinder, rows: CodedRows, search: Callable[[], Answers], limits: Limits, prepared: Prepared | None
+) -> Scores:
+    """The scores of some rows. With what was `prepared` they are worked out now, and otherwise on first use."""
+    if prepared is None:
+        # What is computed later gets a clock of its own, and must not hold the caller's callback.
+        later = limits.without_progress().restarted
+        own_answers, rare_pairs = partial(_own_answers, finder, later), partial(_rare_pairs, finder, rows, later)
+        # P-values and reasons need no witness, so the search waits too, unless it is watched or might never end.
+        can_wait = limits.time_limit is None and limits.progress is None and limits.budget is not None
+        search = search if can_wait else run_now(search)
+        return Scores(rows, search, Surprises(finder, rows, later), own_answers, rare_pairs)
+    first = limits.share(_SURPRISE_SHARE).without_progress().with_grace
+    surprises = Surprises(finder, rows, first, prepared.calibration)
+    surprises.measure()  # The verdict comes first, since a hard search takes all the time that there is.
+    rare_pairs = partial(_rare_pairs, finder, rows, limits.with_grace)
+    return Scores(rows, run_now(search), surprises, lambda: prepared.own_answers, rare_pairs)
+
+
+def run_now(search: Callable[[], Answers]) -> Callable[[], Answers]:
+    """Runs the search now. What takes its place can be pickled, whatever the search itself held."""
+    return partial(_found, search())
+
+
+def _found(answers: Answers) -> Answers:
+    return answers
+
+
+def _own_answers(finder: EvidenceFinder, limits: Callable[[], Limits]) -> Answers:
+    return finder.own_answers(limits())
+
+
+def _rare_pairs(
+    finder: EvidenceFinder, rows: CodedRows, limits: Callable[[], Limits], floor: float, min_seen: int
+) -> RarePairs:
+    return finder.contents.index.rare_pairs(
+        rows.codes, floor=floor, min_seen=min_seen, without=rows.own, columns=finder.columns, limits=limits()
+    )

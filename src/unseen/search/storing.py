@@ -15,7 +15,7 @@ from unseen.files.limits import MAX_ROWS
 from unseen.limits import Limits
 from unseen.search.calibration import KINDS, Calibration
 from unseen.search.contents import Contents
-from unseen.search.gauge import Gauge
+from unseen.search.evidence import EvidenceFinder
 from unseen.search.index import Index
 from unseen.tables import MISSING, Codes, Coding
 from unseen.tables.ends import ColumnEnds
@@ -24,9 +24,9 @@ from unseen.tables.fine import MOST_CUTS, FineColumn
 _SPARSE_ARRAYS = ("data", "indices", "indptr")
 
 
-def to_data(gauge: Gauge) -> dict[str, Any]:
+def to_data(finder: EvidenceFinder) -> dict[str, Any]:
     """The contents and their calibration, which is made now if it has not been."""
-    contents, index, calibration = gauge.contents, gauge.contents.index, gauge.calibration(Limits())
+    contents, index, calibration = finder.contents, finder.contents.index, finder.calibration(Limits())
     return {
         "coding": contents.coding.to_dict(),
         "extremes": _ends_to_data(contents.extremes.discreet(contents.coding)),
@@ -46,7 +46,7 @@ def to_data(gauge: Gauge) -> dict[str, Any]:
     }
 
 
-def from_data(data: Mapping[str, Any]) -> Gauge:
+def from_data(data: Mapping[str, Any]) -> EvidenceFinder:
     """The inverse of `to_data`. Format 1 has only the coding, the extremes and the codes."""
     coding = Coding.from_dict(data["coding"])
     codes = _codes_from_data(data["codes"], coding.levels)
@@ -65,10 +65,10 @@ def from_data(data: Mapping[str, Any]) -> Gauge:
     else:
         sparse = not isinstance(codes, np.ndarray)
         fine = [FineColumn.of_intervals(coding.columns[each], contents.codes(each), sparse=sparse) for each in cut]
-    gauge = Gauge(replace(contents, fine=dict(zip(cut, fine, strict=True))))
+    finder = EvidenceFinder(replace(contents, fine=dict(zip(cut, fine, strict=True))))
     if "calibration" in data:
-        gauge.calibrations[0] = _calibration_from_data(data["calibration"], height)
-    return gauge
+        finder.calibrations[0] = _calibration_from_data(data["calibration"], height)
+    return finder
 
 
 def _fine_to_data(fine: FineColumn) -> dict[str, Any]:

@@ -25,8 +25,8 @@ from unseen.search.calibration import (
     Evidence,
     ranking,
 )
+from unseen.search.evidence import EvidenceFinder
 from unseen.search.explaining import BoxReasons, cell_reason
-from unseen.search.gauge import Gauge
 from unseen.search.reason import Reason
 from unseen.search.rows import CodedRows
 from unseen.tables.axes import Window
@@ -44,17 +44,17 @@ class Surprises:
 
     Attributes:
         limits: Gives the limits for a piece of work, when it begins.
-        sample: The calibration to rank the rows in, if not the gauge's usual one.
+        sample: The calibration to rank the rows in, if not the finder's usual one.
     """
 
-    gauge: Gauge
+    finder: EvidenceFinder
     rows: CodedRows
     limits: Callable[[], Limits]
     sample: Calibration | None = None
 
     @cached_property
     def calibration(self) -> Calibration:
-        return self.gauge.calibration(self.limits()) if self.sample is None else self.sample
+        return self.finder.calibration(self.limits()) if self.sample is None else self.sample
 
     @cached_property
     def surprise(self) -> NDArray[np.float64]:
@@ -99,31 +99,33 @@ class Surprises:
     def apart_from(self, name: str) -> "Surprises":
         """The same rows, measured on all the other columns."""
         others = tuple(column for column, each in enumerate(self.rows.coding.names) if each != name)
-        return Surprises(self.gauge.on(others), self.rows, self.limits)
+        return Surprises(self.finder.on(others), self.rows, self.limits)
 
     @cached_property
     def _evidence(self) -> Evidence:
-        return self.gauge.evidence(self.rows, self.limits())
+        return self.finder.evidence(self.rows, self.limits())
 
     def _groups(self, rows: CodedRows) -> NDArray[np.int32] | None:
-        return None if rows.own is None else self.gauge.contents.groups(rows.own)
+        return None if rows.own is None else self.finder.contents.groups(rows.own)
 
     def _reasons(self, positions: Positions) -> Iterator[Reason]:
         rows = self.rows.take(positions)
-        box_reasons = BoxReasons(self.gauge.contents, rows)
+        box_reasons = BoxReasons(self.finder.contents, rows)
         for row, (kind, cause) in enumerate(self._causes(rows, positions)):
             if isinstance(cause, int):
-                yield cell_reason(self.gauge.new_values, rows, row, cause)
+                yield cell_reason(self.finder.new_values, rows, row, cause)
             else:
                 yield box_reasons.of("distance" if kind == DISTANCE else "pair", row, cause)
 
     def _causes(self, rows: CodedRows, positions: Positions) -> Iterator[tuple[int, int | list[Window]]]:
         """For the rows at these positions, the kind of evidence to name, and its column or its box."""
-        gauge, around, evidence = self.gauge, self.gauge.neighbourhood, self._evidence[positions]
-        kinds = _plainest(evidence, self.calibration.scaled(evidence, self._groups(rows)), len(gauge.contents)).tolist()
+        finder, around, evidence = self.finder, self.finder.neighbourhood, self._evidence[positions]
+        kinds = _plainest(
+            evidence, self.calibration.scaled(evidence, self._groups(rows)), len(finder.contents)
+        ).tolist()
         limits = self.limits().without_clock()
-        columns = gauge.new_values.find(rows)[1].tolist()
-        pairs = gauge.rare_pairs(rows, limits)
+        columns = finder.new_values.find(rows)[1].tolist()
+        pairs = finder.rare_pairs(rows, limits)
         first = 0
         for block in around.blocks(rows):
             rarest = around.rarest_pairs(block, limits)
@@ -132,7 +134,7 @@ class Surprises:
                 if kinds[row] == NEW_VALUE:
                     yield NEW_VALUE, columns[row]
                 elif kinds[row] == PAIR:
-                    yield PAIR, [gauge.contents.axis(column).window(code) for column, code in pairs.items(row)]
+                    yield PAIR, [finder.contents.axis(column).window(code) for column, code in pairs.items(row)]
                 elif kinds[row] == WINDOWS:
                     yield WINDOWS, around.windows(block, rarest, place)
                 else:

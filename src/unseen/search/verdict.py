@@ -26,7 +26,7 @@ class BatchVerdict:
         rows, unusual: How many rows the batch has, and how many of them have a p-value of at most 0.05.
         sample: How many reference rows, or groups if there are any, the p-values rest on.
         columns: By column, how many unusual rows have a reason that names it.
-        fellows: Summed over the rows, how many other rows of the batch are of the same group.
+        pairs_in_groups: How many ordered pairs of the batch's rows share a group.
         can_flag: Whether the sample is large enough for any row to be unusual.
         beyond_chance: Whether rows like the reference's would give so many less than 1 time in 100.
         suspect: The one column behind most of them if they are beyond chance, and otherwise None.
@@ -42,17 +42,21 @@ class BatchVerdict:
     unusual: int = 0
     sample: int = 0
     columns: Counter[str] = field(default_factory=Counter)
-    fellows: float = 0
+    pairs_in_groups: float = 0
 
     @classmethod
     def of(cls, surprises: Surprises) -> Self:
         unusual, names = np.flatnonzero(surprises.p_value <= UNUSUAL), surprises.rows.coding.names
         columns = Counter(names[column] for named in surprises.columns(unusual) for column in named)
-        return cls(len(surprises.p_value), len(unusual), len(surprises.calibration), columns, _fellows(surprises))
+        return cls(
+            len(surprises.p_value), len(unusual), len(surprises.calibration), columns, _pairs_in_groups(surprises)
+        )
 
     def __add__(self, later: "BatchVerdict") -> "BatchVerdict":
         rows, unusual, sample = self.rows + later.rows, self.unusual + later.unusual, self.sample or later.sample
-        return BatchVerdict(rows, unusual, sample, self.columns + later.columns, self.fellows + later.fellows)
+        return BatchVerdict(
+            rows, unusual, sample, self.columns + later.columns, self.pairs_in_groups + later.pairs_in_groups
+        )
 
     @property
     def can_flag(self) -> bool:
@@ -66,7 +70,7 @@ class BatchVerdict:
         """
         if not self.unusual:
             return False
-        size = 1 + self.fellows / self.rows
+        size = 1 + self.pairs_in_groups / self.rows
         rows, unusual = max(round(self.rows / size), 1), max(round(self.unusual / size), 1)
         return beta_binomial_tail(unusual, rows, *self.usual_counts) < _BEYOND_CHANCE
 
@@ -93,9 +97,9 @@ def beta_binomial_tail(least: int, draws: int, a: int, b: int) -> float:
     return float(1 - np.exp(none + np.append(0, steps.cumsum()))[:least].sum())
 
 
-def _fellows(surprises: Surprises) -> float:
+def _pairs_in_groups(surprises: Surprises) -> float:
     """Rows that do not say whose they are may have groups as large as the reference's."""
-    rows, contents = surprises.rows, surprises.gauge.contents
+    rows, contents = surprises.rows, surprises.finder.contents
     height = len(surprises.p_value)
     if contents.index.groups is None or not height:
         return 0

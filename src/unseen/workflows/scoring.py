@@ -9,7 +9,8 @@ import numpy as np
 from unseen.files.output import Sink
 from unseen.limits import Limits
 from unseen.parallel.blocks import block_rows
-from unseen.search.reference import Prepared, Reference
+from unseen.search.reference import Reference
+from unseen.search.scores import Prepared
 from unseen.search.summary import Combinations, Summary, Totals
 from unseen.tables import Table
 from unseen.workflows.batches import Note, run_job

@@ -81,7 +81,7 @@ def drift(
     limits = Limits(time_limit, n_jobs, budget, progress)
     if isinstance(reference, Reference):
         _check_settled(reference, options, groups, with_label=with_label)
-        pool = pool_contents(reference.gauge.contents, as_table(new))
+        pool = pool_contents(reference.finder.contents, as_table(new))
     else:
         pool = pool_tables(as_table(reference), as_table(new), options, groups)
     return _compare(pool, level, min_size, limits.restarted(), random)

@@ -38,37 +38,37 @@ _MOST_PAIRED_COLUMNS = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Gauge:
+class EvidenceFinder:
     """Measures rows against a reference, on some of its columns.
 
     Attributes:
         calibrations: The finished ones, by the rows that were asked for; 0 for the usual number.
         searched: By budget, the finished searches of the reference's own rows.
-        narrower: The gauges of fewer columns that have been used.
+        narrower: The finders of fewer columns that have been used.
     """
 
     contents: Contents
     columns: Columns = None
     calibrations: dict[int, Calibration] = field(default_factory=dict)
     searched: dict[int | None, Answers] = field(default_factory=dict)
-    narrower: dict[Columns, "Gauge"] = field(default_factory=dict)
+    narrower: dict[Columns, "EvidenceFinder"] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
         """What lives in the core is built again on first use."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    def on(self, columns: Columns) -> "Gauge":
-        return self if columns is None else self.narrower.setdefault(columns, Gauge(self.contents, columns))
+    def on(self, columns: Columns) -> "EvidenceFinder":
+        return self if columns is None else self.narrower.setdefault(columns, EvidenceFinder(self.contents, columns))
 
-    def extended(self, contents: Contents) -> "Gauge":
-        """The gauge of the same rows and more. It keeps the calibration until they have grown by a twentieth.
+    def extended(self, contents: Contents) -> "EvidenceFinder":
+        """The finder of the same rows and more. It keeps the calibration until they have grown by a twentieth.
 
         That calibration is made now if it has not been, so that no result depends on what was asked for earlier.
         """
         height = self.calibrations[0].height if 0 in self.calibrations else len(self.contents)
         if len(contents) > (1 + _MOST_GROWTH) * height:
-            return Gauge(contents)
-        return Gauge(contents, calibrations={0: self.calibration(Limits())})
+            return EvidenceFinder(contents)
+        return EvidenceFinder(contents, calibrations={0: self.calibration(Limits())})
 
     def calibration(self, limits: Limits, least_rows: int = 0) -> Calibration:
         """The sample behind the p-values. It is measured once, unless a clock cuts it short."""
