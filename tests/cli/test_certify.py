@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import unseen
 from unseen.cli import main
 from unseen.rules import certificates
-from unseen.workflows import batches
+from unseen.workflows import streaming
 
 # The label is 1 where the colour is red. No training row is red and tiny.
 KNOWN = [row for row in product(["red", "green", "blue"], ["big", "small", "tiny"], "uv") if row[:2] != ("red", "tiny")]
@@ -74,7 +74,7 @@ def test_the_promise_is_fitted_once_and_blocks_change_nothing(line, monkeypatch)
     whole, view = rows(line), run(line).stdout
     fits, fit = [], certificates.fit_reference
     monkeypatch.setattr(certificates, "fit_reference", lambda *arguments: fits.append(1) or fit(*arguments))
-    monkeypatch.setattr(batches, "block_rows", lambda width: 4)
+    monkeypatch.setattr(streaming, "block_rows", lambda width: 4)
     monkeypatch.setattr(certificates, "_BLOCK_CELLS", 1)
     assert rows(line) == whole
     assert len(fits) == 1

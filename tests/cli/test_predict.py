@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from unseen import load_model
 from unseen.cli import main
-from unseen.workflows import batches
+from unseen.workflows import streaming
 
 BOUND = "With 95% confidence"
 UNCOVERED = "The bound does not cover these rows: "
@@ -54,7 +54,7 @@ def test_another_batch_gets_the_warning_in_place_of_the_bound(monkeypatch):
     page = Path("page.html").read_text()
     assert (result.exit_code, result.stdout.startswith(UNCOVERED), UNCOVERED in page) == (0, True, True)
     assert BOUND not in result.stdout + page
-    monkeypatch.setattr(batches, "block_rows", lambda width: 1)
+    monkeypatch.setattr(streaming, "block_rows", lambda width: 1)
     assert run("predict model.json unlike.csv").stdout == result.stdout
 
 

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from tests import oracle
 from unseen.cli import main
-from unseen.workflows import batches, scoring
+from unseen.workflows import scoring, streaming
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLINIC = ("train.csv", "new.csv", "--label", "diagnosis")
@@ -74,7 +74,7 @@ def test_the_summary_shows_tiers_and_rows():
 
 def test_blocks_gzip_standard_input_and_files_give_the_same(monkeypatch):
     rows, view = run(*CLINIC, "--format", "csv").stdout, run(*CLINIC).stdout
-    monkeypatch.setattr(batches, "block_rows", lambda width: 7)
+    monkeypatch.setattr(streaming, "block_rows", lambda width: 7)
     Path("train.csv.gz").write_bytes(gzip.compress(Path("train.csv").read_bytes()))
     result = run("train.csv.gz", "-", "--label", "diagnosis", "-o", "out.csv", input=Path("new.csv").read_bytes())
     assert Path("out.csv").read_text(encoding="utf-8") == rows
@@ -90,7 +90,7 @@ def test_fail_under_is_a_gate_that_still_writes_the_rows(least, status, message)
 
 
 def test_a_failed_gate_names_the_least_similar_row_of_any_block(monkeypatch):
-    monkeypatch.setattr(batches, "block_rows", lambda width: 7)
+    monkeypatch.setattr(streaming, "block_rows", lambda width: 7)
     assert "The least similar is row 23: cholesterol" in run(*CLINIC, "--fail-under", "2").stderr
 
 
@@ -255,7 +255,7 @@ def test_ctrl_c_exits_with_130_and_writes_nothing():
 
 
 def test_a_later_date_and_a_bad_cell_in_a_late_block(monkeypatch):
-    monkeypatch.setattr(batches, "block_rows", lambda width: 32)
+    monkeypatch.setattr(streaming, "block_rows", lambda width: 32)
     Path("old.csv").write_text("day,dose\n" + "".join(f"2024-01-{n:02},{n / 8:.2f}\n" for n in range(1, 29)))
     late = "2024-03-01,0.12\n" * 33 + "2024-01-01,0.12\n" * 31 + "2024-01-01,<0.1\n" * 3
     Path("next.csv").write_text("day,dose\n" + "2024-01-01,0.12\n" * 32 + late)

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from unseen import load_model, read_table
 from unseen.cli import main
 from unseen.estimators import forest
-from unseen.workflows import batches
+from unseen.workflows import streaming
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LABEL = ("--label", "diagnosis")
@@ -145,7 +145,7 @@ def test_predict_gives_what_the_library_does_in_any_blocks(clinic_model, folder,
     worst = assessed.confidence.argmin()
     label, confidence = assessed.label[worst], assessed.confidence[worst]
     assert re.search(rf"{worst + 1} +P08\d\d +{label} +{confidence:.2f} +no +(There is no training row|Unusual)", view)
-    monkeypatch.setattr(batches, "block_rows", lambda width: 7)
+    monkeypatch.setattr(streaming, "block_rows", lambda width: 7)
     assert records("predict", clinic_model, "new.csv") == rows
     assert run("predict", clinic_model, "new.csv").stdout == view
 

@@ -15,7 +15,7 @@ from tests.report.pages import NEW, TRAIN, Page, report, run, write_csv
 from unseen import Reference
 from unseen.report import html as rendering
 from unseen.search import summary as combinations
-from unseen.workflows import batches
+from unseen.workflows import streaming
 
 SCORE = ("score", TRAIN, NEW, "--label", "diagnosis", "--header")
 
@@ -69,7 +69,7 @@ def test_a_certificate_is_shown_with_its_promise(tmp_path):
 
 
 def test_combinations_count_the_rows_of_all_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "block_rows", lambda width: 7)
+    monkeypatch.setattr(streaming, "block_rows", lambda width: 7)
     train = write_csv(tmp_path / "train.csv", list("ab"), [["x", "x"], ["y", "y"]] * 50)
     new = write_csv(tmp_path / "new.csv", list("ab"), [["x", "y"], ["x", "x"], ["z", "x"], ["x", "y"]] * 10)
     page = report(tmp_path / "r.html", "score", train, new)

@@ -9,7 +9,7 @@ from pyarrow import parquet
 from unseen.cli import main
 from unseen.errors import InputError
 from unseen.files import output
-from unseen.workflows import batches
+from unseen.workflows import streaming
 
 
 def run(*args):
@@ -24,7 +24,7 @@ def contents():
     ("new", "path", "parts"), [("new.csv", "out.parquet", 0), ("new.csv", "out/", 3), ("new", "out", 3)]
 )
 def test_parquet_holds_what_json_lines_hold(files, monkeypatch, new, path, parts):
-    monkeypatch.setattr(batches, "block_rows", lambda width: 100)
+    monkeypatch.setattr(streaming, "block_rows", lambda width: 100)
     monkeypatch.setattr(output, "PART_ROWS", 500)
     lines = [json.loads(line) for line in run(new, "--format", "jsonl").stdout.splitlines()]
     assert run(new, "-o", path).exit_code == 0

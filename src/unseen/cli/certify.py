@@ -27,8 +27,8 @@ from unseen.report.certify import fit_line, page, result_lines
 from unseen.rules.certificates import Certifier
 from unseen.rules.sat import ROW_CONFLICTS
 from unseen.tables import ColumnOptions
-from unseen.workflows.batches import run_job
 from unseen.workflows.certifying import Certifying, field_types, labelled_rows
+from unseen.workflows.streaming import run_job
 
 
 @click.command("certify", cls=Command)

@@ -22,7 +22,7 @@ from unseen.errors import InputError
 from unseen.files.output import Output
 from unseen.limits import Limits
 from unseen.parallel.connection import connected
-from unseen.workflows.batches import run_job
+from unseen.workflows.streaming import run_job
 
 
 @click.command("predict", cls=Command)

@@ -17,9 +17,9 @@ from sklearn.frozen import FrozenEstimator
 from unseen.errors import InputError, check_choice, option
 from unseen.estimators.base import MismatchWarning, TableInput
 from unseen.estimators.dnf_classifier import DNFClassifier
-from unseen.estimators.feed import Feed, left_out_error
 from unseen.estimators.fitted import RuleModel
 from unseen.estimators.mending import REFUSALS, Mender
+from unseen.estimators.model_columns import ModelColumns, left_out_error
 from unseen.estimators.numeric import NumericCoding
 from unseen.estimators.parts import (
     Classifier,
@@ -49,7 +49,7 @@ class Model:
         raw: Whether it is given the caller's own columns.
         classes: Every label that is known, whether or not the classifier meets it.
         came_fitted: Whether the caller fitted it, so that it is used as it is.
-        feed: Those columns. This package's own models need none, since they take the table.
+        inputs: Those columns. This package's own models need none, since they take the table.
         may_recode: Whether it gets numbers if it refuses those columns.
         has_learned: Whether it, or a classifier inside it, was fitted by the caller.
         layout: Puts the numbers where the caller had them, if the model's settings may go by position.
@@ -60,7 +60,7 @@ class Model:
     raw: bool
     classes: NDArray[Any]
     came_fitted: bool = False
-    feed: Feed | None = None
+    inputs: ModelColumns | None = None
     may_recode: bool = False
     has_learned: bool = False
     mender: Mender | None = None
@@ -83,7 +83,7 @@ class Model:
         if came_fitted and model_input == "numeric":
             numeric = option("model_input", "numeric")
             raise InputError(f"An estimator that comes fitted must get the raw rows, not {numeric}.")
-        feed = Feed.of(estimator, coding)
+        inputs = ModelColumns.of(estimator, coding)
         tested = {test.column for rule in getattr(estimator, "rules_", ()) for test in getattr(rule, "tests", ())}
         if used := sorted(tested.intersection(coding.header).difference(coding.names)):
             raise left_out_error(used[0], coding, "came fitted and uses it")
@@ -94,7 +94,7 @@ class Model:
         may_recode = model_input == "auto" and not learned and not takes_table
         has_learned = any(hasattr(part, "predict") for part in learned)
         raw = model_input != "numeric"
-        return cls(estimator, raw, classes, came_fitted, None if takes_table else feed, may_recode, has_learned)
+        return cls(estimator, raw, classes, came_fitted, None if takes_table else inputs, may_recode, has_learned)
 
     def fitted(
         self,
@@ -108,7 +108,7 @@ class Model:
     ) -> Self:
         """A copy that has learned from these rows, unless it came fitted. Only what it refuses is recoded."""
         if self.came_fitted:
-            return self._fed(rows)._checked(rows)
+            return self._with_inputs(rows)._checked(rows)
         present, numbers = np.unique(labels, return_inverse=True)
         if len(present) == 1 and not isinstance(self.estimator, TableInput):
             # A fold can be left with one class, which many classifiers refuse.
@@ -117,12 +117,14 @@ class Model:
         if splits_by_group(self.estimator):
             arguments["groups"] = groups
         forms = (True, False) if self.may_recode else (self.raw,)
-        is_numbered = self.feed is None or self.has_learned or self.classes[present].tolist() == [*range(len(present))]
+        is_numbered = (
+            self.inputs is None or self.has_learned or self.classes[present].tolist() == [*range(len(present))]
+        )
         refusals = []
         for numbered, raw in product((None,) if is_numbered else (None, present), forms):
             model = replace(self, estimator=clone(self.estimator), raw=raw, numbered=numbered)
             try:
-                model = model._fed(rows) if raw else model._laid_out(numeric)
+                model = model._with_inputs(rows) if raw else model._laid_out(numeric)
                 targets = self.classes[labels] if numbered is None else numbers
                 _fit(model.estimator, model._input(rows, matrix), targets, arguments, limits)
             except REFUSALS as refusal:
@@ -145,10 +147,10 @@ class Model:
 
     def trace_of(self, rows: Rows) -> str | None:
         """What shows that a model which the caller fitted has learned from these rows, if anything does."""
-        if self.feed is None or not self.raw:
+        if self.inputs is None or not self.raw:
             return None
         models = [self] if self.came_fitted else self._inner_models(rows)
-        given = self.feed.given(rows)
+        given = self.inputs.given(rows)
         return next(filter(None, (trace_of(model.estimator, given) for model in models)), None)
 
     def predict(self, rows: Rows, matrix: Any) -> NDArray[np.intp]:
@@ -193,29 +195,29 @@ class Model:
         best = np.sort(scores, axis=1)
         return np.asarray(best[:, -1] - best[:, -2])
 
-    def _fed(self, rows: Rows) -> Self:
-        if self.feed is None:
+    def _with_inputs(self, rows: Rows) -> Self:
+        if self.inputs is None:
             return self
-        feed = self.feed.learned(rows, zeros=not fitted_parts(self.estimator))
-        return replace(self, feed=feed, mender=Mender.learn(feed.given(rows)))
+        inputs = self.inputs.learned(rows, zeros=not fitted_parts(self.estimator))
+        return replace(self, inputs=inputs, mender=Mender.learn(inputs.given(rows)))
 
     def _laid_out(self, numeric: NumericCoding) -> Self:
         return replace(self, layout=numeric) if may_use_positions(self.estimator) else self
 
     def _checked(self, rows: Rows) -> Self:
         """Refuses a fitted model whose answers change with a column that is left out: a constant would spoil it."""
-        feed = self.feed
-        if feed is None or not feed.left_out or not self.raw or not self.has_learned:
+        inputs = self.inputs
+        if inputs is None or not inputs.left_out or not self.raw or not self.has_learned:
             return self
         # A model around the fitted one may have learned to disregard it, so that is asked first.
         for model in list(self._inner_models(rows)) or [self]:
             method = "predict_proba" if hasattr(model.estimator, "predict_proba") else "predict"
             without = model._ask(method, rows, None)
-            for place in feed.left_out:
-                others = {at: cell for at, cell in (feed.constants or {}).items() if at != place}
-                answers = replace(model, feed=replace(feed, constants=others))._ask(method, rows, None)
+            for place in inputs.left_out:
+                others = {at: cell for at, cell in (inputs.constants or {}).items() if at != place}
+                answers = replace(model, inputs=replace(inputs, constants=others))._ask(method, rows, None)
                 if not (np.array_equal if method == "predict" else np.allclose)(answers, without):
-                    raise left_out_error(feed.names[place], feed.coding, "came fitted and uses it")
+                    raise left_out_error(inputs.names[place], inputs.coding, "came fitted and uses it")
         return self
 
     def _inner_models(self, rows: Rows) -> Iterator[Self]:
@@ -231,23 +233,23 @@ class Model:
 
     def _explain(self, refusal: Exception) -> None:
         """Stops if the model failed for want of a column that is left out."""
-        if self.feed is not None:
-            given = set(self.feed.names)
-            for name in self.feed.coding.header:
+        if self.inputs is not None:
+            given = set(self.inputs.names)
+            for name in self.inputs.coding.header:
                 if name not in given and repr(name) in f"{refusal} {refusal.__cause__}":
-                    raise left_out_error(name, self.feed.coding, "asks for it by name") from refusal
+                    raise left_out_error(name, self.inputs.coding, "asks for it by name") from refusal
 
     def _ask(self, method: str, rows: Rows, matrix: Any) -> Any:
         # The wrapper speaks for the caller's rows, and a small fold may well share no value with the others.
         with warnings.catch_warnings(action="ignore", category=MismatchWarning):
-            if self.raw and self.feed is not None and self.mender is not None:
-                return self.mender.ask(getattr(self.estimator, method), self.feed, rows)
+            if self.raw and self.inputs is not None and self.mender is not None:
+                return self.mender.ask(getattr(self.estimator, method), self.inputs, rows)
             return getattr(self.estimator, method)(self._input(rows, matrix))
 
     def _input(self, rows: Rows, matrix: Any) -> Any:
         if not self.raw:
             return matrix if self.layout is None else self.layout.in_place(matrix)
-        return rows.table if self.feed is None else self.feed.given(rows)
+        return rows.table if self.inputs is None else self.inputs.given(rows)
 
     def _positions(self, labels: Any) -> NDArray[np.intp]:
         given = np.ravel(labels)

@@ -17,7 +17,7 @@ from unseen.estimators.bound import Predicted, Split
 from unseen.estimators.confidence import SIGNALS, ClassReference, ConfidenceModel, Evidence, Weights, screen, signals
 from unseen.estimators.forest import Bags, Forest
 from unseen.estimators.numeric import NumericCoding
-from unseen.estimators.pacing import Pace, in_turn, stretch
+from unseen.estimators.pacing import Pace, in_turn, stage
 from unseen.estimators.rows import Rows
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits
@@ -139,7 +139,7 @@ class CrossFitter:
         lack its group. Likewise it is unusual or not against the final reference without its group.
         """
         learned = split.learned
-        final = self._fit(learned, stretch(limits, 0, 0.3).share(0.45))
+        final = self._fit(learned, stage(limits, 0, 0.3).share(0.45))
         if not cast(Model, final.model).is_complete:
             self.pace.savings.append("unfinished rules")
         reference = final.reference.whole
@@ -149,7 +149,7 @@ class CrossFitter:
         if self.second_opinion:
             matrix = final.numeric.transform(self.rows.take(learned).table, reference.codes)
             bags = Bags.draw(self.groups[learned], matrix.size, reference.seed)
-            forest = Forest.grow(matrix, self.labels[learned], bags, stretch(limits, 0.3, 0.5).share(0.3))
+            forest = Forest.grow(matrix, self.labels[learned], bags, stage(limits, 0.3, 0.5).share(0.3))
             self.pace.made_do(len(forest.roots), len(bags.drawn), "trees")
             final = replace(final, forest=forest)
 
@@ -167,12 +167,12 @@ class CrossFitter:
 
         parts: list[OutOfFold] = []
         planned = list(self._folds(split, cv, random))
-        for turn, (outside, inside) in zip(in_turn(len(planned), stretch(limits, 0.5, 1)), planned, strict=False):
-            model = self._fit(outside, stretch(turn, 0, 0.6).share(0.7))
+        for turn, (outside, inside) in zip(in_turn(len(planned), stage(limits, 0.5, 1)), planned, strict=False):
+            model = self._fit(outside, stage(turn, 0, 0.6).share(0.7))
             if turn.time_limit is not None and not parts:
                 self.pace.measure(partial(examined, model, limits=Limits(n_jobs=turn.n_jobs)), inside[:_LEAST_ROWS])
             count = self.pace.affordable(len(inside), _LEAST_ROWS, turn)
-            parts.append(examined(model, inside[:count], stretch(turn, 0.6, 1).without_clock()))
+            parts.append(examined(model, inside[:count], stage(turn, 0.6, 1).without_clock()))
         out_of_fold = OutOfFold.concat(parts)
         self.pace.made_do(len(out_of_fold), sum(len(inside) for _, inside in planned), "cross-fitted rows")
         return final, out_of_fold
@@ -198,7 +198,7 @@ class CrossFitter:
         rows, labels, groups = self.rows.take(chosen), self.labels[chosen], self.groups[chosen]
         reference = Reference(rows.table, groups=groups, seed=self.seed, **vars(self.columns))
         numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
-        takes_table = self.model.raw and self.model.feed is None
+        takes_table = self.model.raw and self.model.inputs is None
         matrix = None if takes_table else numeric.transform(rows.table, reference.codes)
         model = self.model.fitted(rows, numeric, matrix, labels, groups, weights, limits)
         by_class = ClassReference(reference, labels, len(model.classes))

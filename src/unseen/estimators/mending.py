@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from unseen.estimators.feed import Feed, cells, is_gap, with_cells
+from unseen.estimators.model_columns import ModelColumns, cells, is_gap, with_cells
 from unseen.estimators.rows import Rows
 
 REFUSALS = Exception
@@ -60,9 +60,9 @@ class Mender:
                 numbers.add(place)
         return cls(usual, known, frozenset(numbers))
 
-    def ask(self, method: Callable[[Any], Any], feed: Feed, rows: Rows) -> Any:
+    def ask(self, method: Callable[[Any], Any], inputs: ModelColumns, rows: Rows) -> Any:
         """The model's answer. Only the kinds of cell that it refuses are replaced, by their column's usual value."""
-        data = self._with_numbers(feed.given(rows), feed, rows)
+        data = self._with_numbers(inputs.given(rows), inputs, rows)
         try:
             return method(data)
         except REFUSALS:
@@ -75,7 +75,7 @@ class Mender:
             for fault in mended:
                 values = changes.setdefault(fault.place, cells(data, fault.place).copy())
                 values[fault.rows] = self.usual[fault.place]
-            return method(with_cells(data, changes, feed.empty))
+            return method(with_cells(data, changes, inputs.empty))
 
         def refused(suspects: list[_Fault]) -> list[_Fault]:
             spared = set(suspects)
@@ -89,16 +89,16 @@ class Mender:
         answer(faults)  # If this fails too, the cells are not the cause.
         return answer(refused(faults))
 
-    def _with_numbers(self, data: Any, feed: Feed, rows: Rows) -> Any:
+    def _with_numbers(self, data: Any, inputs: ModelColumns, rows: Rows) -> Any:
         """A stray text turns a whole column of numbers into text. It is read as a gap, and the others as numbers."""
         if sparse.issparse(data) or (isinstance(data, np.ndarray) and data.dtype.kind in "biuf"):
             return data
-        coding, changes = feed.coding, {}
+        coding, changes = inputs.coding, {}
         columns = {each.name: position for position, each in enumerate(coding.columns) if each.reading == "number"}
         for place in self.numbers:
-            if feed.names[place] in columns and cells(data, place).dtype.kind not in "biuf":
-                changes[place] = coding.numbers(rows.table, columns[feed.names[place]])
-        return with_cells(data, changes, feed.empty) if changes else data
+            if inputs.names[place] in columns and cells(data, place).dtype.kind not in "biuf":
+                changes[place] = coding.numbers(rows.table, columns[inputs.names[place]])
+        return with_cells(data, changes, inputs.empty) if changes else data
 
     def _faults(self, data: Any) -> list[_Fault]:
         gaps, news = [], []

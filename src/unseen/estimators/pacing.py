@@ -9,7 +9,7 @@ from unseen.errors import option
 from unseen.limits import Limits
 
 
-def stretch(limits: Limits, start: float, end: float) -> Limits:
+def stage(limits: Limits, start: float, end: float) -> Limits:
     """The same clock, for work that fills the bar between two shares of its length. The bar counts to 100."""
     if limits.progress is None:
         return limits
@@ -27,7 +27,7 @@ def in_turn(count: int, limits: Limits, least: int = 1) -> Iterator[Limits]:
     for done in range(count):
         if done >= least and limits.seconds_left < (time.monotonic() - started) / done:
             return
-        yield stretch(limits, done / count, (done + 1) / count)
+        yield stage(limits, done / count, (done + 1) / count)
 
 
 @dataclass

@@ -36,7 +36,7 @@ from unseen.estimators.fit_arguments import (
     with_known_classes,
 )
 from unseen.estimators.fitted import Fitted
-from unseen.estimators.pacing import stretch
+from unseen.estimators.pacing import stage
 from unseen.estimators.parts import Classifier
 from unseen.estimators.rows import Rows
 from unseen.estimators.settling import settled_policy
@@ -222,8 +222,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         split = Split.draw(group_of, seen, partial(target.held_out, classes=len(classes)), random, chosen)
         split_notes = [] if chosen is None else check_chosen(split, chosen)
         learning = 0.7 if len(split.tested) else 0.95
-        fitted, out_of_fold = fitter.learn(split, cv, random, stretch(limits, 0, learning).share(learning))
-        testing = stretch(limits, learning, 0.95).share(0.8)
+        fitted, out_of_fold = fitter.learn(split, cv, random, stage(limits, 0, learning).share(learning))
+        testing = stage(limits, learning, 0.95).share(0.8)
         tested = fitter.test(fitted, split.tested, random, testing) if len(split.tested) else None
         if model.has_learned and trained_on is None:
             examined = OutOfFold.concat([out_of_fold] if tested is None else [out_of_fold, tested])

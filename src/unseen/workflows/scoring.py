@@ -13,7 +13,7 @@ from unseen.search.reference import Reference
 from unseen.search.scores import Prepared
 from unseen.search.summary import Combinations, Summary, Totals
 from unseen.tables import Table
-from unseen.workflows.batches import Note, run_job
+from unseen.workflows.streaming import Note, run_job
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -13,7 +13,7 @@ from unseen.estimators.base import TableInput, new_table
 from unseen.estimators.cross_fitting import folds
 from unseen.estimators.evaluation import FIELDS, Evaluation, TestedRow
 from unseen.estimators.outcomes import Outcomes
-from unseen.estimators.pacing import in_turn, stretch
+from unseen.estimators.pacing import in_turn, stage
 from unseen.estimators.policy import Policy
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.limits import Limits, Progress
@@ -130,7 +130,7 @@ def cross_validate(
     for each, turn in enumerate(in_turn(count, limits or Limits())):
         inside, outside = np.flatnonzero(fold == each), np.flatnonzero(fold != each)
         fitted = _fitted(training, model, target, seed, turn, outside)
-        assessed = fitted.assess_block(training.table.take(inside), stretch(turn, _FITTING, 1))
+        assessed = fitted.assess_block(training.table.take(inside), stage(turn, _FITTING, 1))
         notes += _cut_short(fitted)
         policies.append(fitted.policy_)
         parts.append(Outcomes.of(assessed, training.rows[inside], training.labels[inside], classes))
@@ -171,7 +171,7 @@ def validate_on(
     trained_on = np.ones(len(training.rows), bool) if isinstance(model, OutsideModel) else None
     fitted = _fitted(training, model, target, seed, limits, trained_on=trained_on)
     fitted.reference_.coding.check_kinds(new_table(fitted, features))
-    assessed = fitted.assess_block(features, stretch(limits, _FITTING, 1))
+    assessed = fitted.assess_block(features, stage(limits, _FITTING, 1))
     notes += _cut_short(fitted)
     if fitted.policy_.target.limits_errors and assessed.uncovered:
         notes.append(assessed.uncovered)
@@ -208,7 +208,7 @@ def _fitted(
         warnings.filterwarnings("ignore", "The fit was cut short")
         if selective.max_error or selective.max_missed:  # The evaluation says what was not proven.
             warnings.simplefilter("ignore", UserWarning)
-        return training.fit(selective, rows, trained_on=trained_on, limits=stretch(limits, 0, _FITTING).share(_FITTING))
+        return training.fit(selective, rows, trained_on=trained_on, limits=stage(limits, 0, _FITTING).share(_FITTING))
 
 
 def _cut_short(fitted: SelectiveClassifier) -> list[str]:

@@ -30,7 +30,7 @@ def left_out_error(name: str, coding: Coding, how: str) -> InputError:
 
 
 @dataclass(frozen=True, eq=False)
-class Feed:
+class ModelColumns:
     """Which of the caller's columns a model gets, and in what form.
 
     A column that is left out is dropped. Where that could move the others from under the model, it keeps its place and
