@@ -274,8 +274,8 @@ std::vector<Term> TermSearch::with_siblings(const Term& term, const Objective& o
     };
     const auto family = family_of(*varied);
     std::vector<int> values;
-    for (auto literal = family.begin() - families_.begin() + 1; literal < family.end() - families_.begin();
-         literal += 2)
+    const auto first = family.data() - families_.data();
+    for (auto literal = first + 1; literal < first + std::ssize(family); literal += 2)
         if (literal != *varied && 2 * gain_with(literal) >= gain_with(*varied)) values.push_back(literal);
     std::ranges::stable_sort(values, std::greater{}, gain_with);
     std::vector<Term> terms{term};
