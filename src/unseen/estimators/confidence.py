@@ -143,10 +143,9 @@ def screen(surprises: Surprises) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """
     own = np.sort(surprises.calibration.evidence[:, NEW_VALUE])
     evidence = surprises.measure()[:, NEW_VALUE]
-    # Only a far number has more evidence than this. Every range has its ends, and they must not hide a new category.
-    most_for_a_category = np.log(surprises.calibration.height + 1) + 1e-9
-    end = np.where(evidence > most_for_a_category, len(own), np.searchsorted(own, most_for_a_category))
-    share_as_new = (end - np.searchsorted(own, evidence) + 1) / (len(own) + 1)
+    share_as_new = (len(own) - np.searchsorted(own, evidence) + 1) / (len(own) + 1)
+    # Every range has its ends, and they must not hide a new category.
+    share_as_new = np.minimum(share_as_new, surprises.finder.new_values.category_share(surprises.rows))
     return surprises.p_value <= UNUSUAL, (share_as_new <= UNUSUAL) & (np.exp(-evidence) <= UNUSUAL)
 
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,16 @@ class NewValues:
         if rows.own is not None:
             evidence, columns = self._own
             return evidence[rows.own], columns[rows.own]
-        return _greatest(rows.codes.shape[0], self._new_cells(rows))
+        return _greatest(rows.codes.shape[0], chain(self._new_categories(rows), self._far_numbers(rows)))
+
+    def category_share(self, rows: CodedRows) -> NDArray[np.float64]:
+        """For each row, the share of reference rows with a category as new as its newest. Far numbers do not count."""
+        own = self._own_category_evidence
+        height = rows.codes.shape[0]
+        evidence = _greatest(height, self._new_categories(rows))[0] if rows.own is None else own[rows.own]
+        ranked = np.sort(own[own > 0])
+        as_new = np.where(evidence > 0, len(ranked) - np.searchsorted(ranked, evidence), len(own))
+        return np.asarray((as_new + 1) / (len(own) + 1))
 
     @cached_property
     def far_ends(self) -> list[tuple[FarEnd, Positions]]:
@@ -52,8 +62,8 @@ class NewValues:
                 found.append((end, np.union1d(np.flatnonzero(beyond & ~contents.others(end.row)), [end.row])))
         return found
 
-    def _new_cells(self, rows: CodedRows) -> Iterator[_Cells]:
-        index, coding = self.contents.index, self.contents.coding
+    def _new_categories(self, rows: CodedRows) -> Iterator[_Cells]:
+        index = self.contents.index
         is_used = self._is_used
         for span, block in dense_blocks(rows.codes, _BLOCK_CELLS):
             # Every level has a row, so with the usual least count only a negative code can be new.
@@ -64,8 +74,11 @@ class NewValues:
             is_new = (codes == UNSEEN) | self._is_scarce(columns, codes, index.min_count)
             at, columns, codes = at[is_new], columns[is_new], codes[is_new]
             yield span.start + at, columns, self._chances[(codes == MISSING).astype(int), columns]
+
+    def _far_numbers(self, rows: CodedRows) -> Iterator[_Cells]:
+        coding = self.contents.coding
         is_far = np.asarray((rows.codes == UNSEEN).sum(axis=0)).ravel() > 0
-        for column in np.flatnonzero(is_far & is_used & self._is_cut).tolist():
+        for column in np.flatnonzero(is_far & self._is_used & self._is_cut).tolist():
             assert rows.table is not None
             at = np.flatnonzero(rows.codes_in(column) == UNSEEN)
             scales = scales_beyond(coding.columns[column], coding.numbers(rows.table, column)[at])
@@ -127,15 +140,21 @@ class NewValues:
 
     @cached_property
     def _own(self) -> tuple[NDArray[np.float64], Positions]:
-        return _greatest(len(self.contents), self._own_cells())
+        return _greatest(len(self.contents), chain(self._own_categories(), self._own_far_numbers()))
 
-    def _own_cells(self) -> Iterator[_Cells]:
+    @cached_property
+    def _own_category_evidence(self) -> NDArray[np.float64]:
+        return _greatest(len(self.contents), self._own_categories())[0]
+
+    def _own_categories(self) -> Iterator[_Cells]:
         for column, rows, is_gap in self._lone:
             # A new row would find the others alone that have such a value, so its own group is not counted.
             alike = 2 * self.contents.groups(rows).astype(np.intp) + is_gap
             _, place, in_group = np.unique(alike, return_inverse=True, return_counts=True)
             others = np.bincount(is_gap, minlength=2)[is_gap.astype(int)] - in_group[place]
             yield rows, np.full(len(rows), column), self._new(others)
+
+    def _own_far_numbers(self) -> Iterator[_Cells]:
         for end, rows in self.far_ends:
             yield rows, np.full(len(rows), end.column), self._far(np.full(len(rows), end.scales))
 
