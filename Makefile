@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard core/*.?pp core/bindings/* core/kernels/*)
-SANITIZERS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+SANITIZERS := -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 FLOORS := build/floors
 FLOOR_TESTS := tests/tables/test_frames.py tests/tables/test_parquet.py tests/tables/test_round_trip.py \
 	tests/tables/test_readers.py tests/tables/test_arrow_text.py tests/estimators/test_inputs.py tests/scale/test_parquet_output.py
