@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from unseen.errors import InputError
 from unseen.measures import levels
-from unseen.measures.plain_table import plain_codes
+from unseen.measures.plain_table import plain_columns
 from unseen.tables import ColumnOptions, as_table
 
 PLAIN = [["0", "1"], ["1"], [str(n) for n in range(0, 150, 10)], ["a", "B", "(none)", "x-y"], ["v1", "v2", "0-25"]]
@@ -23,28 +23,31 @@ def suites(draw):
         columns[name] = [cells[row % len(cells)] for row in range(height)]
         if draw(st.booleans()):
             values[name] = cells[draw(st.sampled_from([0, 0, 0, 1])) :] + draw(st.sampled_from([[], ["z"], ["7"]]))
-    return columns, values
+    left_out = draw(st.sampled_from([{}, {}, {"label": name}, {"ignore": [name]}]))
+    return columns, values, ColumnOptions(**left_out)
 
 
-def coded(columns, values):
+def coded(columns, values, options):
     try:
-        result = levels.code_table(columns, ColumnOptions(), values=values, settings=True)
+        result = levels.code_table(columns, options, values=values, settings=True)
     except InputError as error:
         return str(error)
-    return result.coding.columns, result.coding.identifiers, result.notes, result.codes.tolist()
+    coding = result.coding
+    return coding.columns, coding.identifiers, coding.groups, coding.label, result.notes, result.codes.tolist()
 
 
-@settings(max_examples=200)
+@settings(max_examples=400)
 @given(suites())
 def test_the_short_cut_changes_nothing(suite):
-    with patch.object(levels, "plain_codes", return_value=None):
+    with patch.object(levels, "plain_columns", return_value=None):
         expected = coded(*suite)
     assert coded(*suite) == expected
 
 
 def test_plain_columns_take_it():
     columns = {f"c{place}": [cells[row % len(cells)] for row in range(100)] for place, cells in enumerate(PLAIN)}
-    assert plain_codes(as_table(columns), ColumnOptions(), {}) is not None
+    codings = plain_columns(as_table(columns | {"odd": ["R & D", "x"] * 50}), ColumnOptions(ignore="c1"), {})
+    assert [name for name, coding in codings.items() if coding] == ["c0", "c2", "c3", "c4"]
 
 
 def test_rows_as_dicts_give_the_table_of_their_columns():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from unseen.arrays import dense, value_counts
 from unseen.errors import InputError, check_choice, option
 from unseen.measures.as_written import as_written, holds_settings, merges_settings
-from unseen.measures.plain_table import plain_codes
+from unseen.measures.plain_table import plain_codes, plain_columns
 from unseen.search.answers import Items
 from unseen.search.witness import Witness
 from unseen.tables import (
@@ -177,10 +177,8 @@ def code_table(
     check_choice("missing", missing, ("value", "unknown"))
     table = as_table(data).detached()
     declared = dict(_given(table.find(name), allowed) for name, allowed in (values or {}).items())
-    plain = plain_codes(table, options, declared) if settings else None
-    coding = plain[0] if plain else _learn(table, options, declared, cut, settings)
+    coding, codes = _coded(table, options, declared, cut, settings)
     spellings = {name: [given.column(0)] for name, given in declared.items()}
-    codes = plain[1] if plain else _encode(coding, table)
     extras: list[list[Extra]] = [[] for _ in coding.columns]
     other_codes = None
     if against is not None:
@@ -210,16 +208,30 @@ def _says_identifier(name: str) -> bool:
     return has_identifier_name(name) or (may_count_rows(name) and not words_of(name).endswith(("code", "key")))
 
 
-def _learn(table: Table, options: ColumnOptions, declared: Mapping[str, Table], cut: bool, settings: bool) -> Coding:
+def _coded(
+    table: Table, options: ColumnOptions, declared: Mapping[str, Table], cut: bool, settings: bool
+) -> tuple[Coding, NDArray[np.int32]]:
     if not table.names:
-        return Coding((), ())
+        return Coding((), ()), _encode(Coding((), ()), table)
+    used = (plain_columns(table, options, declared) if settings else None) or {}
+    plain = {name: column for name, column in used.items() if column}
+    rest = [name for name in used if name not in plain]
     kinds = {table.find(name): kind for name, kind in (options.kinds or {}).items()}
-    coding = Coding.of(table, replace(options, kinds=kinds | dict.fromkeys(declared, "category")))
+    if plain and not rest:
+        coding = Coding((), table.names, table.named, None if options.label is None else table.find(options.label))
+    else:
+        chosen = replace(options, columns=rest) if plain else options
+        coding = Coding.of(table, replace(chosen, kinds=kinds | dict.fromkeys(declared, "category")))
+    if plain:
+        learned = dict(zip(coding.names, coding.columns, strict=True)) | plain
+        coding = replace(coding, columns=tuple(learned[name] for name in used))
     asked = {*kinds, *map(table.find, options.cuts or ())}
     # A table of bits stands for points of the cube, where a constant column still has two values.
     cube = all(_holds_bits(column) for column in coding.columns if column.name not in declared)
 
     def settle(column: ColumnCoding) -> ColumnCoding:
+        if column.name in plain:
+            return replace(column, values=(0, 1)) if cube and column.name not in declared else column
         if column.name in declared:
             return _declared(table, column.name, declared[column.name])
         if column.reading == "boolean":
@@ -232,7 +244,15 @@ def _learn(table: Table, options: ColumnOptions, declared: Mapping[str, Table], 
             return _as_settings(table, column, options.bins)
         return column
 
-    return replace(coding, columns=tuple(map(settle, coding.columns)))
+    coding = replace(coding, columns=tuple(map(settle, coding.columns)))
+    if not plain:
+        return coding, _encode(coding, table)
+    codes = np.empty((len(coding.columns), len(table)), np.int32)
+    for column, line in zip(coding.columns, codes, strict=True):
+        position = table.position(column.name)
+        with table.locating(position):
+            line[:] = plain_codes(table, column) if column.name in plain else column.encode(table.column(position))
+    return coding, np.ascontiguousarray(codes.T)
 
 
 def _holds_bits(column: ColumnCoding) -> bool:

@@ -1,23 +1,23 @@
-"""A short cut past the column rules, for a table of a few plain words or small whole numbers in each column.
+"""A short cut past the column rules, for columns of a few plain words or small whole numbers.
 
-Such a table leaves nothing to guess, and on a test suite the guessing takes ten times as long as the scan. The result
-is that of the rules, to which any other table is left.
+Such a column leaves nothing to guess, and on a test suite the guessing takes ten times as long as the scan. The result
+is that of the rules, to which any other column is left.
 """
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen.measures.as_written import MOST_SETTINGS
-from unseen.tables import MISSING, Coding, ColumnCoding, ColumnOptions, Table
+from unseen.tables import MISSING, ColumnCoding, ColumnOptions, Table
 from unseen.tables.cells import check_repeated_names
 from unseen.tables.column import Column, Matrix
 from unseen.tables.column_coding import Kind
 from unseen.tables.group_columns import Candidate
 from unseen.tables.guessing import Survey
+from unseen.tables.options import each_name
 from unseen.tables.parsing import FEW_VALUES, guess
 
 # These match all the cells of a column, one to a line.
@@ -27,38 +27,46 @@ _MAYBE_NO_WORD = re.compile(r"[0-9]|true|false|inf", re.IGNORECASE)
 _ROWS_PER_VALUE = 3
 
 
-def plain_codes(
+def plain_columns(
     table: Table, options: ColumnOptions, declared: Mapping[str, Table]
-) -> tuple[Coding, NDArray[np.int32]] | None:
-    """The coding and codes of a test suite, if it is plain and no option chooses or cuts columns."""
+) -> dict[str, ColumnCoding | None] | None:
+    """The coding of each column in use, or None for one that the rules must code.
+
+    There are none at all if a column may name rows, since the rules judge that by the other columns.
+    """
     if isinstance(table.store, Matrix) or not table.names or not _are_plain(options):
         return None
-    check_repeated_names(table.names, table.source)
-    codings, cells = [], []
+    left_out = {table.find(name) for name in (*each_name(options.label), *each_name(options.ignore))}
+    if left_out & set(declared) or len(left_out) == len(table.names):
+        return None
+    check_repeated_names([name for name in table.names if name not in left_out], table.source)
+    codings: dict[str, ColumnCoding | None] = {}
     for position, (name, column) in enumerate(zip(table.names, table.store, strict=True)):
-        if column.index is None or column.declared or column.digits or len(column.cells) > MOST_SETTINGS:
+        if name in left_out:
+            continue
+        if column.index is None or column.digits or not column.is_text or len(column.cells) > MOST_SETTINGS:
             return None
-        texts = column.texts() if column.is_text else []
-        coding = _coding(name, column, texts, declared[name].column(0) if name in declared else None)
-        if coding is None or (name not in declared and _may_name_rows(table, position, texts)):
+        texts = column.texts()
+        if name not in declared and _may_name_rows(table, position, texts):
             return None
-        codings.append(coding)
-        cells.append(texts)
-    if all(set(coding.values) <= {0, 1} for coding in codings if coding.name not in declared):
-        codings = [each if each.name in declared else replace(each, values=(0, 1)) for each in codings]
-    codes = np.empty((len(codings), len(table)), np.int32)
-    for coding, column, texts, line in zip(codings, table.store, cells, codes, strict=True):
-        code_of = {str(value): code for code, value in enumerate(coding.values)} | {"": MISSING}
-        line[:] = column.spread(np.array([code_of[text] for text in texts], np.int32), MISSING)
-    return Coding(tuple(codings), table.names, table.named), np.ascontiguousarray(codes.T)
+        given = declared[name].column(0) if name in declared else None
+        codings[name] = None if column.declared else _coding(name, column, texts, given)
+    return codings
+
+
+def plain_codes(table: Table, coding: ColumnCoding) -> NDArray[np.int32]:
+    """The codes of a column that `plain_columns` coded."""
+    column = table.column(table.position(coding.name))
+    code_of = {str(value): code for code, value in enumerate(coding.values)} | {"": MISSING}
+    return column.spread(np.array([code_of[text] for text in column.texts()], np.int32), MISSING)
 
 
 def _are_plain(options: ColumnOptions) -> bool:
-    lists = (options.ignore, options.kinds, options.cuts)
-    are_empty = all(each is None or (isinstance(each, dict | tuple | list) and not each) for each in lists)
+    are_empty = all(each is None or (isinstance(each, dict) and not each) for each in (options.kinds, options.cuts))
+    is_listed = isinstance(options.ignore, str | tuple | list | None)
     is_guessed = options.identifier is None or options.guesses_identifiers
     has_bins = isinstance(options.bins, int) and options.bins > 1
-    return options.label is None and options.columns is None and are_empty and is_guessed and has_bins
+    return options.columns is None and are_empty and is_listed and is_guessed and has_bins
 
 
 def _coding(name: str, column: Column, texts: list[str], declared: Column | None) -> ColumnCoding | None:
