@@ -22,14 +22,6 @@ from unseen.tables.table import Table
 _LONG_PART = 1 << 15
 
 
-def blocks_of(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
-    """The source's rows, in tables of at most `rows` rows."""
-    name = options.format or source.format(options.encoding)
-    module = import_module(f"unseen.files.{FORMATS[name].module}")
-    with source.failing_clearly():
-        yield from module.blocks(source, options, rows)
-
-
 def read_table(
     path: StrPath,
     *,
@@ -80,9 +72,10 @@ def read_table(
     runs: list[list[Column]] = []
     lines = []
     with open_source(path) as source:
+        name = options.format or source.format(options.encoding)
         # Where a file is stored by columns, small blocks would only multiply the fixed cost of each column.
-        by_columns = (options.format or source.format(options.encoding)) in ("parquet", "arrow")
-        for block in _blocks(source, options, limits.MAX_ROWS if by_columns else None):
+        by_columns = name in ("parquet", "arrow")
+        for block in _blocks(source, name, options, limits.MAX_ROWS if by_columns else None):
             lines.append(block.lines)
             runs = runs or [[] for _ in block.names]
             for position, run in enumerate(runs):
@@ -129,7 +122,8 @@ def read_blocks(
     if rows is not None and rows < 1:
         raise InputError(f"A block needs at least one row, not {rows}.")
     with open_source(path) as source:
-        yield from _with_file_locales(partial(_blocks, source, options, rows))
+        name = options.format or source.format(options.encoding)
+        yield from _with_file_locales(partial(_blocks, source, name, options, rows))
 
 
 def _join_last(run: list[Column], count: int) -> None:
@@ -143,11 +137,14 @@ def _join_last(run: list[Column], count: int) -> None:
         count //= 4
 
 
-def _blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
+def _blocks(source: Source, name: Format, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
+    """The source's rows, read in the format of this name, in tables of at most `rows` rows."""
+    module = import_module(f"unseen.files.{FORMATS[name].module}")
     empty = True
-    for block in blocks_of(source, options, rows):
-        empty = False
-        yield block
+    with source.failing_clearly():
+        for block in module.blocks(source, options, rows):
+            empty = False
+            yield block
     if empty:
         raise InputError(f"{source.name} has no rows.")
 

@@ -36,11 +36,13 @@ def count_lines(text: bytes) -> int:
 
 def _has_plain_line_ends(chunk: bytes) -> bool:
     """Whether the bytes that are line feeds are the line ends: not so in UTF-16, or with a lone carriage return."""
+    if b"\0" in chunk:
+        return False
     if b"\r" not in chunk:
-        return b"\0" not in chunk
+        return True
     text = np.frombuffer(chunk, np.uint8)
     after_returns = text.take(_core.places_of(text, ord("\r")) + 1, mode="clip")
-    return b"\0" not in chunk and bool(np.all(after_returns == ord("\n")))
+    return bool(np.all(after_returns == ord("\n")))
 
 
 @dataclass(frozen=True)
