@@ -43,10 +43,9 @@ class NewValues:
 
     def category_share(self, rows: CodedRows) -> NDArray[np.float64]:
         """For each row, the share of reference rows with a category as new as its newest. Far numbers do not count."""
-        own = self._own_category_evidence
+        own, ranked = self._own_category_evidence
         height = rows.codes.shape[0]
         evidence = _greatest(height, self._new_categories(rows))[0] if rows.own is None else own[rows.own]
-        ranked = np.sort(own[own > 0])
         as_new = np.where(evidence > 0, len(ranked) - np.searchsorted(ranked, evidence), len(own))
         return np.asarray((as_new + 1) / (len(own) + 1))
 
@@ -143,8 +142,10 @@ class NewValues:
         return _greatest(len(self.contents), chain(self._own_categories(), self._own_far_numbers()))
 
     @cached_property
-    def _own_category_evidence(self) -> NDArray[np.float64]:
-        return _greatest(len(self.contents), self._own_categories())[0]
+    def _own_category_evidence(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """That of every reference row, and that of the rows that have any, in order."""
+        own = _greatest(len(self.contents), self._own_categories())[0]
+        return own, np.sort(own[own > 0])
 
     def _own_categories(self) -> Iterator[_Cells]:
         for column, rows, is_gap in self._lone:
