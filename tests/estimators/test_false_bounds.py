@@ -3,9 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectFromModel, SelectKBest
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import unseen
@@ -32,7 +39,37 @@ def test_a_model_that_remembers_most_rows_is_refused(model):
     X, y = noisy(700)
     assert model.fit(X, y).score(X, y) < 1
     with pytest.raises(unseen.InputError, match="right far too often"):
-        bounded(model).fit(X, y)
+        bounded(model).fit(X, y, trained_on=False)
+
+
+def before_a_model(step):
+    return make_pipeline(FrozenEstimator(step), GaussianNB())
+
+
+@pytest.mark.parametrize("guarantee", [True, False])
+@pytest.mark.parametrize(
+    ("part", "wrap"),
+    [
+        (LogisticRegression(), lambda model: model),
+        (GaussianNB(), FrozenEstimator),
+        (HistGradientBoostingClassifier(max_iter=2), lambda model: CalibratedClassifierCV(FrozenEstimator(model))),
+        (SelectKBest(k=2), before_a_model),
+        (SelectFromModel(LogisticRegression()), before_a_model),
+        (make_pipeline(StandardScaler(), TargetEncoder()), before_a_model),
+    ],
+)
+def test_no_limit_rests_on_a_guess_of_what_a_fitted_part_has_seen(part, wrap, guarantee):
+    X, y = noisy(200)
+    model = bounded(wrap(part.fit(X, y)), guarantee=guarantee, second_opinion=False)
+    with pytest.raises(unseen.InputError, match="call fit with trained_on=False"):
+        model.fit(X, y)
+    assert not model.fit(X, y, trained_on=True).policy_.proven
+    assert model.fit(*noisy(200, seed=1), trained_on=False).policy_.rows == 200
+
+
+def test_a_frozen_step_that_takes_no_labels_needs_no_word():
+    X, y = noisy(200)
+    assert bounded(before_a_model(StandardScaler().fit(X)), second_opinion=False).fit(X, y).policy_.held_out.rows == 100
 
 
 def test_a_model_that_learned_from_far_more_rows_is_not():
@@ -40,7 +77,7 @@ def test_a_model_that_learned_from_far_more_rows_is_not():
     X = random.normal(size=(8600, 3))
     y = X.prod(axis=1) > 0
     model = KNeighborsClassifier().fit(X[600:], y[600:])
-    assert bounded(model).fit(X[:600], y[:600]).policy_.proven
+    assert bounded(model).fit(X[:600], y[:600], trained_on=False).policy_.proven
 
 
 def test_a_date_that_sorts_the_labels_is_refused():
@@ -76,4 +113,4 @@ def test_a_second_opinion_that_is_unsure_among_many_classes_accuses_no_model():
     order = np.random.default_rng(0).permutation(len(y))
     given, learned = order[:200], order[200:]
     model = KNeighborsClassifier(3).fit(X[learned], y[learned])
-    assert len(bounded(model).fit(X[given], y[given]).classes_) == 10
+    assert len(bounded(model).fit(X[given], y[given], trained_on=False).classes_) == 10

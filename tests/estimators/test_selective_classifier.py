@@ -231,7 +231,7 @@ def test_a_fitted_model_is_not_tested_on_rows_that_it_remembers():
     random = np.random.default_rng(0)
     X, y = random.random((200, 4)), random.integers(2, size=200)
     with pytest.raises(InputError, match="rows that it has not seen"):
-        quick(clone(TREE).fit(X, y), max_error=0.05).fit(X, y)
+        quick(clone(TREE).fit(X, y), max_error=0.05).fit(X, y, trained_on=False)
 
 
 def test_a_fitted_model_may_know_more_classes():

@@ -65,5 +65,5 @@ def test_no_bound_rests_on_a_models_own_neighbours(wrap):
     own, other, y = halves()
     model = unseen.SelectiveClassifier(wrap(NEAR.fit(own, y)), max_error=0.05, cv=2, second_opinion=False, n_jobs=1)
     with pytest.raises(unseen.InputError, match="these very rows as its neighbours"):
-        model.fit(own[:300], y[:300])
-    model.fit(other, y)
+        model.fit(own[:300], y[:300], trained_on=False)
+    model.fit(other, y, trained_on=False)

@@ -129,7 +129,7 @@ def test_a_fitted_model_may_have_such_a_column_but_not_use_it(wrap):
 def test_a_fitted_model_inside_another_is_not_tested_on_its_own_rows(around):
     X, y = patients()
     with pytest.raises(InputError, match="rows that it has not seen"):
-        quick(around(FrozenEstimator(clone(TREE).fit(X, y))), max_error=0.1).fit(X, y)
+        quick(around(FrozenEstimator(clone(TREE).fit(X, y))), max_error=0.1).fit(X, y, trained_on=False)
 
 
 def test_a_new_category_stops_no_batch_and_changes_nothing_of_the_callers():

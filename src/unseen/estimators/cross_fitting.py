@@ -230,7 +230,7 @@ class CrossFitter:
 def check_not_memorized(
     out_of_fold: OutOfFold, *, recited: bool, trace: str | None, refuse: bool, is_informed: bool
 ) -> None:
-    """Catches the commonest misuse of a fitted model. No check can tell in general what a model has seen.
+    """Catches the wrong table given by mistake. No bound rests on it, since no check can tell what a model has seen.
 
     Args:
         recited: Whether a fitted model inside the estimator is right on every row.
@@ -251,7 +251,7 @@ def check_not_memorized(
     message = (
         f"A model came fitted, and {sign}. If it "
         "was fitted on these rows, they say nothing of its error: pass it unfitted, or give rows that it has not "
-        "seen. If it was not, say so with trained_on=[False] * len(X)."
+        "seen. If you are sure that it was not, say so row by row, with trained_on=[False] * len(X)."
     )
     if refuse:
         raise InputError(message)

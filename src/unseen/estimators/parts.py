@@ -9,10 +9,13 @@ from typing import Any, Protocol
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
+from sklearn.cross_decomposition import PLSSVD
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from unseen.errors import InputError, option
@@ -64,6 +67,20 @@ def fitted_parts(estimator: Any) -> list[Any]:
     if comes_fitted(estimator):
         return [estimator]
     return [part for part in parts(estimator, within_frozen=False) if isinstance(part, FrozenEstimator)]
+
+
+def may_know_labels(estimator: Any) -> bool:
+    """Whether a part that keeps what it has learned could have learned from labels, as a chosen set of columns has."""
+    return any(
+        hasattr(part, "predict") or not type(part).__module__.startswith("sklearn.") or _takes_labels(part)
+        for fitted in fitted_parts(estimator)
+        for part in parts(fitted)
+    )
+
+
+def _takes_labels(part: Any) -> bool:
+    """Not every step of scikit-learn's that uses labels has the tag for it."""
+    return isinstance(part, SelectorMixin | PLSSVD) or bool(get_tags(part).target_tags.required)
 
 
 def prepared(estimator: Classifier, columns: list[str], seed: int) -> Any:

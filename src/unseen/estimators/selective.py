@@ -58,7 +58,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
 
     Args:
         estimator: Any scikit-learn classifier or pipeline. One that comes fitted is used as it is, so `fit` must
-            then be given rows that it has not seen.
+            then be given rows that it has not seen, and be told so by `trained_on`.
         max_error: The most error among the rows answered. Some rows are held out to prove it.
         max_missed: Of each true class, the greatest share that may be answered wrongly. An abstention is no miss.
             It is proven in the same way, alone or together with `max_error`. Under either, no unusual row is answered.
@@ -180,8 +180,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             X: The rows, without their labels.
             y: Each row's label.
             groups: For each row its group, such as its patient. By default, an identifier that repeats gives them.
-            trained_on: With an estimator that came fitted, true for each row that it has seen. Those rows and their
-                groups join the reference, but test nothing.
+            trained_on: With an estimator that came fitted, true for each row that it has seen, or False if it has seen
+                none. A limit on the error needs it. Seen rows and their groups join the reference, but test nothing.
             sample_weight: Each row's weight in fitting the estimator. The confidence and the bound count rows alike.
             held_out: True for each row that is to test the bound, such as the latest, in place of a random choice.
                 Nothing is learned from the other rows of their groups.
@@ -209,7 +209,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         key = group_column(indexed, group_of, indexed_coding.identifiers)
         model = Model.of(self.estimator, classes, self.model_input, coding, seed, key)
         cv = Folding.of(self.cv, labels, group_of)
-        seen = seen_rows(trained_on, len(table), model)
+        seen = seen_rows(trained_on, len(table), self.estimator, target)
         chosen = chosen_rows(held_out, seen, target)
         weighting = row_weights(sample_weight, len(table), model)
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
@@ -225,7 +225,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         fitted, out_of_fold = fitter.learn(split, cv, random, stage(limits, 0, learning).share(learning))
         testing = stage(limits, learning, 0.95).share(0.8)
         tested = fitter.test(fitted, split.tested, random, testing) if len(split.tested) else None
-        if model.has_learned and trained_on is None:
+        if model.has_learned and not np.asarray(trained_on).ndim and not seen.any():
             examined = OutOfFold.concat([out_of_fold] if tested is None else [out_of_fold, tested])
             learner = cast(Model, fitted.model)
             recited, trace = learner.recites(rows, labels), learner.trace_of(rows)

@@ -129,7 +129,7 @@ def cross_validate(
     notes: list[str] = []
     for each, turn in enumerate(in_turn(count, limits or Limits())):
         inside, outside = np.flatnonzero(fold == each), np.flatnonzero(fold != each)
-        fitted = _fitted(training, model, target, seed, turn, outside)
+        fitted = _fitted(training, model, target, seed, turn, outside, trained_on=np.array(False))
         assessed = fitted.assess_block(training.table.take(inside), stage(turn, _FITTING, 1))
         notes += _cut_short(fitted)
         policies.append(fitted.policy_)
