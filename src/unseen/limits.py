@@ -50,7 +50,7 @@ class Limits:
     n_jobs: int | None = None
     budget: int | None = DEFAULT_BUDGET
     progress: Progress | None = None
-    started: float = field(default_factory=time.monotonic, repr=False)
+    started: float = field(default_factory=lambda: time.monotonic(), repr=False)
 
     def __post_init__(self) -> None:
         if self.time_limit is not None and not self.time_limit >= 0:
@@ -64,6 +64,11 @@ class Limits:
     @property
     def seconds_left(self) -> float:
         return math.inf if self.time_limit is None else self.time_limit - (time.monotonic() - self.started)
+
+    @property
+    def remaining(self) -> float | None:
+        """The `time_limit` for a call that is to end with this one."""
+        return None if self.time_limit is None else max(0.0, self.seconds_left)
 
     @property
     def expired(self) -> bool:

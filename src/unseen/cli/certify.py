@@ -1,11 +1,10 @@
 """unseen certify."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, read_rows, show
+from unseen.cli.console import note, read_rows, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
@@ -21,7 +20,6 @@ from unseen.cli.options import (
     training_label_option,
 )
 from unseen.files.output import Output
-from unseen.limits import Limits
 from unseen.parallel.connection import connected
 from unseen.report.certify import fit_line, page, result_lines
 from unseen.rules.certificates import Certifier
@@ -72,18 +70,16 @@ def command(
     Given that the label is a DNF of at most K terms of L literals, proves the label of each row of NEW from the rows
     of TRAIN, or says why it is left open. Either file may be -, for standard input.
     """
-    limits = Limits(time_limit, n_jobs)
-    reference = labelled_rows(read_rows(train_path, reading), label, positive, ColumnOptions.among(coding))
-    with (
-        connected(scheduler, note) as client,
-        output.following(new_path).open((train_path, new_path), field_types(reference)) as sink,
-        progress_bar("Certifying") as progress,
-    ):
-        certifier = Certifier.fit(reference, *promise, limits, conflicts=conflicts)
-        if not output.wants_view:
-            note(fit_line(certifier.consistent))
-        limits = replace(limits, progress=progress)
-        result = run_job(Certifying(certifier, top), new_path, reading, sink, limits, note=note, client=client)
+    with working("Certifying", time_limit, n_jobs) as limits:
+        reference = labelled_rows(read_rows(train_path, reading, limits), label, positive, ColumnOptions.among(coding))
+        with (
+            connected(scheduler, note) as client,
+            output.following(new_path).open((train_path, new_path), field_types(reference)) as sink,
+        ):
+            certifier = Certifier.fit(reference, *promise, limits.without_progress(), conflicts=conflicts)
+            if not output.wants_view:
+                note(fit_line(certifier.consistent))
+            result = run_job(Certifying(certifier, top), new_path, reading, sink, limits, note=note, client=client)
     if output.wants_view:
         show(page(result))
     else:

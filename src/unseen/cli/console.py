@@ -3,8 +3,9 @@
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -12,11 +13,12 @@ from rich.console import Console, RenderableType
 
 from unseen.cli.exits import CLOSED_PIPE, GATE_FAILED, ClosedPipeError, FinishedError
 from unseen.errors import InputError
-from unseen.files.read import read_table
+from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.report.blocks import Page
 from unseen.report.terminal import render
 from unseen.tables import Table
 from unseen.text import printable
+from unseen.workflows.streaming import read_in_time
 
 _QUIET_SECONDS = 0.5
 _WIDTH_OFF_TERMINAL = 160
@@ -55,9 +57,9 @@ def warnings_as_notes() -> Iterator[None]:
     note(str(warning.message).partition("\n")[0] for warning in caught)
 
 
-def read_rows(path: str, reading: dict[str, Any]) -> Table:
+def read_rows(path: str, reading: dict[str, Any], limits: Limits) -> Table:
     """Reads a table that must have rows, and tells the user of the guesses made."""
-    table = read_table(path, **reading)
+    table = read_in_time(path, reading, limits)
     if not len(table):
         raise InputError(f"{table.source} has no rows to measure.")
     note(table.notes)
@@ -71,26 +73,29 @@ def fail_gate(message: str) -> None:
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A callback for work done and its total. The bar shows in a terminal, once the work has taken a while."""
+def working(
+    description: str, time_limit: float | None = None, n_jobs: int | None = None, budget: int = DEFAULT_BUDGET
+) -> Iterator[Limits]:
+    """Starts a command's clock, and its progress bar, which shows in a terminal once the work has taken a while."""
+    limits = Limits(time_limit, n_jobs, budget)
     if not sys.stderr.isatty():
-        yield None
+        yield limits
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     columns = (description, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task(description, total=None)
-    # Reading and coding a table tell of no progress, so a timer starts the bar, which pulses until there is some.
+    # Coding a table tells of no progress, so a timer starts the bar, which pulses until there is a total.
     starter = threading.Timer(_QUIET_SECONDS, bar.start)
     starter.daemon = True
 
     def update(done: int, total: int) -> None:
-        bar.update(task, completed=done, total=total)
+        bar.update(task, completed=done, total=total or None)
 
     starter.start()
     try:
-        yield update
+        yield replace(limits, progress=update)
     finally:
         starter.cancel()
         starter.join()

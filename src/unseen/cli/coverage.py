@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import fail_gate, note, progress_bar, read_rows, show
+from unseen.cli.console import fail_gate, note, read_rows, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
@@ -31,6 +31,8 @@ from unseen.measures.covering import SUITE_BUDGET
 from unseen.measures.scan import WORST_KEPT
 from unseen.parallel.connection import connected
 from unseen.report.coverage import finding, page
+
+_SCANNING = 0.7  # Of the time, if a list is to be written too.
 
 
 def _share(ctx: click.Context, option: click.Parameter, text: str | None) -> Fraction | None:
@@ -102,6 +104,7 @@ def command(
     listing: ListKind | None,
     top: int,
     scheduler: str | None,
+    time_limit: float | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **options: Any,
@@ -117,17 +120,17 @@ def command(
     output.check(inputs)
     if model is not None and reading.get("missing_markers") is None:
         reading = reading | {"missing_markers": ()}  # The model may have a value such as ?.
-    with connected(scheduler, note) as client, progress_bar("Scanning column sets") as progress:
-        table = None if table_path is None else read_rows(table_path, reading)
-        against = None if against_path is None else read_rows(against_path, reading)
-        result = coverage(
-            table, strength, model=model, against=against, progress=progress, client=client, **options, **coding
-        )
+    with connected(scheduler, note) as client, working("Scanning column sets", time_limit) as limits:
+        table = None if table_path is None else read_rows(table_path, reading, limits)
+        against = None if against_path is None else read_rows(against_path, reading, limits)
+        scanning = limits.share(_SCANNING if output.wants_rows else 1)
+        options |= {"time_limit": scanning.remaining, "progress": limits.progress}
+        result = coverage(table, strength, model=model, against=against, client=client, **options, **coding)
     note(result.notes)
     added = None
     if output.wants_rows:
         shrinking = options["budget"] * SUITE_BUDGET // MEASURE_BUDGET
-        entries = result.listing(listing or "missing", time_limit=options["time_limit"], budget=shrinking)
+        entries = result.listing(listing or "missing", time_limit=limits.with_grace().remaining, budget=shrinking)
         records: Iterable[dict[str, Any]] = entries.records()
         if listing == "rows":  # They are few, unlike the missing combinations.
             records = list(records)
@@ -138,7 +141,7 @@ def command(
     if report is not None:
         report.write(page(result, report.privacy))
     if output.wants_view:
-        show(page(result, top=top, added=added))
+        show(page(result, top=top, added=added, time_limit=limits.remaining))
     elif not result.exact:
         note(finding(result))
     if fail_under is not None and (failure := result.gate_failure(fail_under)):

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.console import fail_gate, note, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import REFERENCE, TABLE, Share
 from unseen.cli.options import (
@@ -24,12 +24,12 @@ from unseen.cli.options import (
 from unseen.cli.report import Report
 from unseen.files.archive import is_saved
 from unseen.files.output import Output
-from unseen.files.read import read_table
 from unseen.limits import MEASURE_BUDGET
 from unseen.measures.drift.comparing import LEAST_LEVEL, drift
 from unseen.measures.drift.pooling import GivenGroups
 from unseen.report.drift import page
 from unseen.search import Reference
+from unseen.workflows.streaming import read_in_time
 
 
 @click.command("drift", cls=Command)
@@ -74,6 +74,7 @@ def command(
     top: int,
     group: str | None,
     no_group: bool,
+    time_limit: float | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **options: Any,
@@ -87,12 +88,14 @@ def command(
         raise click.UsageError("Pass --group or --no-group, not both.")
     output.check((reference_path, new_path))
     was_saved = reference_path != "-" and is_saved(reference_path)
-    reference = Reference.load(reference_path) if was_saved else read_table(reference_path, **reading)
-    new = read_table(new_path, **reading)
-    rows = range(len(reference) + len(new))
-    groups: GivenGroups = (rows[: len(reference)], rows[len(reference) :]) if no_group else group
-    with progress_bar("Comparing") as progress:
-        result = drift(reference, new, groups=groups, progress=progress, **options, **coding)
+    with working("Comparing", time_limit) as limits:
+        reference = Reference.load(reference_path) if was_saved else read_in_time(reference_path, reading, limits)
+        new = read_in_time(new_path, reading, limits)
+        rows = range(len(reference) + len(new))
+        groups: GivenGroups = (rows[: len(reference)], rows[len(reference) :]) if no_group else group
+        result = drift(
+            reference, new, groups=groups, time_limit=limits.remaining, progress=limits.progress, **options, **coding
+        )
     note(result.notes)
 
     with output.rows((reference_path, new_path), list(result.fields())) as write:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, show, warnings_as_notes
+from unseen.cli.console import note, show, warnings_as_notes, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import SHARE, TABLE
 from unseen.cli.options import (
@@ -21,8 +21,7 @@ from unseen.cli.options import (
 )
 from unseen.cli.report import Report, rows_to_keep
 from unseen.files.output import Output
-from unseen.files.read import read_table
-from unseen.limits import Limits
+from unseen.workflows.streaming import read_in_time
 
 if TYPE_CHECKING:
     from unseen.workflows.training import ModelName
@@ -89,18 +88,17 @@ def command(
         raise click.UsageError("Pass --model or --predictions, not both.")
     if predictions is None and probability is not None:
         raise click.UsageError("--probability goes with --predictions.")
-    limits = Limits(time_limit)
-    from unseen.report.evaluate import page
-    from unseen.tables.options import ColumnOptions
-    from unseen.workflows.validation import evaluate
-
     with (
         output.rows(inputs=(train_path, test_path)) as write,
-        progress_bar("Evaluating") as progress,
+        working("Evaluating", time_limit) as limits,
         warnings_as_notes(),
     ):
-        train = read_table(train_path, **reading)
-        test = None if test_path is None else read_table(test_path, **reading)
+        from unseen.report.evaluate import page
+        from unseen.tables.options import ColumnOptions
+        from unseen.workflows.validation import evaluate
+
+        train = read_in_time(train_path, reading, limits)
+        test = None if test_path is None else read_in_time(test_path, reading, limits)
         result = evaluate(
             train,
             test,
@@ -117,9 +115,9 @@ def command(
             group=group,
             guess_groups=not no_group,
             seed=seed,
-            time_limit=limits.share(1).time_limit,
+            time_limit=limits.remaining,
             n_jobs=n_jobs,
-            progress=progress,
+            progress=limits.progress,
             keep=rows_to_keep(report),
         )
         note(result.notes)

@@ -1,11 +1,10 @@
 """unseen fit."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, show
+from unseen.cli.console import note, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import SHARE, TABLE
 from unseen.cli.options import (
@@ -18,9 +17,8 @@ from unseen.cli.options import (
     training_label_option,
     training_seed_option,
 )
-from unseen.files.read import read_table
 from unseen.files.write import check_output, together
-from unseen.limits import Limits
+from unseen.workflows.streaming import read_in_time
 
 
 @click.command("fit", cls=Command)
@@ -81,24 +79,22 @@ def command(
     if model_path == "-":
         raise click.UsageError("Name a file to save the model in.")
     check_output(model_path, [train_path])
-    limits = Limits(time_limit, n_jobs)
-    from unseen.estimators.saving import save_model
-    from unseen.files.archive import MODEL
-    from unseen.report.fit import page
-    from unseen.tables.options import ColumnOptions
-    from unseen.workflows.holding_out import marked_rows, ordering
-    from unseen.workflows.training import Training, fit_rules
+    with working("Fitting", time_limit, n_jobs) as limits:
+        from unseen.estimators.saving import save_model
+        from unseen.files.archive import MODEL
+        from unseen.report.fit import page
+        from unseen.tables.options import ColumnOptions
+        from unseen.workflows.holding_out import marked_rows, ordering
+        from unseen.workflows.training import Training, fit_rules
 
-    table = read_table(train_path, **reading)
-    if table.find(label) in map(table.find, choosing):
-        raise click.UsageError("The label cannot choose the rows to hold out.")
-    columns = ColumnOptions(**coding).ignoring(map(table.find, choosing))
-    training = Training.of(table, label, columns, group=group, guess_groups=not no_group, bounded=is_limited)
-    note(training.notes)
-    marked = None if held_out is None else marked_rows(training.table, held_out)
-    order = None if latest is None else ordering(training.table, latest)
-    with progress_bar("Fitting") as progress:
-        limits = replace(limits, progress=progress)
+        table = read_in_time(train_path, reading, limits)
+        if table.find(label) in map(table.find, choosing):
+            raise click.UsageError("The label cannot choose the rows to hold out.")
+        columns = ColumnOptions(**coding).ignoring(map(table.find, choosing))
+        training = Training.of(table, label, columns, group=group, guess_groups=not no_group, bounded=is_limited)
+        note(training.notes)
+        marked = None if held_out is None else marked_rows(training.table, held_out)
+        order = None if latest is None else ordering(training.table, latest)
         model = fit_rules(
             training, guarantee=not no_guarantee, held_out=marked, order=order, limits=limits, **parameters
         )

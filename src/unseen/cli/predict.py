@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.console import fail_gate, note, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import MODEL, TABLE
 from unseen.cli.options import (
@@ -20,7 +20,6 @@ from unseen.cli.options import (
 from unseen.cli.report import Report, rows_to_keep
 from unseen.errors import InputError
 from unseen.files.output import Output
-from unseen.limits import Limits
 from unseen.parallel.connection import connected
 from unseen.workflows.streaming import run_job
 
@@ -60,14 +59,13 @@ def command(
     from unseen.report.predict import page
     from unseen.workflows.prediction import Predictor
 
-    with connected(scheduler, note) as client, progress_bar("Predicting") as progress:
+    with connected(scheduler, note) as client, working("Predicting", n_jobs=n_jobs) as limits:
         predictor = Predictor.load(model_path, keep=rows_to_keep(report, top), promise=promise, positive=positive)
         if require_bound and not predictor.model.policy.proven:
             raise InputError(f"{model_path} has no proven bound to require. Fit it with --max-error or --max-missed.")
         with output.following(new_path).open((model_path, new_path), predictor.types) as sink:
-            limits = Limits(n_jobs=n_jobs, progress=progress)
             result = run_job(predictor, new_path, reading, sink, limits, note=note, client=client)
-    result = predictor.judge(result, n_jobs)
+        result = predictor.judge(result, n_jobs)
     if result.uncovered and not output.wants_view:
         note(result.uncovered)
     note(result.notes)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, read_rows, show
+from unseen.cli.console import note, read_rows, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
@@ -41,6 +41,7 @@ def command(
     table_path: str,
     output: Output,
     report: Report | None,
+    time_limit: float | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **options: Any,
@@ -51,9 +52,9 @@ def command(
     columns. A measure that is too hard gets proven bounds.
     """
     with output.rows(inputs=(table_path,)) as write:
-        table = read_rows(table_path, reading)
-        with progress_bar("Measuring") as progress:
-            result = profile(table, progress=progress, **options, **coding)
+        with working("Measuring", time_limit) as limits:
+            table = read_rows(table_path, reading, limits)
+            result = profile(table, time_limit=limits.remaining, progress=limits.progress, **options, **coding)
         note(result.notes)
         write(result.records())
     if report is not None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from unseen.cli.console import fail_gate, note, progress_bar, show
+from unseen.cli.console import fail_gate, note, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import REFERENCE, TABLE
 from unseen.cli.options import (
@@ -27,7 +27,6 @@ from unseen.errors import InputError
 from unseen.files.archive import REFERENCE as SAVED_REFERENCE
 from unseen.files.archive import is_saved
 from unseen.files.output import Output
-from unseen.files.read import read_table
 from unseen.files.write import check_apart, check_output
 from unseen.limits import DEFAULT_BUDGET, Limits
 from unseen.parallel.connection import connected
@@ -38,6 +37,7 @@ from unseen.tables import Table
 from unseen.tables.options import Missing
 from unseen.text import counted
 from unseen.workflows.scoring import Scoring, audit, score_file
+from unseen.workflows.streaming import read_in_time
 
 # What a saved reference has settled already.
 _SETTLED = (
@@ -116,13 +116,13 @@ def command(
     with (
         connected(scheduler, note) as client,
         output.following(new_path or reference_path).open(inputs, FIELD_TYPES) as sink,
-        progress_bar("Searching") as progress,
+        working("Searching", time_limit, n_jobs, budget) as limits,
     ):
-        limits, keep = Limits(time_limit, n_jobs, budget, progress), rows_to_keep(report, top)
+        keep = rows_to_keep(report, top)
         if was_saved:
             table, reference = None, Reference.load(reference_path)
         else:
-            table = _reference_table(reference_path, reading)
+            table = _reference_table(reference_path, reading, limits)
             groups = range(len(table)) if no_group else group
             reference = Reference(table, label=label, groups=groups, missing=missing, min_count=min_count, **coding)
         if save is not None:
@@ -158,8 +158,8 @@ def _about_saved(reference: Reference, path: str | None) -> str:
     return f"Saved {path}, a reference of {size}. {SAVED_REFERENCE.notice}"
 
 
-def _reference_table(path: str, reading: dict[str, Any]) -> Table:
-    table = read_table(path, **reading)
+def _reference_table(path: str, reading: dict[str, Any], limits: Limits) -> Table:
+    table = read_in_time(path, reading, limits)
     if {"format", "version", "notice", "sha256"} <= set(table.names):  # JSON is a format of tables too.
         raise InputError(f"{table.source} is a saved reference or model. Name it as a plain file, as it was saved.")
     return table

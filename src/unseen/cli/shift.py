@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import note, progress_bar, read_rows, show
+from unseen.cli.console import note, read_rows, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
@@ -37,6 +37,7 @@ def command(
     steps: bool,
     output: Output,
     top: int,
+    time_limit: float | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **options: Any,
@@ -49,9 +50,16 @@ def command(
     if steps and not output.wants_view:
         raise click.UsageError("--steps is part of the readable view. To have the rows too, write them with -o FILE.")
     with output.rows(inputs=(table_path,)) as write:
-        table = read_rows(table_path, reading)
-        with progress_bar("Shifting columns") as progress:
-            result = shift(table, comma_separated(order), progress=progress, **options, **coding)
+        with working("Shifting columns", time_limit) as limits:
+            table = read_rows(table_path, reading, limits)
+            result = shift(
+                table,
+                comma_separated(order),
+                time_limit=limits.remaining,
+                progress=limits.progress,
+                **options,
+                **coding,
+            )
         note(result.notes)
         write(result.records())
     if output.wants_view:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from unseen.cli.console import fail_gate, note, progress_bar, read_rows, show
+from unseen.cli.console import fail_gate, note, read_rows, show, working
 from unseen.cli.help import Command
 from unseen.cli.kinds import TABLE
 from unseen.cli.options import (
@@ -57,6 +57,7 @@ def command(
     top: int,
     fail_under: int | None,
     fail_if_rare: bool,
+    time_limit: float | None,
     coding: dict[str, Any],
     reading: dict[str, Any],
     **options: Any,
@@ -69,9 +70,9 @@ def command(
     if options["missing"] == "value":
         reading = {"missing_markers": ()} | reading  # To a reader, ? is not an empty cell.
     with output.rows(inputs=(table_path,)) as write:
-        table = read_rows(table_path, reading)
-        with progress_bar("Searching") as progress:
-            result = uniques(table, progress=progress, **options, **coding)
+        with working("Searching", time_limit) as limits:
+            table = read_rows(table_path, reading, limits)
+            result = uniques(table, time_limit=limits.remaining, progress=limits.progress, **options, **coding)
         note(result.file.notes)
         write(result.records())
     if output.wants_view:

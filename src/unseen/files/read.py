@@ -36,6 +36,7 @@ def read_table(
     missing_markers: Sequence[str] | None = None,
     decimal: str | None = None,
     date_order: DateOrder | None = None,
+    progress: Callable[[int], object] | None = None,
 ) -> Table:
     """Reads CSV and its relatives, a workbook, Parquet, Arrow, JSON, ARFF, SPSS, Stata or SAS, compressed or not.
 
@@ -55,6 +56,7 @@ def read_table(
         missing_markers: The cells that are missing, besides empty ones, in place of "?".
         decimal: The decimal mark, "." or ",".
         date_order: "dmy" or "mdy", for dates such as 03/04/2024.
+        progress: Called between blocks with the number of rows read so far. It may raise, to stop the reading.
 
     Returns:
         The table. Its `notes` list the guesses made.
@@ -70,12 +72,15 @@ def read_table(
     """
     options = ReadingOptions.among(locals())
     runs: list[list[Column]] = []
-    lines = []
+    lines, rows = [], 0
     with open_source(path) as source:
         name = options.format or source.format(options.encoding)
         # Where a file is stored by columns, small blocks would only multiply the fixed cost of each column.
         by_columns = name in ("parquet", "arrow")
         for block in _blocks(source, name, options, limits.MAX_ROWS if by_columns else None):
+            if progress is not None and rows:
+                progress(rows)
+            rows += len(block)
             lines.append(block.lines)
             runs = runs or [[] for _ in block.names]
             for position, run in enumerate(runs):

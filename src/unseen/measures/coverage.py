@@ -214,8 +214,9 @@ class Coverage(Tabular):
         """
         work = Budget(Limits(time_limit, self.n_jobs, budget))
         demands = Demands(self.model.weights, stronger_submodels(self.model, self.strength)) if self.model else None
-        examples = [self.coded.examples(column) for column in range(len(self.names))]
+        examples: list[list[Value | None]] = []
         for row in filling_rows(self.scan, self.strength, range(self.totals.sets), work, demands):
+            examples = examples or [self.coded.examples(column) for column in range(len(self.names))]
             yield {name: values[code] for name, values, code in zip(self.names, examples, row, strict=True)}
 
     def pairs(self, columns: Iterable[Name] | None = None) -> NDArray[np.float64]:

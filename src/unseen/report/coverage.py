@@ -1,6 +1,7 @@
 """The result of `unseen coverage` in words."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 
@@ -24,8 +25,18 @@ _QUICK_BUDGET = 500_000_000
 _WIDEST_ROWS = 12
 
 
-def page(result: Coverage, privacy: Privacy = DISCLOSED, *, top: int = 0, added: int | None = None) -> Page:
-    """A terminal lists the `top` least covered column sets, or else says how many rows were `added` to a file."""
+def page(
+    result: Coverage,
+    privacy: Privacy = DISCLOSED,
+    *,
+    top: int = 0,
+    added: int | None = None,
+    time_limit: float | None = None,
+) -> Page:
+    """A terminal lists the `top` least covered column sets, or else says how many rows were `added` to a file.
+
+    It also tells of the rows that would fill a few gaps, if they are found within `time_limit`.
+    """
     # A model's values are settings that its author wrote, and nobody's data.
     telling = DISCLOSED if result.model else privacy
     wording = Wording.of(
@@ -36,7 +47,9 @@ def page(result: Coverage, privacy: Privacy = DISCLOSED, *, top: int = 0, added:
         "What does this table lack?",
         [*finding(result), PageOnly(lambda: _first_gap(gaps(), wording), *about_hidden_counts(wording.privacy))],
         [
-            TerminalOnly(partial(_what_is_missing, result, top) if added is None else _written(result, added)),
+            TerminalOnly(
+                partial(_what_is_missing, result, top, time_limit) if added is None else _written(result, added)
+            ),
             Section("What to collect next", [PageOnly(lambda: _gaps(result, gaps(), wording))]),
             pair_map(result),
             Section("Least covered columns", [PageOnly(partial(_least_covered, result))]),
@@ -122,7 +135,7 @@ def _least_covered(result: Coverage) -> Iterator[Grid]:
         yield Grid(("columns", "combinations held", "share"), rows, ("columns",))
 
 
-def _what_is_missing(result: Coverage, top: int) -> Iterator[Section]:
+def _what_is_missing(result: Coverage, top: int, time_limit: float | None) -> Iterator[Section]:
     if _has_no_rows(result):
         if top:
             yield Section("A whole suite", [f"To write one, pass {option('list', 'rows')}."])
@@ -138,7 +151,8 @@ def _what_is_missing(result: Coverage, top: int) -> Iterator[Section]:
     yield Section("Least covered column sets", [grid, about])
     yield Section("Columns that missing combinations name most", [most_named(result.missing_by_column.items())])
     if result.exact and result.possible - result.present <= _MOST_GAPS_TO_FILL and result.sets <= _MOST_SETS_TO_FILL:
-        yield _rows_to_add(result, top)
+        with suppress(TimeoutError):
+            yield _rows_to_add(result, top, time_limit)
 
 
 def _written(result: Coverage, rows: int) -> str:
@@ -147,8 +161,8 @@ def _written(result: Coverage, rows: int) -> str:
     return f"Wrote {counted(rows, 'row')} to add to it."
 
 
-def _rows_to_add(result: Coverage, top: int) -> Section:
-    rows = list(result.rows_to_add(budget=_QUICK_BUDGET))
+def _rows_to_add(result: Coverage, top: int, time_limit: float | None) -> Section:
+    rows = list(result.rows_to_add(budget=_QUICK_BUDGET, time_limit=time_limit))
     title = f"{counted(len(rows), 'more row')} would fill the gaps"
     if len(rows) > top or len(result.names) > _WIDEST_ROWS:
         return Section(title, [f"To write them, pass {option('list', 'rows')}."])

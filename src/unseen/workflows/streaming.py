@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
-from unseen.errors import InputError
+from unseen.errors import InputError, option
 from unseen.files.chunks import Chunk, Encoder
 from unseen.files.output import PART_ROWS, Sink
 from unseen.files.parquet_pieces import Piece, Pieces
@@ -29,6 +29,8 @@ _LEAST_PIECE_ROWS = 256
 _MOST_RETURNED_ROWS = 16_384
 # A stream's length is not known, so it is taken to be this many times what has been read.
 _STREAM_GROWTH = 4
+# A table that is nearly read when the time is up still gives proven bounds.
+_MOST_SECONDS_LATE = 2
 
 
 class Mergeable(Protocol):
@@ -56,6 +58,20 @@ class Job(Protocol[_Made]):
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterable[Record], _Made]:
         """A record for each row, and a small summary. Every search is over by the time that it returns."""
+
+
+def read_in_time(path: str, reading: Mapping[str, Any], limits: Limits) -> Table:
+    """Reads a whole table. Progress counts its rows, and has 0 for the total, which is not known."""
+
+    def report(rows: int) -> None:
+        if limits.seconds_left < -_MOST_SECONDS_LATE:
+            raise InputError(
+                f"{option('time_limit')} ended while {'standard input' if path == '-' else path} was being read, "
+                f"after {rows:,} rows. Part of a table proves nothing, so allow more time."
+            )
+        limits.report(rows, 0)
+
+    return read_table(path, **reading, progress=report)
 
 
 def run_job(
@@ -97,7 +113,7 @@ def _start(job: Job[Summary], path: str, reading: Mapping[str, Any], limits: Lim
     if limits.time_limit is None:
         blocks = read_blocks(path, rows=block_rows(job.width), **reading)
     else:
-        blocks = iter([read_table(path, **reading)])
+        blocks = iter([read_in_time(path, reading, limits)])
     first = next(blocks)
     note(job.notes(first))
     job.prepare(limits)

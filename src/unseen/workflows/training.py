@@ -142,7 +142,7 @@ class Training:
         """Gives a model this table's column options and the time that is left, and fits it on some of the rows."""
         model.set_params(**{name: value for name, value in vars(self.columns).items() if name != "label"})
         limits = limits or Limits()
-        model.set_params(time_limit=limits.share(1).time_limit, n_jobs=limits.n_jobs)
+        model.set_params(time_limit=limits.remaining, n_jobs=limits.n_jobs)
         table, labels = self.table.take(rows), self.label.classes[self.labels[rows]]
         return model.fit(table, labels, self.groups[rows], trained_on, held_out=held_out, progress=limits.progress)
 
