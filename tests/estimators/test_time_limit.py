@@ -83,3 +83,24 @@ def test_the_commands_say_what_was_cut_short(tmp_path):
         assert result.exit_code == 0, result.stderr
         assert result.stderr.count("cut short by --time-limit") == 1
     assert not unseen.load_model(saved).is_complete_
+
+
+@pytest.mark.parametrize("has_test_table", [False, True])
+def test_evaluate_tests_a_random_part_of_rows_that_are_too_many(has_test_table):
+    X, y = labelled(1500)
+    table = as_table({"a": X[:, 0], "b": X[:, 1], "y": y})
+    result = evaluate(table, table if has_test_table else None, "y", model="tree", time_limit=0)
+    rows = result.outcomes.row
+    assert len(set(rows)) == len(list(result.records())) == 200
+    assert (np.diff(rows) > 0).all()
+    assert 600 < np.median(rows) < 900
+    assert np.array_equal(result.outcomes.wrong, (X[rows, 0] > 1) != y[rows])
+    assert "Only a random 200 of 1,500 rows could be tested within time_limit." in result.notes
+
+
+def test_an_ample_limit_changes_no_evaluation():
+    X, y = labelled(500)
+    table = as_table({"a": X[:, 0], "b": X[:, 1], "y": y})
+    plain, timed = (evaluate(table, None, "y", model="tree", fold_count=2, time_limit=limit) for limit in (None, DAY))
+    assert list(timed.records()) == list(plain.records())
+    assert timed.notes == plain.notes

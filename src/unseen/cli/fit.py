@@ -1,5 +1,6 @@
 """unseen fit."""
 
+import time
 from typing import Any
 
 import click
@@ -19,6 +20,8 @@ from unseen.cli.options import (
 )
 from unseen.files.write import check_output, together
 from unseen.workflows.streaming import read_in_time
+
+_SAVING = 3  # Saving a model takes about this many times as long as coding its table, and cannot be cut short.
 
 
 @click.command("fit", cls=Command)
@@ -91,7 +94,9 @@ def command(
         if table.find(label) in map(table.find, choosing):
             raise click.UsageError("The label cannot choose the rows to hold out.")
         columns = ColumnOptions(**coding).ignoring(map(table.find, choosing))
+        coding_from = time.monotonic()
         training = Training.of(table, label, columns, group=group, guess_groups=not no_group, bounded=is_limited)
+        limits = limits.ending_in(limits.seconds_left - _SAVING * (time.monotonic() - coding_from))
         note(training.notes)
         marked = None if held_out is None else marked_rows(training.table, held_out)
         order = None if latest is None else ordering(training.table, latest)

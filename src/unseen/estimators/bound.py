@@ -88,14 +88,14 @@ class Split:
             trained_on=np.flatnonzero(~is_new),
             cross_fitted=np.flatnonzero(is_new & ~is_held_out),
             tested=np.sort(tested),
-            unused=np.setdiff1d(np.flatnonzero(is_held_out), tested),
+            unused=np.setdiff1d(np.flatnonzero(is_held_out), tested, assume_unique=True),
             new_groups=new_groups,
         )
 
     @property
     def learned(self) -> Positions:
         """The rows that the final model learns from. No held-out group is among them."""
-        return np.union1d(self.trained_on, self.cross_fitted)
+        return np.sort(np.append(self.trained_on, self.cross_fitted))
 
     @property
     def new_rows(self) -> int:

@@ -17,7 +17,7 @@ from unseen.estimators.bound import Predicted, Split
 from unseen.estimators.confidence import SIGNALS, ClassReference, ConfidenceModel, Evidence, Weights, screen, signals
 from unseen.estimators.forest import Bags, Forest
 from unseen.estimators.numeric import NumericCoding
-from unseen.estimators.pacing import Pace, in_turn, stage
+from unseen.estimators.pacing import LEAST_ROWS, Pace, in_turn, stage
 from unseen.estimators.rows import Rows
 from unseen.estimators.target import ErrorTarget
 from unseen.limits import Limits
@@ -28,7 +28,6 @@ from unseen.tables.options import ColumnOptions
 Cv: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Any, Any]]
 
 _ENOUGH_ROWS = 5000  # Seven weights need no more, so a large table runs one fold and not all.
-_LEAST_ROWS = 200  # That are examined, however short the time.
 _TOO_GOOD = 10  # Right predictions against the evidence, with no wrong one at all, that look like memory.
 _FIRMLY = np.log(3)  # The log odds of a second opinion that is three to one.
 _LEAST_DEFIANCE = 0.02  # As a share of the rows. Fewer could be a small pocket that only more rows would teach.
@@ -145,7 +144,7 @@ class CrossFitter:
         reference = final.reference.whole
         # Measured now, so that the first p-value does not wait. Where p-values decide, no clock may cut it short.
         calibrating = limits.without_progress()
-        reference.calibration(calibrating.without_clock() if self.target.limits_errors else calibrating.share(0.2))
+        reference.calibration(calibrating.without_clock() if self.target.limits_errors else calibrating.share(0.5))
         if self.second_opinion:
             matrix = final.numeric.transform(self.rows.take(learned).table, reference.codes)
             bags = Bags.draw(self.groups[learned], matrix.size, reference.seed)
@@ -169,10 +168,7 @@ class CrossFitter:
         planned = list(self._folds(split, cv, random))
         for turn, (outside, inside) in zip(in_turn(len(planned), stage(limits, 0.5, 1)), planned, strict=False):
             model = self._fit(outside, stage(turn, 0, 0.6).share(0.7))
-            if turn.time_limit is not None and not parts:
-                self.pace.measure(partial(examined, model, limits=Limits(n_jobs=turn.n_jobs)), inside[:_LEAST_ROWS])
-            count = self.pace.affordable(len(inside), _LEAST_ROWS, turn)
-            parts.append(examined(model, inside[:count], stage(turn, 0.6, 1).without_clock()))
+            parts.append(self.pace.within(partial(examined, model), inside, stage(turn, 0.6, 1)))
         out_of_fold = OutOfFold.concat(parts)
         self.pace.made_do(len(out_of_fold), sum(len(inside) for _, inside in planned), "cross-fitted rows")
         return final, out_of_fold
@@ -183,7 +179,7 @@ class CrossFitter:
         If time is short, a random part of them is tested. Its size is fixed before any is looked at, and no clock runs
         on them. So the proof is as exact as ever, though it may allow fewer answers.
         """
-        least = max(_LEAST_ROWS, 2 * self.target.rows_needed(len(model.model.classes)))
+        least = max(LEAST_ROWS, 2 * self.target.rows_needed(len(model.model.classes)))
         count = self.pace.affordable(len(tested), least, limits)
         self.pace.made_do(count, len(tested), "held-out rows, on which any bound is exact all the same")
         if count < len(tested):
@@ -210,7 +206,7 @@ class CrossFitter:
         fold = folds(self.labels[rows], self.groups[rows], cv.count, random) if cv.given is None else cv.given[rows]
         for each in np.unique(fold[fold >= 0]):
             inside = rows[fold == each]
-            outside = np.setdiff1d(split.learned, inside)
+            outside = np.setdiff1d(split.learned, inside, assume_unique=True)
             if len(outside) and examined < _ENOUGH_ROWS:
                 sample = random.permutation(inside)[:_ENOUGH_ROWS]
                 examined += len(sample)

@@ -3,10 +3,15 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from unseen.arrays import Positions
 from unseen.errors import option
 from unseen.limits import Limits
+
+LEAST_ROWS = 200  # That are examined, however short the time.
+
+Result = TypeVar("Result")
 
 
 def stage(limits: Limits, start: float, end: float) -> Limits:
@@ -41,11 +46,16 @@ class Pace:
     seconds_per_row: float = 0
     savings: list[str] = field(default_factory=list)
 
-    def measure(self, examine: Callable[[Positions], object], rows: Positions) -> None:
-        """Times a trial on a few rows."""
-        started = time.monotonic()
-        examine(rows)
-        self.seconds_per_row = (time.monotonic() - started) / len(rows)
+    def within(self, examine: Callable[[Positions, Limits], Result], rows: Positions, limits: Limits) -> Result:
+        """Examines as many of the first rows as a trial shows that there is time for. No clock runs on them."""
+        count = len(rows)
+        if limits.time_limit is not None:
+            started, few = time.monotonic(), rows[:LEAST_ROWS]
+            trial = examine(few, limits.without_clock().without_progress())
+            self.seconds_per_row = (time.monotonic() - started) / len(few)
+            if (count := self.affordable(count, LEAST_ROWS, limits)) == len(few):
+                return trial
+        return examine(rows[:count], limits.without_clock())
 
     def affordable(self, rows: int, least: int, limits: Limits) -> int:
         """How many of so many rows there is time to examine, but no fewer than `least`."""

@@ -140,7 +140,8 @@ def packed(array: NDArray[Any], dtype: str) -> dict[str, Any]:
     """An array as JSON data. `dtype` is little-endian, such as "<i4"."""
     cells = np.ascontiguousarray(array, dtype)
     check(cells.nbytes, MAX_ARRAY_BYTES, "bytes for an array", "What is to be saved")
-    return {"type": dtype, "shape": list(array.shape), "data": base64.b64encode(zlib.compress(cells.data)).decode()}
+    data = zlib.compress(cells.data, 3)  # The usual level takes over twice as long, to save an eighth.
+    return {"type": dtype, "shape": list(array.shape), "data": base64.b64encode(data).decode()}
 
 
 def unpacked(data: dict[str, Any], dtype: str, shape: tuple[int | None, ...]) -> NDArray[Any]:

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.errors import InputError, option
+from unseen.estimators.assessment import Assessment
 from unseen.estimators.base import TableInput, new_table
 from unseen.estimators.cross_fitting import folds
 from unseen.estimators.evaluation import FIELDS, Evaluation, TestedRow
 from unseen.estimators.outcomes import Outcomes
-from unseen.estimators.pacing import in_turn, stage
+from unseen.estimators.pacing import Pace, in_turn, stage
 from unseen.estimators.policy import Policy
 from unseen.estimators.selective import SelectiveClassifier
 from unseen.limits import Limits, Progress
@@ -64,7 +65,7 @@ def evaluate(
         max_error, max_missed: Each fit abstains so as to prove these, as `SelectiveClassifier` does.
         by: Columns of the tested table, by whose values the result is told too.
         group, guess_groups: As for `Training.of`.
-        time_limit: Seconds. Folds for which there is no time are not tested, and a fit that is too long is cut short.
+        time_limit: Seconds. Rows for which there is no time are not tested, and a fit that is too long is cut short.
         progress: Is called with the percentage done, and 100.
         keep: How many of the least familiar rows to give with their witnesses.
     """
@@ -130,14 +131,15 @@ def cross_validate(
     for each, turn in enumerate(in_turn(count, limits or Limits())):
         inside, outside = np.flatnonzero(fold == each), np.flatnonzero(fold != each)
         fitted = _fitted(training, model, target, seed, turn, outside, trained_on=np.array(False))
-        assessed = fitted.assess_block(training.table.take(inside), stage(turn, _FITTING, 1))
+        inside, assessed = _tested(fitted, training.table, inside, seed, turn)
         notes += _cut_short(fitted)
         policies.append(fitted.policy_)
         parts.append(Outcomes.of(assessed, training.rows[inside], training.labels[inside], classes))
         kept += _least_familiar(assessed.scores, fitted.reference_, training.rows[inside], keep)
-    if len(parts) < count:
-        rows = f"{(fold < len(parts)).sum():,} of {len(fold):,} rows"
-        notes.append(f"Only {len(parts)} of {count} folds ({rows}) could be tested within {option('time_limit')}.")
+    if (done := sum(len(part.row) for part in parts)) < len(fold):
+        rows = f"{done:,} of {len(fold):,} rows"
+        part = f"{len(parts)} of {count} folds ({rows})" if done == (fold < len(parts)).sum() else f"a random {rows}"
+        notes.append(_only(part))
     method = f"by {count}-fold cross-validation" + (f" on {groups:,} groups" if grouped else "")
     method += f", stopped after {len(parts)} of the folds" if len(parts) < count else ""
     kept.sort(key=lambda each: each.row)
@@ -171,7 +173,9 @@ def validate_on(
     trained_on = np.ones(len(training.rows), bool) if isinstance(model, OutsideModel) else None
     fitted = _fitted(training, model, target, seed, limits, trained_on=trained_on)
     fitted.reference_.coding.check_kinds(new_table(fitted, features))
-    assessed = fitted.assess_block(features, stage(limits, _FITTING, 1))
+    places, assessed = _tested(fitted, features, np.arange(len(rows)), seed, limits)
+    notes += [_only(f"a random {len(places):,} of {len(rows):,} rows")] * (len(places) < len(rows))
+    is_as_long, rows = len(rows) == len(training.rows), rows[places]
     notes += _cut_short(fitted)
     if fitted.policy_.target.limits_errors and assessed.uncovered:
         notes.append(assessed.uncovered)
@@ -179,9 +183,25 @@ def validate_on(
     return replace(
         _evaluation(test, training, model, f"on {Path(test.source).name}", outcomes, tuple(notes), [fitted.policy_]),
         coding=replace(training.coding, columns=fitted.reference_.coding.columns),
-        own_rows=len(rows) == len(training.rows) and bool(outcomes.seen.all()),  # The training table, given twice.
+        own_rows=is_as_long and bool(outcomes.seen.all()),  # The training table, given twice.
         least_familiar=tuple(_least_familiar(assessed.scores, fitted.reference_, rows, keep)),
     )
+
+
+def _tested(
+    fitted: SelectiveClassifier, table: Table, rows: NDArray[np.intp], seed: int, limits: Limits
+) -> tuple[NDArray[np.intp], Assessment]:
+    """The rows, or the random part of them that there is time for, and their assessment."""
+
+    def assessed(chosen: NDArray[np.intp], pace: Limits) -> tuple[NDArray[np.intp], Assessment]:
+        chosen = np.sort(chosen)
+        return chosen, fitted.assess_block(table.take(chosen), replace(limits, progress=pace.progress))
+
+    return Pace().within(assessed, np.random.default_rng(seed).permutation(rows), stage(limits, _FITTING, 1).share(0.8))
+
+
+def _only(part: str) -> str:
+    return f"Only {part} could be tested within {option('time_limit')}."
 
 
 def _least_familiar(scores: Scores, reference: Reference, rows: NDArray[np.intp], keep: int) -> Iterator[TestedRow]:
