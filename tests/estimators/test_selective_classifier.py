@@ -1,4 +1,5 @@
 import pickle
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from tests import oracle
 from unseen import InputError, SelectiveClassifier, read_table
 from unseen.estimators import forest
+from unseen.tables import as_table
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TREE = DecisionTreeClassifier(random_state=0)
@@ -341,3 +343,22 @@ def test_a_setting_for_certain_columns_falls_on_those_columns(setting):
 def test_a_class_or_a_regressor_is_no_classifier(estimator):
     with pytest.raises(InputError, match="must be a scikit-learn classifier"):
         quick(estimator).fit([[0], [1]] * 5, [0, 1] * 5)
+
+
+@pytest.mark.parametrize("rows", [1, 7, 60])
+def test_each_of_many_classes_gets_its_own_distance_and_witness(rows):
+    random = np.random.default_rng(0)
+    cells, y = random.integers(3, size=(260, 4)), np.arange(200) % 40
+    X = pd.DataFrame(np.array(list("xyz"))[cells], columns=list("abcd"))
+    # A date later than all the others is left out for that row, so the batch is searched in two parts.
+    X["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.append(np.arange(200), [400, 100] * 30), "D")
+    model = quick().fit(X[:200], y)
+    new = X[200 : 200 + rows]
+    assessed, codes = model.assess(new), model.reference_.coding.encode(as_table(X))
+    for row, own in enumerate(codes[200 : 200 + rows]):
+        differs = (codes[:200] != own)[:, : 4 + row % 2]
+        sets = [list(each) for size in range(1, 6) for each in combinations(range(differs.shape[1]), size)]
+        for label in range(40):
+            smallest = next((len(each) for each in sets if differs[y == label][:, each].any(axis=1).all()), 0)
+            assert len(assessed.class_witness(row, label)) == smallest
+            assert assessed.closeness.distance[row, label] == differs[y == label].sum(axis=1).min()

@@ -241,7 +241,7 @@ class Assessment(Tabular):
         return self.closeness.matrix("expected")
 
     def _class_witness(self, row: int, position: int) -> Witness:
-        items = self.closeness.found[position].witness(row)
+        items = self.closeness.witness(row, position)
         return self.scores.rows.witness(row, items, float(self._expected[row, position]))
 
     def _quoted(self, position: int) -> str:
@@ -300,10 +300,10 @@ class Assessment(Tabular):
         return np.asarray(sizes.argmax(axis=1))
 
     def _of_class(self, row: int, position: int) -> str:
-        found, rows = self.closeness.found[position], f"training row labelled {self._quoted(position)}"
-        if items := found.witness(row):
+        rows = f"training row labelled {self._quoted(position)}"
+        if items := self.closeness.witness(row, position):
             return f"There is no {rows} where {self._with_values(row, items)}."
-        if not found.lower[row]:
+        if not self.closeness.matrix("lower")[row, position]:
             return f"There is no {rows}."
         cut = self.scores.rows.coding.cut_names
         return f"A {rows} has the same {'categories and intervals' if cut else 'values'}."

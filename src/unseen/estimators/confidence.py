@@ -14,6 +14,7 @@ from unseen.estimators.rows import Rows
 from unseen.files.archive import packed, require, unpacked, within
 from unseen.limits import Limits
 from unseen.search import Answers, Index, Reference
+from unseen.search.answers import Items
 from unseen.search.calibration import NEW_VALUE, UNUSUAL
 from unseen.search.rows import CodedRows
 from unseen.search.surprise import Surprises
@@ -23,6 +24,7 @@ from unseen.tables import Codes
 # Counting every smallest witness is far more work than finding one, and a count that is cut short still tells.
 _LEAST_BUDGET = 5_000_000
 _PASSES = 100
+_SEARCHES_AT_ONCE = 1024  # Rows times classes. A few rows would otherwise pay for a call to each class.
 
 SIGNALS = ("intercept", "probability", "second opinion", "margin", "witness count", "expected count", "Hamming trust")
 
@@ -59,16 +61,20 @@ class Closeness:
     """How close some rows are to each class. The matrices are rows by classes.
 
     Attributes:
-        found: For each class, the rows' smallest witnesses against it, counted.
+        found: For each class in turn, the rows' smallest witnesses against it, counted.
         distance: The Hamming distance to the nearest row of the class; the number of columns if it has none.
     """
 
-    found: tuple[Answers, ...]
+    found: Answers
     distance: NDArray[np.int32]
 
     def matrix(self, name: str) -> NDArray[Any]:
         """One attribute of `Answers`, such as "similarity", for all the classes."""
-        return np.column_stack([getattr(each, name) for each in self.found])
+        return np.asarray(getattr(self.found, name)).reshape(self.distance.shape[::-1]).T
+
+    def witness(self, row: int, position: int) -> Items:
+        """A row's witness against the class at this position."""
+        return self.found.witness(position * len(self.distance) + row)
 
     def margin(self, predicted: NDArray[np.intp]) -> NDArray[np.int64]:
         """The similarity to the predicted class minus that to the best other class."""
@@ -101,14 +107,19 @@ class ClassReference:
 
     def closeness(self, codes: Codes, limits: Limits) -> Closeness:
         """Searches every class. All get the same budget, so that a search cut short favours none."""
-        width = codes.shape[1]
+        rows, width = codes.shape
         limits = limits.with_budget(max(_LEAST_BUDGET, _PASSES * len(self.whole) * width // 64))
-        turns = in_turn(len(self.indexes), limits, least=len(self.indexes))
-        found = tuple(
-            index.search(codes, goal="count", limits=turn) for index, turn in zip(self.indexes, turns, strict=True)
+        step = max(_SEARCHES_AT_ONCE // max(rows, 1), 1) if limits.time_limit is None else 1
+        sets = [self.indexes[start : start + step] for start in range(0, len(self.indexes), step)]
+        found = Answers.concat(
+            [
+                first.search(codes, goal="count", limits=turn.without_progress() if others else turn, others=others)
+                for (first, *others), turn in zip(sets, in_turn(len(sets), limits, least=len(sets)), strict=True)
+            ]
         )
         limits = limits.without_clock().without_progress()
-        distance = np.column_stack([index.nearest(codes, limits=limits)[1] for index in self.indexes])
+        distances = [first.nearest(codes, limits=limits, others=others)[1] for first, *others in sets]
+        distance = np.concatenate(distances).reshape(len(self.indexes), rows).T
         return Closeness(found, np.where(distance < 0, width, distance))
 
     def familiar(self, codes: Codes, min_similarity: int, limits: Limits) -> NDArray[np.bool_]:

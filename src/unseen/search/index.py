@@ -24,6 +24,7 @@ SearchGoal = Literal["size", "best", "count"]
 
 _Rows = NDArray[np.intp] | slice
 _Part = tuple[_Rows, NDArray[np.bool_] | None]
+_Call = tuple[_core.Rows, _core.Run]
 
 _BLOCK_CELLS = 1 << 20
 _FIRST_ROUND_STEPS = 20_000
@@ -37,8 +38,8 @@ def _blocks(codes: Codes) -> Iterator[tuple[int, NDArray[np.int32]]]:
         yield rows.start, np.ascontiguousarray(block, dtype=np.int32)
 
 
-def _by_later_columns(codes: Codes) -> tuple[list[_Part], _Rows]:
-    """The rows in parts that are LATER in the same columns, and what puts the parts' results back in order."""
+def _by_later_columns(codes: Codes, indexes: int = 1) -> tuple[list[_Part], _Rows]:
+    """The rows in parts that are LATER in the same columns, and what puts the results of so many indexes in order."""
     if not isinstance(codes, np.ndarray) or codes.min(initial=0) > LATER:
         return [(slice(None), None)], slice(None)
     later = codes == LATER
@@ -47,7 +48,8 @@ def _by_later_columns(codes: Codes) -> tuple[list[_Part], _Rows]:
         part_of = np.unique(2 * part_of + later[:, column], return_inverse=True)[1]
     order = np.argsort(part_of, kind="stable")
     parts = np.split(order, np.cumsum(np.bincount(part_of))[:-1])
-    return [(rows, later[rows[0]]) for rows in parts], np.argsort(order)
+    back = np.add.outer(np.arange(indexes) * len(codes), np.argsort(order))
+    return [(rows, later[rows[0]]) for rows in parts], back.ravel()
 
 
 class Index:
@@ -110,6 +112,7 @@ class Index:
         without: ArrayLike | None = None,
         columns: Sequence[int] | None = None,
         limits: Limits | None = None,
+        others: Sequence["Index"] = (),
     ) -> Answers:
         """A smallest witness for each row, or bounds on its size where the limits cut the search short.
 
@@ -120,10 +123,13 @@ class Index:
             without: For each new row, one reference row to leave out.
             columns: The only columns that a witness may use.
             limits: By default, all processors and the default work budget.
+            others: Indexes with the same levels and settings, whose answers follow in turn. That saves the cost of a
+                call for each, and is for a few rows and no clock.
         """
         limits = limits or Limits()
         if limits.time_limit is None:
-            return self._witnesses(codes, goal, 0, without, columns, limits)
+            return self._witnesses(codes, goal, 0, without, columns, limits, others)
+        assert not others, "Each index needs its own rounds."
 
         # Against a clock, every row gets a little work before any gets much.
         steps = min(_FIRST_ROUND_STEPS, limits.steps)
@@ -171,14 +177,15 @@ class Index:
         without: ArrayLike | None = None,
         columns: Sequence[int] | None = None,
         limits: Limits | None = None,
+        others: Sequence["Index"] = (),
     ) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
         """The first nearest reference row to each row, and its Hamming distance; both -1 where none was found.
 
-        With missing="unknown", a missing cell on either side counts as a difference.
+        With missing="unknown", a missing cell on either side counts as a difference. `others` is as for `search`.
         """
-        parts, back = _by_later_columns(codes)
+        parts, back = _by_later_columns(codes, 1 + len(others))
         blocks = self._core_blocks(codes, parts, without, columns, limits or Limits(), choosing=False)
-        rows, distances = zip(*(self._core.nearest(*block) for block in blocks), strict=True)
+        rows, distances = zip(*(core.nearest(*block) for core, block in self._calls(blocks, others)), strict=True)
         return np.concatenate(rows)[back], np.concatenate(distances)[back]
 
     def rare_pairs(
@@ -243,16 +250,24 @@ class Index:
         without: ArrayLike | None,
         columns: Sequence[int] | None,
         limits: Limits,
+        others: Sequence["Index"] = (),
     ) -> Answers:
         width = len(self.levels) if columns is None else len(set(columns))
-        parts, back = _by_later_columns(codes)
-        found = []
-        for rows, run in self._core_blocks(codes, parts, without, columns, limits, choosing=self.missing == "unknown"):
-            arrays = self._core.witnesses(rows, _core.Goal[goal], self.min_count, max_size, limits.steps, run)
-            arrays["codes"] = self._restore(arrays["columns"], arrays["codes"])
-            found.append(Answers.from_core(arrays, width))
-        answers = Answers.concat(found)
+        parts, back = _by_later_columns(codes, 1 + len(others))
+        blocks = self._core_blocks(codes, parts, without, columns, limits, choosing=self.missing == "unknown")
+        request = _core.Goal[goal], self.min_count, max_size, limits.steps
+        found = [core.witnesses(rows, *request, run) for core, (rows, run) in self._calls(blocks, others)]
+        arrays = found[0]
+        if len(found) > 1:
+            arrays = {name: np.concatenate([each.pop(name) for each in found]) for name in list(arrays)}
+        arrays["codes"] = self._restore(arrays["columns"], arrays["codes"])
+        answers = Answers.from_core(arrays, width)
         return answers if isinstance(back, slice) else answers.take(back)
+
+    def _calls(self, blocks: Iterator[_Call], others: Sequence["Index"]) -> Iterator[tuple[_core.Index, _Call]]:
+        """Each index with each block. Blocks are kept only if another index needs them."""
+        kept = list(blocks) if others else blocks
+        return ((index._core, block) for index in (self, *others) for block in kept)
 
     def _core_blocks(
         self,
@@ -263,7 +278,7 @@ class Index:
         limits: Limits,
         *,
         choosing: bool,
-    ) -> Iterator[tuple[_core.Rows, _core.Run]]:
+    ) -> Iterator[_Call]:
         left_out = None if without is None else np.ascontiguousarray(without, dtype=np.int64)
         choices, done = self.levels if choosing else None, 0
         for chosen, later in parts:
