@@ -1,98 +1,108 @@
 #include "text.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
-#include <functional>
-#include <string_view>
 
 namespace unseen {
 namespace {
 
-using Place = const std::uint8_t*;
+// So many bytes are counted in a byte, which lets the compiler use its narrowest lanes.
+constexpr std::size_t kRun = 240;
 
-constexpr int kMostIntegerDigits = 18, kMostWholeDigits = 15, kMostFloatDigits = 17;
-constexpr int kMostPlaces = 99, kMostExponentDigits = 3;
-
-bool is_digit(std::uint8_t byte) { return static_cast<std::uint8_t>(byte - '0') < 10; }
-
-// A byte is a digit if its high half is 3, and still is with 6 added.
-bool are_eight_digits(Place place) {
-    constexpr std::uint64_t kEach = 0x0101010101010101;
-    std::uint64_t bytes;
-    std::memcpy(&bytes, place, sizeof bytes);
-    return (bytes & 0xF0 * kEach) == 0x30 * kEach && ((bytes + 6 * kEach) & 0xF0 * kEach) == 0x30 * kEach;
-}
-
-Place past_digits(Place place, Place end) {
-    while (end - place >= 8 && are_eight_digits(place)) place += 8;
-    while (place < end && is_digit(*place)) ++place;
-    return place;
-}
-
-bool is_exponent(Place place, Place end) {
-    if ((*place++ | 32) != 'e') return false;
-    if (place < end && (*place == '-' || *place == '+')) ++place;
-    return place < end && end - place <= kMostExponentDigits && past_digits(place, end) == end;
-}
-
-std::int8_t places_in(Place start, Place end, std::uint8_t mark) {
-    const bool negative = start < end && *start == '-';
-    start += negative;
-    const Place point = past_digits(start, end);
-    const auto whole = point - start;
-    if (whole == 0 || whole > kMostIntegerDigits || (whole > 1 && *start == '0')) return kUnread;
-    if (point == end) return negative && *start == '0' ? kUnread : 0;
-
-    const Place rest = *point == mark ? past_digits(point + 1, end) : point;
-    if (rest == point + 1 || whole > kMostWholeDigits) return kUnread;
-    if (rest < end) return is_exponent(rest, end) ? kExponent : kUnread;
-
-    const auto places = end - point - 1;
-    auto digits = whole + places;
-    if (*start == '0') {
-        Place first = point + 1;
-        while (first < end && *first == '0') ++first;
-        digits = end - first;
+// A bit for each of 64 bytes that is a line feed or a quote.
+std::uint64_t stops_among(const std::uint8_t* bytes) {
+    static_assert(std::endian::native == std::endian::little);
+    std::uint8_t found[64];
+    for (int i = 0; i < 64; ++i) found[i] = (bytes[i] == '\n') | (bytes[i] == '"');
+    std::uint64_t bits = 0;
+    for (int i = 0; i < 64; i += 8) {
+        std::uint64_t eight;
+        std::memcpy(&eight, found + i, 8);
+        bits |= (eight * 0x0102040810204080 >> 56) << i;
     }
-    if (places > kMostPlaces || digits > kMostFloatDigits || (negative && digits == 0)) return kUnread;
-    return static_cast<std::int8_t>(places);
+    return bits;
+}
+
+// Visits the place of each line feed and quote, until the visitor returns false. Returns whether it never did.
+bool each_stop(Text text, auto visit) {
+    std::uint8_t last[64] = {};
+    for (std::size_t start = 0; start < text.size(); start += 64) {
+        const std::uint8_t* bytes = &text[start];
+        if (text.size() - start < 64) bytes = static_cast<std::uint8_t*>(std::memcpy(last, bytes, text.size() - start));
+        for (auto bits = stops_among(bytes); bits; bits &= bits - 1)
+            if (!visit(static_cast<std::int64_t>(start) + std::countr_zero(bits))) return false;
+    }
+    return true;
+}
+
+template <bool Quoting>
+std::optional<Outline> outline_with(Text text, std::uint8_t separator, std::int64_t line) {
+    Outline found;
+    const auto at = [&](std::int64_t place) -> std::uint8_t { return place < 0 ? '\n' : text[place]; };
+    const auto past_blanks = [&](std::int64_t place, int step) {
+        while (at(place) == ' ' && separator != ' ') place += step;
+        return place;
+    };
+    const auto parts_cells = [&](std::int64_t place) { return at(place) == separator || at(place) == '\n'; };
+    std::int64_t start = 0, row_line = line;
+    bool open = false;
+    const bool regular = each_stop(text, [&](std::int64_t place) {
+        if (text[place] == '\n') {
+            ++line;
+            if (open) return found.line_breaks = true;
+            if (place > start) {
+                for (auto each = start; found.lines.empty() && each < place; ++each) {
+                    open ^= Quoting && text[each] == '"';
+                    found.width += !open && text[each] == separator;
+                }
+                found.lines.push_back(row_line);
+                found.longest = std::max<std::size_t>(found.longest, place - start);
+            }
+            start = place + 1, row_line = line;
+            return true;
+        }
+        if (!Quoting) return !parts_cells(past_blanks(place - 1, -1));
+        found.quoted = true;
+        open = !open;
+        if (!open) return text[place + 1] == '"' || parts_cells(past_blanks(place + 1, 1));
+        const auto before = past_blanks(place - 1, -1);
+        for (auto blank = before + 1; blank < place; ++blank) found.padding.push_back(blank);
+        return parts_cells(before) || at(place - 1) == '"';
+    });
+    return regular && !open ? std::optional(std::move(found)) : std::nullopt;
 }
 
 }  // namespace
 
-std::vector<std::int64_t> places_of(Text text, std::uint8_t byte) {
-    std::vector<std::int64_t> places;
-    const Place end = text.data() + text.size();
-    for (Place place = text.data(); place < end; ++place) {
-        place = static_cast<Place>(std::memchr(place, byte, end - place));
-        if (!place) break;
-        places.push_back(place - text.data());
+ByteCounts count_bytes(Text text) {
+    ByteCounts counts;
+    for (std::size_t start = 0; start < text.size(); start += kRun) {
+        std::uint8_t line_feeds = 0, quotes = 0, returns = 0, least = 255, most = 0;
+        for (const std::uint8_t byte : text.subspan(start, std::min(kRun, text.size() - start))) {
+            line_feeds += byte == '\n', quotes += byte == '"', returns += byte == '\r';
+            least = std::min(least, byte), most |= byte;
+        }
+        counts.line_feeds += line_feeds, counts.quotes += quotes, counts.returns += returns;
+        counts.has_nul |= least == 0, counts.is_ascii &= most < 128;
     }
-    return places;
+    return counts;
 }
 
-std::vector<std::uint64_t> hashes_of(Text text, std::span<const std::int64_t> offsets) {
-    const std::string_view bytes(reinterpret_cast<const char*>(text.data()), text.size());
-    std::vector<std::uint64_t> hashes(offsets.size() - 1);
-    for (std::size_t i = 0; i < hashes.size(); ++i)
-        hashes[i] = std::hash<std::string_view>{}(bytes.substr(offsets[i], offsets[i + 1] - offsets[i]));
-    return hashes;
+std::size_t count_lone_returns(Text text) {
+    std::size_t count = !text.empty() && text.back() == '\r';
+    for (std::size_t start = 1; start < text.size(); start += kRun) {
+        std::uint8_t lone = 0;
+        const std::size_t end = std::min(start + kRun, text.size());
+        for (std::size_t i = start; i < end; ++i) lone += (text[i - 1] == '\r') & (text[i] != '\n');
+        count += lone;
+    }
+    return count;
 }
 
-NumberShapes number_shapes(Text text, std::span<const std::int64_t> offsets, std::uint8_t mark) {
-    const std::size_t count = offsets.size() - 1;
-    NumberShapes shapes{std::vector<std::int8_t>(count), std::vector<std::uint8_t>(count)};
-    for (std::size_t i = 0; i < count; ++i) {
-        const Place end = text.data() + offsets[i + 1];
-        const std::int8_t places = shapes.places[i] = places_in(text.data() + offsets[i], end, mark);
-        if (places > 0) shapes.endings[i] = 10 * (end[places == 1 ? -3 : -2] - '0') + (end[-1] - '0');
-        shapes.floats |= places > 0 || places == kExponent;
-    }
-    for (std::size_t i = 0; shapes.floats && i < count; ++i) {
-        if (shapes.places[i] != 0) continue;
-        const auto digits = offsets[i + 1] - offsets[i] - (text[offsets[i]] == '-');
-        if (digits > kMostWholeDigits) shapes.places[i] = kUnread;
-    }
-    return shapes;
+std::optional<Outline> outline(Text text, std::uint8_t separator, std::int64_t first_line) {
+    auto found = outline_with<true>(text, separator, first_line);
+    return found ? std::move(found) : outline_with<false>(text, separator, first_line);
 }
 
 }  // namespace unseen

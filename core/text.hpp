@@ -1,7 +1,8 @@
-// The loops over every byte of a long text file. Arrow splits the cells and converts the numbers.
+// The loops over every byte of a long text file. Arrow splits the cells.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,25 +10,28 @@ namespace unseen {
 
 using Text = std::span<const std::uint8_t>;
 
-// Every place of one byte in the text.
-std::vector<std::int64_t> places_of(Text text, std::uint8_t byte);
-
-// A hash of each text, of which text i is bytes offsets[i] to offsets[i + 1]. It may differ between machines.
-std::vector<std::uint64_t> hashes_of(Text text, std::span<const std::int64_t> offsets);
-
-// In place of a count of decimal places: a number with an exponent, and any other text.
-constexpr std::int8_t kExponent = -1, kUnread = -2;
-
-// How each of some texts is written, if it is a plain number such as -12.5.
-struct NumberShapes {
-    std::vector<std::int8_t> places;
-    std::vector<std::uint8_t> endings;  // The last two digits of a number with decimal places.
-    bool floats = false;                // Whether any number has decimal places or an exponent.
+struct ByteCounts {
+    std::size_t line_feeds = 0, quotes = 0, returns = 0;
+    bool has_nul = false, is_ascii = true;
 };
 
-// Text i is bytes offsets[i] to offsets[i + 1]. A number is plain only if its value and its shape give the text back.
-// So it has no leading zero, is no negative zero, and has no more digits than an int64 or, among floats, a double
-// holds.
-NumberShapes number_shapes(Text text, std::span<const std::int64_t> offsets, std::uint8_t mark);
+ByteCounts count_bytes(Text text);
+
+// The carriage returns that no line feed follows.
+std::size_t count_lone_returns(Text text);
+
+// The rows of delimited text that are not empty lines.
+struct Outline {
+    std::vector<std::int64_t> lines;    // On which each starts.
+    std::vector<std::int64_t> padding;  // The places of the blanks before opening quotes.
+    std::size_t width = 1;              // The cells of the first.
+    std::size_t longest = 0;            // In bytes.
+    bool quoted = false;                // Whether cells stand in quotes.
+    bool line_breaks = false;           // Whether cells hold line feeds.
+};
+
+// The text starts with a row, on line `first_line`, and ends with a line feed. There is no result unless its quotes all
+// enclose cells or are doubled within them, or else all are text, as in 5" pipe.
+std::optional<Outline> outline(Text text, std::uint8_t separator, std::int64_t first_line);
 
 }  // namespace unseen

@@ -2,16 +2,106 @@
 #include "text.hpp"
 
 #include "binding.hpp"
+#include "plain_numbers.hpp"
+#include "texts.hpp"
 
 namespace unseen {
 namespace {
 
-std::span<const std::int64_t> bounds_in(const Array<std::uint8_t>& text, const Array<std::int64_t>& offsets) {
-    const auto bounds = span_of(offsets);
-    require(!bounds.empty() && bounds.front() >= 0 && std::ranges::is_sorted(bounds) &&
-                static_cast<std::size_t>(bounds.back()) <= text.size(),
-            "the offsets must rise within the text");
-    return bounds;
+// The memory of an object that does not move it, as bytes and Arrow's buffers do not.
+Text bytes_of(nb::handle object) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(object.ptr(), &view, PyBUF_SIMPLE)) throw nb::python_error();
+    const Text bytes(static_cast<const std::uint8_t*>(view.buf), view.len);
+    PyBuffer_Release(&view);
+    return bytes;
+}
+
+// A view of Arrow's arrays of large strings.
+Texts view_of(const nb::list& arrays) {
+    Texts texts{{}, 0, std::make_shared<nb::tuple>(arrays)};
+    for (const nb::handle array : arrays) {
+        const std::size_t size = nb::len(array), start = nb::cast<std::size_t>(array.attr("offset"));
+        if (size == 0) continue;
+        const nb::object buffers = array.attr("buffers")();
+        const Text bounds = bytes_of(buffers[1]), bytes = buffers[2].is_none() ? Text() : bytes_of(buffers[2]);
+        require(bounds.size() / sizeof(std::int64_t) > start + size, "the offsets must have 64 bits");
+        const std::span offsets(reinterpret_cast<const std::int64_t*>(bounds.data()) + start, size + 1);
+        std::uint64_t signs = offsets[0];
+        for (std::size_t i = 0; i < size; ++i) signs |= offsets[i + 1] | (std::uint64_t(offsets[i + 1]) - offsets[i]);
+        require(signs >> 63 == 0 && offsets.back() <= std::ssize(bytes), "the offsets must rise within the text");
+        texts.pieces.push_back({reinterpret_cast<const char*>(bytes.data()), offsets});
+        texts.size += size;
+    }
+    return texts;
+}
+
+nb::object to_string(std::string_view text) {
+    PyObject* const string = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), nullptr);
+    if (!string) throw nb::python_error();
+    return nb::steal(string);
+}
+
+// The first result of `tell` that is not None, for the texts that `find` shows it.
+template <auto find>
+nb::object first_told(const Texts& texts, const nb::callable& tell) {
+    nb::object told = nb::none();
+    find(texts, [&](std::string_view text) { return !(told = tell(to_string(text))).is_none(); });
+    return told;
+}
+
+void bind_texts(nb::module_& module) {
+    nb::class_<Texts>(module, "Texts")
+        .def("__init__", [](Texts* self, const nb::list& arrays) { new (self) Texts(view_of(arrays)); })
+        .def("__len__", [](const Texts& texts) { return texts.size; })
+        .def("strings",
+             [](const Texts& texts) {
+                 nb::list strings;
+                 texts.each([&](std::size_t, std::string_view text, std::size_t) { strings.append(to_string(text)); });
+                 return strings;
+             })
+        .def("buffers",
+             [](const Texts& texts) {
+                 require(texts.pieces.size() == 1, "the texts must be in one piece");
+                 const auto [bytes, offsets] = texts.pieces[0];
+                 return nb::make_tuple(nb::bytes(bytes, offsets.back()),
+                                       nb::bytes(offsets.data(), offsets.size_bytes()));
+             })
+        .def("take",
+             [](const Texts& texts, Array<std::int64_t> rows) {
+                 require(all_below(span_of(rows), texts.size) && std::ranges::is_sorted(span_of(rows)),
+                         "the rows must rise within the texts");
+                 return take(texts, span_of(rows));
+             })
+        .def("hashes", [](const Texts& texts) { return to_numpy(hashes_of(texts)); })
+        .def("repeats",
+             [](const Texts& texts, std::size_t rows, std::size_t most) -> nb::object {
+                 auto found = repeats(texts, rows, most);
+                 if (!found) return nb::none();
+                 return nb::make_tuple(std::move(found->distinct), to_numpy(std::move(found->index)));
+             })
+        .def("glance",
+             [](const Texts& texts) {
+                 const auto [initials, beyond_ascii, has_empty, has_padding] = glance(texts);
+                 nb::list characters;
+                 for (const char32_t character : beyond_ascii) characters.append(std::uint32_t{character});
+                 return nb::make_tuple(nb::bytes(initials.data(), initials.size()), characters, has_empty, has_padding);
+             })
+        .def("packed",
+             [](const Texts& texts, std::size_t widest) -> nb::object {
+                 auto found = packed(texts, widest);
+                 if (!found) return nb::none();
+                 return to_numpy(std::move(found->bytes)).attr("view")("S" + std::to_string(found->width));
+             })
+        .def("plain_numbers",
+             [](const Texts& texts, char mark) {
+                 auto [floats, values, places, endings, kept] = plain_numbers(texts, mark);
+                 const nb::object numbers = to_numpy(std::move(values));
+                 return nb::make_tuple(floats ? numbers.attr("view")("f8") : numbers, to_numpy(std::move(places)),
+                                       to_numpy(std::move(endings)), take(texts, kept));
+             })
+        .def("first_of_marked_numbers", &first_told<find_marked_number>)
+        .def("first_of_years_last", &first_told<find_year_last>);
 }
 
 // For each key of some plain dicts: its distinct texts and each row's place among them, or None unless every row has a
@@ -52,24 +142,23 @@ nb::list repeated_texts(const nb::list& rows, const nb::list& keys, std::size_t 
 
 void bind_text(nb::module_& module) {
     module.def("repeated_texts", &repeated_texts, "rows"_a, "keys"_a, "most"_a);
-    module.def(
-        "hashes_of",
-        [](Array<std::uint8_t> text, Array<std::int64_t> offsets) {
-            return to_numpy(hashes_of(span_of(text), bounds_in(text, offsets)));
-        },
-        "text"_a.noconvert(), "offsets"_a.noconvert());
-    module.def(
-        "places_of",
-        [](Array<std::uint8_t> text, std::uint8_t byte) { return to_numpy(places_of(span_of(text), byte)); },
-        "text"_a.noconvert(), "byte"_a);
-    module.def(
-        "number_shapes",
-        [](Array<std::uint8_t> text, Array<std::int64_t> offsets, std::uint8_t mark) {
-            NumberShapes shapes = number_shapes(span_of(text), bounds_in(text, offsets), mark);
-            return nb::make_tuple(to_numpy(std::move(shapes.places)), to_numpy(std::move(shapes.endings)),
-                                  shapes.floats);
-        },
-        "text"_a.noconvert(), "offsets"_a.noconvert(), "mark"_a);
+    bind_texts(module);
+    nb::class_<ByteCounts>(module, "ByteCounts")
+        .def_ro("line_feeds", &ByteCounts::line_feeds)
+        .def_ro("quotes", &ByteCounts::quotes)
+        .def_ro("returns", &ByteCounts::returns)
+        .def_ro("has_nul", &ByteCounts::has_nul)
+        .def_ro("is_ascii", &ByteCounts::is_ascii);
+    module.def("count_bytes", [](nb::handle text) { return count_bytes(bytes_of(text)); });
+    module.def("count_lone_returns", [](nb::handle text) { return count_lone_returns(bytes_of(text)); });
+    module.def("outline", [](nb::handle object, char separator, std::int64_t first_line) -> nb::object {
+        const Text text = bytes_of(object);
+        require(text.empty() || text.back() == '\n', "the text must end with a line feed");
+        auto found = outline(text, separator, first_line);
+        if (!found) return nb::none();
+        return nb::make_tuple(to_numpy(std::move(found->lines)), to_numpy(std::move(found->padding)), found->width,
+                              found->longest, found->quoted, found->line_breaks);
+    });
 }
 
 }  // namespace unseen

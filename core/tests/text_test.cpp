@@ -1,11 +1,16 @@
-// The loops over text against a regular expression and a plain loop, on cells that end where their buffer does.
+// The loops over text against regular expressions, strtod and plain loops, on cells that end where their buffer does.
 #include "text.hpp"
 
+#include <algorithm>
+#include <bit>
+#include <map>
 #include <random>
 #include <regex>
 #include <string>
+#include <utility>
 
 #include "check.hpp"
+#include "plain_numbers.hpp"
 
 namespace {
 
@@ -21,22 +26,67 @@ int expected_places(const std::string& cell) {
     return digits.size() > 17 || (digits.empty() && cell[0] == '-') ? unseen::kUnread : parts.length(2);
 }
 
+void check_number(const std::string& cell) {
+    const std::vector<char> bytes(cell.begin(), cell.end());
+    const std::vector<std::int64_t> offsets{0, std::ssize(bytes)};
+    const auto read = unseen::plain_numbers({{{bytes.data(), offsets}}, 1, {}}, '.');
+    check(read.places[0] == expected_places(cell), cell);
+    if (read.floats) check(read.values[0] == std::bit_cast<std::int64_t>(std::strtod(cell.c_str(), nullptr)), cell);
+    if (!read.floats) check(read.values[0] == (read.places[0] == 0 ? std::stoll(cell) : 0), cell);
+}
+
+void check_cells(const std::vector<std::string>& cells) {
+    std::vector<char> bytes;
+    std::vector<std::int64_t> offsets{0};
+    std::map<std::string, std::int32_t> numbers;
+    std::vector<std::int32_t> index;
+    for (const std::string& cell : cells) {
+        bytes.insert(bytes.end(), cell.begin(), cell.end());
+        offsets.push_back(std::ssize(bytes));
+        index.push_back(numbers.emplace(cell, numbers.size()).first->second);
+    }
+    bytes.shrink_to_fit();
+    const std::span all(offsets);
+    const unseen::Texts texts{{{bytes.data(), all.first(8)}, {bytes.data(), all.subspan(7)}}, cells.size(), {}};
+    check(unseen::repeats(texts, cells.size(), numbers.size())->index == index, "repeats");
+    check(!unseen::repeats(texts, cells.size(), numbers.size() - 1), "too few repeats");
+    const std::vector<std::int64_t> rows{6, 7, 7, std::ssize(cells) - 1};
+    unseen::take(texts, rows).each([&](auto i, auto text, auto) { check(text == cells[rows[i]], "take"); });
+    check(unseen::glance(texts).beyond_ascii == std::vector<char32_t>{U'€'}, "characters");
+}
+
+void check_lines(const std::string& text) {
+    static const std::regex regular(R"((( *"([^"]|"")*" *|[^",\n]*)[,\n])*)"), opening("(^|[,\n]) *\"");
+    const std::vector<std::uint8_t> bytes(text.begin(), text.end());
+    const bool splits = std::regex_match(text, regular) || !std::regex_search(text, opening);
+    check(unseen::outline(bytes, ',', 1).has_value() == splits, text);
+    const auto counts = unseen::count_bytes(bytes);
+    check(std::cmp_equal(counts.line_feeds, std::ranges::count(text, '\n')), text);
+    check(std::cmp_equal(counts.quotes, std::ranges::count(text, '"')), text);
+}
+
 }  // namespace
 
 int main() {
-    const std::vector<std::string> pieces{"0", "0", "7", "12", "90817263", "00000000", "1234:678",
-                                          ".", ".", "-", "e",  "E+",       "\xff"};
-    std::mt19937 random(1);
+    std::mt19937_64 random(1);
+    const auto drawn = [&](const std::vector<std::string>& pieces) {
+        std::string text;
+        for (int left = random() % 7; left; --left) text += pieces[random() % pieces.size()];
+        return text;
+    };
+    std::vector<std::string> cells;
     for (int round = 0; round < 20000; ++round) {
-        std::string cell;
-        for (int left = random() % 6; left; --left) cell += pieces[random() % pieces.size()];
-        const std::vector<std::uint8_t> bytes(cell.begin(), cell.end());
-        const std::vector<std::int64_t> offsets{0, std::ssize(bytes)};
-        check(unseen::number_shapes(bytes, offsets, '.').places[0] == expected_places(cell), cell);
-
-        std::vector<std::int64_t> zeros;
-        for (std::size_t place = 0; place < cell.size(); ++place)
-            if (cell[place] == '0') zeros.push_back(place);
-        check(unseen::places_of(bytes, '0') == zeros, cell);
+        cells.push_back(
+            drawn({"0", "0", "7", "12", "90817263", "00000000", "1234:678", ".", ".", "-", "e", "E+", "€"}));
+        check_number(cells.back());
+        std::string digits = std::to_string(random() >> random() % 30);
+        check_number(digits.insert(1, ".") + "e" + std::to_string(static_cast<int>(random() % 50) - 30));
+        check_number(digits.substr(0, 18));
+        if (round % 4 == 0) check_lines(drawn({"\"", "\"", "\"a\"", ",", " ", "\n", "a", std::string(61, 'b')}) + "\n");
     }
+    // Halfway between two doubles, and either side of it.
+    for (const char* cell : {"9.007199254740993e15", "9.007199254740995e15", "9.007199254740993001e15",
+                             "9.007199254740992999e15", "4.5035996273704965e15", "1e-400", "1e400", "-0e0"})
+        check_number(cell);
+    check_cells(cells);
 }

@@ -1,5 +1,6 @@
 """The quick ways of reading a column give what the grammar gives, cell by cell."""
 
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from unseen import Reference
 from unseen.tables import Coding, as_table
-from unseen.tables.arrow_text import arrow_column
+from unseen.tables.arrow_text import _may_compose, arrow_column
 from unseen.tables.cells import category_text, exact_key
 from unseen.tables.column import Column, stack, text_column
 from unseen.tables.dates import parse_date
@@ -41,6 +42,18 @@ ODD = [
     ],
     *["1,5", "1.234", "1,234", "12%", "$5", "inf", "9" * 16, "9" * 19, "0." + "3" * 25, "0." + "0" * 200 + "1", "99.0"],
     *["é", "e\u0301", "\xa01\u3000", "a\0", "a\tb", "25/01/2024", "x" * 40, "'-O2", "***"],
+    *[
+        "€1,5",
+        "1\u202f234,5",
+        "−0,25",
+        "00.5",
+        "0,125",
+        "1/25/24 10:00",
+        "٢٣/٢/٢٢",
+        "\u212b",
+        "\u1100\u1161",
+        "😀\xa0",
+    ],
 ]
 KINDS = {
     "floats": lambda rng: repr(float(rng.normal() * 10.0 ** rng.integers(-6, 9))),
@@ -55,6 +68,10 @@ KINDS = {
     "words": lambda rng: f"word {rng.integers(10**6)}",
     "sentences": lambda rng: f"a sentence that is too long to be packed, {rng.integers(10**6)}",
     "dates": lambda rng: str(np.datetime64("2020-01-01") + rng.integers(2000)),
+    "ambiguous dates": lambda rng: f"{rng.integers(1, 13)}/{rng.integers(1, 13):02}/{rng.integers(1990, 2030)}",
+    "exponents": lambda rng: f"{rng.normal() * 10.0 ** rng.integers(-40, 40):.{rng.integers(21)}e}",
+    "Cyrillic": lambda rng: f"слово, {rng.integers(10**6)}",
+    "a few dozen": lambda rng: f"ward {rng.integers(50)}",
 }
 
 
@@ -76,7 +93,7 @@ def one_by_one(texts, locale, markers):
     return Column(column.spread(np.array(column.texts(), object), ""), None, column.locale)
 
 
-@pytest.mark.parametrize("seed", range(72))
+@pytest.mark.parametrize("seed", range(128))
 def test_arrow_text_means_what_python_text_does(seed):
     rng = np.random.default_rng(seed)
     locale = Locale(rng.choice([None, None, ".", ","]), None, str(rng.choice(["", ",", ".,"])))
@@ -107,6 +124,19 @@ def test_every_kind_of_arrow_text(kind):
         column = arrow_column(each, Locale())
         assert meaning(column)[0] == ["b", "", "", "a", "b"]
         assert "c" not in column.texts()
+
+
+def test_text_that_repeats_at_a_distance_is_held_once():
+    texts = [f"user{n % 3000}@example.org" if n % 100 else "?" for n in range(20_000)]
+    column = arrow_column(pa.chunked_array([texts[:7], [], texts[7:]], pa.string()), Locale())
+    assert (len(column.cells), column.marks) == (2971, {"?"})
+    assert meaning(column)[0] == [text.strip("?") for text in texts]
+
+
+def test_every_character_that_composes_is_looked_at():
+    for character in map(chr, range(0x110000)):
+        parts = unicodedata.normalize("NFD", character)
+        assert parts == character or any(map(_may_compose, parts[1:] or character)), hex(ord(character))
 
 
 def test_long_floats_take_ten_bytes():
@@ -165,5 +195,5 @@ def test_a_reference_keeps_a_byte_for_each_cell():
 def test_long_text_counts_its_values_whatever_their_spelling(texts, split):
     texts = [*texts, "Yes", "YES", "123456.0", "123456", "'=total", "=total", "two  words", "two words"]
     keys = [exact_key(category_text(text)) for text in texts if text]
-    whole = pa.array(texts)
+    whole = pa.array(texts, pa.large_string())
     assert LongText((whole[:split], whole[split:])).count() == (len(set(keys)), len(keys))

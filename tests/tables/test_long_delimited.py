@@ -61,6 +61,18 @@ def test_common_habits_need_no_splitting_row_by_row(tmp_path, monkeypatch, row):
     assert read_table(path, separator=separator)["count"].tolist() == [1] * 300
 
 
+def test_bytes_that_are_not_utf8_far_down_a_file_are_refused(tmp_path):
+    path, rows = tmp_path / "long.csv", "é,1\n".encode() * 400_000
+    path.write_bytes(b"name,count\n" + rows + b"\xe9,2\n" + rows)
+    with pytest.raises(InputError, match="is not utf-8 throughout"):
+        read_table(path)
+
+
+def test_a_byte_order_mark_is_no_part_of_the_first_cell(tmp_path):
+    table = read_table(saved(tmp_path, "\ufeff" + "1,2\r\n" * 30_000))
+    assert table["x1"].tolist() == [1] * 30_000
+
+
 def test_a_stray_quote_in_a_long_file_is_placed(tmp_path):
     rows = '1,"two\r\nlines"\r\n\r\n' * 20_000
     with pytest.raises(InputError, match="line 60002: a quote is opened and not closed"):

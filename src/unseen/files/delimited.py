@@ -24,8 +24,7 @@ def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterato
     if is_long and not table.cuts and layout.separator.isascii() and layout.separator != "\0":
         from unseen.files import long_delimited
 
-        needs_decoding = options.encoding or source.survey.sample or source.survey.has_returns
-        with source.text(options.encoding) if needs_decoding else source.open() as stream:
+        with source.lines(options.encoding) as stream:
             yield from long_delimited.blocks(stream, table, options, rows)
         return
     with source.text(options.encoding) as text:

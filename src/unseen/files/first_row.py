@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import filterfalse, islice, zip_longest
 from typing import Self
 
 from unseen.files.options import ReadingOptions
@@ -12,9 +14,9 @@ from unseen.tables.parsing import NO_VALUE
 
 SAMPLED_COLUMNS = 200
 """In a wider table, the first so many columns speak for all."""
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})\.[0-9]+")  # Most cells, and quick to tell.
-_DIGIT = re.compile(r"\d")
-_LONGEST_WORD = len("-infinity")  # No longer text is a number or a date without a digit.
+# Most cells are quick to tell. A plain number is a datum, and none lacks a digit, but for infinity.
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
+_DIGIT = re.compile(r"[\d∞]|[iI][nN][fF]")
 _RULE = re.compile(r"[:+|]?[-=]{3,}[-=+|: ]*")
 
 
@@ -23,14 +25,20 @@ class Sample:
     """Some cells of one column, to hold a doubtful cell against."""
 
     cells: frozenset[str]
-    is_data: bool  # Whether they are numbers or dates.
-    most_words: int
 
     @classmethod
     def of(cls, rows: list[list[str]], position: int) -> Self:
-        cells = frozenset(row[position] for row in rows if position < len(row)) - NO_VALUE - {""}
-        is_data = bool(cells) and sum(map(is_datum, cells)) >= 0.9 * len(cells)
-        return cls(cells, is_data, max((len(cell.split()) for cell in cells), default=0))
+        return cls(frozenset([row[position] for row in rows if position < len(row)]) - NO_VALUE)
+
+    @cached_property
+    def is_data(self) -> bool:
+        """Whether nine in ten are numbers or dates."""
+        others = filterfalse(is_datum, self.cells)
+        return bool(self.cells) and not next(islice(others, len(self.cells) // 10, None), None)
+
+    @cached_property
+    def most_words(self) -> int:
+        return max(map(len, map(str.split, self.cells)), default=0)
 
     def admits(self, cell: str) -> bool:
         """Whether the cell is plainly one more of these."""
@@ -39,18 +47,20 @@ class Sample:
 
 def filled(cells: list[str]) -> list[str]:
     """The cells that are not empty."""
-    return [cell for cell in cells if cell.strip()]
+    return list(filter(str.strip, cells))
 
 
 def reach(cells: list[str]) -> int:
     """The number of cells up to the last that is not empty."""
-    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell.strip()), 0)
+    count = len(cells)
+    while count and not cells[count - 1].strip():
+        count -= 1
+    return count
 
 
 def is_rule(cells: list[str]) -> bool:
     """Whether the row is a line drawn with dashes."""
-    drawn = filled(cells)
-    return any(map(_RULE.fullmatch, drawn)) and not "".join(drawn).strip("-=+|: ")
+    return any(map(_RULE.fullmatch, cells)) and not "".join(filled(cells)).strip("-=+|: ")
 
 
 def is_header(first: list[str], body: list[list[str]], options: ReadingOptions, suffix: str = "") -> bool | None:
@@ -79,30 +89,34 @@ def names_numbers(first: list[str], body: list[list[str]]) -> bool:
 
 
 def _votes(first: list[str], body: list[list[str]], gaps: frozenset[str]) -> Counter[str]:
+    columns = zip_longest(*(row[:SAMPLED_COLUMNS] for row in [first, *body]))
     return Counter(
-        _vote(cell, Counter(row[position] for row in body if position < len(row) and row[position] not in gaps))
-        for position, cell in enumerate(first[:SAMPLED_COLUMNS])
+        _vote(cell, list(filterfalse(gaps.__contains__, filter(None, below))))
+        for cell, *below in islice(columns, len(first))
         if cell not in gaps
     )
 
 
-def _vote(cell: str, below: Counter[str]) -> str:
+def _vote(cell: str, below: list[str]) -> str:
     """What a cell of the first row looks like, beside the cells below it."""
     if is_datum(cell):
         return "datum"
-    if 2 * sum(map(is_datum, below)) > len(below):
+    distinct = set(below)
+    if next(islice(filter(is_datum, distinct), len(distinct) // 2, None), None):  # Over half of them are.
         return "above data"
-    if cell in below:
+    if cell in distinct:
         return "repeated"
     # A word that never returns is odd above a few values that do.
-    return "odd" if 0 < 5 * len(below) <= below.total() else "word"
+    return "odd" if 0 < 5 * len(distinct) <= len(below) else "word"
 
 
 def is_datum(cell: str) -> bool:
     """Whether a cell is a number, a code of digits or a date."""
-    if len(cell) > _LONGEST_WORD and not _DIGIT.search(cell):
+    if cell.isdigit() or _PLAIN_NUMBER.fullmatch(cell):
+        return True
+    if not _DIGIT.search(cell):
         return False
-    if cell.isdigit() or _PLAIN_NUMBER.fullmatch(cell) or any(parse_number(cell, mark) is not None for mark in ".,"):
+    if parse_number(cell, ".") is not None or parse_number(cell, ",") is not None:
         return True
     return parse_date(cell, "dmy") is not None or parse_date(cell, "mdy") is not None
 

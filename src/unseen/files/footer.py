@@ -49,7 +49,7 @@ def last_line(head: list[Record], tail: list[Record], layout: Layout, options: R
         if options.skip_footer:
             layout.notes.append(f"{layout.source}: what follows {layout.unit} {max(last, 0)} is left out, as asked.")
         return last
-    tail = [(line, [cell.strip() for cell in cells]) for line, cells in tail if filled(cells)]
+    tail = [(line, list(map(str.strip, cells))) for line, cells in tail if reach(cells)]
     if not tail:
         return end
     body = _Body.above(head, tail, layout)

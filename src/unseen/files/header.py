@@ -7,7 +7,7 @@ from itertools import chain, islice, pairwise
 from unseen.errors import InputError, option
 from unseen.files import limits
 from unseen.files.body import data_rows, without_blanks
-from unseen.files.first_row import filled, is_datum, is_header, names_numbers, reach
+from unseen.files.first_row import SAMPLED_COLUMNS, filled, is_datum, is_header, names_numbers, reach
 from unseen.files.footer import TAIL_ROWS, last_line, opens_note
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record, blank_lines_between
@@ -17,6 +17,8 @@ from unseen.tables.cells import distinct_names, numbered_names
 
 HEAD_ROWS = 100
 _MOST_COMMENT_ROWS = 10_000
+# The rows of a wide table are slow to split, and fewer tell as much.
+_WIDE_HEAD_ROWS = 32
 
 
 def find_table(records: Iterator[Record], layout: Layout, options: ReadingOptions, suffix: str) -> Iterator[Record]:
@@ -80,7 +82,8 @@ def _head(records: Iterable[Record], layout: Layout, options: ReadingOptions) ->
         head.append((line, list(map(str.strip, cells))))
         if comments == len(head) - 1 < _MOST_COMMENT_ROWS and is_comment(head[-1]):
             comments += 1
-        if len(head) >= HEAD_ROWS + comments + (options.skip_after_header or 0):
+        is_wide = len(cells) > SAMPLED_COLUMNS and cells[-1].strip()
+        if len(head) >= (_WIDE_HEAD_ROWS if is_wide else HEAD_ROWS) + comments + (options.skip_after_header or 0):
             break
     if not head:
         raise InputError(f"{layout.source} is empty: it has no rows.")

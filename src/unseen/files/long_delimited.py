@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from unseen import _core
 from unseen.files import limits
-from unseen.files.arrow_splitting import LINE_END, QUOTE, Places, RawBlock, SplitBlock, column_names, split_block
+from unseen.files.arrow_splitting import SplitBlock, column_names, split_block
 from unseen.files.body import data_rows, repeats_header
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record, block_rows
 from unseen.files.splitting import split_records
 from unseen.files.text_table import TextTable
 from unseen.tables.arrow_text import SPACES, arrow_column
-from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_mask
+from unseen.tables.buffers import from_bytes, from_mask, from_texts, to_bytes, to_mask, view
 from unseen.tables.table import Table
 
 # Each column of a block has a fixed cost, so those of a wide table are larger.
@@ -29,6 +29,8 @@ _RAW_CHARACTERS_A_COLUMN = 1 << 13
 _MOST_RAW_GROWTH = 4
 _ENOUGH_ROWS = 4096
 _LEAST_BLOCK_GROWTH, _MOST_BLOCK_GROWTH = 2, 8
+_PADDING = SPACES + "\ufeff"
+_STARTS_PADDING = np.isin(np.arange(256), [character.encode()[0] for character in _PADDING])
 
 
 class _Lines:
@@ -39,37 +41,33 @@ class _Lines:
         self._text, self.number, self._last = text, first, last
 
     def __iter__(self) -> Iterator[str]:
-        while self.number <= self._last and (line := self._text.readline()):
+        while self.number <= self._last and (line := self._read(0)):
             self.number += 1
-            yield line if isinstance(line, str) else line.decode()
+            yield line.decode()
 
     def _read(self, characters: int) -> bytes:
-        """So many characters and the rest of their last line, in UTF-8."""
+        """So many characters and the rest of their last line, in UTF-8 and with line feeds alone."""
         parts = self._text.read(characters), self._text.readline()
-        return b"".join(part.encode() if isinstance(part, str) else part for part in parts)
+        text = b"".join(part.encode() if isinstance(part, str) else part for part in parts)
+        return text.replace(b"\r", b"") if b"\r" in text else text
 
-    def raw_block(self, characters: int) -> RawBlock:
+    def raw_block(self, characters: int) -> bytes:
         """The next lines. They go on to one that is not blank, and does not end within quotes."""
         text = self._read(characters)
-        quotes = _places(text, QUOTE)
-        is_open, room, more = len(quotes) % 2, limits.MAX_CELL_CHARACTERS, bytearray()
+        counts = _core.count_bytes(text)
+        is_open, room, more = counts.quotes % 2, limits.MAX_CELL_CHARACTERS, bytearray()
         line = text[text.rfind(b"\n", 0, -1) + 1 :]
         while (is_open or line.isspace()) and len(more) < room and (line := self._read(0)):
             more += line
-            is_open = (is_open + line.count(QUOTE)) % 2
-        if more:
-            quotes = np.append(quotes, len(text) + _places(bytes(more), QUOTE))
-            text += more
-        if text and not text.endswith(b"\n"):
-            text += b"\n"
-        ends = _places(text, LINE_END)[: max(0, self._last + 1 - self.number)]
-        self.number += len(ends)
-        size = ends[-1] + 1 if len(ends) else 0
-        return RawBlock(np.frombuffer(text, np.uint8)[:size], ends, quotes[: np.searchsorted(quotes, size)])
-
-
-def _places(text: bytes, byte: int) -> Places:
-    return _core.places_of(np.frombuffer(text, np.uint8), byte)
+            is_open = (is_open + line.count(b'"')) % 2
+        if text and not (more or text).endswith(b"\n"):
+            more += b"\n"
+        text += bytes(more)
+        lines, wanted = counts.line_feeds + more.count(b"\n"), max(0, self._last + 1 - self.number)
+        self.number += min(lines, wanted)
+        if lines > wanted:
+            return text.rsplit(b"\n", lines - wanted + 1)[0] + b"\n" if wanted else b""
+        return text
 
 
 def blocks(text: IO[str] | IO[bytes], table: TextTable, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
@@ -89,13 +87,13 @@ def _split_blocks(lines: _Lines, layout: Layout, options: ReadingOptions, size: 
     while True:
         start = lines.number
         raw = lines.raw_block(_RAW_CHARACTERS * min(growth, _MOST_RAW_GROWTH))
-        if not len(raw.ends):
+        if not raw:
             return
         block = split_block(raw, layout.separator, start)
-        if block and (checked := _checked(block, len(raw.ends), layout, options)):
+        if block and (checked := _checked(block, lines.number - start, layout, options)):
             yield checked
             continue
-        records = _row_by_row(str(raw.data.data, "utf-8"), lines, start, layout, options)
+        records = _row_by_row(raw.decode(), lines, start, layout, options)
         while some := list(islice(records, size)):
             numbers, cells = zip(*some, strict=True)
             columns = list(map(from_texts, zip(*cells, strict=True)))
@@ -120,40 +118,43 @@ def _row_by_row(raw: str, rest: _Lines, start: int, layout: Layout, options: Rea
 def _checked(block: SplitBlock, lines: int, layout: Layout, options: ReadingOptions) -> SplitBlock | None:
     """The rows that `data_rows` would keep. It sees the doubtful ones, or the result is None and it must see all."""
     width, cells = len(layout.names), block.cells
-    if cells.num_columns < width or not all(_among(extra, []).all() for extra in cells.columns[width:]):
+    every = np.arange(len(cells))
+    if cells.num_columns < width:
         return None
+    if cells.num_columns > width:
+        if width == 1 or not all(_among(extra, every, "").all() for extra in cells.columns[width:]):
+            return None
+        cells = cells.select(range(width))
     if width == 1:
-        has_gaps = len(cells) < lines or to_mask(pc.utf8_is_space(cells.column(0).combine_chunks())).any()
-        return None if has_gaps or cells.num_columns > 1 or block.lines[0] == 1 else block
-    cells = cells.select(range(width))
+        has_gaps = len(cells) < lines or pc.any(pc.utf8_is_space(cells.column(0))).as_py()
+        return None if has_gaps or block.lines[0] == 1 else block
     header = repeats_header(layout, options) or [""] * width
-    first, *others = cells.columns
-    doubtful = _among(first, header[:1]) | to_mask(pc.starts_with(first, "#").combine_chunks())
-    for column, name in zip(others, header[1:], strict=True):
-        if not doubtful.any():
+    doubtful = every
+    for position, name in enumerate(header):
+        doubtful = doubtful[_among(cells.column(position), doubtful, name, comments=position == 0)]
+        if not len(doubtful):
             return SplitBlock(cells, block.lines)
-        doubtful[doubtful] = _among(column.filter(from_mask(doubtful)), [name])
-    rows = zip(*(column.to_pylist() for column in cells.filter(from_mask(doubtful)).columns), strict=True)
+    rows = zip(*(view(column).take(doubtful).strings() for column in cells.columns), strict=True)
     records = zip(block.lines[doubtful].tolist(), map(list, rows), strict=True)
-    kept = ~doubtful | np.isin(block.lines, [line for line, _ in data_rows(records, layout, options)])
+    kept = np.ones(len(cells), bool)
+    kept[doubtful] = np.isin(block.lines[doubtful], [line for line, _ in data_rows(records, layout, options)])
     return SplitBlock(cells.filter(from_mask(kept)), block.lines[kept])
 
 
-def _among(column: pa.ChunkedArray, texts: list[str]) -> NDArray[np.bool_]:
-    """Which cells are empty or one of the texts, once trimmed. Most are ruled out by their first byte."""
+def _among(column: pa.ChunkedArray, rows: NDArray[np.intp], text: str, *, comments: bool = False) -> NDArray[np.bool_]:
+    """Which of the rows hold nothing or the text, once trimmed, or start a comment. The first byte rules most out."""
     cells = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     data, offsets = to_bytes(cells)
-    found: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
+    starts, ends = (offsets[:-1], offsets[1:]) if len(rows) == len(cells) else (offsets[rows], offsets[rows + 1])
+    found: NDArray[np.bool_] = starts == ends
     if not len(data):
         return found
-    firsts = data.take(offsets[:-1], mode="clip")
-    possible = firsts.view(np.int8) <= ord(" ")  # Beyond ASCII, a byte is negative.
-    for text in filter(None, texts):
-        possible |= firsts == text.encode()[0]
+    firsts = data.take(starts, mode="clip")
+    possible = (_STARTS_PADDING.take(firsts) | (firsts == (text or " ").encode()[0])) & ~found
     if possible.any():
-        trimmed = pc.utf8_trim(cells.filter(from_mask(possible)), SPACES + "\ufeff")
-        found[possible] = to_mask(pc.is_in(trimmed, value_set=from_texts(["", *texts])))
-    return found
+        trimmed = pc.utf8_trim(from_bytes(*view(cells).take(rows[possible]).buffers()), _PADDING)
+        found[possible] = to_mask(pc.is_in(trimmed, value_set=from_texts(["", text])))
+    return found | (firsts == ord("#")) if comments else found
 
 
 def _resized(split: Iterable[SplitBlock], size: int) -> Iterator[SplitBlock]:

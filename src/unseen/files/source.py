@@ -14,8 +14,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
 from unseen import _core
 from unseen.errors import InputError, option
 from unseen.files import formats, limits, packing
@@ -29,29 +27,13 @@ _MOST_WRAPPERS = 3
 _JSON_START = re.compile(r'(?:\[\s*)?\{\s*"|\[\s*\[')
 
 
-def count_lines(text: bytes) -> int:
-    """The line feeds in the text. NumPy counts them several times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
-
-
-def _has_plain_line_ends(chunk: bytes) -> bool:
-    """Whether the bytes that are line feeds are the line ends: not so in UTF-16, or with a lone carriage return."""
-    if b"\0" in chunk:
-        return False
-    if b"\r" not in chunk:
-        return True
-    text = np.frombuffer(chunk, np.uint8)
-    after_returns = text.take(_core.places_of(text, ord("\r")) + 1, mode="clip")
-    return bool(np.all(after_returns == ord("\n")))
-
-
 @dataclass(frozen=True)
 class Survey:
     """What a quick pass over the bytes finds."""
 
     lines: int
     sample: bytes  # The first stretch that is not plain ASCII: all that can tell the encoding.
-    has_returns: bool
+    has_lone_returns: bool
     # Where reading can start without decoding what comes before: a line's first byte, and the lines above it.
     entries: list[tuple[int, int]]
 
@@ -145,25 +127,27 @@ class Source:
         size = lines = line_bytes = 0
         entries: list[tuple[int, int]] = []
         can_enter = not self.packing
-        has_returns = False
+        has_lone_returns = False
         sample = b""
         # An array or a frame in JSON is often one long line.
         may_be_json = _JSON_START.match(self.head.decode("ascii", "ignore").replace("\0", "").lstrip())
         longest = limits.MAX_JSON_BYTES if may_be_json else limits.MAX_LINE_BYTES
         for chunk in self.chunks("text"):
-            if not sample and (not chunk.isascii() or b"\0" in chunk):
+            counts = _core.count_bytes(chunk)
+            if not sample and (counts.has_nul or not counts.is_ascii):
                 sample = chunk
-            ends = count_lines(chunk) or chunk.count(b"\r")
+            ends = counts.line_feeds or counts.returns
             lines += ends
             line_bytes = 0 if ends else line_bytes + len(chunk)
             limits.check(line_bytes, longest, "bytes in a line", f"{self.name}, line {lines + 1}")
             limits.check(lines - 1, limits.MAX_ROWS, "rows", self.name)
             size += len(chunk)
-            has_returns = has_returns or b"\r" in chunk
-            can_enter = can_enter and _has_plain_line_ends(chunk)
+            has_lone_returns = has_lone_returns or bool(counts.returns and _core.count_lone_returns(chunk))
+            # In UTF-16, or with a lone carriage return, the bytes that are line feeds are not the line ends.
+            can_enter = can_enter and not counts.has_nul and not has_lone_returns
             if can_enter and chunk.endswith(b"\n"):
                 entries.append((size, lines))
-        return Survey(lines, sample, has_returns, entries)
+        return Survey(lines, sample, has_lone_returns, entries)
 
     @cached_property
     def encoding(self) -> str:
@@ -199,17 +183,32 @@ class Source:
         """
         _ = self.survey
         name = codecs.lookup(encoding or self.encoding).name
-        with io.TextIOWrapper(self.open(), name) as text:
-            try:
-                if start:
-                    text.seek(start)
-                elif codecs.getincrementaldecoder(name)("replace").decode(self.head).startswith("\ufeff"):
-                    text.read(1)
+        with io.TextIOWrapper(self.open(), name) as text, self._decoding(name):
+            if start:
+                text.seek(start)
+            elif codecs.getincrementaldecoder(name)("replace").decode(self.head).startswith("\ufeff"):
+                text.read(1)
+            yield text
+
+    @contextmanager
+    def lines(self, encoding: str | None) -> Iterator[IO[str] | IO[bytes]]:
+        """The `text`, or its bytes if they are UTF-8 in which every line end has a line feed."""
+        if codecs.lookup(encoding or self.encoding).name != "utf-8" or self.survey.has_lone_returns:
+            with self.text(encoding) as text:
                 yield text
-            except UnicodeError:
-                raise InputError(
-                    f"{self.name} is not {name} throughout. Save it as UTF-8, or pass {option('encoding')}."
-                ) from None
+            return
+        with self.open() as file, self._decoding("utf-8"):
+            file.read(len(codecs.BOM_UTF8) * self.head.startswith(codecs.BOM_UTF8))
+            yield file
+
+    @contextmanager
+    def _decoding(self, encoding: str) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError:
+            raise InputError(
+                f"{self.name} is not {encoding} throughout. Save it as UTF-8, or pass {option('encoding')}."
+            ) from None
 
     @contextmanager
     def failing_clearly(self) -> Iterator[None]:

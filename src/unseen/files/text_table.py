@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, islice
 from typing import IO
 
+from unseen import _core
 from unseen.errors import InputError, option
 from unseen.files.aligned import Cuts
 from unseen.files.footer import TAIL_ROWS, last_line
 from unseen.files.header import find_start
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record
-from unseen.files.separator import SEPARATORS, choose_separator, cuts_of, usual_separator
-from unseen.files.source import Source, count_lines
+from unseen.files.separator import HEAD_LINES, SEPARATORS, choose_separator, cuts_of, usual_separator
+from unseen.files.source import Source
 from unseen.files.splitting import split_records
 
 _CHUNK = 1 << 20
+_HEAD_PARTS = 8
 _MOST_STARTS = 10
 _TAIL_CHARACTERS = 1 << 16
 _LEAST_TAIL_ROWS = 3
@@ -37,7 +39,7 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
     skip = options.skip or 0
     with source.text(options.encoding) as text:
         deque(islice(text, skip), maxlen=0)
-        lines = text.readlines(_CHUNK)
+        lines = _first_lines(text)
         layout, cuts = _empty_layout(lines, source, options)
         ending = _ending(source, options, layout.separator, skip + len(lines))
         tail, end = ending or _last_lines(lines, text, layout.separator, skip)
@@ -69,6 +71,15 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
     start = end - len(tail) + 1
     below = _tail_records(tail[max(first - start, 0) :], max(first, start), layout, cuts)
     return TextTable(layout, first, last_line(head, below, layout, options, end), cuts)
+
+
+def _first_lines(text: IO[str]) -> list[str]:
+    """Lines enough to choose a separator by."""
+    lines: list[str] = []
+    for _ in range(_HEAD_PARTS):
+        if len(lines) < HEAD_LINES:
+            lines += text.readlines(_CHUNK // _HEAD_PARTS)
+    return lines
 
 
 def _are_quoted_whole(names: tuple[str, ...], head: list[Record]) -> bool:
@@ -112,7 +123,7 @@ def _last_lines(head: list[str], text: IO[str], separator: str, passed: int) -> 
     kept: deque[tuple[str, int]] = deque()
     held = 0
     for chunk in chain(["".join(head)], iter(lambda: text.read(_CHUNK) + text.readline(), "")):
-        ends = count_lines(chunk.encode())
+        ends = _core.count_bytes(chunk.encode()).line_feeds
         kept.append((chunk, ends))
         held += ends
         # The newest chunk may end in any number of blank lines, so those before it must hold enough by themselves.
@@ -125,7 +136,7 @@ def _last_lines(head: list[str], text: IO[str], separator: str, passed: int) -> 
     rest = rest[: rest.find("\n", content) + 1 or None] if content else ""
     *whole, last = rest.rsplit("\n", count + 1)[-count - 1 :]
     lines = [f"{line}\n" for line in whole] + [last] * bool(last)
-    return lines, passed + count_lines(rest.encode()) + bool(last)
+    return lines, passed + _core.count_bytes(rest.encode()).line_feeds + bool(last)
 
 
 def _tail_records(lines: list[str], start: int, layout: Layout, cuts: Cuts | None) -> list[Record]:

@@ -3,176 +3,159 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_cells, to_mask, to_numpy, to_packed
-from unseen.tables.cells import MISSING_MARKERS, category_text
-from unseen.tables.column import Column, narrow, text_column
-from unseen.tables.digits import EXPONENT, UNREAD, as_strings
+from unseen._core import Texts
+from unseen.tables.buffers import from_bytes, from_texts, pieces_of, to_cells, to_numpy, view
+from unseen.tables.cells import MISSING_MARKERS, category_text, tidy
+from unseen.tables.column import PACK_FROM, Column, indexed_column, narrow, text_column
+from unseen.tables.dates import infer_date_order
+from unseen.tables.digits import LONGEST_PACKED, UNREAD
 from unseen.tables.locale import Locale
 from unseen.tables.long_text import LongText
+from unseen.tables.numbers import infer_decimal
 from unseen.tables.plain_numbers import read_plain
 
 # What `str.strip` removes.
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
+_TEXT = pa.large_string()
+_EMPTY = from_texts([""])[0]
 _PROBE = 256
-# Python is as quick as Arrow for this many cells.
-_FEW_CELLS = 64
+_FIRST_ROWS = np.arange(16)
 _LIKE_A_NUMBER = re.compile(r"-?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?")
-# Only a cell that starts like a date with its year last, or like a number with a mark, can tell a locale.
-_MAY_TELL = r"^\p{Nd}\p{Nd}?[-/]\p{Nd}\p{Nd}?[-/]|^[^A-Za-z:.,]*[.,][^A-DF-Za-df-z]*$"
+_decimal_of_shape = lru_cache(maxsize=256)(infer_decimal)
+
+ArrowTexts: TypeAlias = pa.Array | pa.ChunkedArray
 
 
-def arrow_column(
-    array: pa.Array | pa.ChunkedArray, locale: Locale, markers: Collection[str] = MISSING_MARKERS
-) -> Column:
+def arrow_column(array: ArrowTexts, locale: Locale, markers: Collection[str] = MISSING_MARKERS) -> Column:
     """A column from strings, or from a dictionary of strings. Nulls are missing. Its `long` text is not copied."""
-    if isinstance(array, pa.ChunkedArray):
-        if pa.types.is_string(array.type) and array.nbytes >> 31:
-            array = array.cast(pa.large_string())
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if not len(array):
         return text_column([], locale, markers)
-    if pa.types.is_dictionary(array.type):
+    if isinstance(array.type, pa.DictionaryType):
+        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
         # Encoding the indices drops the values that no row holds, and orders the rest as they appear.
         used = pc.dictionary_encode(array.indices, null_encoding="encode")
-        return _repeating(_filled(_filled(array.dictionary).take(used.dictionary)), used.indices, locale, markers)
-    texts = _filled(array)
-    probe = texts.slice(0, _PROBE)
-    distinct = len(pc.unique(probe))
-    if 2 * distinct <= len(probe) or len(texts) <= _FEW_CELLS:
-        encoded = pc.dictionary_encode(texts)
-        return _repeating(encoded.dictionary, encoded.indices, locale, markers)
-    column = _cell_by_cell(texts, locale, markers, as_numbers=True)
-    if column.digits or not _may_repeat(texts):
-        return column
+        distinct = _filled(_filled(array.dictionary).take(used.dictionary))
+        return _repeating(view(distinct), to_numpy(used.indices, np.int32), locale, markers)
+    array = _filled(array)
+    texts = view(array)
+    if repeats := texts.repeats(_PROBE, max(min(len(texts), _PROBE) // 2, PACK_FROM)):
+        return _repeating(*repeats, locale, markers)
+    array, texts, marks = _tidy(array, texts, markers)
+    column = _as_numbers(texts, locale)
     # Text that repeats only at a distance is still worth holding once.
-    encoded = pc.dictionary_encode(texts)
-    if 2 * len(encoded.dictionary) > len(texts):
-        return column
-    return _repeating(encoded.dictionary, encoded.indices, locale, markers)
-
-
-def _may_repeat(texts: pa.Array) -> bool:
-    """Whether half the texts may be repeats. If so, 8 √n of the n, drawn at random, hold some 32 pairs or more."""
-    if len(texts) < 4 * _PROBE:
-        return True
-    chosen = np.zeros(len(texts), bool)
-    chosen[np.random.default_rng(0).integers(len(texts), size=int(8 * len(texts) ** 0.5))] = True
-    sample = texts.filter(from_mask(chosen))
-    return len(sample) - len(pc.unique(sample)) >= 8
-
-
-def _filled(texts: pa.Array) -> pa.Array:
-    """The texts in a type that every kernel takes, and empty where they are null."""
-    if texts.type not in (pa.string(), pa.large_string()):
-        texts = texts.cast(pa.large_string())
-    return pc.coalesce(texts, _empty(texts.type)) if texts.null_count else texts
-
-
-@cache
-def _empty(kind: pa.DataType) -> pa.Scalar:
-    return from_texts([""]).cast(kind)[0]
-
-
-def _repeating(distinct: pa.Array, indices: pa.Array, locale: Locale, markers: Collection[str]) -> Column:
-    index = to_numpy(indices, np.int32)
-    if len(distinct) <= _FEW_CELLS:
-        column = text_column(distinct.to_pylist(), locale, markers)
-    else:
-        column = _cell_by_cell(distinct, locale, markers, as_numbers=8 * len(distinct) > len(index))
-    column = column if column.digits else column.spelled_out()
-    if column.index is not None:
-        index = column.index[index]
-    if column.digits or 2 * len(column.cells) > len(index):
-        return replace(column, index=None).take(index.astype(np.intp))
-    return replace(column, index=narrow(index, len(column.cells)).copy())
-
-
-def _cell_by_cell(texts: pa.Array, locale: Locale, markers: Collection[str], *, as_numbers: bool) -> Column:
-    data, offsets = to_bytes(texts)
-    if not len(data) or (data.max() > 127 and not unicodedata.is_normalized("NFC", str(data.data, "utf-8"))):
-        return text_column(texts.to_pylist(), locale, markers)
-    firsts, lasts = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
-    if min(firsts.view(np.int8).min(), lasts.view(np.int8).min()) <= ord(" "):  # Beyond ASCII, a byte is negative.
-        texts = pc.utf8_trim(texts, SPACES)
-        firsts = data[:0]
-        offsets = to_bytes(texts)[1]
-    marks = frozenset([""] if (offsets[1:] == offsets[:-1]).any() else [])
-    texts, found = _without_markers(texts, firsts.tobytes(), frozenset(markers))
-    column = _held(texts, locale, as_numbers=as_numbers)
-    column.marks = marks.union(found)
+    if column is None and _may_repeat(texts) and (repeats := texts.repeats(len(texts), len(texts) // 2)):
+        column = _repeating(*repeats, locale, ())
+    elif column is None and (packed := texts.packed(LONGEST_PACKED)) is not None:
+        column = Column(packed, None, _inferred(locale, texts, texts))
+    elif column is None:
+        column = Column.of_long(LongText(tuple(pieces_of(array))), _inferred(locale, texts, texts))
+    column.marks = marks
     return column
 
 
-def _held(texts: pa.Array, locale: Locale, *, as_numbers: bool) -> Column:
-    """Tidy texts, in the form that takes least memory."""
-    sample = texts.slice(0, 16).to_pylist()
-    if as_numbers and any(map(_LIKE_A_NUMBER.fullmatch, sample)):
-        mark = locale.decimal or ("," if any("," in text for text in sample) else ".")
-        numbers, digits = read_plain(texts, mark)
-        column = Column(numbers, None, locale, digits=digits)
-        if 2 * np.count_nonzero(digits.unread() != b"") < np.count_nonzero(digits.places != UNREAD):
-            column.locale = _locale_of_numbers(column, texts)
-            return column
-    locale, packed = _locale_of_text(texts, locale), to_packed(texts)
-    if packed is not None:
-        return Column(packed, None, locale)
-    return Column.of_long(LongText((texts,)), locale)
+def _filled(array: ArrowTexts) -> ArrowTexts:
+    """The texts as large strings, and empty where they are null."""
+    array = array if array.type == _TEXT else array.cast(_TEXT)
+    return pc.coalesce(array, _EMPTY) if array.null_count else array
 
 
-def _without_markers(texts: pa.Array, firsts: bytes, markers: frozenset[str]) -> tuple[pa.Array, list[str]]:
-    """Empties the cells that are markers, and lists those. `firsts` holds every cell's first byte, if that is known."""
-    spellings, initials = _spellings(markers)
-    if firsts and not any(initial in firsts for initial in initials):
-        return texts, []
-    marked = pc.is_in(texts, value_set=spellings.cast(texts.type))
-    return pc.if_else(marked, _empty(texts.type), texts), pc.unique(texts.filter(marked)).to_pylist()
+def _may_repeat(texts: Texts) -> bool:
+    """Whether half the texts may be repeats. If so, 8 √n of the n, drawn at random, hold some 32 pairs or more."""
+    if len(texts) < 4 * _PROBE:
+        return True
+    sample = texts.take(_drawn(len(texts)))
+    return sample.repeats(len(sample), len(sample) - 8) is not None
+
+
+@lru_cache(maxsize=2)
+def _drawn(rows: int) -> NDArray[np.int64]:
+    return np.unique(np.random.default_rng(0).integers(rows, size=int(8 * rows**0.5)))
+
+
+def _repeating(distinct: Texts, index: NDArray[np.int32], locale: Locale, markers: Collection[str]) -> Column:
+    cells = len(distinct)
+    if cells <= PACK_FROM:
+        return indexed_column(distinct.strings(), narrow(index, cells), locale, markers)
+    _, distinct, marks = _tidy(None, distinct, markers)
+    column = _as_numbers(distinct, locale) if 8 * cells > len(index) else None
+    column = column or Column(to_cells(distinct), None, _inferred(locale, distinct, distinct))
+    column.marks = marks
+    if column.digits or 2 * cells > len(index):
+        return column.take(index.astype(np.intp))
+    column.index = narrow(index, cells)
+    return column
+
+
+def _tidy(
+    array: ArrowTexts | None, texts: Texts, markers: Collection[str]
+) -> tuple[ArrowTexts | None, Texts, frozenset[str]]:
+    """The tidy texts, empty where they are markers, and how the missing ones were written.
+
+    `array` is Arrow's array of them. Where there is none, one is made only if a text may have to change.
+    """
+    initials, codes, has_empty, has_padding = texts.glance()
+    characters, marks = list(map(chr, codes)), []
+    if any(map(_may_compose, characters)) and not unicodedata.is_normalized("NFC", "\n".join(texts.strings())):
+        return _tidy(array := from_texts(list(map(tidy, texts.strings()))), view(array), markers)
+    if has_padding or any(map(str.isspace, characters)):
+        array = pc.utf8_trim(_as_arrow(array, texts), SPACES)
+        texts = view(array)
+        initials, _, has_empty, _ = texts.glance()
+    spellings, marker_initials = _spellings(frozenset(markers))
+    if not marker_initials.isdisjoint(initials):
+        array = _as_arrow(array, texts)
+        marked = pc.is_in(array, value_set=spellings)
+        array, marks = pc.if_else(marked, _EMPTY, array), pc.unique(array.filter(marked)).to_pylist()
+        texts = view(array)
+    return array, texts, frozenset(marks + [""] * has_empty)
+
+
+def _as_arrow(array: ArrowTexts | None, texts: Texts) -> ArrowTexts:
+    return from_bytes(*texts.buffers()) if array is None else array
 
 
 @cache
-def _spellings(markers: frozenset[str]) -> tuple[pa.Array, set[bytes]]:
+def _may_compose(character: str) -> bool:
+    """Whether composing accents can change a text for holding this character."""
+    kind = unicodedata.category(character)
+    # Besides marks, the letters of Hangul and of a few rare scripts join the one before them.
+    joins = kind[0] == "M" or (kind == "Lo" and ("\u1100" <= character <= "\u11ff" or character > "\uffff"))
+    return joins or not unicodedata.is_normalized("NFC", character)
+
+
+@cache
+def _spellings(markers: frozenset[str]) -> tuple[pa.Array, set[int]]:
+    """The texts that are markers, and their first bytes."""
     ways = (way for marker in markers for way in (marker, f"{marker}.0", f"'{marker}"))
     spellings = [way for way in ways if way in markers or category_text(way) in markers]
-    return from_texts(spellings), {way.encode()[:1] for way in spellings}
+    return from_texts(spellings), {byte for way in spellings for byte in way.encode()[:1]}
 
 
-def _locale_of_numbers(column: Column, texts: pa.Array) -> Locale:
-    """Shows `Locale.inferred` the cells with no plain number, and the first plain one that tells its mark."""
-    assert column.digits
-    places, size = column.digits.places, np.abs(column.cells)
-    tells = (places > 0) & ((places != 3) | (size < 1) | (size >= 1000))
-    first = int(tells.argmax()) if tells.any() else len(places)
-    if not len(column.digits.kept):
-        return column.locale.then(Locale(column.digits.mark if tells.any() else None))
-    shown = places < 0
-    shown[first:] &= places[first:] != EXPONENT
-    shown[first : first + 1] = True
-    return _locale_of_text(texts.filter(from_mask(shown)), column.locale)
+def _as_numbers(texts: Texts, locale: Locale) -> Column | None:
+    """Tidy texts as numbers, if two in three of those that are not empty are plain ones."""
+    sample = texts.take(_FIRST_ROWS[: len(texts)]).strings()
+    if not any(map(_LIKE_A_NUMBER.fullmatch, sample)):
+        return None
+    numbers, digits = read_plain(texts, locale.decimal or ("," if "," in "".join(sample) else "."))
+    others = None
+    if len(digits.kept):
+        others = texts.take(np.flatnonzero(digits.places == UNREAD))
+        if 3 * len(others) >= len(texts) and 2 * np.count_nonzero(digits.unread() != b"") >= len(texts) - len(others):
+            return None
+    return Column(numbers, None, _inferred(locale, texts if digits.mark else others, others), digits=digits)
 
 
-def _locale_of_text(texts: pa.Array, locale: Locale) -> Locale:
-    data, offsets = to_bytes(texts)
-    if not len(data):
-        return locale
-    # No word tells a locale.
-    lower_case = data.take(offsets[:-1], mode="clip") | 32
-    telling = ((lower_case < ord("a")) | (lower_case > ord("z"))) & (offsets[1:] > offsets[:-1])
-    if texts[0].as_py()[4:5] == "-":  # Nor does a date that starts with its year.
-        year_first = data.take(offsets[:-1] + 4, mode="clip") == ord("-")
-        for place in range(4):
-            year_first &= data.take(offsets[:-1] + place, mode="clip") - np.uint8(ord("0")) < 10
-        telling &= ~year_first
-    if telling.any() and not (data - np.uint8(ord(",")) < 4).any():  # Nor does text with none of , - . and /.
-        return locale
-    if np.count_nonzero(telling) > _FEW_CELLS:  # Arrow compiles its pattern anew for each call.
-        telling[telling] = to_mask(pc.match_substring_regex(texts.filter(from_mask(telling)), _MAY_TELL))
-    if not telling.any():
-        return locale
-    return locale.inferred("\n".join(as_strings(to_cells(texts.filter(from_mask(telling))))))
+def _inferred(locale: Locale, numbers: Texts | None, dates: Texts | None) -> Locale:
+    """As `Locale.inferred`, from the texts that may tell the decimal mark and those that may tell the date order."""
+    decimal = locale.decimal or (numbers.first_of_marked_numbers(_decimal_of_shape) if numbers else None)
+    date_order = locale.date_order or (dates.first_of_years_last(infer_date_order) if dates else None)
+    return Locale(decimal, date_order, locale.ambiguous_marks)

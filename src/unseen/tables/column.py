@@ -23,7 +23,7 @@ Reading = Literal["text", "boolean", "number", "date"]
 Declared = Literal["category", "text"]
 
 # Beyond this many cells, short ASCII text is held as bytes: a Python string costs 57 bytes more.
-_PACK_FROM = 24
+PACK_FROM = 24
 _PROBE = 1024
 _MAPPED_FROM_BYTES = 1 << 15
 
@@ -101,10 +101,10 @@ class Column:
         """A text column as a number for each row, with their digits."""
         if self.digits:
             return self.cells, self.digits
-        from unseen.tables.buffers import from_texts
+        from unseen.tables.buffers import from_texts, view
         from unseen.tables.plain_numbers import read_plain
 
-        numbers, digits = read_plain(from_texts([*self.texts(), ""]), mark)
+        numbers, digits = read_plain(view(from_texts([*self.texts(), ""])), mark)
         cells = self.spread(np.arange(len(self.cells)), len(self.cells))
         return numbers[cells], digits.take(cells)
 
@@ -140,6 +140,13 @@ def text_column(cells: Sequence[str], locale: Locale, markers: Collection[str] =
     """A column from one text per row."""
     # Measurements do not repeat, and looking for repeats among them would be half the cost of reading.
     texts, index = (cells, None) if len(set(cells[:_PROBE])) == _PROBE else factorize(cells)
+    return indexed_column(texts, index, locale, markers)
+
+
+def indexed_column(
+    texts: Sequence[str], index: NDArray[Any] | None, locale: Locale, markers: Collection[str]
+) -> Column:
+    """A column from texts and the position of each row's among them, or None if there is one for each row."""
     lines = "\n".join(texts)
     if not lines.isascii() or any(space in lines for space in " \t\r") or lines.count("\n") >= len(texts):
         texts = list(map(tidy, texts))
@@ -149,7 +156,7 @@ def text_column(cells: Sequence[str], locale: Locale, markers: Collection[str] =
         marks.update(text for text in texts if category_text(text) in markers or text in markers)
         texts = ["" if text in marks else text for text in texts]
         lines = "\n".join(texts)
-    packs = len(texts) > _PACK_FROM and lines.isascii() and lines.count("\n") < len(texts) and "\0" not in lines
+    packs = len(texts) > PACK_FROM and lines.isascii() and lines.count("\n") < len(texts) and "\0" not in lines
     stored = np.array(texts, "S" if packs and max(map(len, texts)) <= LONGEST_PACKED else object)
     if index is not None and 2 * len(texts) > len(index):
         stored, index = stored[index], None

@@ -8,10 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from unseen import _core
-from unseen.tables.buffers import from_mask, from_texts, to_bytes, to_cells
+from unseen._core import Texts
+from unseen.tables.buffers import from_mask, from_texts, to_bytes, view
 from unseen.tables.cells import category_text, exact_key
-from unseen.tables.digits import as_strings
 
 _BLANK, _TILDE, _APOSTROPHE, _POINT, _ZERO = b" ~'.0"
 _LONGEST_CASELESS = 5
@@ -19,13 +18,13 @@ _LONGEST_CASELESS = 5
 
 @dataclass(frozen=True, eq=False, slots=True)
 class LongText:
-    """Tidy texts, one for each row, in pieces."""
+    """Tidy texts, one for each row, in arrays of large strings."""
 
     pieces: tuple[pa.Array, ...]
 
     def texts(self) -> list[str]:
         """Every cell."""
-        return [text for piece in self.pieces for text in as_strings(to_cells(piece))]
+        return Texts(list(self.pieces)).strings()
 
     def copy(self) -> "LongText":
         """The same texts in memory of their own."""
@@ -38,24 +37,17 @@ class LongText:
             empty += int(np.count_nonzero(np.diff(to_bytes(piece)[1]) == 0))
             respelled = _may_be_respelled(piece)
             if respelled.any():
-                texts = as_strings(to_cells(piece.filter(from_mask(respelled))))
+                texts = view(piece).take(np.flatnonzero(respelled)).strings()
                 keys.append(from_texts([exact_key(category_text(text)) for text in texts]))
                 piece = piece.filter(from_mask(~respelled))
-            keys.append(piece.cast(pa.large_string()))
+            keys.append(piece)
         return _count_distinct(keys) - (empty > 0), sum(map(len, self.pieces)) - empty
 
     def take(self, rows: NDArray[Any]) -> NDArray[Any]:
         """The cells of these rows, as objects."""
-        starts = np.cumsum([0, *map(len, self.pieces)])
-        rows = rows % starts[-1]
-        owners = np.searchsorted(starts, rows, side="right") - 1
-        cells = np.empty(len(rows), object)
-        for owner in np.unique(owners):
-            chosen = owners == owner
-            places = (rows[chosen] - starts[owner]).astype(np.int64)
-            positions = pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places)])
-            cells[chosen] = as_strings(to_cells(self.pieces[owner].take(positions)))
-        return cells
+        texts = Texts(list(self.pieces))
+        rising, order = np.unique(rows.astype(np.int64) % len(texts), return_inverse=True)
+        return np.array(texts.take(rising).strings(), object)[order]
 
 
 def _may_be_respelled(texts: pa.Array) -> NDArray[np.bool_]:
@@ -74,7 +66,7 @@ def _may_be_respelled(texts: pa.Array) -> NDArray[np.bool_]:
 
 def _count_distinct(pieces: list[pa.Array]) -> int:
     """A text whose hash no other has is distinct, so only the others are compared. Arrow would copy every one."""
-    hashes = np.concatenate([_core.hashes_of(*to_bytes(piece)) for piece in pieces])
+    hashes = Texts(pieces).hashes()
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):

@@ -76,6 +76,8 @@ class Converter:
         if is_text(kind.value_type if types.is_dictionary(kind) else kind):
             if len(array) <= FEW_ROWS:
                 return text_column([text or "" for text in array.to_pylist()], self.locale, self.markers)
+            # Parquet's reader does not check that text is UTF-8.
+            (array.dictionary if types.is_dictionary(kind) else array).validate(full=True)
             column = arrow_column(array, self.locale, self.markers)
             # The array may be a view of a frame that its owner goes on to change.
             column.long = column.long and column.long.copy()
