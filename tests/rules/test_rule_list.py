@@ -1,12 +1,16 @@
 """A rule's conditions, checked on the raw data, and results as records."""
 
 import pickle
+import tracemalloc
 
 import narwhals
 import numpy as np
 import pytest
 
-from unseen import Condition, DNFClassifier, certify, coverage, fewest_terms
+from unseen import Binarizer, Coding, Condition, DNFClassifier, certify, coverage, fewest_terms
+from unseen.rules.coded import CodedBits
+from unseen.tables import as_table
+from unseen.tables.bits import NEITHER, UNKNOWN, Bits
 
 
 def mixed_table(seed, wards):
@@ -23,6 +27,37 @@ def test_the_first_rule_whose_tests_hold_is_the_one_that_fires(seed):
     holding = [np.all([np.ones(80, bool), *(test.holds(new) for test in rule.tests)], axis=0) for rule in model.rules_]
     assert np.argmax(holding, axis=0).tolist() == model.apply(new).tolist()
     assert any(test.differs == "a" for rule in model.rules_ for test in rule.tests)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_codes_and_the_binarizer_give_the_bits_that_are_read_one_by_one(seed):
+    train = mixed_table(seed, ["a", "b", "c", "d", "e", None])
+    new = mixed_table(seed + 9, ["a", "A", "b", "z", None])
+    new["sex"][0], new["age"][1], new["age"][2] = "x", 900, "old"
+    bits = Bits.of(Coding.learn(train), missing_as_value=[0, 2])
+    for some in (bits, bits.using(bits.each[seed::2])):
+        cells, coded = some.read(as_table(new)), CodedBits.read(some, as_table(new))
+        assert np.array_equal([coded.row(row) for row in range(80)], np.where(cells == UNKNOWN, NEITHER, cells))
+    new["age"][2] = 40
+    binarizer = Binarizer(missing="unknown").fit(train)
+    cells = binarizer.bits_.read(as_table(new))
+    assert np.array_equal(binarizer.transform(new), np.where(cells == UNKNOWN, np.nan, cells == 1), equal_nan=True)
+
+
+@pytest.mark.parametrize("mode", ["consistent", "minimal"])
+def test_an_exact_fit_holds_no_cell_for_each_row_and_value(mode):
+    shops, kinds = np.arange(8000) % 4000, np.arange(8000) % 3
+    table = {"shop": [f"s{shop}" for shop in shops], "kind": kinds}
+    labels, model = (kinds == 0) | (shops == 7), DNFClassifier(identifier=None, **{mode: True})
+    tracemalloc.start()
+    model.fit(table, labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert {rule.conditions for rule in model.rules_[:-1]} in (
+        {("kind = 0",), ("shop = s7",)},
+        {("shop ≠ s7", "kind ≠ 0")},
+    )
+    assert peak < 8000 * 4000 / 2
 
 
 def test_a_value_that_differs_is_present_and_need_not_be_of_the_same_kind():

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from unseen.errors import InputError, check_choice, option, whole_number
 from unseen.estimators.base import TableInput, fit_labels, fit_table, new_table, warn_of_mismatches
 from unseen.limits import Limits
+from unseen.rules.coded import places_among
 from unseen.rules.cut_finder import CutFinder
 from unseen.tables import MISSING, Coding, ColumnOptions, Table, TableLike
 from unseen.tables.bits import UNKNOWN, Bit, Bits, columns_with_missing
@@ -129,8 +130,7 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         """
         table = new_table(self, X)
         warn_of_mismatches(self.bits_.coding, table)
-        is_sparse = self.sparse_output or table.is_sparse
-        bits, unknown = self._sparse(table) if is_sparse else self._in_blocks(self.bits_, table, is_sparse=False)
+        bits, unknown = self._bits(table, is_sparse=self.sparse_output or table.is_sparse)
         announced = {bit.column for bit in self.bits_.each if bit.test == "missing"}
         if silent := sorted(unknown - announced if self.missing == "value" else ()):
             warnings.warn(
@@ -156,29 +156,36 @@ class Binarizer(TableInput, TransformerMixin, BaseEstimator):  # type: ignore[mi
         joined = sparse.vstack(blocks, format="csr") if is_sparse else np.concatenate(blocks)
         return joined, set(bits.columns[unknown].tolist())
 
-    def _sparse(self, table: Table) -> tuple[_Output, set[int]]:
-        """The same for all the bits. Those of a category's values come from its codes, and are never dense."""
+    def _bits(self, table: Table, *, is_sparse: bool) -> tuple[_Output, set[int]]:
+        """The same for all the bits. Those of a category's values come from its codes, with no work for a zero."""
         bits, columns = self.bits_, self.bits_.coding.columns
         is_value = np.array([bit.test == "equals" and columns[bit.column].levels > 2 for bit in bits.each], dtype=bool)
         others = np.flatnonzero(~is_value)
-        block, unknown = self._in_blocks(replace(bits, each=tuple(bits.each[i] for i in others)), table, is_sparse=True)
-        blocks, order = [block], others.tolist()
+        rest = replace(bits, each=tuple(bits.each[i] for i in others))
+        block, unknown = self._in_blocks(rest, table, is_sparse=is_sparse)
+        if not is_value.any():
+            return block, unknown
+        rows, places, cells = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], [np.zeros(0, self._dtype)]
         positions = bits.coding.positions(table) if len(table) else []
-        for j in np.unique(bits.columns[is_value]).tolist():
-            places = [place for place in bits.places[j] if is_value[place]]
-            levels = columns[j].encode(table.column(positions[j])) if len(table) else np.zeros(0, np.int32)
-            rows = np.flatnonzero(levels >= 0)
-            ones = np.ones(len(rows), self._dtype)
-            block = sparse.csr_array((ones, (rows, levels[rows])), (len(table), columns[j].levels))
-            block = block[:, [bits.each[place].point for place in places]]
-            if (missing := levels == MISSING).any():
-                unknown.add(j)
-                if self.missing == "unknown":
-                    nans = np.full((1, len(places)), np.nan, self._dtype)
-                    block += sparse.csr_array(missing[:, None]) @ sparse.csr_array(nans)
-            blocks.append(block)
-            order += places
-        return sparse.hstack(blocks, format="csr")[:, np.argsort(order)].sorted_indices(), unknown
+        for j in np.unique(bits.columns[is_value]).tolist() if len(table) else ():
+            own = np.array([place for place in bits.places[j] if is_value[place]])
+            codes = places_among([bits.each[i] for i in own], columns[j], columns[j].encode(table.column(positions[j])))
+            setting, missing = np.flatnonzero((codes >= 0) & (codes < len(own))), np.flatnonzero(codes == MISSING)
+            rows.append(setting)
+            places.append(own[codes[setting]])
+            cells.append(np.ones(len(setting), self._dtype))
+            unknown |= {j} if len(missing) else set()
+            if self.missing == "unknown":
+                rows.append(missing.repeat(len(own)))
+                places.append(np.tile(own, len(missing)))
+                cells.append(np.full(len(missing) * len(own), np.nan, self._dtype))
+        shape = (len(table), len(bits))
+        values = sparse.coo_array((np.concatenate(cells), (np.concatenate(rows), np.concatenate(places))), shape)
+        if isinstance(block, np.ndarray):
+            dense = values.toarray()
+            dense[:, others] = block
+            return dense, unknown
+        return values.tocsr() + sparse.csr_array((block.data, others[block.indices], block.indptr), shape), unknown
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:
         """Names the bits.

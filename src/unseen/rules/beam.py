@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from unseen import _core
 from unseen.arrays import row_sets
 from unseen.limits import Limits
-from unseen.rules.sample import RowSet, Sample, size
+from unseen.rules.sample import AnySample, RowSet, size
 from unseen.rules.terms import Term
 
 _BEAM = 6
@@ -149,9 +149,7 @@ class Learner:
         return self.search.cover(objective, given, size(self.wanted) if most is None else most, self.limits)
 
 
-def learner_for(sample: Sample, length: int, limits: Limits) -> Learner:
+def learner_for(sample: AnySample, length: int, limits: Limits) -> Learner:
     """A learner of terms up to this length, which must fit however the sample's missing cells are filled in."""
-    literals = _core.Literals(len(sample.cells))
-    literals.add_bitsets(sample.worst_case.holds)
-    search = TermSearch(literals, sample.families, length)
+    search = TermSearch(sample.literals(), sample.families, length)
     return Learner(search, row_sets(sample.positive), row_sets(~sample.positive), limits.without_progress())

@@ -1,7 +1,7 @@
 """Choosing bits with the help of the labels: cut points where the class changes, for rules or a support set."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen.limits import Limits
+from unseen.rules.coded import places_among
 from unseen.rules.support import Candidates, support_set
 from unseen.tables import MISSING, ColumnCoding, Table
 from unseen.tables.bits import Bit, Bits, code_columns, holds_bits
 from unseen.tables.cells import plain
-from unseen.tables.column_coding import UNSEEN, tally
+from unseen.tables.column_coding import tally
 from unseen.tables.cuts import roundest
 from unseen.tables.dates import DAY
 from unseen.tables.numbers import Number
@@ -69,18 +70,14 @@ class CutFinder:
         return self.bits.using(group.bit(index) for group, _ in self.groups() for index in range(group.count))
 
     def groups(self) -> Iterator[tuple[BitGroup, NDArray[np.int32]]]:
-        """The same bits in groups, each with a code for every row, which takes no more room for more bits.
-
-        Bit i of a group is set where the code is above i if the group is ordered, and else where it is i. On MISSING
-        no literal of the group holds.
-        """
+        """The same bits in groups, each with a code for every row, as `CodedBits` has them."""
         columns = self.bits.coding.columns
         free = {j for j, column in enumerate(columns) if j not in self._fixed and _is_ordered(column)}
         most = int(np.clip(_CUTS_IN_ALL // max(1, len(free)), 4, _CUTS_PER_COLUMN))
         for j, levels in enumerate(code_columns(self.bits.coding.encode(self.table))):
             own = [self.bits.each[place] for place in self.bits.places.get(j, ())]
             if not columns[j].is_cut:
-                yield BitGroup(j, len(own), False, own.__getitem__), _places_among(own, columns[j], levels)
+                yield BitGroup(j, len(own), False, own.__getitem__), places_among(own, columns[j], levels)
             elif j in self._fixed:
                 yield BitGroup(j, len(own), True, own.__getitem__), np.maximum(levels, MISSING, dtype=np.int32)
             if j in free:
@@ -145,14 +142,6 @@ def _thinned(found: _Gaps, most: int) -> _Gaps:
     if len(gaps) > most:
         gaps = gaps[np.arange(most) * (len(gaps) - 1) // (most - 1)]
     return replace(found, gaps=gaps)
-
-
-def _places_among(bits: Sequence[Bit], column: ColumnCoding, levels: NDArray[np.int32]) -> NDArray[np.int32]:
-    """For each row, which of a column's `equals` bits it sets. Their number stands for none."""
-    places = np.full(column.levels + 2, len(bits), dtype=np.int32)
-    places[[bit.point for bit in bits]] = np.arange(len(bits))
-    places[[MISSING, UNSEEN] if column.levels == 2 else MISSING] = MISSING
-    return places[levels]
 
 
 def _is_ordered(column: ColumnCoding) -> bool:

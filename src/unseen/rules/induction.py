@@ -4,7 +4,7 @@ The classes are taken from the rarest up. Each gets a formula that tells its row
 yet, and the last class gets what is left. With two classes both orders are tried, and the shorter one wins.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count, permutations
 from typing import Any
@@ -17,13 +17,15 @@ from unseen.arrays import distinct_rows, row_sets
 from unseen.errors import InputError, on_command_line, option
 from unseen.limits import Limits
 from unseen.rules.beam import DRAFTS, READABLE, Learner, TermSearch, learner_for
+from unseen.rules.coded import CodedBits
 from unseen.rules.cut_finder import CutFinder
-from unseen.rules.rule_list import RuleList, count_classes, first_among
-from unseen.rules.sample import LiteralRows, RowSet, Sample, size
+from unseen.rules.rule_list import Held, RuleList, count_classes, first_among
+from unseen.rules.sample import CodedSample, size
 from unseen.rules.sat import any_fit, fewest
 from unseen.rules.terms import Term, normal
-from unseen.tables.bits import NEITHER, UNKNOWN, Bit, Bits, Cells
+from unseen.tables.bits import Bit
 
+_Codes = NDArray[np.int32]
 _Stages = list[tuple[int, Sequence[Term]]]  # Each class but the last, with its terms.
 
 
@@ -56,7 +58,7 @@ class Induction:
             place = int(np.searchsorted(starts, number, side="right")) - 1
             return groups[place].bit(number - int(starts[place]))
 
-        return self._listed(bit, search.where_any, labels, stages)
+        return self._listed(bit, search, labels, stages)
 
     def _shortest(self, search: TermSearch, labels: NDArray[np.intp], limits: Limits) -> _Stages:
         """The best of the orders, each with the best draft for each class. Progress counts the drafts."""
@@ -94,14 +96,13 @@ class Induction:
 
     def consistent(self, *, minimal: bool, conflicts: int, limits: Limits) -> tuple[RuleList, bool]:
         """Rules that get every row right, and whether each class is proved to have the fewest possible."""
-        bits, cells = self._separating_bits(limits)
-        labels, length = self.finder.labels, self.max_length or len(bits)
-        label_bytes = labels.astype(np.int32).view(np.int8).reshape(-1, 4)  # So that the cells need not be widened.
-        order = distinct_rows(np.column_stack([label_bytes, cells])).in_order
+        coded = self._separating_bits(limits)
+        labels, length = self.finder.labels, self.max_length or len(coded.bits)
+        order = distinct_rows(np.column_stack([labels.astype(np.int32), coded.codes])).in_order
 
-        def sample(classes: Sequence[int]) -> Sample:
+        def sample(classes: Sequence[int]) -> CodedSample:
             rows = order[np.isin(labels[order], classes)]
-            return Sample(cells[rows], labels[rows] == classes[0], bits.columns, bits.ordered)
+            return CodedSample(coded.take(rows), labels[rows] == classes[0])
 
         # Progress counts the classes: once for each order, and once more to find their fewest terms.
         steps = len(self.classes) - 1
@@ -132,7 +133,8 @@ class Induction:
                 proved &= found.lower == len(terms)
             stages.append((classes[i], terms))
         limits.report(total, total)
-        return self._listed(bits.each.__getitem__, LiteralRows([cells]).where_any, labels, stages), proved
+        search = TermSearch(coded.literals(), coded.bits.columns)
+        return self._listed(coded.bits.each.__getitem__, search, labels, stages), proved
 
     def _orders(self) -> list[list[int]]:
         rarest = np.argsort(np.bincount(self.finder.labels), kind="stable").tolist()
@@ -140,33 +142,26 @@ class Induction:
             return [[self.first, *(label for label in rarest if label != self.first)]]
         return [list(order) for order in permutations(rarest)] if len(rarest) == 2 else [rarest]
 
-    def _separating_bits(self, limits: Limits) -> tuple[Bits, Cells]:
-        """Bits on which rows of different classes always differ, and the rows' cells."""
+    def _separating_bits(self, limits: Limits) -> CodedBits:
+        """Bits on which rows of different classes always differ, with the rows."""
         bits = self.finder.for_rules()
-        cells = self._read(bits, limits)
-        if (mixed := self._mixed(cells)).any():
-            bits = bits.using([*bits.each, *self.finder.support(1, limits, mixed).each])
-            cells = self._read(bits, limits)
-            if (mixed := self._mixed(cells)).any():
-                raise self._conflict(np.flatnonzero(mixed), cells)
         _check_time(limits)
-        cells[cells == UNKNOWN] = NEITHER
-        return bits, cells
-
-    def _read(self, bits: Bits, limits: Limits) -> Cells:
-        blocks = []
-        for cells in bits.blocks(self.finder.table):
+        coded = CodedBits.read(bits, self.finder.table)
+        if (mixed := self._mixed(coded.codes)).any():
+            bits = bits.using([*bits.each, *self.finder.support(1, limits, mixed).each])
             _check_time(limits)
-            blocks.append(cells)
-        return np.concatenate(blocks)
+            coded = CodedBits.read(bits, self.finder.table)
+            if (mixed := self._mixed(coded.codes)).any():
+                raise self._conflict(np.flatnonzero(mixed), coded.codes)
+        return coded
 
-    def _mixed(self, cells: Cells) -> NDArray[np.bool_]:
+    def _mixed(self, codes: _Codes) -> NDArray[np.bool_]:
         """The rows that have the same bits as a row of another class."""
-        distinct, labels = distinct_rows(cells), self.finder.labels
+        distinct, labels = distinct_rows(codes), self.finder.labels
         return np.isin(distinct.kind, distinct.kind[labels != labels[distinct.first][distinct.kind]])
 
-    def _conflict(self, rows: NDArray[np.intp], cells: Cells) -> InputError:
-        table, distinct = self.finder.table, distinct_rows(cells[rows])
+    def _conflict(self, rows: NDArray[np.intp], codes: _Codes) -> InputError:
+        table, distinct = self.finder.table, distinct_rows(codes[rows])
         groups = len(distinct.first)
         named = [
             ", ".join(f"{table.lines[row]} ({self.classes[self.finder.labels[row]]})" for row in self._examples(group))
@@ -186,13 +181,13 @@ class Induction:
     def _listed(
         self,
         bit: Callable[[int], Bit],
-        where_any: Callable[[Iterable[Term]], RowSet],
+        search: TermSearch,
         labels: NDArray[np.intp],
         stages: _Stages,
     ) -> RuleList:
         """The rules in order, the widest of each class first, without those that the rows left to them outvote."""
-        rows = {term: where_any([term]) for _, terms in stages for term in terms} | {(): where_any([()])}
-        rules = [(t, label) for label, terms in stages for t in sorted(terms, key=lambda t: -size(rows[t])) if t]
+        rows = {term: Held.of(search, term) for _, terms in [*stages, (0, [()])] for term in terms}
+        rules = [(t, label) for label, terms in stages for t in sorted(terms, key=lambda t: -size(rows[t].words)) if t]
         while True:
             terms = [*(term for term, _ in rules), ()]
             fired = first_among([rows[term] for term in terms], len(labels))

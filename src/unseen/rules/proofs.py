@@ -34,9 +34,9 @@ def subcube_certificate(
 ) -> Proved:
     """**subcube-certificate**: the class certificate, within a term of the hypothesis or of its negation."""
     proved = np.zeros((len(rows), 2), dtype=bool)
-    reference = LiteralRows([sample.cells])
+    reference = LiteralRows(sample.cells)
     for term, inside in _subcubes(hypothesis, rows).items():
-        members = sample.take(members_of(reference.where(term), reference.count))
+        members = sample.take(members_of(reference.where(term), len(sample.cells)))
         if limits.expired:
             break
         if len(members.cells) and members.positive.all():
@@ -55,13 +55,13 @@ def class_certificate(rows: Cells, sample: Sample, terms: int, length: int, limi
 def forced_term(rows: Cells, sample: Sample, length: int, limits: Limits) -> Proved:
     """**forced-term**: a row is positive if every admissible term of some positive row is true on it."""
     forced = set(_forced_terms(sample, length, limits))
-    positive = members_of(LiteralRows([rows]).where_any(forced), len(rows))
+    positive = members_of(LiteralRows(rows).where_any(forced), len(rows))
     return np.column_stack([np.zeros(len(rows), dtype=bool), positive])
 
 
 def values(terms: Sequence[Term], rows: Cells) -> Proved:
     """Whether a formula is known to be false on each row, and known to be true, whatever its missing cells hold."""
-    literals = LiteralRows([rows])
+    literals = LiteralRows(rows)
     return np.column_stack([members_of(known(terms), len(rows)) for known in (literals.where_none, literals.where_any)])
 
 

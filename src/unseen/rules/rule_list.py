@@ -1,19 +1,21 @@
 """A list of rules, read from the top: the first that holds gives the label."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import members_of
+from unseen.arrays import members_of, row_sets
 from unseen.errors import InputError
 from unseen.records import Fields, Tabular
-from unseen.rules.sample import LiteralRows, RowSet
+from unseen.rules.beam import TermSearch
+from unseen.rules.coded import CodedBits
+from unseen.rules.sample import RowSet
 from unseen.rules.terms import Term, normal
 from unseen.tables import Coding, ColumnCoding, Condition, Table
 from unseen.tables.bits import Bit, Bits, holds_bits
@@ -119,7 +121,7 @@ class RuleList:
 
     def fired(self, table: Table) -> NDArray[np.intp]:
         """For each row, the first rule that holds."""
-        return np.concatenate([first_holding(LiteralRows([cells]), self.terms) for cells in self.bits.blocks(table)])
+        return first_holding(self.bits, self.terms, table)
 
     def __str__(self) -> str:
         if len(self.rules) > 1:
@@ -169,17 +171,37 @@ class RuleList:
             yield from (each for each in own if each.above is None and each.at_most is None)
 
 
-def first_holding(rows: LiteralRows, terms: Sequence[Term]) -> NDArray[np.intp]:
+class Held(NamedTuple):
+    """The rows on which a term holds: only the words of their set that have any, since a long list has narrow rules."""
+
+    places: NDArray[np.intp]
+    words: RowSet
+
+    @classmethod
+    def of(cls, search: TermSearch, term: Term) -> Self:
+        rows = search.where_any([term])
+        places = np.flatnonzero(rows != 0)
+        return cls(places, rows[places])
+
+
+def first_holding(bits: Bits, terms: Sequence[Term], table: Table) -> NDArray[np.intp]:
     """For each row, the first of the terms that holds. The last must hold everywhere."""
-    return first_among([rows.where(term) for term in terms], rows.count)
+    used = bits.using(bits.each[bit] for term in terms for bit, _ in term)
+    places = {bit: place for place, bit in enumerate(used.each)}
+    search = TermSearch(CodedBits.read(used, table).literals(), used.columns)
+    renumbered = (normal((places[bits.each[bit]], value) for bit, value in term) for term in terms)
+    return first_among((Held.of(search, term) for term in renumbered), len(table))
 
 
-def first_among(sets: Sequence[RowSet], rows: int) -> NDArray[np.intp]:
+def first_among(sets: Iterable[Held], rows: int) -> NDArray[np.intp]:
     """For each row, the first of the sets that has it. The last must have them all."""
-    first = np.zeros(rows, dtype=np.intp)
-    for position in reversed(range(len(sets))):
-        first[members_of(sets[position], rows)] = position
-    return first
+    left = row_sets(np.ones(rows, dtype=bool))
+    first = np.zeros((len(left), 64), dtype=np.intp)
+    for position, (places, words) in enumerate(sets):
+        new = words & left[places]
+        left[places] ^= new
+        first[places] += position * members_of(new, 64 * len(new)).reshape(-1, 64)
+    return first.ravel()[:rows]
 
 
 def count_classes(fired: NDArray[np.intp], labels: NDArray[np.intp], rules: int, classes: int) -> NDArray[np.int64]:

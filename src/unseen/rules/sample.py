@@ -10,7 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen import _core
 from unseen.arrays import distinct_rows, row_sets
+from unseen.rules.coded import CodedBits
 from unseen.rules.terms import Term
 from unseen.tables.bits import UNKNOWN, Cells
 
@@ -27,16 +29,10 @@ def size(rows: RowSet) -> int:
 class LiteralRows:
     """The rows on which each literal is known to hold. Literal `(bit, value)` has the number `2 * bit + value`."""
 
-    def __init__(self, blocks: Iterable[Cells]) -> None:
-        """Takes rows of bits in one or more blocks. Each block but the last has a multiple of 64 rows."""
-        self.count = 0
-        packed = []
-        for cells in blocks:
-            self.count += len(cells)
-            both = np.stack([row_sets(((cells == value) | (cells == _BOTH)).T).T for value in (0, 1)], axis=2)
-            packed.append(both.reshape(len(both), 2 * cells.shape[1]))
-        self.holds = np.ascontiguousarray(np.concatenate(packed))  # Words by literals.
-        self.all = row_sets(np.ones(self.count, dtype=bool))
+    def __init__(self, cells: Cells) -> None:
+        both = np.stack([row_sets(((cells == value) | (cells == _BOTH)).T).T for value in (0, 1)], axis=2)
+        self.holds = np.ascontiguousarray(both.reshape(len(both), 2 * cells.shape[1]))  # Words by literals.
+        self.all = row_sets(np.ones(len(cells), dtype=bool))
 
     def where(self, term: Term) -> RowSet:
         """The rows on which the term is known to hold."""
@@ -83,7 +79,17 @@ class Sample:
         """The rows with each missing cell counted against the formula. What fits these fits any filling."""
         cells = self.cells.copy()
         cells[(cells == UNKNOWN) & ~self.positive[:, None]] = _BOTH
-        return LiteralRows([cells])
+        return LiteralRows(cells)
+
+    def literals(self) -> _core.Literals:
+        """`worst_case`, for the beam search."""
+        literals = _core.Literals(len(self.cells))
+        literals.add_bitsets(self.worst_case.holds)
+        return literals
+
+    def row(self, row: int) -> Cells:
+        """The bits of one row."""
+        return np.asarray(self.cells[row])
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Sample":
         """Some of the rows."""
@@ -96,3 +102,35 @@ class Sample:
     def distinct(self) -> "Sample":
         """The sample without repeats, in an order that does not depend on the order of the rows."""
         return self.take(distinct_rows(np.column_stack([self.positive, self.cells])).in_order)
+
+
+@dataclass(frozen=True)
+class CodedSample:
+    """As `Sample`, for rows with no unknown bit."""
+
+    coded: CodedBits
+    positive: NDArray[np.bool_]
+
+    @property
+    def families(self) -> NDArray[np.intp]:
+        return self.coded.bits.columns
+
+    @property
+    def ordered(self) -> NDArray[np.bool_]:
+        return self.coded.bits.ordered
+
+    @property
+    def width(self) -> int:
+        return len(self.families)
+
+    def literals(self) -> _core.Literals:
+        return self.coded.literals()
+
+    def row(self, row: int) -> Cells:
+        return self.coded.row(row)
+
+    def take(self, rows: NDArray[np.intp]) -> "CodedSample":
+        return CodedSample(self.coded.take(rows), self.positive[rows])
+
+
+AnySample = Sample | CodedSample

@@ -9,8 +9,8 @@ from pysat.solvers import Minicard
 
 from unseen.arrays import members_of, row_sets
 from unseen.limits import Limits
-from unseen.rules.beam import learner_for
-from unseen.rules.sample import Sample
+from unseen.rules.beam import TermSearch, learner_for
+from unseen.rules.sample import AnySample
 from unseen.rules.terms import Term, is_satisfiable, normal
 from unseen.search.solver import Stoppable
 from unseen.tables.bits import NEITHER, UNKNOWN, Cells
@@ -26,7 +26,7 @@ class Encoding(Stoppable):
     It is Minicard, which has "at most l" built in, and which stops at once when told to.
     """
 
-    def __init__(self, sample: Sample, terms: int, length: int) -> None:
+    def __init__(self, sample: AnySample, terms: int, length: int) -> None:
         super().__init__(Minicard())
         self._sample = sample
         self._variables = 0
@@ -44,7 +44,7 @@ class Encoding(Stoppable):
 
     def add(self, row: int) -> None:
         """Requires the formula to give this row its label, for some filling of its missing cells."""
-        cells = self._sample.cells[row]
+        cells = self._sample.row(row)
         bits, values = np.nonzero((cells[:, None] == (1, 0)) | (cells[:, None] == NEITHER))
         failing = self._uses[:, bits, values].tolist()
         # For each literal on a missing cell: its bit, its value, and what is true when the filling makes it hold.
@@ -125,14 +125,14 @@ class Fewest:
     terms: Sequence[Term] | None
 
 
-def fit(sample: Sample, terms: int, length: int, conflicts: int, limits: Limits, near: Sequence[Term] = ()) -> Fit:
+def fit(sample: AnySample, terms: int, length: int, conflicts: int, limits: Limits, near: Sequence[Term] = ()) -> Fit:
     """Looks for a formula that fits: greedily, keeping what it can of the formula `near`, and then by SAT."""
     terms = min(terms, int(sample.positive.sum()))  # One term for each positive row is always enough.
     found = _greedy(sample, terms, length, limits, near)
     return _solve(sample, terms, length, conflicts, limits) if found is None else Fit(True, found)
 
 
-def any_fit(sample: Sample, length: int, conflicts: int, limits: Limits) -> Fit:
+def any_fit(sample: AnySample, length: int, conflicts: int, limits: Limits) -> Fit:
     """Looks for a formula with any number of terms up to this length."""
     if limits.expired:
         return Fit(None)
@@ -140,22 +140,22 @@ def any_fit(sample: Sample, length: int, conflicts: int, limits: Limits) -> Fit:
     found: list[Term] = []
     while True:
         found += learner.pure_terms(found)
-        left = np.flatnonzero(members_of(learner.wanted & ~sample.worst_case.where_any(found), len(sample.cells)))
+        left = np.flatnonzero(members_of(learner.wanted & ~learner.search.where_any(found), len(sample.positive)))
         if not len(left):
             return Fit(True, learner.tidy(found))
         # The greedy search missed this row. Either some term covers it and no negative row, or no formula fits.
         one = _solve(sample.take(np.append(left[0], np.flatnonzero(~sample.positive))), 1, length, conflicts, limits)
         if not one.exists:
             return one
-        covered = sample.worst_case.where(one.terms[0])
-        if (covered & learner.unwanted).any() or not members_of(covered, len(sample.cells))[left[0]]:
+        covered = learner.search.where_any(one.terms[:1])
+        if (covered & learner.unwanted).any() or not members_of(covered, len(sample.positive))[left[0]]:
             # The term counts on a filling of missing cells, which the other terms must share.
             joint = _solve(sample, len(found) + len(left), length, conflicts, limits)
             return joint if joint.exists else Fit(None)
         found += one.terms
 
 
-def fewest(sample: Sample, length: int, conflicts: int, limits: Limits, known: Fit) -> Fewest:
+def fewest(sample: AnySample, length: int, conflicts: int, limits: Limits, known: Fit) -> Fewest:
     """Bounds on the fewest terms of this length that fit, starting from what `any_fit` found."""
     if known.exists is False:
         return Fewest(None, None)
@@ -178,28 +178,29 @@ def fewest(sample: Sample, length: int, conflicts: int, limits: Limits, known: F
     return Fewest(None if lower > most else lower, best)
 
 
-def _greedy(sample: Sample, terms: int, length: int, limits: Limits, near: Sequence[Term]) -> list[Term] | None:
+def _greedy(sample: AnySample, terms: int, length: int, limits: Limits, near: Sequence[Term]) -> list[Term] | None:
     learner = learner_for(sample, length, limits)
-    found = [t for t in near if len(t) <= length and not (sample.worst_case.where(t) & learner.unwanted).any()]
+    found = [t for t in near if len(t) <= length and not (learner.search.where_any([t]) & learner.unwanted).any()]
     # Tidying often drops terms, so a cover with some too many is still worth finishing.
     found += learner.pure_terms(found, max(0, 2 * terms - len(found)))
-    if (learner.wanted & ~sample.worst_case.where_any(found)).any():
+    if (learner.wanted & ~learner.search.where_any(found)).any():
         return None
     if len(found) > terms:
         found = learner.tidy(found)
     return found if len(found) <= terms else None
 
 
-def _solve(sample: Sample, terms: int, length: int, conflicts: int, limits: Limits) -> Fit:
+def _solve(sample: AnySample, terms: int, length: int, conflicts: int, limits: Limits) -> Fit:
     """Gives the solver only the rows that its formulas get wrong. A few dozen often settle the matter."""
-    rows = len(sample.cells)
+    rows = len(sample.positive)
     room = _MAX_LITERALS // max(1, terms * sample.width)
     if limits.expired or not room:
         return Fit(None)
-    wanted, added = row_sets(sample.positive), np.zeros(rows, dtype=bool)
+    search, wanted = TermSearch(sample.literals(), sample.families), row_sets(sample.positive)
+    added = np.zeros(rows, dtype=bool)
     found: list[Term] = []
     with Encoding(sample, terms, length) as encoding:
-        while len(wrong := np.flatnonzero(members_of(sample.worst_case.where_any(found) ^ wanted, rows) & ~added)):
+        while len(wrong := np.flatnonzero(members_of(search.where_any(found) ^ wanted, rows) & ~added)):
             # Neighbouring rows teach the same lesson, so spread the choice.
             batch = min(len(wrong), 4 + int(added.sum()) // 8)
             for row in wrong[np.arange(batch) * len(wrong) // batch]:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError
 from unseen.rules.rule_list import RuleList, count_classes, first_holding
-from unseen.rules.sample import LiteralRows
 from unseen.rules.terms import Term, normal
 from unseen.tables import Coding, Table
 from unseen.tables.bits import Bit, Bits, columns_with_missing, holds_bits
@@ -52,7 +51,7 @@ class Routes:
 
     def fired(self, rules: RuleList, table: Table) -> NDArray[np.intp]:
         """The rule of each row's leaf."""
-        return np.array(self.rules, np.intp)[first_holding(LiteralRows(rules.bits.blocks(table)), self.terms)]
+        return np.array(self.rules, np.intp)[first_holding(rules.bits, self.terms, table)]
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data."""
@@ -104,7 +103,7 @@ def tree_rules(
         terms, answers = (*(found[at][0] for _, at in kept), ()), [*(label for label, _ in kept), last]
         rule_of = {at: rule for rule, (_, at) in enumerate(kept)}
         routes = Routes(ordered, tuple(rule_of.get(at, len(kept)) for at in range(len(found))))
-    counts = count_classes(first_holding(LiteralRows(bits.blocks(table)), terms), labels, len(terms), len(classes))
+    counts = count_classes(first_holding(bits, terms, table), labels, len(terms), len(classes))
     return RuleList.of(bits, classes, terms, answers, counts), routes
 
 
