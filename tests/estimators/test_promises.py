@@ -235,3 +235,13 @@ def test_weights_reach_the_model_and_the_bound_says_what_it_counts(wrap):
 def test_bad_input_gets_a_message(parameters, arguments, message):
     with pytest.raises(InputError, match=message):
         quick(**parameters).fit([[0], [1], [0], [1]], list("abab"), **arguments)
+
+
+def test_a_batch_is_worth_its_groups_however_it_is_cut_into_blocks():
+    X, _ = visits(140, 0, KEYS["text"])
+    X = X.rename(columns={"v1": "patient_id"})
+    model = quick(max_error=0.2).fit(X[:780], X["height"][:780] > 50)
+    new = X[780:].sample(frac=1, random_state=0)
+    assert model.assess(new).batch.verdict.draws == model.reference_.score(new).verdict.draws == 10
+    assert (model.assess(new[:30]).batch + model.assess(new[30:]).batch).verdict.draws == 10
+    assert model.assess(new.drop(columns="patient_id")).batch.verdict.draws == 10

@@ -6,10 +6,8 @@ Both are about the whole batch, so they are gathered over its blocks, and they c
 
 import warnings
 import zlib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,14 +18,13 @@ from unseen.estimators.policy import Policy
 from unseen.limits import MEASURE_BUDGET
 from unseen.search import Reference
 from unseen.search.surprise import Surprises
-from unseen.search.verdict import BatchVerdict, beta_binomial_tail
+from unseen.search.verdict import BatchVerdict
 from unseen.tables import Table
 from unseen.tables.table import concat
 from unseen.text import counted, listed, percent
 
 _BY_CHANCE = 0.005  # How often a batch that is drawn rightly may show each sign.
 _FAR_MORE = 1.5  # Times the usual share. In a huge batch, any excess at all would be beyond chance.
-_MOST_DRAWS = 4096  # More independent draws than this sharpen nothing, so groups may share that many counters.
 _COLUMNS_NAMED = 3
 _LEAST_DRIFT = 0.1  # The difference of two shares of rows.
 _DRIFT_BUDGET = MEASURE_BUDGET // 10
@@ -57,31 +54,25 @@ class Batch:
 
     Attributes:
         verdict: The rows, the unusual ones, and the columns behind those.
-        group_sizes: By a hash of its key, the rows of each group. None if the rows do not say whose they are.
         sample, lots: A random sample of the rows, which are those that drew the lowest lots, in that order.
     """
 
     policy: Policy
     verdict: BatchVerdict
-    group_sizes: Counter[int] | None
     sample: Table
     lots: NDArray[np.float64]
 
     @classmethod
     def of(cls, policy: Policy, surprises: Surprises) -> Self:
-        table, name, sizes = surprises.rows.table, policy.group_column, None
+        table = surprises.rows.table
         assert table is not None
-        if name is not None and table.locate(name) is not None:
-            keys = filter(None, table.text(name).tolist())
-            sizes = Counter(zlib.crc32(key.encode(errors="replace")) % _MOST_DRAWS for key in keys)
         # Each block needs lots of its own, and the same rows must draw the same ones every time.
         lots = np.random.default_rng(zlib.crc32(surprises.surprise.tobytes())).random(len(table))
-        return cls(policy, BatchVerdict.of(surprises), sizes, *_lowest(table, lots))
+        return cls(policy, BatchVerdict.of(surprises, policy.group_column), *_lowest(table, lots))
 
     def __add__(self, later: "Batch") -> "Batch":
-        sizes = None if self.group_sizes is None or later.group_sizes is None else self.group_sizes + later.group_sizes
         sample = _lowest(concat([self.sample, later.sample]), np.append(self.lots, later.lots))
-        return Batch(self.policy, self.verdict + later.verdict, sizes, *sample)
+        return Batch(self.policy, self.verdict + later.verdict, *sample)
 
     def sentence(self, baseline: Reference, n_jobs: int | None = None) -> str | None:
         """What to say in place of the bound, if the rows are plainly not drawn as those of `baseline` were."""
@@ -112,8 +103,8 @@ class Batch:
 
     def _independent_rows(self) -> Table:
         """One sampled row of each group or, if the groups are not named, as many rows as the batch is worth."""
-        if self.group_sizes is None or self.policy.group_column is None:
-            return self.sample.take(np.arange(min(self._draws, len(self.sample))))
+        if self.policy.group_column is None or self.sample.locate(self.policy.group_column) is None:
+            return self.sample.take(np.arange(min(self.verdict.draws, len(self.sample))))
         keys = self.sample.text(self.policy.group_column)
         return self.sample.take(np.union1d(np.unique(keys, return_index=True)[1], np.flatnonzero(keys == "")))
 
@@ -137,21 +128,8 @@ class Batch:
             yield self.policy.held_out_unusual + 1, self.policy.held_out.rows - self.policy.held_out_unusual + 1
 
     def _is_far_above(self, unusual: int, ordinary: int) -> bool:
-        share, draws = self.verdict.unusual / self.verdict.rows, self._draws
-        if share < _FAR_MORE * unusual / (unusual + ordinary):
-            return False
-        return beta_binomial_tail(round(share * draws), draws, unusual, ordinary) < _BY_CHANCE
-
-    @cached_property
-    def _draws(self) -> int:
-        """How many independent rows the batch is worth, if the rows of a group are unusual together."""
-        rows, policy = self.verdict.rows, self.policy
-        if self.group_sizes is None:
-            draws = rows * max(policy.groups, 1) / max(policy.rows, 1)
-        else:
-            alone = rows - self.group_sizes.total()
-            draws = rows**2 / max(alone + sum(size**2 for size in self.group_sizes.values()), 1)
-        return min(max(round(draws), 1), _MOST_DRAWS)
+        is_far = self.verdict.unusual / self.verdict.rows >= _FAR_MORE * unusual / (unusual + ordinary)
+        return is_far and self.verdict.chance(unusual, ordinary) < _BY_CHANCE
 
 
 def warn_if_uncovered(sentence: str | None) -> None:

@@ -1,6 +1,7 @@
 """What the unusual rows of a batch come to. Unlike a row's own result, this depends on the rows beside it."""
 
 import math
+import zlib
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Self
@@ -9,11 +10,11 @@ import numpy as np
 
 from unseen.search.calibration import UNUSUAL
 from unseen.search.surprise import Surprises
-from unseen.tables.groups import groups_of
 
 _BEYOND_CHANCE = 0.01
 # Two columns that are named about as often, as those of one impossible pair are, leave no single suspect.
 _LEAD = 1.5
+_COUNTERS = 1 << 16  # More independent rows than this sharpen nothing, so groups may share that many counters.
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class BatchVerdict:
         rows, unusual: How many rows the batch has, and how many of them have a p-value of at most 0.05.
         sample: How many reference rows, or groups if there are any, the p-values rest on.
         columns: By column, how many unusual rows have a reason that names it.
-        pairs_in_groups: How many ordered pairs of the batch's rows share a group.
+        group_sizes: By a column that names groups and a hash of its value, how many rows have that value.
+        usual_size: If the rows do not say whose they are, how many the reference has to a group; otherwise 1.
+        draws: How many independent rows the batch is worth, if the rows of a group are unusual together.
         can_flag: Whether the sample is large enough for any row to be unusual.
         beyond_chance: Whether rows like the reference's would give so many less than 1 time in 100.
         suspect: The one column behind most of them if they are beyond chance, and otherwise None.
@@ -42,21 +45,29 @@ class BatchVerdict:
     unusual: int = 0
     sample: int = 0
     columns: Counter[str] = field(default_factory=Counter)
-    pairs_in_groups: float = 0
+    group_sizes: Counter[tuple[str, int]] = field(default_factory=Counter, repr=False)
+    usual_size: float = 1
 
     @classmethod
-    def of(cls, surprises: Surprises) -> Self:
+    def of(cls, surprises: Surprises, group_column: str | None = None) -> Self:
+        """`group_column` names the groups, if the reference was given them as an array."""
         unusual, names = np.flatnonzero(surprises.p_value <= UNUSUAL), surprises.rows.coding.names
         columns = Counter(names[column] for named in surprises.columns(unusual) for column in named)
-        return cls(
-            len(surprises.p_value), len(unusual), len(surprises.calibration), columns, _pairs_in_groups(surprises)
-        )
+        counts = len(surprises.p_value), len(unusual), len(surprises.calibration)
+        return cls(*counts, columns, *_groups(surprises, group_column))
 
     def __add__(self, later: "BatchVerdict") -> "BatchVerdict":
         rows, unusual, sample = self.rows + later.rows, self.unusual + later.unusual, self.sample or later.sample
-        return BatchVerdict(
-            rows, unusual, sample, self.columns + later.columns, self.pairs_in_groups + later.pairs_in_groups
-        )
+        groups = self.group_sizes + later.group_sizes, max(self.usual_size, later.usual_size)
+        return BatchVerdict(rows, unusual, sample, self.columns + later.columns, *groups)
+
+    @property
+    def draws(self) -> int:
+        pairs: Counter[str] = Counter()
+        for (name, _), size in self.group_sizes.items():
+            pairs[name] += size * (size - 1)
+        typical = self.usual_size + max(pairs.values(), default=0) / max(self.rows, 1)
+        return max(round(self.rows / typical), 1)
 
     @property
     def can_flag(self) -> bool:
@@ -64,15 +75,17 @@ class BatchVerdict:
 
     @property
     def beyond_chance(self) -> bool:
-        """A row is unusual when it passes the sample's k-th most surprising row, so their number is beta-binomial.
+        return self.chance(*self.usual_counts) < _BEYOND_CHANCE
 
-        The rows of one group tend to be unusual together, so they count as one.
+    def chance(self, a: int, b: int) -> float:
+        """How often so many rows would be unusual, if the chance of each is one draw from Beta(a, b).
+
+        A row is unusual when it passes the sample's k-th most surprising row, so their number is beta-binomial.
         """
         if not self.unusual:
-            return False
-        size = 1 + self.pairs_in_groups / self.rows
-        rows, unusual = max(round(self.rows / size), 1), max(round(self.unusual / size), 1)
-        return beta_binomial_tail(unusual, rows, *self.usual_counts) < _BEYOND_CHANCE
+            return 1
+        draws = self.draws
+        return beta_binomial_tail(max(round(draws * self.unusual / self.rows), 1), draws, a, b)
 
     @property
     def usual_counts(self) -> tuple[int, int]:
@@ -97,18 +110,15 @@ def beta_binomial_tail(least: int, draws: int, a: int, b: int) -> float:
     return float(1 - np.exp(none + np.append(0, steps.cumsum()))[:least].sum())
 
 
-def _pairs_in_groups(surprises: Surprises) -> float:
-    """Rows that do not say whose they are may have groups as large as the reference's."""
+def _groups(surprises: Surprises, given: str | None) -> tuple[Counter[tuple[str, int]], float]:
+    """`group_sizes` and `usual_size`. Groups go by their keys, so that one may reach over several blocks."""
     rows, contents = surprises.rows, surprises.finder.contents
-    height = len(surprises.p_value)
-    if contents.index.groups is None or not height:
-        return 0
-    table, names = rows.table, rows.coding.groups
+    if contents.index.groups is None:
+        return Counter(), 1
     if rows.own is not None:
-        groups = contents.groups(rows.own)
-    elif table is not None and names and all(table.locate(name) is not None for name in names):
-        groups = groups_of(table, rows.coding, None)[0].astype(np.int32)
-    else:
-        return height * (min(float(surprises.calibration.sizes.mean()), height) - 1)
-    sizes = np.bincount(groups)
-    return float(sizes @ (sizes - 1))
+        return Counter(("", group % _COUNTERS) for group in contents.groups(rows.own).tolist()), 1
+    table, names = rows.table, rows.coding.groups if given is None else (given,)
+    if table is None or not names or any(table.locate(name) is None for name in names):
+        return Counter(), float(surprises.calibration.sizes.mean())
+    keys = ((name, key.encode(errors="replace")) for name in names for key in table.text(name).tolist() if key)
+    return Counter((name, zlib.crc32(key) % _COUNTERS) for name, key in keys), 1
