@@ -1,6 +1,6 @@
 """How counts of reference rows are told. The rows are often patients, and a small count can point to one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -60,12 +60,24 @@ class Privacy:
     disclose: bool
     fewest: int = FEWEST
 
-    def of_groups(self, groups: NDArray[np.integer] | None) -> "Privacy":
-        """For rows with these groups. One patient's six visits are one patient, and so a small count."""
+    def of_groups(
+        self, groups: NDArray[np.integer] | None, counted: Iterable[NDArray[np.bool_]] | None = None
+    ) -> "Privacy":
+        """For rows with these groups. One patient's six visits are one patient, and so a small count.
+
+        Args:
+            counted: All the sets of rows that will be counted, if they are known. The limit need then only clear
+                those that come from few groups. It is rounded up, so as not to tell the size of one.
+        """
         if groups is None:
             return self
         largest = np.sort(np.bincount(groups))[1 - FEWEST :]
-        return Privacy(self.disclose, max(int(largest.sum()) + 1, FEWEST))
+        fewest = max(int(largest.sum()) + 1, FEWEST)
+        if counted is not None and fewest > FEWEST:
+            sets = (groups[rows] for rows in counted)
+            most = max((len(each) for each in sets if len(each) < fewest and len(set(each)) < FEWEST), default=0)
+            fewest = min(fewest, FEWEST * (most // FEWEST + 1))
+        return Privacy(self.disclose, fewest)
 
     def hides(self, count: int) -> bool:
         return not self.disclose and 0 < count < self.fewest

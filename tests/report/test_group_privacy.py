@@ -7,6 +7,9 @@ from click.testing import CliRunner
 
 from unseen.cli import main
 from unseen.privacy import Privacy
+from unseen.tables import as_table
+from unseen.tables.options import ColumnOptions
+from unseen.workflows.validation import evaluate
 
 
 def test_a_count_is_small_until_it_takes_five_groups():
@@ -73,3 +76,13 @@ def test_values_written_as_names_are_hidden_under_any_header(values, rows, shown
     pd.DataFrame({"v1": ["Other"], "ward": ["a"]}).to_csv("b.csv", index=False)
     CliRunner().invoke(main, ["score", "a.csv", "b.csv", "--header", "--report", "page.html"], catch_exceptions=False)
     assert (values[0] in (tmp_path / "page.html").read_text(encoding="utf-8")) == shown
+
+
+@pytest.mark.parametrize(("ward", "fewest"), [(np.arange(300) % 2, 5), (np.arange(300) < 11, 15)])
+def test_an_evaluation_hides_what_few_groups_make_up_and_not_all_that_they_could(ward, fewest):
+    # Four families of 12 could make up any count to 48. The small ward is one of them, and no other count is.
+    family, sign = np.append(np.arange(48) // 12, np.arange(4, 256)), np.arange(300) % 2
+    label = sign ^ (np.arange(300) % 7 == 0)
+    table = as_table({"patient_id": family, "sign": sign, "ward": ward * 1, "label": label})
+    result = evaluate(table, None, "label", ColumnOptions(ignore="ward"), by=["ward"], fold_count=2, n_jobs=1)
+    assert (result.privacy(disclose=False).fewest, result.curve_step) == (fewest, 49)

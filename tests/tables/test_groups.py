@@ -113,3 +113,16 @@ def test_people_s_names_are_a_key_and_their_height_is_none():
     table["h"] = random.normal(170, 9, 120).round()[person]
     assert Coding.learn(table).groups == ()
     assert Coding.learn({**table, "who": names[person]}).groups == ("who",)
+
+
+@pytest.mark.parametrize(("shared", "rows", "is_doubtful"), [(0, 6000, False), (0.5, 6000, True), (0, 400, True)])
+def test_an_amount_is_no_group_if_its_rows_are_shown_not_to_share_their_labels(shared, rows, is_doubtful):
+    random = np.random.default_rng(0)
+    strata = random.integers(rows // 2, size=rows)
+    traits = {name: random.integers(2, size=rows)[strata] for name in ("a", "b")}
+    labels = np.where(
+        random.random(rows) < shared, random.integers(2, size=rows)[strata], random.integers(2, size=rows)
+    )
+    table = as_table({"v7": random.lognormal(12, 0.6, rows).astype(int)[strata], **traits})
+    assert doubtful_groups(table, Coding.learn(table)) == ["v7"]
+    assert doubtful_groups(table, Coding.learn(table), labels=labels) == ["v7"] * is_doubtful

@@ -165,6 +165,10 @@ class Evaluation(Tabular):
         Returns:
             The result for each value or interval.
         """
+        name, subgroups = self._subgroups(column)
+        return Subgroups(name, {value: self._answered(rows) for value, rows in subgroups.items()})
+
+    def _subgroups(self, column: str | LabelsLike) -> tuple[str, dict[str, NDArray[np.bool_]]]:
         if not isinstance(column, str):
             table = as_table({str(getattr(column, "name", None) or "subgroup"): column})
         elif self.tested is None:
@@ -173,8 +177,7 @@ class Evaluation(Tabular):
             table = self.tested.select([self.tested.find(column)])
         if len(table) != len(self.truth):
             raise InputError(f"There are {len(self.truth):,} rows, but {len(table):,} values for their subgroups.")
-        subgroups = subgroup_rows(table.take(self.outcomes.row))
-        return Subgroups(table.names[0], {name: self._answered(rows) for name, rows in subgroups.items()})
+        return table.names[0], subgroup_rows(table.take(self.outcomes.row))
 
     @cached_property
     def answered(self) -> Answered:
@@ -209,15 +212,19 @@ class Evaluation(Tabular):
     @cached_property
     def similarity_tiers(self) -> tuple[Tier, ...]:
         """The errors at each similarity, rising, and last on the seen rows."""
-        return self._tiers(self.outcomes.similarity)
+        return self._tiers(self.outcomes.similarity, self.outcomes.similarity)
 
     @cached_property
     def margin_tiers(self) -> tuple[Tier, ...]:
         """The same by margin. The few rows at either end are pooled."""
+        return self._tiers(self.outcomes.margin, self._pooled_margins)
+
+    @cached_property
+    def _pooled_margins(self) -> NDArray[np.int64]:
         margins = np.sort(self.outcomes.margin[~self.outcomes.seen])
         lowest = min(margins[:_LEAST_END_TIER].max(initial=np.iinfo(np.int64).min), -1)
         highest = max(margins[-_LEAST_END_TIER:].min(initial=np.iinfo(np.int64).max), 1)
-        return self._tiers(self.outcomes.margin, lowest, highest)
+        return np.clip(self.outcomes.margin, lowest, highest)
 
     @cached_property
     def rankings(self) -> dict[RankedBy, Ranking]:
@@ -234,7 +241,17 @@ class Evaluation(Tabular):
 
     def privacy(self, disclose: bool) -> Privacy:
         """How to tell counts of the tested rows, which need hiding only if they are the reference's own."""
-        return Privacy(disclose or not self.own_rows).of_groups(self.groups)
+        return DISCLOSED if disclose or not self.own_rows else self._privacy
+
+    @cached_property
+    def _privacy(self) -> Privacy:
+        is_whole = self.groups is not None and len(self.groups) == len(self.outcomes.row)  # No fold was left out.
+        return Privacy(disclose=False).of_groups(self.groups, self._counted() if is_whole else None)
+
+    @property
+    def curve_step(self) -> int:
+        """In how many errors a curve goes if counts are hidden. So many are sure to come from enough groups."""
+        return Privacy(disclose=False).of_groups(self.groups).fewest
 
     def findings(self, privacy: Privacy = DISCLOSED, *, by_class: bool = True) -> Findings:
         """The result in a few sentences.
@@ -276,6 +293,18 @@ class Evaluation(Tabular):
     def _repr_html_(self) -> str:
         rows = ((tier.name, tier.errors.overall) for tier in self.margin_tiers)
         return html_table(self.findings(), ("margin", "error"), rows)
+
+    def _counted(self) -> Iterator[NDArray[np.bool_]]:
+        """Every set of the tested rows whose size a page tells, or implies."""
+        outcomes, seen = self.outcomes, self.outcomes.seen
+        parts = [np.ones_like(seen), seen, ~seen, outcomes.exact, ~outcomes.exact]
+        parts += [classes == each for classes in (outcomes.predicted, outcomes.truth) for each in np.unique(classes)]
+        for tiers in (outcomes.similarity, self._pooled_margins):
+            parts += [~seen & (tiers == each) for each in np.unique(tiers)]
+        parts += [rows for column in self.breakdowns for rows in self._subgroups(column)[1].values()]
+        right, answered = ~outcomes.wrong, outcomes.answered
+        kinds = (parts[0], right, ~right, answered, ~answered, answered & right, answered & ~right, right | ~answered)
+        return (part & kind for part in parts for kind in kinds)
 
     def _on_true_classes(self, privacy: Privacy) -> str | None:
         # With the counts by true class, a hidden count by predicted class could be had by subtraction.
@@ -350,11 +379,8 @@ class Evaluation(Tabular):
     def _errors(self, rows: NDArray[np.bool_] | slice) -> Errors:
         return Errors.of(self.outcomes.wrong[rows], self.outcomes.predicted[rows], self.classes)
 
-    def _tiers(
-        self, values: NDArray[np.int64], lowest: int | None = None, highest: int | None = None
-    ) -> tuple[Tier, ...]:
-        unseen, pooled = ~self.outcomes.seen, np.clip(values, lowest, highest)
-        tiers = []
+    def _tiers(self, values: NDArray[np.int64], pooled: NDArray[np.int64]) -> tuple[Tier, ...]:
+        unseen, tiers = ~self.outcomes.seen, []
         for value in np.unique(pooled[unseen]).tolist():
             rows = unseen & (pooled == value)
             sign = "≤ " if (values[rows] < value).any() else "≥ " if (values[rows] > value).any() else ""

@@ -204,7 +204,13 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         indexed = as_table(X) if index_names(X) else table
         indexed_coding = coding if indexed is table else Coding.of(indexed, columns)
         group_of, group_notes = groups_of(
-            indexed, indexed_coding, groups, careful=True, bounded=target.limits_errors, index=unnamed_index(X)
+            indexed,
+            indexed_coding,
+            groups,
+            careful=True,
+            bounded=target.limits_errors,
+            index=unnamed_index(X),
+            labels=labels,
         )
         key = group_column(indexed, group_of, indexed_coding.identifiers)
         model = Model.of(self.estimator, classes, self.model_input, coding, seed, key)

@@ -41,10 +41,11 @@ def page(evaluation: Evaluation, privacy: Privacy = DISCLOSED) -> Page:
         return column.encode(table.column(table.position(column.name)))
 
     wording = Wording(evaluation.coding, codes, privacy, evaluation.groups)
+    hiding = evaluation.privacy(privacy.disclose) if evaluation.own_rows else wording.privacy
     in_brief = partial(evaluation.findings, evaluation.privacy(privacy.disclose), by_class=False)
     return Page(
         "When can this model be trusted?",
-        [TerminalOnly(evaluation.findings), PageOnly(in_brief, *about_hidden_counts(wording.privacy))],
+        [TerminalOnly(evaluation.findings), PageOnly(in_brief, *about_hidden_counts(hiding))],
         [
             *(_subgroups(evaluation, name, privacy) for name in evaluation.breakdowns),
             *sections(evaluation, privacy),
@@ -186,7 +187,7 @@ def _ranking_figure(evaluation: Evaluation, privacy: Privacy) -> Iterator[Block]
         answered = share * len(evaluation.outcomes.wrong)
         if privacy.disclose or not error:
             return percent(error)
-        step = privacy.fewest
+        step = evaluation.curve_step
         if error * answered < step:
             return f"under {percent(min(step / answered, 1))}"
         return f"about {percent(min(round(error * answered / step) * step / answered, 1))}"

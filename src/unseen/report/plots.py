@@ -111,7 +111,7 @@ def error_by_share(evaluation: Evaluation, ax: Axes | None = None, *, disclose: 
 
     ax = prepared(ax, "Share of rows answered, safest first", "Error among those rows")
     hiding, answered = not evaluation.privacy(disclose).disclose, SHARES * len(evaluation.outcomes.wrong)
-    step = evaluation.privacy(disclose).fewest
+    step = evaluation.curve_step
     for (name, ranking), style in zip(evaluation.rankings.items(), _LINES, strict=False):
         shares, curve = _in_steps(SHARES, ranking.errors, answered, step) if hiding else (SHARES, ranking.errors)
         label = capitalized(name)

@@ -22,6 +22,8 @@ from unseen.tables.table import Table
 _FEW_ROWS = 20  # To a value, on average.
 _LEAST_COPIES = 0.01  # As a share of the rows. Fewer could hardly move an error.
 _BEYOND_CHANCE = 20  # Times the pairs of rows that would agree if the measurements were unrelated.
+_LEAST_TOLD = 0.1  # Of the way from chance to a label that the rows of a key always share.
+_SURE = 0.99
 
 Groups = NDArray[np.intp]
 
@@ -34,6 +36,7 @@ def groups_of(
     careful: bool = False,
     bounded: bool = False,
     index: Sequence[Groups] = (),
+    labels: Groups | None = None,
 ) -> tuple[Groups, list[str]]:
     """Each row's group as a number from 0, and notes if the groups are a guess.
 
@@ -44,6 +47,7 @@ def groups_of(
         bounded: A limit on the error will rest on the groups. Copies of a row and `likely_owners` are then joined
             too, and a doubt that joining cannot settle is an error.
         index: The levels of a frame's index that have no name.
+        labels: Each row's class as a number from 0, if the table has no column for it.
     """
     if isinstance(given, Name):
         given = table.text(given)
@@ -56,7 +60,9 @@ def groups_of(
         if joined.max(initial=0) < groups.max(initial=0):
             notes.append(f"Column {name!r} repeats, so the rows that share a value are kept together as a group.")
         groups = joined
-    for name in doubtful_groups(table, coding, groups) if careful else ():
+    if careful and labels is None and coding.label is not None and table.locate(coding.label) is not None:
+        labels = key_numbers(table, coding.label) + 1
+    for name in doubtful_groups(table, coding, groups, labels) if careful else ():
         joined = _joined(groups, key_numbers(table, name))
         # A column that ties most rows into one group cuts across the groups, as a diagnosis does across patients.
         if 2 * np.bincount(joined).max() <= len(table):
@@ -119,7 +125,9 @@ def _copies(table: Table, coding: Coding) -> Groups | None:
     return rows if agreeing_pairs > _BEYOND_CHANCE * chance * len(table) ** 2 else None
 
 
-def doubtful_groups(table: Table, coding: Coding, groups: Groups | None = None) -> list[str]:
+def doubtful_groups(
+    table: Table, coding: Coding, groups: Groups | None = None, labels: Groups | None = None
+) -> list[str]:
     """The other columns that may say whose row each is, in use or not, the likeliest first.
 
     Args:
@@ -128,7 +136,7 @@ def doubtful_groups(table: Table, coding: Coding, groups: Groups | None = None) 
     candidates = likeliest(filter(None, (Candidate.of(each, doubtful=True) for each in _surveys(table, coding))))
     if groups is not None and groups.max(initial=0) + 1 < len(table):
         candidates = [each.across(groups) for each in candidates]
-    return [each.name for each in candidates if len(each.sample) and _is_doubtful(table, each, coding)]
+    return [each.name for each in candidates if len(each.sample) and _is_doubtful(table, each, coding, labels)]
 
 
 def _surveys(table: Table, coding: Coding) -> Iterator[Survey]:
@@ -144,7 +152,7 @@ def _surveys(table: Table, coding: Coding) -> Iterator[Survey]:
                 yield Survey.of(table, table.position(name))
 
 
-def _is_doubtful(table: Table, candidate: Candidate, coding: Coding) -> bool:
+def _is_doubtful(table: Table, candidate: Candidate, coding: Coding, labels: Groups | None) -> bool:
     """Whether it looks like a key though its rows show nothing, or its rows agree though it looks like none."""
     few_rows = candidate.even and candidate.rows <= _FEW_ROWS * candidate.values
     is_numbered = candidate.shaped and (candidate.runs or candidate.serial)
@@ -153,7 +161,27 @@ def _is_doubtful(table: Table, candidate: Candidate, coding: Coding) -> bool:
         return True
     if candidate.hint in ("thing", "value") and not few_rows:  # A place or a code that many rows share.
         return False
-    return count_agreeing(table, candidate, coding.columns) >= (1 if candidate.shaped else 2)
+    if count_agreeing(table, candidate, coding.columns) < (1 if candidate.shaped else 2):
+        return False
+    # An amount that was worked out from some columns, as a survey's weight is, makes its rows agree on those.
+    is_amount = not (candidate.is_text or candidate.shaped or candidate.runs)
+    return not (is_amount and labels is not None and _tells_no_label(key_numbers(table, candidate.name), labels))
+
+
+def _tells_no_label(keys: Groups, labels: Groups) -> bool:
+    """Whether a row's label is shown to say next to nothing of the next row of its key. Too few rows show nothing."""
+    from scipy.special import betaincinv
+
+    order = np.argsort(keys, kind="stable")
+    is_pair = (np.diff(keys[order]) == 0) & (keys[order[1:]] >= 0)
+    first, second = labels[order[:-1][is_pair]], labels[order[1:][is_pair]]
+    sizes = np.bincount(labels)
+    held, kept, later = (
+        np.bincount(each, minlength=len(sizes))[sizes > 0] for each in (first, first[first == second], second)
+    )
+    chance = later / len(second)
+    most = np.where(kept < held, betaincinv(kept + 1, np.maximum(held - kept, 1), _SURE), 1)
+    return bool((most - chance < _LEAST_TOLD * (1 - chance)).all())
 
 
 def _joined(groups: Groups, keys: NDArray[np.intp]) -> Groups:
