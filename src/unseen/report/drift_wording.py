@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from unseen.measures.drift.pooled import PooledColumn, Span
 from unseen.measures.drift.result import Change, Drift
 from unseen.privacy import Count, Privacy
-from unseen.report.wording import HIDDEN, RARE, may_name, short
+from unseen.report.wording import HIDDEN, RARE, hidden_values, short
 from unseen.tables.cells import show
 
 
@@ -87,13 +87,13 @@ class DriftWording:
     def _value(self, column: PooledColumn, level: int) -> str:
         """A value that a new row has is that row's to tell."""
         old, new = self.tallies(column)
+        value = column.condition(Span(level, level + 1)).equals
+        assert value is not None
         if not self.privacy.disclose and not new[level]:
-            if may_name(column.coding, self.result.reference_rows):
+            if show(value) in hidden_values(column.coding, self.result.reference_rows):
                 return HIDDEN
             if self.privacy.hides(int(old[level])):
                 return RARE
-        value = column.condition(Span(level, level + 1)).equals
-        assert value is not None
         return short(show(value))
 
     def _bounds(self, column: PooledColumn, span: Span) -> tuple[str | None, str | None]:

@@ -1,6 +1,7 @@
 """The result of `unseen evaluate` in words."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from unseen.estimators.error_counts import ErrorCount, shown_errors
 from unseen.estimators.evaluation import Evaluation, TestedRow, Tier
 from unseen.privacy import DISCLOSED, Privacy
+from unseen.report.anonymous import may_be_keys, possible_names
 from unseen.report.blocks import Aside, Block, Figure, Grid, Page, PageOnly, Row, Rows, Section, TerminalOnly, Verbatim
 from unseen.report.plots import error_by_share, error_by_tier
 from unseen.report.wording import (
@@ -20,7 +22,6 @@ from unseen.report.wording import (
     about_hidden_counts,
     about_seen,
     identifier,
-    may_be_names,
     short,
 )
 from unseen.text import listed, percent, show_confidence
@@ -79,11 +80,14 @@ def _subgroups(evaluation: Evaluation, column: str, privacy: Privacy) -> Section
     """The share answered and the error for each value of a column."""
     privacy = evaluation.privacy(privacy.disclose)
     results = evaluation.by(column).results
-    if not privacy.disclose and may_be_names(column, results, sum(each.rows for each in results.values())):
+    if not privacy.disclose and may_be_keys(column, len(results), sum(each.rows for each in results.values())):
         return Section(f"Error by {short(column)}", ["The column's values could be names."])
     counts = [each.errors.overall for each in results.values()]
     sizes_told = privacy.parts([each.rows for each in results.values()])
     limit = evaluation.policies[0].target.max_error if evaluation.policies else None
+    values = [name for name in results if not re.fullmatch(rf"(.* < )?{re.escape(column)} ([≤>] .*|is missing)", name)]
+    hidden = set() if privacy.disclose else possible_names(column, values)
+    told = {name: f"(hidden value {at})" if name in hidden else short(name) for at, name in enumerate(results, 1)}
     rows, above = [], []
     for name, size, shown, cells in zip(
         results, sizes_told, shown_errors(counts, privacy), _error_cells(counts, privacy), strict=True
@@ -92,15 +96,15 @@ def _subgroups(evaluation: Evaluation, column: str, privacy: Privacy) -> Section
             rows.append((RARE, size, *["–"] * (5 if evaluation.abstains else 3)))
             continue
         if not evaluation.abstains:
-            rows.append((short(name), *cells))
+            rows.append((told[name], *cells))
         elif privacy.hides(results[name].rows - results[name].errors.overall.rows):  # It could be had by subtraction.
             rows.append(
-                (short(name), size, "nearly all", "–", privacy.count(results[name].errors.overall.errors), "–", "–")
+                (told[name], size, "nearly all", "–", privacy.count(results[name].errors.overall.errors), "–", "–")
             )
         else:
-            rows.append((short(name), size, shown.rows.share(size), *cells))
+            rows.append((told[name], size, shown.rows.share(size), *cells))
         if limit is not None and shown.interval[0] > limit:
-            above.append(short(name))
+            above.append(told[name])
     headers = ("rows", "share answered", "answered", *_ERROR_HEADERS[1:]) if evaluation.abstains else _ERROR_HEADERS
     blocks: list[Block] = [Grid((Verbatim(short(column)), *headers), rows, (short(column),))]
     if above:

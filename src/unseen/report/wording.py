@@ -1,8 +1,7 @@
 """What results say in common: conditions, witnesses and columns under a privacy setting, and the glossary."""
 
 import math
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -14,21 +13,18 @@ from numpy.typing import NDArray
 from unseen.arrays import dense
 from unseen.errors import option
 from unseen.privacy import FEWEST, Privacy
+from unseen.report.anonymous import may_be_keys, possible_names
 from unseen.report.blocks import Aside, Conditions, Grid, Section, Step
 from unseen.search.calibration import UNUSUAL
 from unseen.search.witness import Witness, WitnessCounts
 from unseen.tables import Codes, Coding, ColumnCoding, Condition
 from unseen.tables.cells import show
-from unseen.tables.names import may_name_people
-from unseen.tables.parsing import FEW_VALUES
 from unseen.text import clipped, counted, show_count, show_p_value
 
 _LONGEST_VALUE = 60
 _MOST_COLUMNS = 150
 _MOST_VALUES = 10
 _MOST_NAMED = 6
-_MANY_VALUES = 20  # A text column with more may hold names, however often each occurs.
-_FEW_ROWS = 20  # To a value, on average: so many could be the visits of one patient.
 
 RARE, HIDDEN = "(a rare value)", "(a hidden value)"
 
@@ -101,41 +97,17 @@ def about_seen(coding: Coding, row: str) -> list[Aside]:
     return [Aside(f"Seen means that a {row} has the same categories and the same intervals.")]
 
 
-def may_name(column: ColumnCoding, rows: int) -> bool:
-    """Whether a column's values could say whose row each is, in a reference of this many rows."""
-    return column.kind == "category" and may_be_names(column.name, column.values, rows)
-
-
-def may_be_names(header: str, distinct: Collection[object], rows: int) -> bool:
-    """Whether these values of a column could name people, by its header, their number or how they are written."""
-    values = len(distinct)
-    if values > 2 and may_name_people(header):
-        return True
-    few_rows = rows <= _FEW_ROWS * values
-    if values > _MANY_VALUES or (values > FEW_VALUES and few_rows):
-        return True
-    names = [text for text in map(str, distinct if values > 2 else ()) if _could_be_name(text)]
-    full_names = [name for name in names if re.search(r"[ ,.@]", name)]
-    # One word may as well be a region or a grade, but those are few, and have many rows each.
-    is_many = values > FEW_VALUES or (values >= FEWEST and few_rows)
-    return 3 * len(names if is_many else full_names) > 2 * values
-
-
-def _could_be_name(text: str) -> bool:
-    """Whether it is written as "Ng", "Ann van Dijk", "O'NEIL, J." or an email address is."""
-    words = text.split()
-    if re.fullmatch(r"\S+@\S+\.\w+", text):
-        return True
-    return bool(
-        re.fullmatch(r"(?:[^\W\d_]|[ ,.'’-])+", text) and words and words[0][0].isupper() and words[-1][0].isupper()
-    )
+def hidden_values(column: ColumnCoding, rows: int) -> set[str]:
+    """The values of a column that could say whose row each is, in a reference of this many rows."""
+    values = set(map(show, column.values)) if column.kind == "category" else set()
+    return values if may_be_keys(column.name, len(values), rows) else possible_names(column.name, values)
 
 
 class Wording:
     """Puts conditions, witnesses and columns in words. It counts nothing until it is asked.
 
-    A value that few reference rows hold could name a patient, and each end of a column's range is one patient's
-    measurement. Unless they are disclosed, neither is shown.
+    A word, or a value that few reference rows hold, could name a patient, and each end of a column's range is one
+    patient's measurement. Unless they are disclosed, none of these is shown.
 
     Args:
         codes: Gives the reference's codes in a column, by position.
@@ -154,7 +126,7 @@ class Wording:
         self._groups = groups
         self._codes = codes
         self._positions = {name: position for position, name in enumerate(coding.names)}
-        self._rare = cache(self._rare_values)
+        self._rare, self._hidden = cache(self._rare_values), cache(self._hidden_values)
 
     @classmethod
     def of(cls, coding: Coding, codes: Codes, privacy: Privacy, groups: NDArray[np.integer] | None = None) -> Self:
@@ -177,7 +149,7 @@ class Wording:
         """The condition without its value, if that must be hidden."""
         for sign, value in (("=", condition.equals), ("≠", condition.differs)):
             if value is not None and show(value) in self._rare(condition.column):
-                hidden = HIDDEN if self._may_name(condition.column) else RARE
+                hidden = HIDDEN if show(value) in self._hidden(condition.column) else RARE
                 return f"{short(condition.column)} {sign} {hidden}"
         return None
 
@@ -230,6 +202,9 @@ class Wording:
         headers = ("column", "read as", "compared by")
         rest = len(self._positions) + len(others) - len(rows) - len(unused)
         more = [f"And {counted(rest, 'more column')}."] if rest else []
+        shown = coding.columns[:_MOST_COLUMNS]
+        if not self.privacy.disclose and any(self._hidden(column.name) for column in shown):
+            more.append(f"A hidden value could name someone. To see it, pass {option('disclose')}.")
         return Section("How the columns were read", [Grid(headers, [*rows, *unused], headers), *more])
 
     def _role(self, name: str) -> str:
@@ -244,7 +219,7 @@ class Wording:
             rest = len(column.values) - len(listed)
             if not listed:
                 return (
-                    f"value: {counted(rest, 'hidden value' if self._may_name(column.name) else 'rare value')}"
+                    f"value: {counted(rest, 'hidden value' if self._hidden(column.name) else 'rare value')}"
                     if rest
                     else "nothing: it is empty"
                 )
@@ -264,17 +239,19 @@ class Wording:
             return set()
         position = self._positions[name]
         values, codes = self.coding.columns[position].values, self._codes(position)
-        if self._may_name(name):
-            return set(map(show, values))
         held = codes[codes >= 0]
         if self._groups is not None:  # Each group counts once.
             held = np.unique(np.column_stack([held, self._groups[codes >= 0]]), axis=0)[:, 0]
         counts = np.bincount(held, minlength=len(values)).tolist()
-        return {show(value) for value, owners in zip(values, counts, strict=False) if 0 < owners < FEWEST}
+        rare = {show(value) for value, owners in zip(values, counts, strict=False) if 0 < owners < FEWEST}
+        return rare | self._hidden(name)
 
-    def _may_name(self, name: str) -> bool:
+    def _hidden_values(self, name: str) -> set[str]:
         position = self._positions[name]
-        return name in self.coding.groups or may_name(self.coding.columns[position], len(self._codes(position)))
+        column = self.coding.columns[position]
+        if name in self.coding.groups:
+            return set(map(show, column.values))
+        return hidden_values(column, len(self._codes(position))) if column.kind == "category" else set()
 
     def _owners(self, rows: NDArray[np.bool_]) -> int:
         return int(rows.sum()) if self._groups is None else len(np.unique(self._groups[rows]))
