@@ -250,3 +250,16 @@ def test_letter_case_does_not_choose_the_true_label(true, false):
     # The truth is x1 and x2. Its negation is no single term, so the other choice would refute the promise.
     result = certify(["11"], ["11", "10", "01"], [true, false, false], terms=1, length=2)
     assert result.label.tolist() == [true]
+
+
+def test_a_reference_of_many_blocks_gives_the_same_certificates_or_none_in_no_time(monkeypatch):
+    points = np.random.default_rng(0).integers(2, size=(300, 9))
+    labels = points[:, 0] & points[:, 1]
+    whole = list(certify(points[:20], points[20:], labels[20:], terms=1, length=2).records())
+    monkeypatch.setattr("unseen.rules.promise._BLOCK_CELLS", 100)
+    monkeypatch.setattr("unseen.rules.sample._BLOCK_CELLS", 100)
+    assert list(certify(points[:20], points[20:], labels[20:], terms=1, length=2).records()) == whole
+    late = certify(points[:20], points[20:], labels[20:], terms=1, length=2, time_limit=0)
+    assert (late.consistent, set(late.cause)) == (None, {"time limit"})
+    [found] = fewest_terms(points, labels, lengths=[2], time_limit=0)
+    assert (found.lower, found.upper) == (0, None)

@@ -60,7 +60,7 @@ from unseen.workflows.streaming import read_in_time
 @group_option
 @no_group_option
 @seed_option("The seed for the permutations and any sample.")
-@time_limit_option("Stop scanning the combinations after this long.")
+@time_limit_option("Cut short the scan of combinations, to end in time.")
 @budget_option(MEASURE_BUDGET, "for the combinations")
 @jobs_option
 @uncut_column_options

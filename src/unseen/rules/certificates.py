@@ -14,7 +14,7 @@ from unseen.limits import Limits
 from unseen.records import Fields, Tabular
 from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.promise import Labelled
-from unseen.rules.prover import TESTS, Outcome, Prover, Verdict, fit_reference
+from unseen.rules.prover import OUT_OF_TIME, TESTS, Outcome, Prover, Verdict, fit_reference
 from unseen.rules.sat import ROW_CONFLICTS, TABLE_CONFLICTS
 from unseen.tables import ColumnOptions, Condition, Table, TableLike, as_table
 from unseen.tables.labels import LabelsLike
@@ -214,7 +214,7 @@ class Certifier:
         conflicts = whole_number("conflicts", conflicts, 0)
         hypothesis = None if hypothesis is None else _over_bits(hypothesis, reference)
         limits = limits.without_progress()
-        fitted = fit_reference(reference.sample, terms, length, hypothesis, _TABLE_SHARE * conflicts, limits)
+        fitted = fit_reference(reference, terms, length, hypothesis, _TABLE_SHARE * conflicts, limits)
         formula = formula_over(bits, fitted.terms) if fitted.exists else None
         # Where the reference alone was too hard, a row is unlikely to be easier, and does not get a long try.
         row_conflicts = conflicts if fitted.exists else conflicts // _TABLE_SHARE
@@ -241,6 +241,9 @@ class Certifier:
     def _verdicts(self, table: Table, limits: Limits) -> Iterator[tuple[NDArray[np.intp], Verdict]]:
         """Each verdict, with the rows that share it. Rows become bits a block at a time, since they may be sparse."""
         for block in block_slices(len(table), len(self.reference.bits), _BLOCK_CELLS):
+            if limits.expired and self.consistent is not False:
+                yield np.arange(block.start, len(table)), OUT_OF_TIME
+                return
             for members, cells, reference in self.reference.groups(table.take(block)):
                 distinct = distinct_rows(cells)
                 in_order = block.start + members[np.argsort(distinct.rank)]

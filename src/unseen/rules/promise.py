@@ -1,20 +1,19 @@
 """The bits that a promise is about, and help in choosing one: for each length, the fewest terms that fit."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.arrays import dense, distinct_rows
+from unseen.arrays import block_slices, code_type, dense, distinct_rows
 from unseen.errors import InputError, option, whole_number
 from unseen.limits import Limits
 from unseen.records import Fields, Tabular
 from unseen.rules.dnf import DNF, formula_over
 from unseen.rules.sample import Sample
-from unseen.rules.sat import TABLE_CONFLICTS, any_fit, fewest
+from unseen.rules.sat import TABLE_CONFLICTS, Fewest, any_fit, fewest
 from unseen.tables import UNSEEN, Codes, Coding, ColumnOptions, Table, TableLike, as_table
 from unseen.tables.bits import NEITHER, Bit, Bits, Cells
 from unseen.tables.labels import (
@@ -28,6 +27,8 @@ from unseen.tables.labels import (
 )
 from unseen.tables.options import Cuts, Kinds, Names
 from unseen.text import listed
+
+_BLOCK_CELLS = 1 << 25
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Labelled:
     positive: NDArray[np.bool_]
     classes: tuple[Any, Any]
     notes: tuple[str, ...]
+    _made: list[Sample] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
     def from_table(cls, table: Table, labels: LabelsLike | str, positive: object, options: ColumnOptions) -> Self:
@@ -69,11 +71,18 @@ class Labelled:
         empty = (Bit(j, "equals", UNSEEN) for j, column in enumerate(coding.columns) if not column.levels)
         return cls(bits.using([*bits.each, *empty]), codes[kept], is_true[positions[kept]], pair, notes)
 
-    @cached_property
-    def sample(self) -> Sample:
-        """The distinct rows, as bits."""
-        cells = np.ascontiguousarray(self.bits.from_codes(self.codes))
-        return Sample(cells, self.positive, self.bits.columns, self.bits.ordered).distinct()
+    def sample(self, limits: Limits) -> Sample | None:
+        """The distinct rows as bits, in an order that does not depend on the table's. None if time runs out first."""
+        if not self._made:
+            codes = dense(self.codes.astype(code_type(self.bits.coding.levels.max(initial=0))))
+            rows = distinct_rows(np.column_stack([self.positive, codes])).in_order
+            cells = np.empty((len(rows), len(self.bits)), np.int8)
+            for block in block_slices(len(cells), cells.shape[1], _BLOCK_CELLS):
+                if block.start and limits.expired:
+                    return None
+                cells[block] = self.bits.from_codes(codes[rows[block]])
+            self._made.append(Sample(cells, self.positive[rows], self.bits.columns, self.bits.ordered))
+        return self._made[0]
 
     def groups(self, table: Table) -> Iterator[tuple[NDArray[np.intp], Cells, Self]]:
         """New rows by the columns in which they have an unseen value: their numbers, their bits and the reference.
@@ -222,10 +231,12 @@ def fewest_terms(
     lengths = [whole_number("Each of lengths", length, 0) for length in lengths]
     conflicts = whole_number("conflicts", conflicts, 0)
     labelled = Labelled.from_table(as_table(reference), labels, positive, options)
-    results = FewestTermsList()
+    results, sample = FewestTermsList(), labelled.sample(limits)
     for done, length in enumerate(lengths):
         share = limits.share(1 / (len(lengths) - done))
-        found = fewest(labelled.sample, length, conflicts, share, any_fit(labelled.sample, length, conflicts, share))
+        found = Fewest(0, None)
+        if sample is not None:
+            found = fewest(sample, length, conflicts, share, any_fit(sample, length, conflicts, share))
         formula = None if found.terms is None else formula_over(labelled.bits, found.terms)
         results.append(FewestTerms(length, found.lower, formula))
     return results

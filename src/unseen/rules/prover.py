@@ -48,17 +48,23 @@ class Verdict(NamedTuple):
 
 
 _REFUTED = Verdict(Outcome.REFUTED)
-_OUT_OF_TIME = Verdict(Outcome.UNDECIDED, cause="time limit", why_open="The time limit ran out.")
+OUT_OF_TIME = Verdict(Outcome.UNDECIDED, cause="time limit", why_open="The time limit ran out.")
 _OUT_OF_BUDGET = Verdict(Outcome.UNDECIDED, cause="budget", why_open="The solver used up its budget of conflicts.")
 _NOT_ASKED = Verdict(Outcome.UNPROVED, cause="tests", why_open="The exact test was left out.")
 _BOTH_FIT = "Both labels fit the promise and the training rows"
 
 
-def fit_reference(sample: Sample, terms: int, length: int, near: DNF | None, conflicts: int, limits: Limits) -> Fit:
+def fit_reference(
+    reference: Labelled, terms: int, length: int, near: DNF | None, conflicts: int, limits: Limits
+) -> Fit:
     """Whether the promise fits the reference. It does not if it certifies a reference row with the wrong label."""
+    if (sample := reference.sample(limits)) is None:
+        return Fit(None)
     proved = proofs.class_certificate(sample.cells, sample, terms, length, limits.with_budget(_GLANCE_STEPS))
     if proved[sample.positive, 0].any() or proved[~sample.positive, 1].any():
         return Fit(False)
+    if limits.expired:
+        return Fit(None)
     return fit(sample, terms, length, conflicts, limits, near.terms if near else ())
 
 
@@ -77,16 +83,20 @@ class Prover:
         """Tries the cheap tests on all the rows, and then the exact one on each row that is left."""
         if self.fitted.exists is False:
             return [_REFUTED] * len(rows)
+        if limits.expired or (sample := reference.sample(limits)) is None:
+            return [OUT_OF_TIME] * len(rows)
         settled: dict[int, Verdict] = {}
         left = np.arange(len(rows))
-        for name, test in self._cheap_tests(reference.sample, limits).items():
-            if name in self.tests and len(left):
+        for name, test in self._cheap_tests(sample, limits).items():
+            if name in self.tests and len(left) and not limits.expired:
                 proved = test(rows[left])
                 for row, (negative, positive) in zip(left.tolist(), proved.tolist(), strict=True):
                     if negative or positive:
                         settled[row] = _proved(negative, positive, name, fits=bool(self.fitted.exists))
                 left = left[~proved.any(axis=1)]
-        return (settled.get(number) or self._exact(row, reference, limits) for number, row in enumerate(rows))
+        return (
+            settled.get(number) or self._exact(row, sample, reference.bits, limits) for number, row in enumerate(rows)
+        )
 
     def _cheap_tests(self, sample: Sample, limits: Limits) -> dict[str, Callable[[Cells], proofs.Proved]]:
         terms, length, hypothesis = self.terms, self.length, self.hypothesis
@@ -98,10 +108,10 @@ class Prover:
         tests["forced-term"] = lambda rows: proofs.forced_term(rows, sample, length, limits)
         return tests
 
-    def _exact(self, row: Cells, reference: Labelled, limits: Limits) -> Verdict:
+    def _exact(self, row: Cells, sample: Sample, bits: Bits, limits: Limits) -> Verdict:
         """**exact-certificate**. Each question gets a new solver, so that no row learns from the rest of its batch."""
         if limits.expired:
-            return _OUT_OF_TIME
+            return OUT_OF_TIME
         if "exact" not in self.tests:
             return _NOT_ASKED
         given = proofs.values(self.fitted.terms, row[None])[0] & bool(self.fitted.exists)
@@ -109,7 +119,7 @@ class Prover:
         def fit_with(label: int) -> Fit:
             if given[label]:
                 return self.fitted
-            added = reference.sample.with_row(row, bool(label))
+            added = sample.with_row(row, bool(label))
             return fit(added, self.terms, self.length, self.conflicts, limits, self.fitted.terms)
 
         negative, positive = fit_with(0), fit_with(1)
@@ -117,8 +127,8 @@ class Prover:
             fits = bool(self.fitted.exists or negative.exists or positive.exists)
             return _proved(positive.exists is False, negative.exists is False, "exact", fits=fits)
         if negative.exists and positive.exists:
-            return _left_open(row, reference.bits, (negative.terms, positive.terms))
-        return _OUT_OF_TIME if limits.expired else _OUT_OF_BUDGET
+            return _left_open(row, bits, (negative.terms, positive.terms))
+        return OUT_OF_TIME if limits.expired else _OUT_OF_BUDGET
 
 
 def _proved(negative: bool, positive: bool, test: str, *, fits: bool) -> Verdict:

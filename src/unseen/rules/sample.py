@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
-from unseen.arrays import distinct_rows, row_sets
+from unseen.arrays import block_slices, row_sets
 from unseen.rules.coded import CodedBits
 from unseen.rules.terms import Term
 from unseen.tables.bits import UNKNOWN, Cells
 
 RowSet = NDArray[np.uint64]
 
-_BOTH = 2  # A cell on which both of the bit's literals hold.
+_BLOCK_CELLS = 1 << 19
 
 
 def size(rows: RowSet) -> int:
@@ -26,13 +26,27 @@ def size(rows: RowSet) -> int:
     return int(np.bitwise_count(rows).sum())
 
 
+def _words(holds: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """`row_sets(holds.T).T`, but several times as fast, since it reads the cells in the order that they are stored."""
+    words, bits = -(-len(holds) // 64), holds.shape[1]
+    octets = np.zeros((8 * words, bits), np.uint8)
+    for place in range(8):
+        lines = holds[place::8].view(np.uint8)
+        octets[: len(lines)] += lines * np.uint8(1 << place)
+    return np.ascontiguousarray(octets.reshape(words, 8, bits).transpose(0, 2, 1)).view(np.uint64)[:, :, 0]
+
+
 class LiteralRows:
     """The rows on which each literal is known to hold. Literal `(bit, value)` has the number `2 * bit + value`."""
 
-    def __init__(self, cells: Cells) -> None:
-        both = np.stack([row_sets(((cells == value) | (cells == _BOTH)).T).T for value in (0, 1)], axis=2)
-        self.holds = np.ascontiguousarray(both.reshape(len(both), 2 * cells.shape[1]))  # Words by literals.
+    def __init__(self, cells: Cells, either: NDArray[np.bool_] | None = None) -> None:
+        """On the rows that `either` marks, both literals of an unknown bit count as holding."""
         self.all = row_sets(np.ones(len(cells), dtype=bool))
+        self.holds = np.empty((len(self.all), 2 * cells.shape[1]), np.uint64)  # Words by literals.
+        for rows in block_slices(len(cells), cells.shape[1], _BLOCK_CELLS, multiple=64):
+            both = False if either is None else (cells[rows] == UNKNOWN) & either[rows, None]
+            for value in (0, 1):
+                self.holds[rows.start // 64 : -(-rows.stop // 64), value::2] = _words((cells[rows] == value) | both)
 
     def where(self, term: Term) -> RowSet:
         """The rows on which the term is known to hold."""
@@ -77,9 +91,7 @@ class Sample:
     @cached_property
     def worst_case(self) -> LiteralRows:
         """The rows with each missing cell counted against the formula. What fits these fits any filling."""
-        cells = self.cells.copy()
-        cells[(cells == UNKNOWN) & ~self.positive[:, None]] = _BOTH
-        return LiteralRows(cells)
+        return LiteralRows(self.cells, ~self.positive)
 
     def literals(self) -> _core.Literals:
         """`worst_case`, for the beam search."""
@@ -98,10 +110,6 @@ class Sample:
     def with_row(self, row: Cells, positive: bool) -> "Sample":
         """The sample with one more row, put first."""
         return replace(self, cells=np.vstack([row, self.cells]), positive=np.append(positive, self.positive))
-
-    def distinct(self) -> "Sample":
-        """The sample without repeats, in an order that does not depend on the order of the rows."""
-        return self.take(distinct_rows(np.column_stack([self.positive, self.cells])).in_order)
 
 
 @dataclass(frozen=True)

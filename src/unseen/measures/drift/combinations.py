@@ -143,7 +143,8 @@ def _choose_triples(closeness: NDArray[np.float32], columns: int, most: int) -> 
     own = np.broadcast_to(np.arange(columns)[:, None], (columns, len(first)))
     triples = np.sort(np.stack([own, closest[:, first], closest[:, second]], axis=-1).reshape(-1, 3))
     shape = (columns,) * 3
-    distinct = np.unique(np.ravel_multi_index(tuple(triples.T), shape))
+    numbers = np.sort(np.ravel_multi_index(tuple(triples.T), shape))  # np.unique would hash them, ten times slower.
+    distinct = numbers[np.diff(numbers, prepend=-1) > 0]
     return np.column_stack(np.unravel_index(distinct, shape)).astype(np.int32)
 
 

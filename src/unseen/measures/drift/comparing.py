@@ -62,7 +62,7 @@ def drift(
         level: The greatest chance of any finding when nothing changed, from 0.001. Lower levels take longer.
         min_size: Changes whose two shares are closer than this are left out, and fail no gate.
         seed: Chooses the permutations and any sample.
-        time_limit: Seconds for the scan of combinations.
+        time_limit: Seconds for the whole call. Only the scan of combinations is cut short.
         n_jobs: Threads; by default one per processor.
         budget: Steps of work for the combinations; None for no limit. A wide table gives up triples and rows first.
         progress: Called with the pairs and triples of columns done, and their total.
@@ -84,7 +84,7 @@ def drift(
         pool = pool_contents(reference.finder.contents, as_table(new))
     else:
         pool = pool_tables(as_table(reference), as_table(new), options, groups)
-    return _compare(pool, level, min_size, limits.restarted(), random)
+    return _compare(pool, level, min_size, limits, random)
 
 
 def _check_gate(level: float, min_size: float) -> None:
