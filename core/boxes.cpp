@@ -1,6 +1,7 @@
 #include "boxes.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <numeric>
@@ -9,6 +10,8 @@
 
 namespace unseen {
 namespace {
+
+constexpr float kRounding = 1e-5f;  // More than a few operations on floats can be out by.
 
 bool sparser(const Box& a, const Box& b) { return std::pair(a.count, -a.expected) < std::pair(b.count, -b.expected); }
 
@@ -20,11 +23,10 @@ Box in_column_order(Box box) {
 }  // namespace
 
 Boxes::Boxes(std::span<const std::uint8_t> cells, int columns, std::span<const std::int32_t> groups)
-    : groups_(groups.begin(), groups.end()),
-      words_(words_for(groups.size())),
-      starts_{0},
-      cells_(cells.begin(), cells.end()) {
+    : words_(words_for(groups.size())), starts_{0}, cells_(cells.begin(), cells.end()) {
     const std::size_t rows = groups.size();
+    for (std::size_t row = 0; row < rows; ++row) members_.push_back({groups[row], static_cast<std::int32_t>(row)});
+    std::ranges::sort(members_, {}, &Member::group);
     for (int column = 0; column < columns; ++column) {
         const std::size_t top = rows ? std::ranges::max(cells.subspan(column * rows, rows)) : 0;
         starts_.push_back(starts_.back() + top + 2);
@@ -48,49 +50,100 @@ std::size_t Boxes::place_of(int column, int level) const {
     return std::min(starts_[column] + level, starts_[column + 1] - 1);
 }
 
-// For some pairs of columns, the sample's counts on a coarse grid, summed from one corner. Four of them give the rows
-// in the grid's cells that lie wholly within two windows. That is mostly enough to show that the pair is not rare.
-class Boxes::Grids {
+std::span<const Boxes::Member> Boxes::members_of(std::int32_t group) const {
+    return with_key(members_, group, &Member::group);
+}
+
+// For each row of a batch and each pair of columns, a number that no expected / (count + 1) of its windows exceeds.
+// A pair's counts are summed from one corner of a grid, so that four sums give the rows in two windows. That leaves a
+// row few pairs to count on the bitsets.
+class Boxes::Ceilings {
   public:
-    static constexpr int kBins = 32, kSide = kBins + 1;
-    static constexpr std::size_t kLeastCentres = 32;  // Fewer do not repay the making.
+    static constexpr std::size_t kLeastCentres = 48;  // Fewer do not repay the grids.
     using Count = std::uint16_t;
 
-    Grids(const Boxes& boxes, std::span<const std::int32_t> pairs)
-        : boxes_(boxes), sums_(pairs.size() / 2 * kSide * kSide) {
-        const std::size_t rows = boxes.groups_.size();
-        for (std::size_t pair = 0; pair < pairs.size() / 2; ++pair) {
-            const int a = pairs[2 * pair], b = pairs[2 * pair + 1], shift_a = shift(a), shift_b = shift(b);
-            const std::uint8_t *const cells_a = &boxes.cells_[a * rows], *const cells_b = &boxes.cells_[b * rows];
-            Count* const sums = &sums_[pair * kSide * kSide];
-            for (std::size_t row = 0; row < rows; ++row)
-                ++sums[((cells_a[row] >> shift_a) + 1) * kSide + (cells_b[row] >> shift_b) + 1];
-            for (Count* line = sums + kSide; line != sums + kSide * kSide; line += kSide) {
-                std::partial_sum(line, line + kSide, line);
-                for (int i = 0; i < kSide; ++i) line[i] += line[i - kSide];
+    Ceilings(const Boxes& boxes, const Centres& centres, std::span<const std::int32_t> pairs, Run& run)
+        : boxes_(boxes), rows_(centres.rows), cells_(boxes.columns()), ceilings_(rows_ * pairs.size() / 2) {
+        for (std::size_t row = 0; row < rows_; ++row)
+            left_out_.push_back(static_cast<std::int32_t>(boxes.members_of(centres.groups[row]).size()));
+        for (const int column : pairs)
+            if (cells_[column].empty()) place(centres, column);
+        run.for_each(pairs.size() / 2, [&](std::size_t pair, int) {
+            run_on(run.kernel, [&] { measure(pairs[2 * pair], pairs[2 * pair + 1], &ceilings_[pair * rows_]); });
+        });
+    }
+
+    float at(std::size_t pair, std::size_t row) const { return ceilings_[pair * rows_ + row]; }
+
+  private:
+    // A cell's windows within the sample's levels, and their rows. One that may not be used is empty.
+    struct Cell {
+        std::array<Window, kWidths> windows{};
+        std::array<Count, kWidths> counts{};
+    };
+
+    int levels(int column) const { return static_cast<int>(boxes_.starts_[column + 1] - boxes_.starts_[column]) - 1; }
+
+    void place(const Centres& centres, int column) {
+        const auto top = static_cast<std::uint8_t>(std::min(levels(column), 255));
+        const std::int32_t* const below = &boxes_.counts_below_[boxes_.starts_[column]];
+        cells_[column].resize(rows_);
+        for (std::size_t row = 0, at = column; row < rows_; ++row, at += cells_.size())
+            for (int w = 0; w < centres.widths[at]; ++w) {
+                const Window window = centres.windows[at * kWidths + w];
+                const std::uint8_t last = std::min(window.last, top), first = std::min(window.first, last);
+                cells_[column][row].windows[w] = {first, last};
+                cells_[column][row].counts[w] = static_cast<Count>(below[last] - below[first]);
             }
+    }
+
+    // At [i * side + j], the sample's rows below level i of one column and level j of the other.
+    std::vector<Count> grid(int a, int b, std::size_t side) const {
+        const std::size_t rows = boxes_.members_.size(), lines = levels(a) + 1;
+        const std::uint8_t *const cells_a = &boxes_.cells_[a * rows], *const cells_b = &boxes_.cells_[b * rows];
+        std::vector<Count> sums(lines * side);
+        for (std::size_t row = 0; row < rows; ++row) ++sums[(cells_a[row] + 1) * side + cells_b[row] + 1];
+        for (Count* line = &sums[side]; line != sums.data() + sums.size(); line += side) {
+            std::partial_sum(line, line + side, line);
+            std::transform(line, line + side, line - side, line, std::plus<Count>{});
+        }
+        return sums;
+    }
+
+    void measure(int column_a, int column_b, float* ceilings) const {
+        typedef float Floats __attribute__((vector_size(kWidths * sizeof(float))));
+        typedef std::int32_t Ints __attribute__((vector_size(kWidths * sizeof(std::int32_t))));
+        const std::size_t side = levels(column_b) + 1;
+        const std::vector<Count> sums = grid(column_a, column_b, side);
+        const Cell *const cells_a = cells_[column_a].data(), *const cells_b = cells_[column_b].data();
+        const auto sample = static_cast<std::int32_t>(boxes_.members_.size());
+        for (std::size_t row = 0; row < rows_; ++row) {
+            const Cell a = cells_a[row], b = cells_b[row];
+            const Ints counts_b{b.counts[0], b.counts[1], b.counts[2], b.counts[3]};
+            Floats greatest{};
+            for (int w = 0; w < kWidths; ++w) {
+                const Count *const low = &sums[a.windows[w].first * side], *const high =
+                                                                               &sums[a.windows[w].last * side];
+                const auto within = [&](int v) {
+                    const auto [first, last] = b.windows[v];
+                    return high[last] - high[first] - low[last] + low[first];
+                };
+                // All of the row's own group may be in both windows.
+                const Ints both = Ints{within(0), within(1), within(2), within(3)} - left_out_[row];
+                const Floats ratios = __builtin_convertvector(counts_b, Floats) * static_cast<float>(a.counts[w]) /
+                                      __builtin_convertvector((both < 0 ? 0 : both) + 1, Floats);
+                greatest = ratios > greatest ? ratios : greatest;
+            }
+            ceilings[row] = std::max({greatest[0], greatest[1], greatest[2], greatest[3]}) * (1 + kRounding) /
+                            static_cast<float>(std::max(sample - left_out_[row], 1));
         }
     }
 
-    // The bins that lie wholly within a window.
-    Window bins(int column, Window window) const {
-        const int shift = this->shift(column), first = std::min((window.first + (1 << shift) - 1) >> shift, kBins);
-        const int last = window.last >= levels(column) ? kBins : window.last >> shift;
-        return {static_cast<std::uint8_t>(first), static_cast<std::uint8_t>(std::max(first, last))};
-    }
-
-    std::int32_t count(std::size_t pair, Window a, Window b) const {
-        const Count *const low = &sums_[(pair * kSide + a.first) * kSide], *const high =
-                                                                               low + (a.last - a.first) * kSide;
-        return high[b.last] - high[b.first] - low[b.last] + low[b.first];
-    }
-
-  private:
-    int levels(int column) const { return static_cast<int>(boxes_.starts_[column + 1] - boxes_.starts_[column]) - 1; }
-    int shift(int column) const { return std::bit_width(static_cast<unsigned>(levels(column) - 1) / kBins); }
-
     const Boxes& boxes_;
-    std::vector<Count> sums_;
+    const std::size_t rows_;
+    std::vector<std::int32_t> left_out_;
+    std::vector<std::vector<Cell>> cells_;  // By column and row.
+    std::vector<float> ceilings_;           // By pair and row.
 };
 
 // One row laid against the sample. A thread reuses it from row to row, and `load` forgets all of the row before.
@@ -100,54 +153,48 @@ class Boxes::Centre {
         : boxes_(boxes),
           centres_(centres),
           words_(boxes.words_),
-          considered_(words_),
+          considered_(words_, ~Word{0}),
           box_(words_),
           counts_(static_cast<std::size_t>(boxes.columns()) * kWidths),
-          bins_(counts_.size()),
           is_written_(counts_.size()),
           passing_(counts_.size() * words_) {}
 
     void load(std::size_t row) {
         windows_ = centres_.windows + row * counts_.size();
         widths_ = centres_.widths + row * boxes_.columns();
-        const std::int32_t own = centres_.groups[row], *const groups = boxes_.groups_.data();
-        std::vector<Part> others(2 * words_);
-        mark(static_cast<int>(boxes_.groups_.size()), others.data(), [=](int i) { return groups[i] != own; });
-        for (std::size_t w = 0; w < words_; ++w) considered_[w] = others[2 * w] | Word{others[2 * w + 1]} << 32;
-        rows_ = static_cast<double>(count_common(considered_.data(), considered_.data(), words_));
-        left_out_ = static_cast<std::int64_t>(boxes_.groups_.size()) - static_cast<std::int64_t>(rows_);
+        if (const auto own = boxes_.members_of(centres_.groups[row]);
+            own.data() != left_out_.data() || own.size() != left_out_.size()) {
+            for (const Member member : left_out_) set_bit(considered_.data(), member.row);
+            for (const Member member : own) clear_bit(considered_.data(), member.row);
+            left_out_ = own;
+        }
+        rows_ = static_cast<double>(boxes_.members_.size() - left_out_.size());
         std::ranges::fill(counts_, -1);
         std::ranges::fill(is_written_, false);
     }
 
-    Box rarest_pair(std::span<const std::int32_t> pairs, const Grids* grids, double floor) {
-        Box rarest;
-        double greatest = floor;
-        for (std::size_t i = 0; i < pairs.size(); i += 2) {
-            if (grids && !may_be_rare(*grids, i / 2, pairs[i], pairs[i + 1], greatest)) continue;
-            // The windows are nested, so what is known of the count of a narrower pair bounds that of a wider one.
-            std::array<std::int64_t, kWidths> least{};
-            for (Step a{pairs[i], 0}; a.width < widths_[a.column]; ++a.width) {
-                for (Step b{pairs[i + 1], 0}; b.width < widths_[b.column]; ++b.width) {
-                    const double expected = static_cast<double>(count(a) * count(b)) / std::max(rows_, 1.0);
-                    const auto overlap = count(a) + count(b) - static_cast<std::int64_t>(rows_);
-                    std::int64_t& seen = least[b.width];
-                    seen = std::max({seen, overlap, least[std::max(b.width - 1, 0)]});
-                    const auto is_rarer = [&](std::int64_t rows) { return expected > greatest * (rows + 1.0); };
-                    if (grids) seen = std::max(seen, grids->count(i / 2, bins_[place(a)], bins_[place(b)]) - left_out_);
-                    if (!is_rarer(seen)) continue;
-                    const Word *const rows_a = passing(a), *const rows_b = passing(b);
-                    std::int64_t both = 0;
-                    for (std::size_t w = 0; w < words_ && is_rarer(both); w += kLineWords)
-                        both += count_common(rows_a + w, rows_b + w, kLineWords);
-                    seen = std::max(seen, both);
-                    if (!is_rarer(both)) continue;
-                    greatest = expected / (both + 1.0);
-                    rarest = {{a, b, Step{}}, both, expected};
-                }
+    // Makes `rarest` the rarest two windows on these columns, if their expected / (count + 1) is above `greatest`.
+    void try_pair(int column_a, int column_b, Box& rarest, double& greatest) {
+        // The windows are nested, so what is known of the count of a narrower pair bounds that of a wider one.
+        std::array<std::int64_t, kWidths> least{};
+        for (Step a{column_a, 0}; a.width < widths_[a.column]; ++a.width) {
+            for (Step b{column_b, 0}; b.width < widths_[b.column]; ++b.width) {
+                const double expected = static_cast<double>(count(a) * count(b)) / std::max(rows_, 1.0);
+                const auto overlap = count(a) + count(b) - static_cast<std::int64_t>(rows_);
+                std::int64_t& seen = least[b.width];
+                seen = std::max({seen, overlap, least[std::max(b.width - 1, 0)]});
+                const auto is_rarer = [&](std::int64_t rows) { return expected > greatest * (rows + 1.0); };
+                if (!is_rarer(seen)) continue;
+                const Word *const rows_a = passing(a), *const rows_b = passing(b);
+                std::int64_t both = 0;
+                for (std::size_t w = 0; w < words_ && is_rarer(both); w += kLineWords)
+                    both += count_common(rows_a + w, rows_b + w, kLineWords);
+                seen = std::max(seen, both);
+                if (!is_rarer(both)) continue;
+                greatest = expected / (both + 1.0);
+                rarest = {{a, b, Step{}}, both, expected};
             }
         }
-        return in_column_order(rarest);
     }
 
     Box narrowest(Step a, Step b) {
@@ -189,26 +236,6 @@ class Boxes::Centre {
 
     static std::size_t place(Step step) { return static_cast<std::size_t>(step.column) * kWidths + step.width; }
 
-    // False if no windows on the two columns can have an expected / (count + 1) above `greatest`.
-    bool may_be_rare(const Grids& grids, std::size_t pair, int column_a, int column_b, double greatest) {
-        for (const int column : {column_a, column_b})
-            if (counts_[place({column, 0})] < 0)
-                for (Step step{column, 0}; step.width < widths_[column]; ++step.width) {
-                    count(step);
-                    bins_[place(step)] = grids.bins(column, windows_[place(step)]);
-                }
-        const auto scale =
-            static_cast<std::int64_t>(std::clamp(greatest * rows_ - 1, -1.0, 1e9));  // Rounded to the safe side.
-        const std::size_t first_a = place({column_a, 0}), first_b = place({column_b, 0});
-        bool may_be = false;
-        for (std::size_t a = first_a; a < first_a + widths_[column_a]; ++a)
-            for (std::size_t b = first_b; b < first_b + widths_[column_b]; ++b) {
-                const std::int64_t least = std::max<std::int64_t>(grids.count(pair, bins_[a], bins_[b]) - left_out_, 0);
-                may_be |= counts_[a] * counts_[b] > scale * (least + 1);
-            }
-        return may_be;
-    }
-
     // The rows that pass a window.
     const Word* passing(Step step) {
         Word* const kept = passing_.data() + place(step) * words_;
@@ -224,7 +251,8 @@ class Boxes::Centre {
     std::int64_t count(Step step) {
         std::int64_t& known = counts_[place(step)];
         if (known >= 0) return known;
-        if (left_out_) return known = static_cast<std::int64_t>(count_common(passing(step), passing(step), words_));
+        if (!left_out_.empty())
+            return known = static_cast<std::int64_t>(count_common(passing(step), passing(step), words_));
         const Window window = windows_[place(step)];
         const auto below = [&](int level) { return boxes_.counts_below_[boxes_.place_of(step.column, level)]; };
         return known = std::max(below(window.last) - below(window.first), 0);
@@ -243,10 +271,9 @@ class Boxes::Centre {
     const Window* windows_ = nullptr;
     const std::uint8_t* widths_ = nullptr;
     double rows_ = 0;
-    std::int64_t left_out_ = 0;
+    std::span<const Member> left_out_;
     Aligned<Word> considered_, box_;
     std::vector<std::int64_t> counts_;  // For each window; -1 until it is counted.
-    std::vector<Window> bins_;          // Likewise, where there are grids.
     std::vector<char> is_written_;
     Aligned<Word> passing_;
 };
@@ -267,11 +294,16 @@ std::vector<Box> Boxes::for_each_centre(const Centres& centres, Run& run, Find f
 
 std::vector<Box> Boxes::rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
                                      Run& run) const {
-    std::optional<Grids> grids;
-    if (centres.rows >= Grids::kLeastCentres && groups_.size() <= std::numeric_limits<Grids::Count>::max())
-        grids.emplace(*this, pairs);
-    return for_each_centre(centres, run, [&](Centre& centre, std::size_t) {
-        return centre.rarest_pair(pairs, grids ? &*grids : nullptr, floor);
+    std::optional<Ceilings> ceilings;
+    if (centres.rows >= Ceilings::kLeastCentres && members_.size() <= std::numeric_limits<Ceilings::Count>::max())
+        ceilings.emplace(*this, centres, pairs, run);
+    return for_each_centre(centres, run, [&](Centre& centre, std::size_t row) {
+        Box rarest;
+        double greatest = floor;
+        for (std::size_t pair = 0; pair < pairs.size() / 2; ++pair)
+            if (!ceilings || ceilings->at(pair, row) > greatest)
+                centre.try_pair(pairs[2 * pair], pairs[2 * pair + 1], rarest, greatest);
+        return in_column_order(rarest);
     });
 }
 

@@ -66,14 +66,18 @@ class Boxes {
 
   private:
     class Centre;
-    class Grids;
+    class Ceilings;
+    struct Member {
+        std::int32_t group, row;
+    };
 
+    std::span<const Member> members_of(std::int32_t group) const;
     std::size_t place_of(int column, int level) const;
     const Word* below(int column, int level) const { return below_.data() + place_of(column, level) * words_; }
     template <class Find>
     std::vector<Box> for_each_centre(const Centres& centres, Run& run, Find find) const;
 
-    std::vector<std::int32_t> groups_;
+    std::vector<Member> members_;  // The sample's rows, by group.
     std::size_t words_;
     std::vector<std::size_t> starts_;  // Where each column's bitsets begin. Its last one has all the rows.
     Aligned<Word> below_;

@@ -5,6 +5,7 @@
 // also stretch a column. All sums are of whole numbers, and so are the same on every kernel.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -38,13 +39,15 @@ class Neighbours {
     std::vector<double> distances(const Points& points, Run& run) const;
 
   private:
-    template <int Bytes>
-    double distance(const Points& points, std::size_t row) const;
+    class Point;
+    using Range = std::ranges::minmax_result<std::int16_t>;
 
-    static constexpr std::size_t kTile = 64;  // Rows whose sums stay in registers.
+    static constexpr std::size_t kTile = 64;    // Rows whose sums stay in registers.
+    static constexpr std::size_t kPoints = 16;  // Rows that meet a tile while it is in the cache.
 
     int columns_, pairs_;
     std::vector<std::int32_t> groups_;
+    std::vector<Range> ranges_;    // Of each column.
     Aligned<std::int16_t> tiles_;  // For each kTile rows and each two columns, the two cells of each row.
 };
 

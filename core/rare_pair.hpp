@@ -33,15 +33,15 @@ class RarePairs {
 
   private:
     class LeftOut;
+    using Kept = std::atomic<std::uint32_t>;  // A pair's count plus 1; 0 until it is counted.
 
     RarePair find(const Query& query, LeftOut& left_out, double floor, std::size_t min_seen, const Run& run);
-    std::size_t count(const Query& query, int a, int b, double enough);
-    int slot_of(Item item) const { return slots_[item.column][item.code]; }
-    std::atomic<std::uint32_t>* kept_count(int slot_a, int slot_b);  // Null if it has no room.
+    static std::size_t count(const Query& query, int a, int b, Kept* kept, double enough);
+    std::uint32_t rank_of(Item item) const { return ranks_[item.column][item.code]; }
 
     const Index& index_;
-    std::vector<std::vector<int>> slots_;              // By column and code, the item's number in the cache, or -1.
-    std::vector<std::atomic<std::uint32_t>> counted_;  // A triangle of counts, each plus 1; 0 until it is counted.
+    std::vector<std::vector<std::uint32_t>> ranks_;  // By column and code, the item's place from the commonest.
+    std::vector<Kept> counted_;                      // A triangle, by the greater rank and then the lesser.
 };
 
 }  // namespace unseen

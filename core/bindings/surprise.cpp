@@ -89,6 +89,14 @@ void bind_neighbours(nb::module_& module) {
             return to_numpy(levels_of(span_of(numbers), span_of(cuts)));
         },
         "numbers"_a.noconvert(), "cuts"_a.noconvert());
+    module.def(
+        "totals_of",
+        [](Array<std::uint8_t> levels, Array<double> numbers, double divisor) {
+            require(levels.size() == numbers.size(), "each number needs a level");
+            const std::vector<Total> totals = totals_of(span_of(levels), span_of(numbers), divisor);
+            return nb::make_tuple(gather(totals, &Total::count), gather(totals, &Total::sum));
+        },
+        "levels"_a.noconvert(), "numbers"_a.noconvert(), "divisor"_a);
 
     nb::class_<Neighbours>(module, "Neighbours")
         .def(

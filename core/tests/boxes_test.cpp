@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <random>
 
+#include "check.hpp"
 #include "levels.hpp"
 #include "neighbours.hpp"
 #include "rare_pair.hpp"
-#include "check.hpp"
 
 namespace {
 
@@ -72,12 +72,12 @@ void test_boxes(const Sample& sample, std::int32_t group, std::mt19937& random, 
     check(std::abs(std::max(1.0, pair.expected / (pair.count + 1)) - greatest) < 1e-9, "the pair is the rarest");
     const auto repeated = [](const auto& values) {  // A long batch is first tried on grids.
         std::decay_t<decltype(values)> copies;
-        for (int i = 0; i < 40; ++i) copies.insert(copies.end(), values.begin(), values.end());
+        for (int i = 0; i < 50; ++i) copies.insert(copies.end(), values.begin(), values.end());
         return copies;
     };
     const Box among_many =
-        boxes.rarest_pairs({40, repeated(windows).data(), repeated(widths).data(), repeated(std::vector{group}).data()},
-                           pairs, 1, run)[39];
+        boxes.rarest_pairs({50, repeated(windows).data(), repeated(widths).data(), repeated(std::vector{group}).data()},
+                           pairs, 1, run)[49];
     check(among_many.count == pair.count && among_many.expected == pair.expected, "the batch does not matter");
     check(pair.steps[0].column < 0 || pair.count == count(pair.steps), "the pair's count is right");
     check(box.steps[0].column < 0 || box.count == count(box.steps), "the box's count is right");
@@ -130,6 +130,20 @@ void test_pairs_without_a_group(const Sample& sample, Run& run) {
     }
 }
 
+void test_levels() {
+    std::vector<double> numbers{-INFINITY, NAN, INFINITY}, cuts;
+    for (int half = -2; half < 2 * kNoLevel; ++half) numbers.push_back(half / 2.0);
+    for (; cuts.size() < kNoLevel; cuts.push_back(cuts.size())) {
+        const std::vector<std::uint8_t> levels = levels_of(numbers, cuts);
+        for (std::size_t i = 0; i < numbers.size(); ++i) {
+            const auto below = std::ranges::count_if(cuts, [&](double cut) { return cut < numbers[i]; });
+            check(levels[i] == (std::isnan(numbers[i]) ? kNoLevel : below), "a level ends at its cut");
+        }
+    }
+    const Total lowest = totals_of(levels_of(numbers, std::array{0.0}), numbers, 2)[0];
+    check(lowest.count == 3 && lowest.sum == -0.75, "a level's total has its finite numbers alone");
+}
+
 }  // namespace
 
 int main() {
@@ -144,6 +158,5 @@ int main() {
             }
             test_pairs_without_a_group(sample, run);
         }
-    const double numbers[]{-INFINITY, 1, 1.5, 2, INFINITY, NAN}, cuts[]{1, 2};
-    check(levels_of(numbers, cuts) == std::vector<std::uint8_t>{0, 0, 1, 1, 2, kNoLevel}, "a level ends at its cut");
+    test_levels();
 }

@@ -92,6 +92,9 @@ GREATEST_CAP: int
 NO_LEVEL: int
 
 def levels_of(numbers: NDArray[np.float64], cuts: NDArray[np.float64]) -> NDArray[np.uint8]: ...
+def totals_of(
+    levels: NDArray[np.uint8], numbers: NDArray[np.float64], divisor: float
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
 
 class Neighbours:
     def __init__(self, cells: NDArray[np.int16], groups: NDArray[np.int32]) -> None: ...

@@ -65,30 +65,39 @@ def test_a_reference_row_is_left_out_with_its_group(rng, size):
 
 
 @settings(max_examples=25)
-@given(generators, st.sampled_from([1, 63, 64, 65, 600]), st.sampled_from(_core.kernels()))
-def test_the_core_agrees_with_brute_force(rng, height, kernel):
-    cells = rng.integers(0, 8, (4, height)).astype(np.uint8)
+@given(
+    generators,
+    st.sampled_from([1, 63, 64, 65, 600]),
+    st.sampled_from([1, 17, 60]),
+    st.sampled_from([3, 9, 1000]),
+    st.sampled_from(_core.kernels()),
+)
+def test_the_core_agrees_with_brute_force(rng, height, batch, most_groups, kernel):
+    cells = rng.integers(0, 8, (5, height)).astype(np.uint8)
     cells[1] = np.where(rng.random(height) < 0.9, cells[0], cells[1])
-    groups, row, own = rng.integers(0, 9, height).astype(np.int32), rng.integers(0, 8, 4), np.zeros(1, np.int32)
-    others, run = cells[:, groups != 0].astype(int), _core.Run(kernel, 2, np.inf, None)
+    groups, owns = rng.integers(0, most_groups, height, np.int32), rng.integers(-1, most_groups, batch, np.int32)
+    rows, widths = rng.integers(0, 10, (batch, 5)), rng.choice(np.array([0, 1, 4, 4], np.uint8), (batch, 5))
+    run = _core.Run(kernel, 2, np.inf, None)
 
-    windows = np.array([[[(max(cell - w, 0), cell + w + 1) for w in range(4)] for cell in row]], np.uint8)
-    centres = _core.Centres(windows, np.full((1, 4), 4, np.uint8), own)
-    pairs = list(combinations(range(4), 2))
-    _, _, count, expected = _core.Boxes(cells, groups).rarest_pairs(centres, np.array(pairs, np.int32), 1, run)
-    passing = [[abs(others[column] - row[column]) <= w for w in range(4)] for column in range(4)]
-    boxes = [(a, b) for first, second in pairs for a in passing[first] for b in passing[second]]
-    shortfalls = [a.sum() * b.sum() / max(len(a), 1) / ((a & b).sum() + 1) for a, b in boxes]
-    assert max(1, expected[0] / (count[0] + 1)) == pytest.approx(max(1, *shortfalls))
-
-    caps = rng.integers(0, 9, (1, 4)).astype(np.int16)
-    stretches = rng.choice(np.array([0, 32, 64], np.uint8), (1, 4))
+    windows = np.array([[[(max(cell - w, 0), cell + w + 1) for w in range(4)] for cell in row] for row in rows])
+    centres = _core.Centres(windows.astype(np.uint8), widths, owns)
+    pairs = list(combinations(range(5), 2))
+    _, _, counts, expected = _core.Boxes(cells, groups).rarest_pairs(centres, np.array(pairs, np.int32), 1, run)
+    caps = rng.integers(0, 20, rows.shape, np.int16)
+    stretches = rng.choice(np.array([0, 0, 0, 32, 64], np.uint8), rows.shape)
     neighbours = _core.Neighbours(cells.astype(np.int16), groups)
-    [distance] = neighbours.distances(row[None].astype(np.int16), caps, stretches, own, run)
-    nearest = np.sort(np.linalg.norm(np.minimum(abs(others.T - row) * (1 + stretches / 32), caps), axis=1))[:8]
-    assert distance == pytest.approx(
-        np.average(nearest, weights=1 / np.arange(1, len(nearest) + 1)) if others.size else 0
-    )
+    distances = neighbours.distances(rows.astype(np.int16), caps, stretches, owns, run)
+
+    for i, row in enumerate(rows):
+        apart = abs(cells[:, groups != owns[i]].T - row)
+        passing = [[apart[:, column] <= w for w in range(widths[i, column])] for column in range(5)]
+        boxes = [(a, b) for first, second in pairs for a in passing[first] for b in passing[second]]
+        shortfalls = [a.sum() * b.sum() / max(len(a), 1) / ((a & b).sum() + 1) for a, b in boxes]
+        assert max(1, expected[i] / (counts[i] + 1)) == pytest.approx(max([1, *shortfalls]))
+        nearest = np.sort(np.linalg.norm(np.minimum(apart * (1 + stretches[i] / 32), caps[i]), axis=1))[:8]
+        assert distances[i] == pytest.approx(
+            np.average(nearest, weights=1 / np.arange(1, len(nearest) + 1)) if apart.size else 0
+        )
 
 
 def test_reasons_count_the_whole_reference_where_boxes_use_a_sample(monkeypatch):

@@ -74,7 +74,7 @@ class FineColumn:
     @classmethod
     def learn(cls, coding: ColumnCoding, column: Column, *, sparse: bool = False) -> Self:
         """The cuts include the coding's own, unless those are too many."""
-        numbers = coding.numbers(column)
+        numbers = np.ascontiguousarray(coding.numbers(column))
         is_finite = np.isfinite(numbers)
         finite = numbers if is_finite.all() else numbers[is_finite]
         own = [comparable(cut) for cut in coding.cuts or ()]
@@ -85,9 +85,9 @@ class FineColumn:
             tuple(cuts), np.zeros(len(cuts) + 1, np.int16), 1.0, empty, np.empty(0, np.int32) if sparse else None
         )
         cells = unplaced.levels(coding, column, numbers)
-        filled = (cells if is_finite.all() else cells[is_finite]).astype(np.intp)
-        counts = np.bincount(filled, minlength=len(cuts) + 1)
-        means = np.bincount(filled, finite / max(len(finite), 1), len(counts)) * (len(finite) / np.maximum(counts, 1))
+        # Each number is divided before it is added, so that no sum overflows.
+        counts, sums = (each[: len(cuts) + 1] for each in _core.totals_of(cells, numbers, max(len(finite), 1)))
+        means = sums * (len(finite) / np.maximum(counts, 1))
         positions, step = positions_of(np.where(counts > 0, means, _middles(coding, cuts)), counts)
         return replace(unplaced, positions=positions, step=step)._with(cells, 0)
 
