@@ -64,6 +64,14 @@ def test_a_code_stands_for_its_condition_on_the_raw_values(kind, data):
     assert list(wider.encode(reference)[:, 0]) == list(old_codes)
 
 
+def test_a_huge_value_at_one_end_does_not_round_the_other_ends_fence():
+    shares = np.linspace(0.01, 0.5, 50)
+    coding = Coding.learn({"a": shares})
+    assert UNSEEN not in coding.extended({"a": [-1e18]}).encode({"a": shares})
+    assert UNSEEN not in Coding.learn({"a": [-1e18, *shares]}).encode({"a": shares})
+    assert coding.extended({"a": [1e18]}).encode({"a": [-0.5, 0.0]})[:, 0].tolist() == [UNSEEN, 0]
+
+
 def cuts(cells, **options):
     return Coding.learn({"a": cells}, **options).columns[0].cuts
 

@@ -16,6 +16,7 @@ from unseen.tables.parsing import FEW_VALUES
 
 _LEAST_OUTERMOST = 5
 _WIDEST = 1e308
+_WHOLE = 2**52  # From here on every float is a whole number, and floats may round integers.
 # A coding in saved format 1 has no scales. There a value is far when it lies beyond the range by this share of it.
 _MARGIN_WITHOUT_SCALES = Decimal("0.25")
 _EXACT = Context(MAX_PREC)
@@ -116,13 +117,13 @@ def _scale(inwards: NDArray[Any]) -> float:
 
 def fences(low: Number, high: Number, scales: tuple[float, float] | None) -> tuple[Number, Number]:
     """Values at most the first fence, or above the second, are far beyond the range from `low` to `high`."""
-    is_long = max(abs(low), abs(high)) >= 2**52
     # Through their decimals, so that 0.5 and a scale of 0.1 reach exactly 0.6.
-    start, stop = (Decimal(end if is_long else str(end)) for end in (low, high))
+    start, stop = (Decimal(end if abs(end) >= _WHOLE else str(end)) for end in (low, high))
     with localcontext(_EXACT):
         margins = scales or [(stop - start) * _MARGIN_WITHOUT_SCALES] * 2
         below, above = (Decimal(str(margin)) for margin in margins)
         first, last = start - below, stop + above
-    if is_long:
-        return math.ceil(first) - 1, math.floor(last)
-    return math.nextafter(float(first), -math.inf), float(last)
+    return (
+        math.ceil(first) - 1 if abs(low) >= _WHOLE else math.nextafter(float(first), -math.inf),
+        math.floor(last) if abs(high) >= _WHOLE else float(last),
+    )
