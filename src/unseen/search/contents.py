@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -160,8 +160,11 @@ class Contents:
         conditions = {
             (place, column): lone[row, column] for row, column in lone for place in np.flatnonzero(rows == row).tolist()
         }
-        for cell in conditions:
-            codes[cell] = UNSEEN
+        is_dense = isinstance(codes, np.ndarray)
+        if conditions:
+            cells: Any = codes if is_dense else cast("Any", codes).tolil()
+            cells[tuple(zip(*conditions, strict=True))] = UNSEEN
+            codes = cells if is_dense else cells.tocsr()
         return CodedRows(self.coding, codes, partial(_look_up, conditions), table, rows)
 
     def search_sample(self, columns: Sequence[int] | None, limits: Limits) -> Answers:

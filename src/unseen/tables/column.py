@@ -45,8 +45,8 @@ class Column:
     digits: Digits | None = None
     long: "LongText | None" = None
     marks: frozenset[str] = frozenset()  # How the missing text cells were written, such as "?" and "".
-    # The cells as ISO dates and which are missing, once read. No column that is made from this one inherits them.
-    moments: tuple[NDArray[np.int64], NDArray[np.bool_]] | None = field(default=None, init=False, repr=False)
+    # Plain cells once they are read, as "date" or by a decimal mark. A column made from this one starts afresh.
+    parsed: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of_long(cls, text: "LongText", locale: Locale) -> "Column":

@@ -308,7 +308,12 @@ def tally(column: Column, values: Values, reading: AnyReading) -> tuple[NDArray[
     valid = values.valid
     data = values.data if valid.all() else values.data[valid]
     if reading != "text" and column.index is None:
-        return np.unique(data, return_counts=True)
+        data = np.sort(data)  # For measurements, which seldom repeat, np.unique takes half as long again.
+        is_new = data[1:] != data[:-1]
+        if is_new.all():
+            return data, np.ones(len(data), np.int64)
+        starts = np.flatnonzero(np.append(True, is_new))
+        return data[starts], np.diff(starts, append=len(data))
     weights = column.weights()[valid]
     if reading == "text":
         counts: Counter[str] = Counter()

@@ -82,7 +82,7 @@ class ColumnEnds:
             rows, values = (every_row, numbers) if is_finite.all() else (every_row[is_finite], numbers[is_finite])
             if column in self.ends:
                 rows, values = np.append(self.ends[column][0], rows), np.append(self.ends[column][1], values)
-            kept = _outermost(values, rows if groups is None else groups[rows])
+            kept = _outermost(values, None if groups is None else groups[rows])
             ends[column] = rows[kept], values[kept]
             if groups is not None and not first_row and len(kept) == 4:
                 low, high = (np.unique(values[groups[rows] != groups[rows[kept[end]]]]) for end in (0, -1))
@@ -123,10 +123,15 @@ class ColumnEnds:
                     yield FarEnd(int(rows[end]), column, float(values[end]), others, float(beyond))
 
 
-def _outermost(values: NDArray[np.float64], groups: NDArray[np.integer]) -> list[int]:
+def _outermost(values: NDArray[np.float64], groups: NDArray[np.int32] | None) -> list[int]:
     if not len(values):
         return []
     least, greatest = int(values.argmin()), int(values.argmax())
-    second = int(np.where(groups == groups[least], np.inf, values).argmin())
-    before_last = int(np.where(groups == groups[greatest], -np.inf, values).argmax())
-    return [least, greatest] if groups[second] == groups[least] else [least, second, before_last, greatest]
+    lowest, highest = (end if groups is None else groups == groups[end] for end in (least, greatest))
+    others = values.copy()
+    others[lowest] = np.inf
+    second = int(others.argmin())
+    if others[second] == np.inf:
+        return [least, greatest]
+    others[lowest], others[highest] = values[lowest], -np.inf
+    return [least, second, int(others.argmax()), greatest]

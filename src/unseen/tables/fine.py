@@ -86,8 +86,9 @@ class FineColumn:
         )
         cells = unplaced.levels(coding, column, numbers)
         # Each number is divided before it is added, so that no sum overflows.
-        counts, sums = (each[: len(cuts) + 1] for each in _core.totals_of(cells, numbers, max(len(finite), 1)))
-        means = sums * (len(finite) / np.maximum(counts, 1))
+        counts, sums = _core.totals_of(cells, numbers, max(len(finite), 1))
+        counts = counts[: len(cuts) + 1]
+        means = sums[: len(counts)] * (len(finite) / np.maximum(counts, 1))
         positions, step = positions_of(np.where(counts > 0, means, _middles(coding, cuts)), counts)
         return replace(unplaced, positions=positions, step=step)._with(cells, 0)
 

@@ -83,23 +83,17 @@ def infer_decimal(lines: str) -> str | None:
     return None
 
 
-def plain_type(cells: NDArray[np.bytes_], decimal: str) -> type | None:
-    """The type that holds these cells if all are numbers as a program writes them, and otherwise None.
+def parse_plain(cells: NDArray[np.bytes_], decimal: str) -> NDArray[Any] | None:
+    """The cells as numbers if all are as a program writes them, and otherwise None.
 
     One match over the array's bytes is far faster than one for each cell. Widening ends every cell with a NUL.
     """
     padded = cells.astype(f"S{cells.itemsize + 1}", order="C").view(np.uint8).data
     if _PLAIN_INTEGERS.fullmatch(padded):
-        return np.int64
-    return np.float64 if _PLAIN_FLOATS[decimal].fullmatch(padded) else None
-
-
-def parse_plain(cells: NDArray[np.bytes_], decimal: str) -> NDArray[Any] | None:
-    """The cells as numbers, if they have a `plain_type`."""
-    dtype = plain_type(cells, decimal)
-    if dtype is None:
+        return cells.astype(np.int64)
+    if not _PLAIN_FLOATS[decimal].fullmatch(padded):
         return None
-    return (np.strings.replace(cells, b",", b".") if decimal == "," and len(cells) else cells).astype(dtype)
+    return (np.strings.replace(cells, b",", b".") if decimal == "," else cells).astype(np.float64)
 
 
 def number_array(numbers: Sequence[Number]) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from string import ascii_letters
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from unseen.tables.dates import is_ambiguous_date, parse_date
 from unseen.tables.digits import UNREAD, as_strings
 from unseen.tables.iso_dates import parse_iso
 from unseen.tables.locale import Locale
-from unseen.tables.numbers import AMBIGUOUS_NUMBER, LONG, number_array, parse_number, parse_plain, plain_type, widened
+from unseen.tables.numbers import AMBIGUOUS_NUMBER, LONG, number_array, parse_number, parse_plain, widened
 
 # A column with more distinct values than this has many.
 FEW_VALUES = 10
@@ -143,7 +143,7 @@ def _read_plain(column: Column, reading: Reading) -> Values | None:
     if column.cells.dtype.kind != "S":
         return None
     if reading == "date":
-        return _read_iso_dates(column)
+        return _read_packed(column, "date")
     return _read_packed_numbers(column) if reading == "number" else None
 
 
@@ -177,28 +177,31 @@ def _read_held(column: Column, locale: Locale) -> Values | None:
     return values
 
 
-def _read_iso_dates(column: Column) -> Values | None:
-    """Reads dates that are all in ISO 8601, once for all the uses of a column."""
-    if column.moments is None:
+def _read_packed(column: Column, form: str) -> Values | None:
+    """Reads bytes that are all ISO dates, for the form "date", or all plain numbers with that decimal mark.
+
+    It is done once for all the uses of a column, which share the result.
+    """
+    if form not in column.parsed:
         missing = _packed_gaps(column.cells)
-        moments = parse_iso(column.cells[~missing] if missing.any() else column.cells)
-        if moments is None:
-            return None
-        column.moments = np.zeros(len(missing), np.int64), missing
-        column.moments[0][~missing] = moments
-    data, missing = column.moments
-    return Values(data, missing, np.zeros(len(missing), bool))
+        present = column.cells[~missing] if missing.any() else column.cells
+        found = parse_iso(present) if form == "date" else parse_plain(present, form)
+        values = None
+        if found is not None:
+            values = Values(np.zeros(len(missing), found.dtype), missing, np.zeros(len(missing), bool))
+            values.data[~missing] = found
+            for shared in (values.data, values.missing, values.stray):
+                shared.flags.writeable = False
+        column.parsed[form] = values
+    return cast("Values | None", column.parsed[form])
 
 
 def _read_packed_numbers(column: Column) -> Values | None:
-    missing = _packed_gaps(column.cells)
-    numbers = parse_plain(column.cells[~missing] if missing.any() else column.cells, column.locale.decimal or ".")
+    values = _read_packed(column, column.locale.decimal or ".")
     # While no cell has told the mark, any cell with a point is ambiguous.
-    if numbers is None or (numbers.dtype.kind == "f" and not column.locale.decimal and column.locale.ambiguous_marks):
+    if values and values.data.dtype.kind == "f" and not column.locale.decimal and column.locale.ambiguous_marks:
         return None
-    data = np.zeros(len(missing), numbers.dtype)
-    data[~missing] = numbers
-    return Values(data, missing, np.zeros(len(missing), bool))
+    return values
 
 
 def _packed_gaps(cells: NDArray[np.bytes_]) -> NDArray[np.bool_]:
@@ -247,10 +250,9 @@ def _refuse_ambiguous(column: Column, reading: Reading, locale: Locale) -> None:
 def _guess_text(column: Column) -> Reading:
     if _are_versions(column) or _are_ratings(column):
         return "text"
-    if column.cells.dtype.kind == "S":
-        present = column.cells[~_packed_gaps(column.cells)]
-        if len(present) and plain_type(present, column.locale.decimal or "."):
-            return "number"
+    packed = _read_packed(column, column.locale.decimal or ".") if column.cells.dtype.kind == "S" else None
+    if packed and not packed.missing.all():
+        return "number"
     if (held := _read_held(column, column.locale)) and held.valid.any() and not held.stray.any():
         return "number"
     step = max(1, len(column.cells) // _SAMPLE)
