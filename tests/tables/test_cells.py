@@ -73,6 +73,13 @@ def test_the_reference_decides_what_a_new_cell_is():
     assert conditions(column(1, 2), column("one")) == ["!a = one"]
 
 
+def test_a_full_stop_after_a_word():
+    new = column(">50K.", "Acme Inc", "E11.", "so...")
+    found = conditions(column(">50K", "Acme Inc.", "E11", "so"), new)
+    assert found == ["a = >50K", "a = Acme Inc.", "!a = E11.", "!a = so..."]
+    assert "'ill', 'ill.' differ only" in Coding.learn(column("ill", "ill.", "well")).notes[0]
+
+
 def test_letter_case():
     assert conditions(column("Male", "female"), column("MALE", "Female")) == ["a = Male", "a = female"]
     assert conditions(column("don't - know"), column("Don’t  – know")) == ["a = don't - know"]

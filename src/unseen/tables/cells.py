@@ -49,11 +49,14 @@ def exact_key(text: str) -> str:
 
 
 def loose_key(text: str) -> str | int | float:
-    """What is left of a value without letter case, letter width and the spelling of numbers and times."""
+    """A value without letter case, letter width, a last full stop and the spelling of numbers and times."""
     if clock := _TIME_OF_DAY.fullmatch(text):
         return clock[1] + (clock[2] or "")
     number = parse_number(text, "," if "," in text and "." not in text else ".")
-    return exact_key(text if text.isascii() else text.translate(_NARROW)).casefold() if number is None else number
+    if number is not None:
+        return number
+    key = exact_key(text if text.isascii() else text.translate(_NARROW)).casefold()
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
 def plain(value: Any) -> Any:
