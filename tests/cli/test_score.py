@@ -81,6 +81,20 @@ def test_blocks_gzip_standard_input_and_files_give_the_same(monkeypatch):
     assert result.stdout == view
 
 
+@pytest.mark.parametrize("size", [1, 7, 100])
+@pytest.mark.parametrize(
+    ("words", "line"), [(range(20, 60), 22), (range(31), 2), (range(30), None), (range(40, 60), None)]
+)
+def test_a_column_of_words_stops_wherever_the_blocks_fall(monkeypatch, size, words, line):
+    monkeypatch.setattr(streaming, "block_rows", lambda width: size)
+    header, *rows = (row.split(",") for row in Path("new.csv").read_text().splitlines())
+    for number, row in enumerate(rows):
+        row[1] = "old" if number in words else "50"
+    result = run("train.csv", "-", "-o", "out.csv", input="\n".join(map(",".join, [header, *rows])))
+    assert (result.exit_code, Path("out.csv").exists()) == ((2, False) if line else (0, True))
+    assert (f"line {line}, column 'age': 'old' is not a number" in result.stderr) == bool(line)
+
+
 @pytest.mark.parametrize(("least", "status", "message"), [(0, 0, ""), (1, 1, "1 row has"), (2, 1, "2 rows have")])
 def test_fail_under_is_a_gate_that_still_writes_the_rows(least, status, message):
     result = run(*CLINIC, "--fail-under", str(least), "-o", "out.jsonl")

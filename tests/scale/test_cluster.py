@@ -179,8 +179,10 @@ def test_bad_input_on_a_worker_gets_one_message_and_writes_nothing(cluster, file
     data = bytearray(Path("new/part.10.parquet").read_bytes())
     data[4:2000] = bytes(1996)
     Path("new/part.10.parquet").write_bytes(data)
+    tables[1].assign(amount_4=["1.5"] * 700 + ["much"] * 800).to_parquet("words.parquet")
     before = set(files.iterdir())
-    for new, cause in (("lacking.parquet", "'flag_2'"), ("new", "new cannot be read as Parquet")):
+    causes = {"lacking.parquet": "'flag_2'", "words.parquet": "row 701", "new": "new cannot be read as Parquet"}
+    for new, cause in causes.items():
         assert_refused(run("score", "train.csv", new, "-o", "out/", "--scheduler", cluster.address), cause)
         assert set(files.iterdir()) == before
 

@@ -56,6 +56,10 @@ class Pieces:
         for block in self.dataset.blocks_of(piece, rows):
             yield with_own_locales(block, lambda: self._locales)
 
+    def whole(self) -> Iterator[Table]:
+        """All the rows, in blocks."""
+        return (with_own_locales(block, lambda: self._locales) for block in self.dataset.blocks(None))
+
     @cached_property
     def _locales(self) -> list[Locale]:
         """Those of the whole table, for text such as 03/04/2024 that other rows may settle."""

@@ -1,6 +1,7 @@
 """Reading a table from a file, whole or in blocks."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -126,9 +127,16 @@ def read_blocks(
     options = ReadingOptions.among(locals())
     if rows is not None and rows < 1:
         raise InputError(f"A block needs at least one row, not {rows}.")
+    with open_blocks(path, options, rows) as blocks:
+        yield from blocks()
+
+
+@contextmanager
+def open_blocks(path: StrPath, options: ReadingOptions, rows: int | None) -> Iterator[Callable[[], Iterator[Table]]]:
+    """A function that gives what `read_blocks` does, each time that it is called, even for standard input."""
     with open_source(path) as source:
         name = options.format or source.format(options.encoding)
-        yield from _with_file_locales(partial(_blocks, source, name, options, rows))
+        yield partial(_with_file_locales, partial(_blocks, source, name, options, rows))
 
 
 def _join_last(run: list[Column], count: int) -> None:

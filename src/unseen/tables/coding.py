@@ -1,8 +1,8 @@
 """The coding: learned from the reference, it turns any table with the same columns into small integers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from unseen.tables.encoding import Codes, Intervals, encode_bits, encode_columns
 from unseen.tables.frames import TableLike, as_table
 from unseen.tables.guessing import Survey, learn_column
 from unseen.tables.learning import bit_codings, learn_columns
-from unseen.tables.matching import later_note, match_columns, mismatch, refuse_other_kind
+from unseen.tables.matching import Misfits, later_note, match_columns, mismatch, mostly_misfits
 from unseen.tables.options import ColumnOptions, Cuts, Kinds, Name, Names
 from unseen.tables.table import Table
 from unseen.text import listed
@@ -163,11 +163,22 @@ class Coding:
         return encode_columns(table, self.positions(table), self.columns, self._intervals, False, dtype)
 
     def check_kinds(self, table: Table) -> None:
-        """Raises for a column that is full of cells of another kind. A file is checked by its first block."""
-        if len(table) > 1:
-            for coding, position in zip(self.columns, self.positions(table), strict=True):
-                if not (isinstance(table.store, Matrix) and coding.reading == "number"):
-                    refuse_other_kind(table, position, coding)
+        """Raises for a column that is full of cells of another kind."""
+        if len(table) > 1 and self.doubts_kinds(table):
+            self.check_kinds_in([table])
+
+    def doubts_kinds(self, block: Table) -> bool:
+        """Whether a column has mostly cells of another kind. Unless some block has, a file passes `check_kinds_in`."""
+        return any(map(partial(mostly_misfits, block), self.positions(block), self.columns))
+
+    def check_kinds_in(self, blocks: Iterable[Table]) -> None:
+        """As `check_kinds`, for a table in blocks."""
+        columns = list(map(Misfits, self.columns))
+        for block in blocks:
+            for misfits, position in zip(columns, self.positions(block), strict=True):
+                misfits.add(block, position)
+        for misfits in columns:
+            misfits.refuse()
 
     def later_notes(self, codes: Codes) -> list[str]:
         """A note for each column in which some of these rows are LATER."""

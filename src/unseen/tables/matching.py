@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
 from unseen.errors import InputError, option
 from unseen.tables.cells import no_such_column
+from unseen.tables.column import Matrix
 from unseen.tables.column_coding import UNSEEN, ColumnCoding, refuse_misfits
 from unseen.tables.conditions import comparable
 from unseen.tables.dates import is_ambiguous_date
@@ -75,26 +77,58 @@ def mismatch(table: Table, position: int, coding: ColumnCoding) -> str | None:
     )
 
 
-def refuse_other_kind(table: Table, position: int, coding: ColumnCoding) -> None:
-    """Raises if a column is full of cells that are not numbers or dates, as the reference's are.
-
-    One such cell is a new value of its row. A column is full of them when they are all of its cells, and at least
-    two, or most of them, and at least three. A sample of the rows clears an ordinary column.
-    """
+def mostly_misfits(table: Table, position: int, coding: ColumnCoding) -> bool:
+    """Whether most of a column's cells are not numbers or dates, as the reference's are. A sample clears most."""
+    if not _may_misfit(table, position, coding):
+        return False
     column = table.column(position)
-    if coding.kind == "category" or (
-        coding.reading == "number" and not column.is_text and column.cells.dtype.kind != "M"
-    ):
-        return
-    sample = np.linspace(0, len(column) - 1, min(len(column), _SAMPLED_ROWS), dtype=np.intp)
-    with suppress(CellError):  # Its row would be counted within the sample.
-        if not coding.read(column.take(sample)).stray.any():
+    if len(column.cells) > _SAMPLED_ROWS and not column.digits:
+        sample = np.linspace(0, len(column) - 1, _SAMPLED_ROWS, dtype=np.intp)
+        with suppress(CellError):  # Its row would be counted within the sample.
+            values = coding.read(column.take(sample))
+            if values.valid.any() and not values.stray.any():
+                return False
+    misfits = Misfits(coding)
+    misfits.add(table, position)
+    return misfits.strays > misfits.fitting
+
+
+@dataclass
+class Misfits:
+    """Counts the cells of a column that are not of the reference's kind, and those that are."""
+
+    coding: ColumnCoding
+    strays: int = 0
+    fitting: int = 0
+    _first: InputError | None = None
+
+    def add(self, table: Table, position: int) -> None:
+        """Counts the next rows."""
+        if not _may_misfit(table, position, self.coding):
+            self.fitting += len(table)
             return
-    with table.locating(position):
-        values, weights = coding.read(column), column.weights()
-        strays, fitting = weights[values.stray].sum(), weights[values.valid].sum()
-        if strays >= 2 + bool(fitting) and strays > fitting:
-            refuse_misfits(column, values, coding.reading)
+        column = table.column(position)
+        with table.locating(position):
+            values, weights = self.coding.read(column), column.weights()
+        self.strays += int(weights[values.stray].sum())
+        self.fitting += int(weights[values.valid].sum())
+        try:
+            with table.locating(position):
+                refuse_misfits(column, values, self.coding.reading)
+        except InputError as error:
+            self._first = self._first or error
+
+    def refuse(self) -> None:
+        """Raises if they are all of the cells and at least two, or most and at least three. Fewer are new values."""
+        if self._first and self.strays >= 2 + bool(self.fitting) and self.strays > self.fitting:
+            raise self._first
+
+
+def _may_misfit(table: Table, position: int, coding: ColumnCoding) -> bool:
+    if coding.kind == "category" or (coding.reading == "number" and isinstance(table.store, Matrix)):
+        return False
+    column = table.column(position)
+    return coding.reading != "number" or column.is_text or column.cells.dtype.kind == "M"
 
 
 def later_note(coding: ColumnCoding) -> str:

@@ -13,7 +13,7 @@ from unseen.limits import Limits
 from unseen.rules.certificates import Certificates, Certifier, Promise
 from unseen.rules.promise import Labelled
 from unseen.rules.prover import Outcome
-from unseen.tables import ColumnOptions, Table
+from unseen.tables import Coding, ColumnOptions, Table
 from unseen.tables.cells import show
 from unseen.tables.labels import labels_in, positions_among, read_labels
 from unseen.text import listed
@@ -110,13 +110,18 @@ class Certifying:
     keep: int
 
     @property
+    def coding(self) -> Coding:
+        return self.certifier.reference.bits.coding
+
+    @property
     def width(self) -> int:
-        return len(self.certifier.reference.bits.coding.header)
+        return len(self.coding.header)
+
+    def table(self, block: Table) -> Table:
+        return block
 
     def notes(self, block: Table) -> list[str]:
-        reference = self.certifier.reference
-        reference.bits.coding.check_kinds(block)
-        return [*reference.bits.coding.mismatches(block), *reference.notes, *block.notes]
+        return [*self.coding.mismatches(block), *self.certifier.reference.notes, *block.notes]
 
     def prepare(self, limits: Limits) -> None:
         """The promise is fitted already, since the command says first whether it fits."""

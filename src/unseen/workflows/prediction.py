@@ -23,7 +23,7 @@ from unseen.search import Reason, Witness
 from unseen.search.answers import Items
 from unseen.search.calibration import UNUSUAL
 from unseen.search.summary import Tier, tiers_of
-from unseen.tables import Table
+from unseen.tables import Coding, Table
 from unseen.workflows.certifying import Certified, typed_label
 
 
@@ -171,10 +171,12 @@ class Predictor:
         label = type(self.model.classes.tolist()[0])
         return {"label": label, "certain_label": label, "test": str, "cause": str, "why_open": str}
 
+    @property
+    def coding(self) -> Coding:
+        return self.model.reference.coding
+
     def notes(self, block: Table) -> list[str]:
-        coding, table = self.model.reference.coding, self._table(block)
-        coding.check_kinds(table)
-        return [*coding.mismatches(table), *block.notes]
+        return [*self.coding.mismatches(self.table(block)), *block.notes]
 
     def prepare(self, limits: Limits) -> None:
         """Measures the sample behind the p-values, which the model then keeps, and fits the promise."""
@@ -187,7 +189,7 @@ class Predictor:
 
     def __call__(self, block: Table, limits: Limits) -> tuple[Iterator[dict[str, Any]], Predictions]:
         """Each row's record without its number, made only when asked for, and the summary."""
-        block = self._table(block)
+        block = self.table(block)
         rules = self.rules.estimator.rules
         assessed = self.model.assess(Rows(block, block), Limits(n_jobs=limits.n_jobs, progress=limits.progress))
         fired = self.rules.fired(block).tolist()
@@ -215,7 +217,7 @@ class Predictor:
         """The summary of a whole table, with whether the bound covers it."""
         return replace(result, uncovered=result.batch.sentence(self.model.baseline, n_jobs))
 
-    def _table(self, block: Table) -> Table:
+    def table(self, block: Table) -> Table:
         """A file without a header may hold the label, which the model never had. Then x1, x2... serve as names."""
         block = replace(block, named=True) if len(block.names) == self.width + 1 else block
         return table_for("the model", block, self.width, has_names=self.model.reference.coding.named)

@@ -12,7 +12,7 @@ from unseen.parallel.blocks import block_rows
 from unseen.search.reference import Reference
 from unseen.search.scores import Prepared
 from unseen.search.summary import Combinations, Summary, Totals
-from unseen.tables import Table
+from unseen.tables import Coding, Table
 from unseen.workflows.streaming import Note, run_job
 
 if TYPE_CHECKING:
@@ -69,12 +69,18 @@ class Scoring:
     _prepared: Prepared = field(init=False)
 
     @property
+    def coding(self) -> Coding:
+        return self.reference.coding
+
+    @property
     def width(self) -> int:
-        return len(self.reference.coding.header)
+        return len(self.coding.header)
+
+    def table(self, block: Table) -> Table:
+        return block
 
     def notes(self, block: Table) -> list[str]:
-        self.reference.coding.check_kinds(block)
-        return [*self.reference.coding.mismatches(block), *self.reference.notes, *block.notes]
+        return [*self.coding.mismatches(block), *self.reference.notes, *block.notes]
 
     def prepare(self, limits: Limits) -> None:
         self._prepared = self.reference.prepare(limits.share(_CALIBRATION_SHARE))

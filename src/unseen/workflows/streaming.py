@@ -7,19 +7,21 @@ client.
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 from unseen.errors import InputError, option
 from unseen.files.chunks import Chunk, Encoder
+from unseen.files.options import ReadingOptions
 from unseen.files.output import PART_ROWS, Sink
 from unseen.files.parquet_pieces import Piece, Pieces
-from unseen.files.read import read_blocks, read_table
+from unseen.files.read import open_blocks, read_table
 from unseen.limits import Limits
 from unseen.parallel.blocks import block_rows, map_blocks, spread_rows
 from unseen.records import Record
-from unseen.tables import Table
+from unseen.tables import Coding, Table
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -49,6 +51,13 @@ class Job(Protocol[_Made]):
     @property
     def width(self) -> int:
         """About how many columns a block will have."""
+
+    @property
+    def coding(self) -> Coding:
+        """The reference's coding."""
+
+    def table(self, block: Table) -> Table:
+        """The block as the coding is to see it."""
 
     def notes(self, block: Table) -> Sequence[str]:
         """What to tell the user, judging by the first block."""
@@ -109,15 +118,36 @@ def run_job(
 
 def _start(job: Job[Summary], path: str, reading: Mapping[str, Any], limits: Limits, note: Note) -> Iterator[Table]:
     """The table's blocks, with the job prepared. Bad input in the first block shows before that long work."""
-    # A clock is shared fairly only among rows that are all at hand.
-    if limits.time_limit is None:
-        blocks = read_blocks(path, rows=block_rows(job.width), **reading)
-    else:
-        blocks = iter([read_in_time(path, reading, limits)])
+    blocks = _checked_blocks(job, path, reading, limits)
     first = next(blocks)
     note(job.notes(first))
     job.prepare(limits)
     return chain([first], blocks)
+
+
+def _checked_blocks(job: Job[Summary], path: str, reading: Mapping[str, Any], limits: Limits) -> Iterator[Table]:
+    if limits.time_limit is None:
+        with open_blocks(path, ReadingOptions(**reading), block_rows(job.width)) as blocks:
+            yield from map(_KindCheck(job, blocks), blocks())
+    else:  # A clock is shared fairly only among rows that are all at hand.
+        table = read_in_time(path, reading, limits)
+        job.coding.check_kinds(job.table(table))
+        yield table
+
+
+@dataclass(eq=False)
+class _KindCheck:
+    """Stops at a column that is full of cells of another kind. Once a block is, the whole file decides."""
+
+    job: Job[Mergeable]
+    whole: Callable[[], Iterable[Table]]
+    passed: bool = False
+
+    def __call__(self, block: Table) -> Table:
+        if not self.passed and self.job.coding.doubts_kinds(self.job.table(block)):
+            self.job.coding.check_kinds_in(map(self.job.table, self.whole()))
+            self.passed = True
+        return block
 
 
 def _run_here(
@@ -174,7 +204,13 @@ class _Plan(Generic[Summary]):
         if isinstance(rows, Table):
             return iter([rows])
         assert self.pieces is not None
-        return self.pieces.blocks(rows, block_rows(self.job.width) if limits.time_limit is None else len(rows))
+        size = block_rows(self.job.width) if limits.time_limit is None else len(rows)
+        return map(self._check, self.pieces.blocks(rows, size))
+
+    @cached_property
+    def _check(self) -> _KindCheck:
+        assert self.pieces is not None
+        return _KindCheck(self.job, self.pieces.whole)
 
 
 def _open_part(target: Path, stack: ExitStack) -> Callable[[Chunk], None]:
