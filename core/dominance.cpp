@@ -2,44 +2,61 @@
 
 #include <algorithm>
 
+#include "row_sets.hpp"
+
 namespace unseen {
 
 Dominance::Dominance(const Index& index, Kernel kernel)
     : implied_(index.columns()), implying_((index.columns() + 63) / 64) {
-    run_on(kernel, [&] {
-        for (int first = 0; first < index.columns(); first += 64) compare_block(index, first);
+    with_kernel(kernel, [&]<class K>(K) {
+        using V = typename row_sets::Vector<K::vector_bytes>::Type;
+        K::run([&] {
+            for (int first = 0; first < index.columns(); first += 64) compare_block<V>(index, first);
+        });
     });
 }
 
+// One column is compared with a vector of others at a time.
+template <class V>
 void Dominance::compare_block(const Index& index, int first) {
-    struct Binary {
-        int bit;
-        const Word* rows;
-        std::size_t ones;
-    };
-    std::vector<Binary> columns;
-    for (int column = first; column < std::min(first + 64, index.columns()); ++column)
-        if (const Item one{column, 1}; index.has(one) && !index.has({column, 2}))
-            columns.push_back({column - first, index.rows_with(one, nullptr), index.count(one)});
+    constexpr int kLanes = sizeof(V) / sizeof(Word);
+    const int width = std::min(64, index.columns() - first);
+    const std::size_t words = (index.rows() + 63) / 64;
+    Word binary = 0;
+    for (int a = 0; a < width; ++a) binary |= Word{index.has({first + a, 1}) && !index.has({first + a, 2})} << a;
+    if (std::popcount(binary) < 2) return;
 
-    for (auto a = columns.begin(); a != columns.end(); ++a)
-        for (auto b = a + 1; b != columns.end(); ++b) {
-            // How many rows have two ones gives all four counts of a pair of columns.
-            const std::size_t both = count_common(a->rows, b->rows, index.words());
-            const std::size_t only_a = a->ones - both, only_b = b->ones - both;
-            const std::size_t rows[2][2] = {{index.rows() - both - only_a - only_b, only_b}, {only_a, both}};
-            if (std::min({rows[0][0], only_a, only_b, both})) continue;
-            for (const int x : {0, 1})
-                for (const int y : {0, 1}) {
-                    // Of two items with the same rows, only the first implies the other.
-                    const bool forward = !rows[x][1 - y], backward = !forward && !rows[1 - x][y];
-                    implied_[first + a->bit][x][y] |= Word{forward} << b->bit;
-                    implied_[first + b->bit][y][x] |= Word{backward} << a->bit;
-                }
+    Aligned<Word> ones(words * 64);  // By vector of columns, then word of rows, then lane.
+    for (Word rest = binary; rest; rest &= rest - 1) {
+        const int b = std::countr_zero(rest);
+        const Word* const rows = index.rows_with({first + b, 1}, nullptr);
+        for (std::size_t w = 0; w < words; ++w) ones[(b / kLanes * words + w) * kLanes + b % kLanes] = rows[w];
+    }
+    V lane_bits;
+    for (int lane = 0; lane < kLanes; ++lane) lane_bits[lane] = Word{1} << lane;
+
+    for (Word rest = binary; rest; rest &= rest - 1) {
+        const int a = std::countr_zero(rest);
+        const Word* const own[2] = {index.rows_with({first + a, 0}, nullptr), index.rows_with({first + a, 1}, nullptr)};
+        V never[2][2] = {};  // The columns that have y in no row with x in this one.
+        for (int b = 0; b < width; b += kLanes) {
+            const V* const others = reinterpret_cast<const V*>(ones.data() + b * words);
+            V rows[2][2] = {};
+            for (std::size_t w = 0; w < words; ++w)
+                for (int x = 0; x < 2; ++x) rows[x][0] |= own[x][w] & ~others[w], rows[x][1] |= own[x][w] & others[w];
+            for (int x = 0; x < 2; ++x)
+                for (int y = 0; y < 2; ++y) never[x][y] |= V(rows[x][y] == 0) & lane_bits << b;
         }
-    for (const Binary& column : columns)
-        if (implied_[first + column.bit] != decltype(implied_)::value_type{})
-            set_bit(&implying_[first / 64], column.bit);
+        const Word bit = Word{1} << a;
+        for (int x = 0; x < 2; ++x)
+            for (int y = 0; y < 2; ++y) {
+                // Of two items with the same rows, only the first implies the other.
+                const V implied = never[x][1 - y] & ~(never[1 - x][y] & (bit - 1));
+                Word columns = 0;
+                for (int lane = 0; lane < kLanes; ++lane) columns |= implied[lane];
+                if ((implied_[first + a][x][y] = columns & binary & ~bit)) implying_[first / 64] |= bit;
+            }
+    }
 }
 
 void Dominance::drop_dominated(std::span<const Part> odd, std::span<const Part> unseen, std::span<Part> columns) const {

@@ -22,6 +22,7 @@ class Dominance {
     void drop_dominated(std::span<const Part> odd, std::span<const Part> unseen, std::span<Part> columns) const;
 
   private:
+    template <class V>
     void compare_block(const Index& index, int first);
 
     // Bit b of implied_[a][x][y]: rows with x in column a have y in column b of the same block.
