@@ -6,6 +6,12 @@ namespace unseen {
 
 constexpr int kColumnsPerTry = 64, kMostTries = 8;
 constexpr std::size_t kMostRows = 256;  // An item with more rows is left to the search.
+constexpr int kColumnBits = 23;
+
+// Rare items have small keys.
+static std::uint32_t key_of(const Index& index, Item item) {
+    return static_cast<std::uint32_t>(std::min(index.count(item), kMostRows + 1)) << kColumnBits | item.column;
+}
 
 Probe::Probe(const Index& index, Kernel kernel)
     : index_(index),
@@ -14,11 +20,16 @@ Probe::Probe(const Index& index, Kernel kernel)
       packed_(static_cast<std::size_t>(index.planes()) * index.parts()),
       common_(index.parts()),
       differing_(index.parts()),
-      scratch_(index.words()) {}
+      scratch_(index.words()) {
+    for (const Code bit : {0, 1}) {
+        keys_of_bits_[bit].resize(index.columns());
+        for (int c = 0; c < index.columns(); ++c) keys_of_bits_[bit][c] = key_of(index, {c, bit});
+    }
+}
 
 bool Probe::suits(const Index& index, const Batch& batch, const Request& request) {
     return request.goal == Goal::size && request.min_count == 1 && !batch.without && !batch.columns && !batch.choices &&
-           index.rows() && index.columns();
+           index.rows() && index.columns() && index.columns() < 1 << kColumnBits;
 }
 
 std::optional<Answer> Probe::answer(const Code* row) {
@@ -32,14 +43,17 @@ std::optional<Answer> Probe::answer(const Code* row) {
 
 std::optional<Witness> Probe::find(const Code* row) {
     const int width = index_.columns();
-    std::uint64_t* const keys = keys_.data();  // Count, then column.
-    for (int c = 0; c < width; ++c) keys[c] = std::uint64_t{index_.count({c, row[c]})} << 32 | c;
+    std::uint32_t* __restrict const keys = keys_.data();
+    const std::uint32_t *const zeros = keys_of_bits_[0].data(), *const ones = keys_of_bits_[1].data();
+    Code others = 0;  // Wide tables are mostly of bits, whose keys need no look-up.
+    for (int c = 0; c < width; ++c) keys[c] = zeros[c] ^ ((zeros[c] ^ ones[c]) & -(row[c] & 1)), others |= row[c] >> 1;
+    for (int c = 0; others && c < width; ++c) keys[c] = key_of(index_, {c, row[c]});
     index_.pack(row, packed_.data());
     for (int tries = std::min(1 + (width - 1) / kColumnsPerTry, kMostTries); tries--;) {
-        std::uint64_t least = ~std::uint64_t{0};
+        std::uint32_t least = ~0u;
         for (int c = 0; c < width; ++c) least = std::min(least, keys[c]);
-        const auto column = static_cast<int>(least & 0xFFFFFFFF);
-        const std::size_t count = least >> 32;
+        const auto column = static_cast<int>(least % (1 << kColumnBits));
+        const std::size_t count = least >> kColumnBits;
         const Item rare{column, row[column]};
         if (count == 0) return Witness{{rare}, 0};
         if (count > kMostRows) break;
@@ -48,7 +62,7 @@ std::optional<Witness> Probe::find(const Code* row) {
             const double expected = static_cast<double>(count * index_.count(item)) / index_.rows();
             return Witness{{std::min(rare, item), std::max(rare, item)}, expected};
         }
-        keys[column] = ~std::uint64_t{0};
+        keys[column] = ~0u;
     }
     return std::nullopt;
 }

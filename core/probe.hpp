@@ -27,7 +27,7 @@ class Probe {
 
     const Index& index_;
     const Kernel kernel_;
-    std::vector<std::uint64_t> keys_;
+    std::vector<std::uint32_t> keys_, keys_of_bits_[2];
     std::vector<Part> packed_, common_, differing_;
     Aligned<Word> scratch_;
 };
