@@ -56,6 +56,7 @@ class Ending {
         clear_pairs();
         turn_more();
         count_ = list_items(width, 0, items_.data(), [&](int p) { return allowed[p]; });
+        std::fill_n(&items_[count_], kMostChains, items_[0]);
         keyed_ = block(0)[kNoItem];
         for (int i = 0; i < kBlockVectors; ++i) keys_[i] = sets.key(i * kLanes, allowed);
     }
@@ -153,6 +154,7 @@ class Ending {
 
   private:
     static constexpr std::size_t kBatch = 128;  // Pairs are tried once there are this many.
+    static constexpr int kMostChains = 4;
 
     const Part* block(std::size_t number) const { return missed_.data() + number * stride_ + kPadding; }
     Part missed_by(Pair pair, std::size_t b) const { return block(b)[pair.first] & block(b)[pair.second]; }
@@ -163,31 +165,36 @@ class Ending {
         for (std::size_t i = 0; i < count; ++i) {
             const Pair each = pair(first + i);
             for (std::size_t b = 0; b < Blocks; ++b) unmet_[b][i] = b == 0 || b < blocks ? missed_by(each, b) : 0;
-            if (Bounded) needed_[i] = bound.least / (bound.shares[each.first] * bound.shares[each.second]);
+            if (Bounded) shares_[i] = bound.shares[each.first] * bound.shares[each.second];
         }
     }
 
     // Marks which pairs are completed, of those in some vectors from place `first` of `unmet_`.
     template <std::size_t Blocks, bool Bounded, int Vectors>
     unsigned try_thirds(std::size_t first, ShareBound bound) const {
-        Lanes fewest[Vectors], needed[Vectors], unmet[Vectors][Blocks];
+        // A short step would wait for the one before it, so several thirds each keep a minimum of their own.
+        constexpr int kChains = Vectors > 1 ? 1 : std::max<int>(1, kMostChains / Blocks);
+        using Floats = float __attribute__((vector_size(sizeof(Lanes))));
+        Lanes fewest[Vectors][kChains], needed[Vectors], unmet[Vectors][Blocks];
         for (int v = 0; v < Vectors; ++v) {
-            fewest[v] = ~Lanes{};
-            needed[v] = load(needed_ + first + v * kLanes);
+            for (Lanes& chain : fewest[v]) chain = ~Lanes{};
+            needed[v] = Lanes(bound.least / Floats(load(shares_ + first + v * kLanes)));
             for (std::size_t b = 0; b < Blocks; ++b) unmet[v][b] = load(unmet_[b] + first + v * kLanes);
         }
 #pragma GCC unroll 2
-        for (int i = 0; i < count_; ++i) {
-            const Part third = items_[i];
-            for (int v = 0; v < Vectors; ++v) {
-                Lanes faults{};
-                if (Bounded) faults = Lanes(Signed(needed[v]) > std::bit_cast<std::int32_t>(bound.shares[third]));
-                for (std::size_t b = 0; b < Blocks; ++b) faults |= unmet[v][b] & block(b)[third];
-                fewest[v] = lesser(fewest[v], faults);
+        for (int i = 0; i < count_; i += kChains)
+            for (int c = 0; c < kChains; ++c) {
+                const Part third = items_[i + c];
+                for (int v = 0; v < Vectors; ++v) {
+                    Lanes faults{};
+                    if (Bounded) faults = Lanes(Signed(needed[v]) > std::bit_cast<std::int32_t>(bound.shares[third]));
+                    for (std::size_t b = 0; b < Blocks; ++b) faults |= unmet[v][b] & block(b)[third];
+                    fewest[v][c] = lesser(fewest[v][c], faults);
+                }
             }
-        }
         unsigned completed = 0;
-        for (int v = 0; v < Vectors; ++v) completed |= zero_lanes(fewest[v]) << v * kLanes;
+        for (int v = 0; v < Vectors; ++v)
+            for (const Lanes chain : fewest[v]) completed |= zero_lanes(chain) << v * kLanes;
         return completed;
     }
 
@@ -203,7 +210,7 @@ class Ending {
     int width_ = 0, count_ = 0;
     std::size_t stride_ = 0, turned_ = 0, listed_ = 0, branches_ = 0;
     Aligned<Part> missed_;  // By block and item.
-    Aligned<Part> items_;   // The `count_` that were allowed at the start.
+    Aligned<Part> items_;   // The `count_` that were allowed at the start, then the first again a few times.
 
     Lanes keys_[kBlockVectors];  // `Sets::key` of the first block, for the items that are still allowed.
     Part keyed_ = 0;             // The sets that it had at the start.
@@ -211,5 +218,5 @@ class Ending {
     Aligned<Part> pairs_;                               // A place in `firsts_`, then 24 bits for the second item.
     std::array<std::pair<int, Part>, kBatch> firsts_;   // An item, and the set that its partners come from.
     alignas(kLine) Part unmet_[kMostBlocks][kBatch]{};  // By block, the sets that each of some pairs misses.
-    alignas(kLine) float needed_[kBatch]{};             // The least share of a third item for each.
+    alignas(kLine) float shares_[kBatch]{};             // The product of the two shares of each.
 };

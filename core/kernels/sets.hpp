@@ -36,11 +36,19 @@ template <int Parts>
 using Set = std::conditional_t<Parts == 0, std::vector<Part>, std::array<Part, Parts>>;
 
 // Writes `base` plus the number of each item in a set, and returns how many there are. All are below `width`, and
-// `out` needs room for 8 more.
+// `out` needs room for kPadding more.
 template <class PartAt>
 int list_items(int width, Part base, Part* out, PartAt part_at) {
     using Eight = Part __attribute__((vector_size(32)));
     int count = 0;
+    if constexpr (kLanes > 8) {
+        for (int first = 0; first < width; first += kLanes) {
+            const unsigned items = part_at(first / 32) >> first % 32 & kAllLanes;
+            store_kept(out + count, lane_numbers() + (base + first), items);
+            count += count_lanes(items);
+        }
+        return count;
+    }
     Eight numbers = Eight{} + base;
     for (int p = 0; 32 * p < width; ++p) {
         Part rest = part_at(p);
