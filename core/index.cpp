@@ -1,5 +1,7 @@
 #include "index.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -22,6 +24,18 @@ void transpose(Word* square) {
             }
 }
 
+// A search of a tall table reads many long bitsets and scattered rows, which large pages make cheaper.
+void resize_on_large_pages(auto& vector, std::size_t size) {
+    vector.reserve(size);
+#if defined(MADV_HUGEPAGE)
+    constexpr std::size_t kPage = 2 << 20;
+    void* start = vector.data();
+    std::size_t bytes = size * sizeof vector[0];
+    if (std::align(kPage, kPage, start, bytes)) madvise(start, bytes / kPage * kPage, MADV_HUGEPAGE);
+#endif
+    vector.resize(size);
+}
+
 }  // namespace
 
 Index::Index(std::size_t rows, std::span<const Code> levels)
@@ -30,6 +44,7 @@ Index::Index(std::size_t rows, std::span<const Code> levels)
       parts_(parts_for(static_cast<int>(levels.size()))),
       levels_(levels.begin(), levels.end()) {
     std::size_t bitsets = 2, counts = 0;
+    columns_.reserve(levels.size());
     for (const Code count : levels) {
         if (count < 0) throw std::invalid_argument("a column has a negative number of levels");
         const int planes = std::bit_width(static_cast<unsigned>(std::max(count, 1) - 1));
@@ -40,8 +55,8 @@ Index::Index(std::size_t rows, std::span<const Code> levels)
         planes_ = std::max(planes_, planes);
     }
     counts_.resize(counts);
-    bitsets_.resize(bitsets * words_);
-    packed_.resize(rows * planes_ * parts_ + 1);  // Parts are read two at a time.
+    resize_on_large_pages(bitsets_, bitsets * words_);
+    resize_on_large_pages(packed_, rows * planes_ * parts_ + 7);  // Parts are read up to eight at a time.
 }
 
 Index::~Index() = default;

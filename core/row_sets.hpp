@@ -64,26 +64,30 @@ void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int d
 // How many rows two bitsets share. It may stop anywhere from `enough` on.
 inline std::size_t count_up_to(std::size_t enough, const Word* a, const Word* b, std::size_t words) {
     std::size_t count = 0;
-    for (std::size_t w = 0; w < words && count < enough; w += kLineWords)
-        count += count_common(a + w, b + w, kLineWords);
+    for (std::size_t w = 0; w < words && count < enough; w += 64)
+        count += count_common(a + w, b + w, std::min<std::size_t>(64, words - w));
     return count;
 }
 
 constexpr std::size_t kStretch = 32;  // Words that are intersected in registers.
 
-// Writes the rows in some words, from word `first` on, that are in `within` and hold the items. Says if there are any.
+// Says if any row in some words, from word `first` on, holds the items. If so, writes those that are also in `within`.
 template <class V>
 bool intersect(const Word* within, const Word* const* rows_with, std::span<const int> items, std::size_t first,
                std::size_t words, Word* out) {
     constexpr std::size_t kVectorWords = sizeof(V) / sizeof(Word);
     const std::size_t vectors = words / kVectorWords;
+    const auto vector = [&](const Word* bitset, std::size_t v) -> const V& {
+        return reinterpret_cast<const V*>(bitset + first)[v];
+    };
     V rows[kStretch / kVectorWords], any{};
-    for (std::size_t v = 0; v < vectors; ++v) rows[v] = reinterpret_cast<const V*>(within + first)[v];
+    for (std::size_t v = 0; v < vectors; ++v) rows[v] = ~V{};
     for (const int item : items)
-        for (std::size_t v = 0; v < vectors; ++v) rows[v] &= reinterpret_cast<const V*>(rows_with[item] + first)[v];
-    for (std::size_t v = 0; v < vectors; ++v) any |= reinterpret_cast<V*>(out)[v] = rows[v];
+        for (std::size_t v = 0; v < vectors; ++v) rows[v] &= vector(rows_with[item], v);
+    for (std::size_t v = 0; v < vectors; ++v) any |= rows[v];
     Word bits = 0;
     for (std::size_t w = 0; w < kVectorWords; ++w) bits |= any[w];
+    for (std::size_t v = 0; bits && v < vectors; ++v) reinterpret_cast<V*>(out)[v] = rows[v] & vector(within, v);
     return bits;
 }
 
