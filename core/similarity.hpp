@@ -13,8 +13,8 @@ namespace unseen {
 
 constexpr Code kMostOwnLevels = 1024;
 
-// Both tables run row after row, and have at least one column. Gives nothing if a cell of the reference is negative or
-// reaches kMostOwnLevels. The new rows may hold any number.
+// Both tables run row after row, and have at least one column. Gives nothing if a cell of the reference is negative, or
+// reaches both kMostOwnLevels and twice the number of its rows. The new rows may hold any number.
 std::optional<std::vector<std::int64_t>> similarities(std::span<const Code> rows, std::span<const Code> reference,
                                                       int columns, Run& run);
 

@@ -24,6 +24,7 @@ struct Request {
     int max_size = 0;
     // Steps of work for one row. They are counted alike by every kernel, so a search is cut at the same place on all.
     std::int64_t budget = std::numeric_limits<std::int64_t>::max();
+    bool sizes_only = false;  // With Goal::size: the answers need hold no witness.
 };
 
 constexpr std::int32_t kNoWitness = std::numeric_limits<std::int32_t>::max();

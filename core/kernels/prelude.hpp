@@ -13,12 +13,14 @@
 #include <limits>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "probe.hpp"
+#include "short_search.hpp"
 #include "visitors.hpp"
 #include "witness.hpp"
 

@@ -99,7 +99,7 @@ class Search {
         while ((outcome = walk(answer.lower, first_, request_.budget)) == Walk::exhausted) ++answer.lower;
         if (outcome == Walk::cut) bound_from_above(answer);
         answer.upper = static_cast<int>(first_.items.size());
-        answer.witnesses.push_back(describe(query_, first_.items));
+        if (!request_.sizes_only) answer.witnesses.push_back(describe(query_, first_.items));
         answer.count = 1;
         return answer.lower == answer.upper;
     }
@@ -144,7 +144,8 @@ class Search {
     std::vector<Part> known_, allowed_;  // The items of the known cells; those and the unknown cells' values.
 };
 
-// One thread's memory, reused from row to row. Narrow rows get a search whose width is fixed at compile time.
+// One thread's memory, made when first needed and reused from row to row. Narrow rows get a search whose width is
+// fixed at compile time.
 class Worker {
   public:
     Worker(const Index& index, const Batch& batch, const Request& request, const Run& run)
@@ -152,18 +153,27 @@ class Worker {
 
     Answer answer(std::size_t row) {
         if (Probe::suits(index_, batch_, request_))
-            if (auto answer = probe_.answer(batch_.codes + row * index_.columns())) return std::move(*answer);
+            if (auto answer = try_quickly(batch_.codes + row * index_.columns())) return std::move(*answer);
+        if (!query_) query_.emplace(index_, run_.kernel);
         // The other goals are about all smallest witnesses, not just any.
-        query_.load(batch_, row, request_.goal == Goal::size ? &index_.dominance(run_.kernel) : nullptr);
-        if (query_.size() <= 32) return search(up_to_32_);
-        if (query_.size() <= 64) return search(up_to_64_);
-        return query_.size() <= 128 ? search(up_to_128_) : search(wider_);
+        query_->load(batch_, row, request_.goal == Goal::size ? &index_.dominance(run_.kernel) : nullptr);
+        if (query_->size() <= 32) return search(up_to_32_);
+        if (query_->size() <= 64) return search(up_to_64_);
+        return query_->size() <= 128 ? search(up_to_128_) : search(wider_);
     }
 
   private:
+    std::optional<Answer> try_quickly(const Code* row) {
+        if (request_.sizes_only && ShortSearch::suits(index_))
+            if (const auto size = short_.size(row))
+                return Answer{.lower = *size, .upper = *size, .witnesses = {}, .finished = true};
+        if (!probe_) probe_.emplace(index_, run_.kernel);
+        return probe_->answer(row);
+    }
+
     template <int Parts>
     Answer search(std::unique_ptr<Search<Parts>>& search) {
-        if (!search) search = std::make_unique<Search<Parts>>(query_, request_, run_);
+        if (!search) search = std::make_unique<Search<Parts>>(*query_, request_, run_);
         return search->answer();
     }
 
@@ -171,8 +181,9 @@ class Worker {
     const Batch& batch_;
     const Request& request_;
     const Run& run_;
-    Probe probe_{index_, run_.kernel};
-    Query query_{index_, run_.kernel};
+    ShortSearch short_{index_, run_.kernel};
+    std::optional<Probe> probe_;
+    std::optional<Query> query_;
     std::unique_ptr<Search<1>> up_to_32_;
     std::unique_ptr<Search<2>> up_to_64_;
     std::unique_ptr<Search<4>> up_to_128_;

@@ -85,6 +85,14 @@ void check_witnesses(const Case& table, const Index& index, std::size_t min_coun
             }
 }
 
+void check_sizes_only(const Case& table, const Index& index) {
+    for (const auto& kernel : kernel_names()) {
+        Run run(kernel_named(kernel));
+        const auto answers = find_witnesses(index, {kQueries, table.query(0)}, {.sizes_only = true}, run);
+        for (int i = 0; i < kQueries; ++i) CHECK(answers[i].finished && answers[i].lower == table.smallest(i, 1).first);
+    }
+}
+
 void check_nearest_and_pairs(const Case& table, const Index& index) {
     const Batch batch{kQueries, table.query(0)};
     for (const auto& kernel : kernel_names()) {
@@ -137,13 +145,14 @@ void check_hard(int width) {
 
 int main() {
     unsigned seed = 0;
-    for (const int rows : {0, 1, 7, 63, 64, 65, 511, 512, 513})
-        for (const int width : {1, 8, 32, 33, 63, 64, 65, 129, 511, 512, 513}) {
+    for (const int rows : {0, 1, 7, 63, 64, 65, 256, 257, 511, 512, 513})
+        for (const int width : {1, 8, 32, 33, 63, 64, 65, 129, 256, 257, 511, 512, 513}) {
             ++seed;
             const Case table(rows, width, seed % 4 ? 2 + seed % 2 : 40, 9, seed);
             Index index(rows, table.levels);
             index.fill(kernel_named(kernel_names()[seed % kernel_names().size()]), 0, rows, table.row(0));
             check_witnesses(table, index, seed % 5 ? 1 : 3);
+            check_sizes_only(table, index);
             check_nearest_and_pairs(table, index);
         }
     for (const int width : {30, 63, 100, 300}) check_hard(width);

@@ -8,11 +8,12 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
 import unseen
 from tests import oracle, worked_examples
-from tests.search.strategies import cases, generators
+from tests.search.strategies import cases, generators, wide_cases
 from tests.worked_examples import digits
 from unseen.search import NO_WITNESS, Index
 
@@ -83,6 +84,42 @@ def test_hamming_bound(case):
     rows, table, levels = case
     distance = (rows[:, None] != table).sum(axis=2).min(axis=1)
     assert (unseen.similarity(rows, table) <= len(levels) - distance).all()
+
+
+@pytest.mark.usefixtures("kernel")
+@pytest.mark.parametrize("width", [20, 64, 65, 200, 256, 257])
+@given(data=st.data())
+def test_arrays_of_any_width_give_the_definition(width, data):
+    rows, reference, wide_rows, wide_reference, _ = data.draw(wide_cases(width))
+    sizes = [len(found[0]) if (found := oracle.smallest_witnesses(row, reference)) else width + 1 for row in rows]
+    assert unseen.similarity(wide_rows, wide_reference).tolist() == [max(size - 1, 0) for size in sizes]
+
+
+@pytest.mark.usefixtures("kernel")
+@pytest.mark.parametrize(("height", "width"), [(40, 20), (255, 12), (256, 12), (257, 12)])
+def test_a_short_reference_gives_the_definition(height, width):
+    table = np.random.default_rng(height).integers(0, 2, (height + 12, width), dtype=np.int32)
+    rows, reference = table[:12], table[12:]
+    rows[::4] = reference[-3:]
+    rows[::4, 0] ^= np.array([0, 1, 1], np.int32)
+    assert unseen.similarity(rows, reference).tolist() == [oracle.similarity(row, reference) for row in rows]
+
+
+@pytest.mark.usefixtures("kernel")
+@pytest.mark.parametrize("width", [24, 40, 80])
+def test_rows_too_hard_for_the_short_search_get_the_full_one(width):
+    table = np.random.default_rng(width).integers(0, 2, (270, width), dtype=np.int32)
+    rows, reference = table[:20], table[20:]
+    rows[:10:2] = reference[:5]
+    assert (unseen.similarity(rows, reference) == Index(reference, [2] * width).search(rows).similarity).all()
+
+
+@pytest.mark.parametrize("most", [1023, 1024, 2999, 3000])
+def test_a_column_may_have_a_value_for_each_row(most):
+    reference = np.column_stack([np.arange(1500) % 1000, np.arange(1500) % 7])
+    reference[0, 0] = most
+    rows = np.array([[most, 0], [most, 1], [most + 1, 0], [-1, 0], [2**40, 0], [5, 5], [5, 6]])
+    assert unseen.similarity(rows, reference).tolist() == [2, 1, 0, 0, 0, 2, 1]
 
 
 FORMS = {

@@ -1,6 +1,7 @@
 """Similarity as it is defined: exact, with each distinct value a category."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from unseen.tables import Coding, TableLike, as_table
 from unseen.tables.options import Name
 
 _MOST_COPIED_CELLS = 1 << 24
+_kept_limits = lru_cache(Limits)  # Without a clock they can serve again, and a small search is as quick as making them.
 
 
 def similarity(
@@ -37,7 +39,7 @@ def similarity(
     >>> similarity(["100", "110"], ["101", "010", "110", "000"])
     array([2, 3])
     """
-    limits = Limits(n_jobs=n_jobs, budget=None)
+    limits = (_kept_limits if n_jobs is None or type(n_jobs) is int else Limits)(n_jobs=n_jobs, budget=None)
     if columns is None and type(rows) is np.ndarray and type(reference) is np.ndarray:
         found = _on_own_codes(rows, reference, limits)
         if found is not None:
@@ -70,5 +72,5 @@ def _on_own_codes(rows: NDArray[Any], reference: NDArray[Any], limits: Limits) -
 def _as_codes(cells: NDArray[Any]) -> NDArray[np.int32]:
     """Numbers that are too large to be codes stay so."""
     if cells.itemsize > 4:
-        cells = cells.clip(0 if cells.dtype.kind == "u" else -1, _core.MOST_OWN_LEVELS)
+        cells = cells.clip(0 if cells.dtype.kind == "u" else -1, 2**31 - 1)
     return np.ascontiguousarray(cells, np.int32)
