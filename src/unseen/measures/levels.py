@@ -221,7 +221,7 @@ def _coded(
         coding = Coding((), table.names, table.named, None if options.label is None else table.find(options.label))
     else:
         chosen = replace(options, columns=rest) if plain else options
-        coding = Coding.of(table, replace(chosen, kinds=kinds | dict.fromkeys(declared, "category")))
+        coding = Coding.of(table, replace(chosen, kinds=kinds | dict.fromkeys(declared, "category")), cut=cut)
     if plain:
         learned = dict(zip(coding.names, coding.columns, strict=True)) | plain
         coding = replace(coding, columns=tuple(learned[name] for name in used))
@@ -238,8 +238,6 @@ def _coded(
             return replace(column, values=(False, True))
         if cube:
             return replace(column, reading="number", values=(0, 1))
-        if column.is_cut and not (cut or column.name in asked):
-            return _uncut(table, column)
         if settings and column.name not in asked:
             return _as_settings(table, column, options.bins)
         return column

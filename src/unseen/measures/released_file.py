@@ -177,7 +177,9 @@ def _split_spellings(cells: Column, codes: NDArray[np.int32], as_written: NDArra
 
 
 def _are_written_alike(cells: Column, codes: NDArray[np.int32], levels: int) -> bool:
-    """Whether the digits of plain numbers show that no value has two spellings. Making each cell's text is slow."""
+    """Whether it is plain that no value has two spellings. Making each cell's text is slow."""
+    if cells.index is not None and len(cells.cells) == levels and cells.index.min(initial=0) >= 0:
+        return bool(np.bincount(codes, minlength=levels).all())  # Then each level has one cell.
     if not cells.digits or (cells.digits.kept != cells.digits.kept[:1]).any():
         return False
     shapes = 256 * cells.digits.places.astype(np.int16) + cells.digits.endings

@@ -87,9 +87,9 @@ class Coding:
         return cls.of(as_table(table), ColumnOptions.among(locals()))
 
     @classmethod
-    def of(cls, table: Table, options: ColumnOptions) -> Self:
-        """As `learn`, with the options gathered."""
-        found = learn_columns(table, options)
+    def of(cls, table: Table, options: ColumnOptions, *, cut: bool = True) -> Self:
+        """As `learn`, with the options gathered. Without `cut`, only a column in `kinds` or `cuts` is cut."""
+        found = learn_columns(table, options, cut=cut)
         about = (table.names, table.named, found.label, found.identifiers, found.notes, found.groups)
         return cls(found.columns, *about, cut_whole_numbers=found.cut_whole_numbers)
 

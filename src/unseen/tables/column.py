@@ -45,7 +45,7 @@ class Column:
     digits: Digits | None = None
     long: "LongText | None" = None
     marks: frozenset[str] = frozenset()  # How the missing text cells were written, such as "?" and "".
-    # Plain cells once they are read, as "date" or by a decimal mark. A column made from this one starts afresh.
+    # The cells once they are read, by the way of reading them. A column made from this one starts afresh.
     parsed: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod

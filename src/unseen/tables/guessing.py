@@ -150,8 +150,8 @@ def are_quantities(texts: NDArray[Any]) -> bool:
     return len(texts) > FEW_VALUES and all(map(_QUANTITY.fullmatch, texts))
 
 
-def learn_column(survey: Survey, cuts: Sequence[Value] | None = None, bins: int = 4) -> ColumnCoding:
-    """A column's coding."""
+def learn_column(survey: Survey, cuts: Sequence[Value] | None = None, bins: int | None = 4) -> ColumnCoding:
+    """A column's coding. With no `cuts` and no `bins`, each value is a level."""
     name, kind, reading, distinct, counts = survey.name, survey.kind, survey.reading, survey.distinct, survey.counts
     if not len(distinct) and kind is None and cuts is None:
         return ColumnCoding(name, "category", "text")
@@ -164,7 +164,7 @@ def learn_column(survey: Survey, cuts: Sequence[Value] | None = None, bins: int 
         if kind is None and survey.is_whole and has_identifier_name(name):
             return replace(coding, kind="category", values=tuple(map(plain, distinct)))
         finite = finite_part(distinct)
-        points = quantile_cuts(distinct[finite], counts[finite], bins, dates=reading in MOMENTS)
+        points = bins and quantile_cuts(distinct[finite], counts[finite], bins, dates=reading in MOMENTS)
         if points:
             return replace(coding, cuts=tuple(map(coding.value_of, points))).measuring(distinct)
     return replace(coding, values=coding.values_of(distinct))

@@ -29,7 +29,7 @@ class Learned:
     notes: tuple[str, ...]
 
 
-def learn_columns(table: Table, options: ColumnOptions) -> Learned:
+def learn_columns(table: Table, options: ColumnOptions, *, cut: bool) -> Learned:
     """Learns each column by itself, and then which of those that repeat say whose row each is."""
     label = None if options.label is None else table.find(options.label)
     kinds, cuts = _by_column(table, "kinds", options.kinds), _by_column(table, "cuts", options.cuts)
@@ -50,6 +50,7 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
     notes: dict[str, list[str]] = {}
     candidates: list[Candidate] = []
     repeating = {name for name in given if repeats(table, name)}
+    uncut: list[Survey] = []
     whole = set()
     for name in used:
         position, is_set = table.position(name), name in kinds or name in cuts
@@ -73,14 +74,18 @@ def learn_columns(table: Table, options: ColumnOptions) -> Learned:
             continue
         if may_leave_out and is_worth_a_look(table, name) and (candidate := Candidate.of(survey)):
             candidates.append(candidate)
-        learned[name] = learn_column(survey, cuts.get(name), options.bins)
+        learned[name] = learn_column(survey, cuts.get(name), options.bins if cut or is_set else None)
+        if not (cut or is_set) and learned[name].kind != "category":
+            uncut.append(survey)
         if survey.reading == "text" and survey.kind is None:
             notes[name] = list(text_notes(table, survey))
         if learned[name].is_cut and not is_set and survey.is_whole:
             whole.add(name)
 
     identifiers = [name for name in used if name not in learned]
-    grouping = find_group_columns(table, candidates, list(learned.values()))
+    # Owners are judged by the usual columns, so that every feature finds the same ones.
+    usual = {survey.name: learn_column(survey, None, options.bins) for survey in uncut if candidates}
+    grouping = find_group_columns(table, candidates, list((learned | usual).values()))
     kept = [name for name in learned if name not in grouping]
     if not kept:
         raise InputError(

@@ -45,9 +45,9 @@ def read_as(column: Column, reading: AnyReading, reference: Locale | None = None
 
 def guess_ordered(column: Column) -> AnyReading:
     """How to read a column of text. A few times of day, such as the starts of shifts, are categories."""
-    sample = column.take(np.arange(0, len(column), max(1, len(column) // _SAMPLE)))
+    sample = set(column.sample(slice(None, None, max(1, len(column.cells) // _SAMPLE)))) - NO_VALUE
     for reading in ORDERED:
-        if read_as(sample, reading).stray.any():
+        if any(_PARSERS[reading](text) is None for text in sample):
             continue
         values = read_as(column, reading)
         least = FEW_VALUES if reading == "time" else 0

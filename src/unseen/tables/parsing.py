@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import repeat
 from string import ascii_letters
 from typing import Any, cast
 
@@ -148,8 +150,18 @@ def _read_plain(column: Column, reading: Reading) -> Values | None:
 
 
 def _read_cells(column: Column, reading: Reading, locale: Locale) -> Values:
-    held = _read_held(column, locale) if reading == "number" else None
-    return held or _parse(column.texts(), reading, locale)
+    if reading == "number" and (held := _read_held(column, locale)):
+        return held
+    form = f"{reading} {locale.decimal or '.'} {locale.date_order or 'dmy'}"
+    if form not in column.parsed:
+        column.parsed[form] = _shared(_parse(column.texts(), reading, locale))
+    return cast("Values", column.parsed[form])
+
+
+def _shared(values: Values) -> Values:
+    for array in (values.data, values.missing, values.stray):
+        array.flags.writeable = False
+    return values
 
 
 def _read_held(column: Column, locale: Locale) -> Values | None:
@@ -190,9 +202,7 @@ def _read_packed(column: Column, form: str) -> Values | None:
         if found is not None:
             values = Values(np.zeros(len(missing), found.dtype), missing, np.zeros(len(missing), bool))
             values.data[~missing] = found
-            for shared in (values.data, values.missing, values.stray):
-                shared.flags.writeable = False
-        column.parsed[form] = values
+        column.parsed[form] = values and _shared(values)
     return cast("Values | None", column.parsed[form])
 
 
@@ -211,14 +221,17 @@ def _packed_gaps(cells: NDArray[np.bytes_]) -> NDArray[np.bool_]:
     return missing
 
 
-def _parse(texts: list[str], reading: Reading, locale: Locale) -> Values:
-    parsed: list[Any]
+def _each_parsed(texts: list[str], reading: Reading, locale: Locale) -> Iterator[Any]:
+    """None for a text that cannot be read so."""
     if reading == "number":
-        parsed = [parse_number(text, locale.decimal or ".") for text in texts]
-    elif reading == "date":
-        parsed = [parse_date(text, locale.date_order or "dmy") for text in texts]
-    else:
-        parsed = [_BOOLEANS.get(text.lower()) for text in texts]
+        return map(parse_number, texts, repeat(locale.decimal or "."))
+    if reading == "date":
+        return map(parse_date, texts, repeat(locale.date_order or "dmy"))
+    return map(_BOOLEANS.get, map(str.lower, texts))
+
+
+def _parse(texts: list[str], reading: Reading, locale: Locale) -> Values:
+    parsed = list(_each_parsed(texts, reading, locale))
     data = number_array([value or 0 for value in parsed])
     missing = np.array([text in NO_VALUE for text in texts], bool)
     stray = np.array([value is None for value in parsed], bool) & ~missing
@@ -262,7 +275,7 @@ def _guess_text(column: Column) -> Reading:
         return "boolean"
     readings: tuple[Reading, ...] = ("number", "date")
     for reading in readings:
-        if sample and _parse(sample, reading, column.locale).stray.all():
+        if sample and all(value is None for value in _each_parsed(sample, reading, column.locale)):
             continue
         values = _read_plain(column, reading) or _read_cells(column, reading, column.locale)
         if values.valid.any() and (not values.stray.any() or _are_mistakes(column, values)):
