@@ -1,6 +1,7 @@
-// The levels, boxes and distances behind surprise.
+// The numbers, levels, boxes and distances behind surprise.
 #include "binding.hpp"
 #include "boxes.hpp"
+#include "decimals.hpp"
 #include "levels.hpp"
 #include "neighbours.hpp"
 
@@ -89,6 +90,9 @@ void bind_neighbours(nb::module_& module) {
             return to_numpy(levels_of(span_of(numbers), span_of(cuts)));
         },
         "numbers"_a.noconvert(), "cuts"_a.noconvert());
+    module.def(
+        "decimals_of", [](Array<float> numbers) { return to_numpy(decimals_of(span_of(numbers))); },
+        "numbers"_a.noconvert());
     module.def(
         "totals_of",
         [](Array<std::uint8_t> levels, Array<double> numbers, double divisor) {

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tests.tables.helpers import conditions, read, values
 from unseen.errors import InputError
 from unseen.tables import Coding, as_table, concat
+from unseen.tables.numbers import widened
 
 MANY = [str(n * n) for n in range(2, 40)]
 
@@ -191,3 +192,14 @@ def test_runs_of_stars_that_differ_are_values():
 
 def test_a_new_value_in_full_width_letters_is_the_same_value():
     assert conditions({"state": ["ok", "bad"]}, {"state": ["\uff4f\uff4b"]}) == ["state = ok"]
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f4", "f2"])
+def test_a_narrow_float_is_the_decimal_that_it_prints_as(dtype):
+    rng, tiny = np.random.default_rng(0), np.finfo(dtype).tiny
+    spread = rng.choice([-1, 1], 5000) * np.exp(rng.uniform(np.log(float(tiny)), np.log(60_000), 5000))
+    numbers = np.array([*spread, *spread.round(2), *10.0 ** np.arange(-4, 5), 0, np.inf, -np.inf, np.nan], dtype)
+    printed = [float(each) if each == np.rint(each) else float(str(each)) for each in numbers]
+    np.testing.assert_allclose(widened(numbers.repeat(2)[::2]), printed, rtol=1e-15)
+    least = np.array([np.finfo(dtype).smallest_subnormal, np.finfo(dtype).max], dtype)
+    assert widened(least).astype(dtype).tolist() == least.tolist()

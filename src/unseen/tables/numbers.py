@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen import _core
+
 Number = int | float
 
 LONG = 2**53
@@ -106,24 +108,16 @@ def number_array(numbers: Sequence[Number]) -> NDArray[Any]:
 
 
 def widened(numbers: NDArray[Any]) -> NDArray[Any]:
-    """Any array of numbers as int64, float64 or Python integers."""
+    """Any array of numbers as int64, float64 or Python integers, side by side in memory."""
     if numbers.dtype == np.uint64:
         return number_array(numbers.tolist())
-    if numbers.dtype.kind != "f":
-        return numbers.astype(np.int64, copy=False)
-    wide = numbers.astype(np.float64, copy=False)
-    if numbers.itemsize >= 8:
-        return wide
+    if numbers.dtype.kind != "f" or numbers.itemsize >= 8:
+        return np.ascontiguousarray(numbers, np.float64 if numbers.dtype.kind == "f" else np.int64)
     # The float32 0.1 widens to 0.10000000149, which lies above a cut at 0.1. Take the decimal that it prints as.
-    result = wide.copy()
-    with np.errstate(all="ignore"):
-        exponent = np.floor(np.log10(np.abs(wide)))
-        fractional = wide != np.rint(wide)
-        for digits in range(9, np.finfo(numbers.dtype).precision - 1, -1):
-            scale = 10.0 ** (digits - 1 - exponent)
-            rounded = np.rint(wide * scale) / scale
-            np.copyto(result, rounded, where=fractional & (rounded.astype(numbers.dtype) == numbers))
-    return result
+    if numbers.itemsize == 4:
+        return _core.decimals_of(np.ascontiguousarray(numbers, np.float32))
+    halves, index = np.unique(numbers, return_inverse=True)
+    return np.where(halves == np.rint(halves), halves, halves.astype(str).astype(np.float64))[index]
 
 
 def exceeds(numbers: NDArray[Any], bound: Number) -> NDArray[np.bool_]:

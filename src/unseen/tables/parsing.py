@@ -91,7 +91,7 @@ def read(column: Column, reading: Reading, reference: Locale | None = None) -> V
     cells, none = column.cells, np.zeros(len(column.cells), bool)
     if cells.dtype.kind in _NATIVE[reading] and not column.digits:
         data = cells.view(np.int64) if reading == "date" else cells if reading == "boolean" else widened(cells)
-        return Values(data, cells != cells, none)
+        return Values(data, cells != cells if reading == "date" else data != data, none)
     if reading == "text":
         data = np.array(list(map(category_text, column.texts())), object)
         return Values(data, data == "", none)
