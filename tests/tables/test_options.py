@@ -45,7 +45,8 @@ def test_bad_options_are_usage_errors():
 @pytest.mark.parametrize("reader", [read_table, read_blocks])
 def test_the_readers_name_every_reading_option(reader):
     named = signature(reader).parameters
-    assert [name for name in named if name not in ("path", "rows")] == [each.name for each in fields(ReadingOptions)]
+    options = [name for name in named if name not in ("path", "rows", "progress")]
+    assert options == [each.name for each in fields(ReadingOptions)]
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def extent_of(coded: CodedTable, budget: Budget, notes: tuple[str, ...] = ()) ->
         notes += ("The table holds every possible row.",)
         return Measure(MeasureKind.EXTENT, 0, 0, None, coded.names, notes, defined=False)
     search = _Search(codes, levels, budget)
-    if search.lower < search.upper:
+    if search.lower < search.upper and not budget.exhausted:
         with Points(levels, budget) as points:
             search.run(points)
     point = coded.combination(tuple(enumerate(search.best.tolist())))

@@ -226,14 +226,14 @@ def profile(
     by_value = "The teaching dimensions compare numbers and dates by value, not by interval."
     uncut = (by_value,) if exact.levels != coded.levels else ()
 
+    # What no clock can stop comes first.
+    teacher, shattering = Teacher(exact, uncut), Shattering(coded)
     # Each takes a share of what is left, so that the steps which an easy measure spares go to later ones.
     pairs = coverage_of(coded, 2, work.part(0.1), n_jobs) if len(coded.names) > 1 else None
     pervasive = pervasiveness_of(coded, work.part(0.2))
     left_out, shuffled = _tiers_beside_shuffled(coded, seed, work.part(0.2))
-    teacher = Teacher(exact, uncut)
     teaching = teacher.dimension(work.part(0.25))
     recursive = teacher.recursive_dimension(work.part(0.25))
-    shattering = Shattering(coded)
     vc = shattering.vc_dimension(work.part(0.3))
     farthest = extent_of(coded, work.part(0.6))
     growth = _growth_curve(shattering, vc, work.part(0.7))

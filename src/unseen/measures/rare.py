@@ -135,7 +135,7 @@ class RareSearch:
 
     def _count_matches(self) -> NDArray[np.intp]:
         """How many rows match each distinct one. Without these counts it is not even known which rows are rare."""
-        limits = replace(self._limits, n_jobs=1).restarted().with_grace()
+        limits = replace(self._limits, n_jobs=1).with_grace()
         matches = _core.count_matches(np.ascontiguousarray(self._codes.T), self._weights, limits.core(len(self._codes)))
         if limits.expired:
             raise InputError(
@@ -152,7 +152,7 @@ class RareSearch:
         # Even a row that there is no time for is rare in all its known cells together.
         lower[rows], upper[rows] = counted + 1, (self._codes[rows] != MISSING).sum(axis=1)
         found = []
-        for index, asked, own in self._indexes(rows):
+        for index, asked, own in () if self._limits.expired else self._indexes(rows):
             limits = self._limits.without_progress() if self._wild else self._limits
             found.append(index.search(asked, without=own, limits=limits))
             if self._limits.expired:
@@ -202,6 +202,8 @@ class RareSearch:
         # One row that cannot be finished settles the matter, so the first goes alone.
         done, steps, height = 0, 0, 1
         while done < len(rows):
+            if limits.expired:
+                return None
             block = rows[done : done + height]
             answers = Answers.concat(
                 [
