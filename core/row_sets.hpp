@@ -25,11 +25,11 @@ void add(V& carry, V& low, const V& a, const V& b) {
 
 // Counts, for each row, the bitsets that hold it; `bitsets` come in eights. The counts are kept one binary digit per
 // bitset, and a tree of adders folds eight inputs into the three low digits before one carry goes to the others.
-// Rows go a tile at a time, so that the counts stay in cache while the inputs are read in long runs.
-// They start from `base`, if that is not null.
+// Rows go a tile at a time, so that the counts stay in cache, and the next eight inputs are fetched meanwhile.
+// The counts start from `base`, if that is not null.
 template <class V>
 void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int digits, const Word* base, Word* counts) {
-    constexpr std::size_t kTileWords = 512;
+    constexpr std::size_t kTileWords = 128;
     for (std::size_t first = 0; first < words; first += kTileWords) {
         const std::size_t last = std::min(words, first + kTileWords);
         for (std::size_t start = first; start < digits * words; start += words)
@@ -38,8 +38,12 @@ void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int d
         for (std::size_t i = 0; i < bitsets.size(); i += 8) {
             std::array<const Word*, 8> inputs;
             std::copy_n(&bitsets[i], 8, inputs.begin());
+            const std::size_t next = i + 8 < bitsets.size() ? i + 8 : 0;
+            const std::size_t ahead = next ? 0 : std::min(kTileWords, words - last);
             const int reached = base ? digits : std::min<int>(digits, std::bit_width(i + 8));
             for (std::size_t w = first; w < last; w += sizeof(V) / sizeof(Word)) {
+                if (words > 4 * kTileWords && w % kLineWords == 0)
+                    for (int k = 0; k < 8; ++k) __builtin_prefetch(bitsets[next + k] + ahead + w);
                 const auto digit = [&](int d) -> V& { return *reinterpret_cast<V*>(counts + d * words + w); };
                 const auto in = [&](int k) -> const V& { return *reinterpret_cast<const V*>(inputs[k] + w); };
                 V ones = digit(0), twos = digit(1), fours = digit(2), twos_a, twos_b, fours_a, fours_b, carry;
