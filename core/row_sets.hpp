@@ -68,8 +68,10 @@ void count_by_row(std::span<const Word* const> bitsets, std::size_t words, int d
 // How many rows two bitsets share. It may stop anywhere from `enough` on.
 inline std::size_t count_up_to(std::size_t enough, const Word* a, const Word* b, std::size_t words) {
     std::size_t count = 0;
-    for (std::size_t w = 0; w < words && count < enough; w += 64)
-        count += count_common(a + w, b + w, std::min<std::size_t>(64, words - w));
+    for (std::size_t w = 0, step; w < words && count < enough; w += step) {
+        step = std::min(std::clamp(w, kLineWords, 8 * kLineWords), words - w);
+        count += count_common(a + w, b + w, step);
+    }
     return count;
 }
 

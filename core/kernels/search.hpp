@@ -194,13 +194,14 @@ class Worker {
 // time to miss a signal, and returns how many. A search that stays within a budget does not depend on it.
 inline std::size_t answer_first_rows(const Index& index, const Batch& batch, Request request, const Run& run,
                                      std::vector<Answer>& answers) {
-    constexpr std::int64_t kMostPerRow = 50'000, kMostInAll = 1'000'000;
+    const bool alone = run.threads == 1;  // Then no other thread would share the rows.
+    const std::int64_t most_per_row = alone ? 500'000 : 50'000, most_in_all = alone ? 20'000'000 : 1'000'000;
     const auto reading = static_cast<std::int64_t>(1000 + index.words() * index.columns() / 2);
-    if (run.has_clock() || reading > kMostInAll) return 0;
-    request.budget = std::min(request.budget, kMostPerRow);
+    if (run.has_clock() || reading > most_in_all) return 0;
+    request.budget = std::min(request.budget, most_per_row);
     Worker worker(index, batch, request, run);
     std::size_t row = 0;
-    for (std::int64_t spent = 0; row < batch.rows && spent < kMostInAll; spent += reading + answers[row++].work) {
+    for (std::int64_t spent = 0; row < batch.rows && spent < most_in_all; spent += reading + answers[row++].work) {
         Answer answer = worker.answer(row);
         if (answer.work > request.budget) break;
         answers[row] = std::move(answer);
