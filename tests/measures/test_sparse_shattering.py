@@ -118,3 +118,21 @@ def test_a_first_edge_is_not_lost_as_a_header(tmp_path):
 def test_what_is_no_list_of_edges_is_refused(edges, message):
     with pytest.raises(unseen.InputError, match=message):
         neighbourhoods(edges)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_column_of_many_values_gives_the_same_measures_without_dense_bits(monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    choices = {"shop": [*"abcdefg", None], "item": [*"xyz"], "age": [*range(90), None], "sex": ["f", "m"]}
+    choices |= {"flag": ["y", None], "grade": ["p", "q", None], "same": ["s"]}
+    table = {name: random.choice(np.array(values, object), 60).tolist() for name, values in choices.items()}
+
+    def measures():
+        found = unseen.vc_dimension(table), unseen.shattered_sets(table), unseen.growth_function(table, 3)
+        return [(each.lower, each.upper) for each in found]
+
+    expected = measures()
+    monkeypatch.setattr("unseen.measures.shattering._MANY_VALUES", 5)
+    monkeypatch.setattr(sparse_patterns, "_DENSE_FROM", 2)
+    monkeypatch.setattr("unseen.tables.bits.MAX_BITS", 0)
+    assert measures() == expected

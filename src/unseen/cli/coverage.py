@@ -132,11 +132,12 @@ def command(
         shrinking = options["budget"] * SUITE_BUDGET // MEASURE_BUDGET
         entries = result.listing(listing or "missing", time_limit=limits.with_grace().remaining, budget=shrinking)
         records: Iterable[dict[str, Any]] = entries.records()
-        if listing == "rows":  # They are few, unlike the missing combinations.
-            records = list(records)
-            added = len(records)
-        with output.rows(inputs, entries.names) as write:
-            write(records)
+        with working("Listing"):
+            if listing == "rows":  # They are few, unlike the missing combinations.
+                records = list(records)
+                added = len(records)
+            with output.rows(inputs, entries.names) as write:
+                write(records)
         note(entries.notes)
     if report is not None:
         report.write(page(result, report.privacy))

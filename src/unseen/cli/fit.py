@@ -106,7 +106,8 @@ def command(
         )
     note(each for each in model.notes_ if each not in training.notes)
     with together() as files:
-        save_model(model, model_path, inputs=[train_path])
+        with working("Saving"):
+            save_model(model, model_path, inputs=[train_path])
         show(page(model))
         files.commit()
     note(f"Saved {model_path}. {MODEL.notice}")

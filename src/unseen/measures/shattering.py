@@ -6,10 +6,12 @@ from unseen.measures.bounds import floor_lg, pajor_bound, sauer_bound
 from unseen.measures.levels import CodedTable, code_table
 from unseen.measures.measure import Measure, MeasureKind
 from unseen.measures.patterns import Patterns
-from unseen.measures.sparse_patterns import SparseColumns, SparsePatterns
+from unseen.measures.sparse_patterns import SparseColumns, SparsePatterns, patterns_of
 from unseen.tables import ColumnOptions, TableLike, as_table
 from unseen.tables.bits import BinaryColumns, binary_table
 from unseen.tables.options import Cuts, Kinds, Name, Names
+
+_MANY_VALUES = 256  # A column with more is never spread out into a dense bit for each.
 
 
 def vc_dimension(
@@ -131,10 +133,12 @@ class Shattering:
         self._columns: BinaryColumns | SparseColumns
         self._patterns: Patterns | SparsePatterns
         if isinstance(source, SparseColumns):
-            self._columns, self._patterns = source, source.patterns()
+            self._columns, self._patterns = source, patterns_of(source.matrix)
         else:
             binary = binary_table(source.table, source.coding, source.codes)
-            self._columns, self._patterns = binary.columns, Patterns(binary.bits)
+            is_sparse = max(source.levels, default=0) > _MANY_VALUES
+            self._columns = binary.columns
+            self._patterns = patterns_of(binary.sparse()) if is_sparse else Patterns(binary.bits)
             notes += binary.notes
         self._names, self._notes = source.names, notes
         self.width = len(self._columns)

@@ -114,7 +114,8 @@ def shift(
     coded = code_table(table, ColumnOptions.among(locals()))
     binary = binary_table(coded.table, coded.coding, coded.codes)
     turns = _turns(coded.table, binary.columns, order)
-    before = binary.bits[distinct_rows(binary.bits).first]
+    before = binary.bits
+    before = before[distinct_rows(before).first]
     after = before.T.copy()
     packed = np.packbits(before, axis=1)
     present, done = set(_keys(packed)), 0

@@ -74,13 +74,14 @@ class SparseColumns:
         numbers: list[int] = np.searchsorted(self.positions, columns.positions).tolist()
         return numbers
 
-    def patterns(self) -> "Patterns | SparsePatterns":
-        """The search that suits the share of ones."""
-        bits = self.matrix.astype(bool)
-        cells = bits.shape[0] * bits.shape[1]
-        if cells <= _MOST_EXPANDED_CELLS and bits.nnz >= _DENSE_FROM * cells:
-            return Patterns(dense(bits))
-        return SparsePatterns(bits)
+
+def patterns_of(matrix: "csr_array") -> "Patterns | SparsePatterns":
+    """The search that suits the share of ones."""
+    bits = matrix.astype(bool)
+    cells = bits.shape[0] * bits.shape[1]
+    if cells <= _MOST_EXPANDED_CELLS and bits.nnz >= _DENSE_FROM * cells:
+        return Patterns(dense(bits))
+    return SparsePatterns(bits)
 
 
 def _positions(table: Table, names: Names | None) -> list[int]:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,9 @@ from unseen.tables.encoding import Codes
 from unseen.tables.numbers import exceeds
 from unseen.tables.table import Table
 from unseen.text import listed
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Cells = NDArray[np.int8]  # Rows by bits. Besides 0 and 1, a cell may be one of these:
 UNKNOWN = -1  # It is 0 or 1, and we do not know which.
@@ -264,9 +267,37 @@ class BinaryColumns:
 class BinaryTable:
     """A table's rows as bits, and a note for each way in which columns were turned into them."""
 
-    bits: NDArray[np.bool_]
     columns: BinaryColumns
     notes: tuple[str, ...]
+    _bits: Bits
+    _codes: NDArray[np.int32]
+    _source: str
+
+    @property
+    def bits(self) -> NDArray[np.bool_]:
+        """Rows by bits."""
+        if len(self._codes) * len(self._bits) > MAX_BITS:
+            column, places = max(self._bits.places.items(), key=lambda pair: len(pair[1]))
+            raise InputError(
+                f"As bits, {self._source} would have over {MAX_BITS:,} cells. Choose fewer rows or columns: "
+                f"{self._bits.coding.names[column]!r} has the most values, {len(places):,}."
+            )
+        cells = self._bits.from_codes(self._codes)
+        return np.maximum(cells, 0, out=cells).view(bool)
+
+    def sparse(self) -> "csr_array":
+        """The same, with no work for the zeros of a column of many values."""
+        from scipy.sparse import csr_array, hstack
+
+        blocks, rows = [], len(self._codes)
+        for j, places in self._bits.places.items():
+            if self._bits.coding.columns[j].is_cut or len(places) == 1:
+                own = replace(self._bits, each=tuple(self._bits.each[place] for place in places))
+                blocks.append(csr_array(own.from_codes(self._codes) == 1))
+            else:  # The last bit is that of MISSING, if there is any.
+                setting = self._codes[:, j].astype(np.intp) % len(places)
+                blocks.append(csr_array((np.ones(rows, bool), setting, np.arange(rows + 1)), (rows, len(places))))
+        return hstack(blocks, format="csr")
 
 
 def most_bits(levels: int) -> int:
@@ -276,24 +307,16 @@ def most_bits(levels: int) -> int:
 
 def binary_table(table: Table, coding: Coding, codes: NDArray[np.int32]) -> BinaryTable:
     """The bits that a measure takes. A missing cell, whose code may also be the one after its levels, is a value."""
-    codes = codes.astype(code_type(coding.levels.max(initial=0)))
+    codes = codes.astype(code_type(coding.levels.max(initial=0)), order="F")
     codes[codes >= np.array(coding.levels, codes.dtype)] = MISSING
     lacking = set(columns_with_missing(codes))
     counts = [levels + (j in lacking) for j, levels in enumerate(coding.levels)]
-    if len(codes) * sum(map(most_bits, counts)) > MAX_BITS:
-        raise InputError(
-            f"As bits, {table.source} would have over {MAX_BITS:,} cells. Choose fewer rows or columns: "
-            f"{coding.names[counts.index(max(counts))]!r} has the most values, {max(counts):,}."
-        )
     bits = Bits.of(coding, missing_as_value=lacking, both_bits=False)
-    cells = bits.from_codes(codes)
-    np.maximum(cells, 0, out=cells)
-
     plain = {c.name for c, count in zip(coding.columns, counts, strict=True) if c.values == (0, 1) and count == 2}
     conditions = tuple(map(bits.condition, bits.each))
     names = tuple(each.column if each.column in plain else str(each) for each in conditions)
     positions = tuple(table.position(each.column) for each in conditions)
-    return BinaryTable(cells.view(bool), BinaryColumns(names, conditions, positions), _notes(bits, plain))
+    return BinaryTable(BinaryColumns(names, conditions, positions), _notes(bits, plain), bits, codes, table.source)
 
 
 def _notes(bits: Bits, plain: Collection[str]) -> tuple[str, ...]:
