@@ -65,6 +65,8 @@ def shapes(rows):
         ),
         "time": lambda n: np.datetime_as_string(np.datetime64("2020-01-01T00:00:00") + rng.integers(0, 10**8, n)),
         "sentence": sentences,
+        "accented": lambda n: sentences(n).str.replace_all("ee", "é").str.replace(" of ", ' "of"\n'),
+        "day": lambda n: polars.Series(np.datetime64("2000-01-01") + rng.integers(0, 8000, n)).dt.strftime("%m/%d/%Y"),
     }
     for name, length, width, kinds in [
         ("narrow", 7 * rows, 3, ["word", "grade", "price"]),
@@ -72,6 +74,8 @@ def shapes(rows):
         ("wide", rows // 50, 1000, ["word", "grade", "float"]),
         ("categories", rows, 20, ["word", "grade"]),
         ("text-heavy", rows, 6, ["sentence", "word"]),
+        ("accents and line breaks", rows, 6, ["accented", "word"]),
+        ("dates", rows, 6, ["day", "time"]),
         ("float-heavy", rows, 20, ["float"]),
     ]:
         yield name, polars.DataFrame({f"c{j}": draws[kinds[j % len(kinds)]](length) for j in range(width)})
@@ -81,14 +85,14 @@ def ratios(folder, rows):
     import pandas
 
     path = folder / "table.csv"
-    print(f"{'processor time':42}{'pandas':>8}{'read_table':>12}{'and Reference':>15}")
+    print(f"{'processor time':48}{'pandas':>8}{'read_table':>12}{'and Reference':>15}")
     for name, frame in shapes(rows):
         for quoting, style in (("", "necessary"), (", quoted", "always")):
             frame.write_csv(path, quote_style=style)
             jobs = (pandas.read_csv, read_table, lambda path: Reference(read_table(path)))
             theirs, read, coded = (timed(job, path, repeat=3)[1] for job in jobs)
             title = f"{name}{quoting}, {frame.height:,} x {frame.width:,}"
-            print(f"{title:42}{theirs:6.2f} s{read / theirs:10.1f} x{coded / theirs:13.1f} x", flush=True)
+            print(f"{title:48}{theirs:6.2f} s{read / theirs:10.1f} x{coded / theirs:13.1f} x", flush=True)
 
 
 def streaming(folder, rows):

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
@@ -37,23 +38,19 @@ Place past_digits(Place place, Place end, std::uint64_t& number) {
     return place;
 }
 
-// The double nearest to digits / 10^places. The quotient has 62 bits or more, and an odd last bit stands for any
-// remainder, so converting it rounds once and rightly.
+double half_to_the(int power) { return std::bit_cast<double>(static_cast<std::uint64_t>(1023 - power) << 52); }
+
+// The double nearest to digits / 10^places, which is rounded just once. If doubles cannot hold both, the quotient is
+// taken to 62 bits or more, and an odd last bit stands for any remainder.
 double divided(std::uint64_t digits, int places) {
-    if (digits == 0) return 0;
     const std::uint64_t divisor = kPowersOfFive[places];
+    const auto real = [](std::int64_t whole) { return static_cast<double>(whole); };
+    if ((digits | divisor) >> 53 == 0 || digits == 0) return real(digits) / real(divisor) * half_to_the(places);
     const int shift = std::countl_zero(digits) + 62 - std::countl_zero(divisor);
     const auto dividend = static_cast<unsigned __int128>(digits) << shift;
     const auto quotient = static_cast<std::uint64_t>(dividend / divisor);
     const bool inexact = quotient * divisor != static_cast<std::uint64_t>(dividend);
-    const auto scale = std::bit_cast<double>(static_cast<std::uint64_t>(1023 - shift - places) << 52);
-    return static_cast<double>(static_cast<std::int64_t>(quotient | inexact)) * scale;
-}
-
-// The same for any digits and places. With no mark in its text, `strtod` does not depend on the locale.
-double converted(std::string_view whole, std::string_view fraction, std::int64_t places) {
-    return std::strtod(std::string(whole).append(fraction).append("e").append(std::to_string(-places)).c_str(),
-                       nullptr);
+    return real(quotient | inexact) * half_to_the(shift + places);
 }
 
 // The text's decimal places. Its value is an integer if there are none, and else the bits of a double.
@@ -89,7 +86,7 @@ std::int8_t read_number(std::string_view text, char mark, std::int64_t& value) {
         return kUnread;
     }
     const bool is_usual = significant <= kMostHeldDigits && places >= 0 && places < std::ssize(kPowersOfFive);
-    const double size = is_usual ? divided(digits, places) : converted({start, point}, {fraction, rest}, places);
+    const double size = is_usual ? divided(digits, places) : NAN;
     value = std::bit_cast<std::uint64_t>(size) | std::uint64_t{negative} << 63;
     return rest < end ? kExponent : static_cast<std::int8_t>(places);
 }
@@ -97,7 +94,7 @@ std::int8_t read_number(std::string_view text, char mark, std::int64_t& value) {
 }  // namespace
 
 PlainNumbers plain_numbers(const Texts& texts, char mark) {
-    std::vector<std::int64_t> values(texts.size), kept;
+    std::vector<std::int64_t> values(texts.size), kept, left;
     std::vector<std::int8_t> places(texts.size);
     std::vector<std::uint8_t> endings(texts.size);
     bool floats = false;
@@ -112,8 +109,9 @@ PlainNumbers plain_numbers(const Texts& texts, char mark) {
             values[row] = std::bit_cast<std::int64_t>(static_cast<double>(values[row]));
         }
         if (places[row] < 0) kept.push_back(row);
+        if (floats && std::isnan(std::bit_cast<double>(values[row]))) left.push_back(row);
     }
-    return {floats, std::move(values), std::move(places), std::move(endings), std::move(kept)};
+    return {floats, std::move(values), std::move(places), std::move(endings), std::move(kept), std::move(left)};
 }
 
 }  // namespace unseen

@@ -14,6 +14,7 @@ struct PlainNumbers {
     std::vector<std::int8_t> places;
     std::vector<std::uint8_t> endings;  // The last two digits of a number with decimal places.
     std::vector<std::int64_t> kept;     // The rows with negative places.
+    std::vector<std::int64_t> left;     // The rows of floats so large, small or long that they are left as NaN.
 };
 
 // A number is plain only if its value and its shape give the text back. So it has no leading zero, is no negative zero,

@@ -44,14 +44,17 @@ std::optional<Outline> outline_with(Text text, std::uint8_t separator, std::int6
         while (at(place) == ' ' && separator != ' ') place += step;
         return place;
     };
-    const auto parts_cells = [&](std::int64_t place) { return at(place) == separator || at(place) == '\n'; };
+    const auto parts_cells = [&](std::int64_t place) {
+        const std::uint8_t byte = at(place);
+        return byte == separator || byte == '\n' || byte == '\r';
+    };
     std::int64_t start = 0, row_line = line;
     bool open = false;
     const bool regular = each_stop(text, [&](std::int64_t place) {
         if (text[place] == '\n') {
             ++line;
             if (open) return found.line_breaks = true;
-            if (place > start) {
+            if (place - start > (at(place - 1) == '\r')) {
                 for (auto each = start; found.lines.empty() && each < place; ++each) {
                     open ^= Quoting && text[each] == '"';
                     found.width += !open && text[each] == separator;

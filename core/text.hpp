@@ -30,8 +30,8 @@ struct Outline {
     bool line_breaks = false;           // Whether cells hold line feeds.
 };
 
-// The text starts with a row, on line `first_line`, and ends with a line feed. There is no result unless its quotes all
-// enclose cells or are doubled within them, or else all are text, as in 5" pipe.
+// The text starts with a row, on line `first_line`. It ends with a line feed, and one follows each carriage return.
+// There is no result unless its quotes all enclose cells or are doubled within them, or else all are text: 5" pipe.
 std::optional<Outline> outline(Text text, std::uint8_t separator, std::int64_t first_line);
 
 }  // namespace unseen

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <set>
 
 namespace unseen {
 namespace {
@@ -16,26 +17,34 @@ std::uint64_t word_at(const char* place) {
     return word;
 }
 
-std::uint64_t mixed(std::uint64_t word) {  // One to one.
+std::uint64_t mixed(std::uint64_t word) {
     word = (word ^ word >> 32) * 0x9E3779B97F4A7C15;
     return (word ^ word >> 29) * 0xBF58476D1CE4E5B9;
 }
 
-// Two texts of under eight bytes have one hash only if they are equal.
-std::uint64_t hash_of(std::string_view text, std::size_t room) {
-    const std::size_t size = text.size();
-    if (size < 8) {
-        std::uint64_t word = 0;
-        if (room >= 8)
-            word = word_at(text.data()) & ((std::uint64_t{1} << 8 * size) - 1);
-        else
-            text.copy(reinterpret_cast<char*>(&word), size);
-        return mixed(word | std::uint64_t{size} << 56);
+// A short text and its length, or else a hash of a long one.
+struct Key {
+    static constexpr std::size_t kLong = 16;
+    std::uint64_t low, high;
+
+    static Key of(std::string_view text, std::size_t room) {
+        const std::size_t size = text.size();
+        if (size >= kLong) {
+            std::uint64_t hash = size;
+            for (std::size_t i = 0; i + kLong < size; i += kLong)
+                hash = mixed(hash ^ word_at(&text[i])) + word_at(&text[i + 8]);
+            return {mixed(hash ^ word_at(&text[size - kLong])) + word_at(&text[size - 8]), ~std::uint64_t{0}};
+        }
+        static constexpr char kOnes[2 * kLong] = "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF";
+        char copy[kLong] = {};
+        if (room < kLong) text.copy(copy, size);
+        const char *const bytes = room < kLong ? copy : text.data(), *const mask = kOnes + kLong - size;
+        return {word_at(bytes) & word_at(mask), (word_at(bytes + 8) & word_at(mask + 8)) | std::uint64_t{size} << 56};
     }
-    std::uint64_t hash = size;
-    for (std::size_t i = 0; i + 8 < size; i += 8) hash = mixed(hash ^ word_at(&text[i]));
-    return mixed(hash ^ word_at(&text[size - 8]));
-}
+
+    std::uint64_t hash() const { return mixed(low + high * 0xD6E8FEB86659FD93); }
+    bool operator==(const Key&) const = default;
+};
 
 // Texts that are put end to end.
 struct Gathered {
@@ -57,34 +66,32 @@ class Numbering {
     Gathered distinct;
 
     std::int32_t number(std::string_view text, std::size_t room) {
-        const std::uint64_t hash = hash_of(text, room);
-        for (std::size_t place = hash >> shift_; slots_[place] >= 0; place = next(place)) {
+        const Key key = Key::of(text, room);
+        for (std::size_t place = key.hash() >> shift_; slots_[place] >= 0; place = next(place)) {
             const std::int32_t known = slots_[place];
-            if (hashes_[known] != hash) continue;
-            const std::string_view other = distinct.piece()[known];
-            if (text.size() < 8 ? other.size() < 8 : other == text) return known;
+            if (keys_[known] == key && (text.size() < Key::kLong || distinct.piece()[known] == text)) return known;
         }
-        return add(text, hash);
+        return add(text, key);
     }
 
   private:
     int shift_ = 64 - 10;
     std::vector<std::int32_t> slots_ = std::vector<std::int32_t>(1 << 10, -1);
-    std::vector<std::uint64_t> hashes_;
+    std::vector<Key> keys_;
 
     std::size_t next(std::size_t place) const { return (place + 1) & (slots_.size() - 1); }
 
-    std::int32_t add(std::string_view text, std::uint64_t hash) {
-        std::size_t unplaced = hashes_.size();
+    std::int32_t add(std::string_view text, Key key) {
+        std::size_t unplaced = keys_.size();
         distinct.add(text);
-        hashes_.push_back(hash);
-        if (4 * hashes_.size() > slots_.size()) slots_.assign(4 * slots_.size(), -1), shift_ -= 2, unplaced = 0;
-        for (; unplaced < hashes_.size(); ++unplaced) {
-            std::size_t place = hashes_[unplaced] >> shift_;
+        keys_.push_back(key);
+        if (4 * keys_.size() > slots_.size()) slots_.assign(4 * slots_.size(), -1), shift_ -= 2, unplaced = 0;
+        for (; unplaced < keys_.size(); ++unplaced) {
+            std::size_t place = keys_[unplaced].hash() >> shift_;
             while (slots_[place] >= 0) place = next(place);
             slots_[place] = static_cast<std::int32_t>(unplaced);
         }
-        return static_cast<std::int32_t>(hashes_.size() - 1);
+        return static_cast<std::int32_t>(keys_.size() - 1);
     }
 };
 
@@ -95,8 +102,9 @@ std::int8_t least_byte(std::string_view bytes) {
     return static_cast<std::int8_t>(least ^ 128);
 }
 
-// Adds the characters beyond ASCII that are not yet `known`.
-void add_characters(std::string_view bytes, std::vector<bool>& known, std::vector<char32_t>& characters) {
+// Calls `visit(character, place)` for each character beyond ASCII.
+void each_character(std::string_view bytes, auto visit) {
+    if (least_byte(bytes) >= 0) return;
     for (std::size_t start = 0; start < bytes.size(); start += 64) {
         char run[64 + 4] = {};
         bytes.copy(run, sizeof run, start);
@@ -109,9 +117,7 @@ void add_characters(std::string_view bytes, std::vector<bool>& known, std::vecto
             const auto* lead = reinterpret_cast<const std::uint8_t*>(run) + std::countr_zero(leads);
             const int length = 2 + (lead[0] >= 0xE0) + (lead[0] >= 0xF0);
             const char32_t padded = (lead[0] & 0x7F >> length) << 18 | (lead[1] & 63) << 12 | (lead[2] & 63) << 6;
-            const char32_t character = (padded | (lead[3] & 63)) >> 6 * (4 - length);
-            if (character >= known.size()) known.resize(2 * character + 1);
-            if (!known[character]) known[character] = true, characters.push_back(character);
+            visit((padded | (lead[3] & 63)) >> 6 * (4 - length), start + std::countr_zero(leads));
         }
     }
 }
@@ -119,10 +125,14 @@ void add_characters(std::string_view bytes, std::vector<bool>& known, std::vecto
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 // Past the first `telling` bytes, all digits count as one, but for a zero that no digit precedes.
-void find_by_shape(const Texts& texts, auto may_fit, std::size_t telling, const Accept& accept) {
+// Only a text with one of the `marks` may fit.
+void find_by_shape(const Texts& texts, std::string_view marks, auto may_fit, std::size_t telling,
+                   const Accept& accept) {
     Numbering shapes;
     std::string shape;
     for (const Texts::Piece piece : texts.pieces) {
+        const std::string_view whole = piece.whole();
+        if (std::ranges::all_of(marks, [&](char mark) { return whole.find(mark) == whole.npos; })) continue;
         for (std::size_t row = 0; row + 1 < piece.offsets.size(); ++row) {
             const std::string_view text = piece[row];
             if (!may_fit(text)) continue;
@@ -152,7 +162,8 @@ Texts take(const Texts& texts, std::span<const std::int64_t> rows) {
 
 std::vector<std::uint64_t> hashes_of(const Texts& texts) {
     std::vector<std::uint64_t> hashes(texts.size);
-    texts.each([&](std::size_t row, std::string_view text, std::size_t room) { hashes[row] = hash_of(text, room); });
+    texts.each(
+        [&](std::size_t row, std::string_view text, std::size_t room) { hashes[row] = Key::of(text, room).hash(); });
     return hashes;
 }
 
@@ -170,24 +181,56 @@ std::optional<Repeats> repeats(const Texts& texts, std::size_t rows, std::size_t
 }
 
 Glance glance(const Texts& texts) {
-    Glance found;
-    std::array<bool, 256> starts{}, ends{};
-    bool has_empty = false;
+    bool has_empty = false, has_padding = false;
     texts.each([&](std::size_t, std::string_view text, std::size_t) {
-        if (text.empty())
-            has_empty = true;
-        else
-            starts[static_cast<std::uint8_t>(text.front())] = ends[static_cast<std::uint8_t>(text.back())] = true;
+        has_empty |= text.empty();
+        if (!text.empty()) has_padding |= ((text.front() & 255) <= ' ') | ((text.back() & 255) <= ' ');
     });
-    found.has_empty = has_empty;
-    for (int byte = 0; byte < 256; ++byte) {
-        if (starts[byte]) found.initials += static_cast<char>(byte);
-        found.has_padding |= byte <= ' ' && (starts[byte] || ends[byte]);
-    }
+    Glance found{{}, has_empty, has_padding};
     std::vector<bool> known;
     for (const Texts::Piece piece : texts.pieces)
-        if (least_byte(piece.whole()) < 0) add_characters(piece.whole(), known, found.beyond_ascii);
+        each_character(piece.whole(), [&](std::uint32_t character, std::size_t) {
+            if (character >= known.size()) known.resize(2 * character + 1);
+            if (!known[character]) known[character] = true, found.beyond_ascii.push_back(character);
+        });
     return found;
+}
+
+std::vector<std::int64_t> rows_holding(const Texts& texts, std::span<const std::uint32_t> characters) {
+    std::vector<bool> wanted(1 << 21);
+    for (const std::uint32_t character : characters) wanted.at(character) = true;
+    std::vector<std::int64_t> rows;
+    std::int64_t start = 0;
+    for (const Texts::Piece piece : texts.pieces) {
+        std::int64_t row = 0;
+        each_character(piece.whole(), [&](std::uint32_t character, std::int64_t place) {
+            if (!wanted[character]) return;
+            while (piece.offsets[row + 1] <= piece.offsets[0] + place) ++row;
+            if (rows.empty() || rows.back() != start + row) rows.push_back(start + row);
+        });
+        start += std::ssize(piece.offsets) - 1;
+    }
+    return rows;
+}
+
+std::optional<Emptied> emptied(const Texts& texts, std::span<const std::string> markers) {
+    std::array<bool, 256> initials{};
+    for (const std::string& marker : markers) initials[marker[0] & 255] = true;
+    std::vector<std::size_t> rows;
+    std::set<std::string> found;
+    texts.each([&](std::size_t row, std::string_view text, std::size_t) {
+        if (text.empty() || !initials[text[0] & 255]) return;
+        if (const auto marker = std::ranges::find(markers, text); marker != markers.end())
+            rows.push_back(row), found.insert(*marker);
+    });
+    if (rows.empty()) return std::nullopt;
+    Gathered others;
+    rows.push_back(texts.size);
+    auto next = rows.begin();
+    texts.each([&](std::size_t row, std::string_view text, std::size_t) {
+        others.add(row == *next ? (++next, std::string_view()) : text);
+    });
+    return Emptied{std::move(others).finish(), {found.begin(), found.end()}};
 }
 
 std::optional<Packed> packed(const Texts& texts, std::size_t widest) {
@@ -218,7 +261,7 @@ void find_marked_number(const Texts& texts, const Accept& accept) {
         }
         return marked;
     };
-    find_by_shape(texts, may_fit, 0, accept);
+    find_by_shape(texts, ".,", may_fit, 0, accept);
 }
 
 void find_year_last(const Texts& texts, const Accept& accept) {
@@ -232,7 +275,7 @@ void find_year_last(const Texts& texts, const Accept& accept) {
         }
         return true;
     };
-    find_by_shape(texts, may_fit, std::string_view("31/12").size(), accept);
+    find_by_shape(texts, "-/", may_fit, std::string_view("31/12").size(), accept);
 }
 
 }  // namespace unseen

@@ -52,13 +52,24 @@ std::optional<Repeats> repeats(const Texts& texts, std::size_t rows, std::size_t
 
 // What shows whether any text needs tidying.
 struct Glance {
-    std::string initials;                // The distinct first bytes.
-    std::vector<char32_t> beyond_ascii;  // The distinct characters.
+    std::vector<std::uint32_t> beyond_ascii;  // The distinct characters.
     bool has_empty = false;
     bool has_padding = false;  // Whether any text starts or ends with a blank or a control character of ASCII.
 };
 
 Glance glance(const Texts& texts);
+
+// The rows whose text holds one of these characters beyond ASCII.
+std::vector<std::int64_t> rows_holding(const Texts& texts, std::span<const std::uint32_t> characters);
+
+// A copy of the texts that is empty where they are markers, and the markers that were found.
+struct Emptied {
+    Texts texts;
+    std::vector<std::string> found;
+};
+
+// There is no result if none was.
+std::optional<Emptied> emptied(const Texts& texts, std::span<const std::string> markers);
 
 // The texts, each filled with NUL to one width.
 struct Packed {

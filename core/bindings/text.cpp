@@ -82,10 +82,18 @@ void bind_texts(nb::module_& module) {
              })
         .def("glance",
              [](const Texts& texts) {
-                 const auto [initials, beyond_ascii, has_empty, has_padding] = glance(texts);
-                 nb::list characters;
-                 for (const char32_t character : beyond_ascii) characters.append(std::uint32_t{character});
-                 return nb::make_tuple(nb::bytes(initials.data(), initials.size()), characters, has_empty, has_padding);
+                 const Glance found = glance(texts);
+                 return nb::make_tuple(found.beyond_ascii, found.has_empty, found.has_padding);
+             })
+        .def("rows_holding",
+             [](const Texts& texts, const std::vector<std::uint32_t>& characters) {
+                 return to_numpy(rows_holding(texts, characters));
+             })
+        .def("emptied",
+             [](const Texts& texts, const std::vector<std::string>& markers) -> nb::object {
+                 auto found = emptied(texts, markers);
+                 if (!found) return nb::none();
+                 return nb::make_tuple(std::move(found->texts), found->found);
              })
         .def("packed",
              [](const Texts& texts, std::size_t widest) -> nb::object {
@@ -95,10 +103,10 @@ void bind_texts(nb::module_& module) {
              })
         .def("plain_numbers",
              [](const Texts& texts, char mark) {
-                 auto [floats, values, places, endings, kept] = plain_numbers(texts, mark);
+                 auto [floats, values, places, endings, kept, left] = plain_numbers(texts, mark);
                  const nb::object numbers = to_numpy(std::move(values));
                  return nb::make_tuple(floats ? numbers.attr("view")("f8") : numbers, to_numpy(std::move(places)),
-                                       to_numpy(std::move(endings)), take(texts, kept));
+                                       to_numpy(std::move(endings)), take(texts, kept), to_numpy(std::move(left)));
              })
         .def("first_of_marked_numbers", &first_told<find_marked_number>)
         .def("first_of_years_last", &first_told<find_year_last>);

@@ -31,7 +31,8 @@ void check_number(const std::string& cell) {
     const std::vector<std::int64_t> offsets{0, std::ssize(bytes)};
     const auto read = unseen::plain_numbers({{{bytes.data(), offsets}}, 1, {}}, '.');
     check(read.places[0] == expected_places(cell), cell);
-    if (read.floats) check(read.values[0] == std::bit_cast<std::int64_t>(std::strtod(cell.c_str(), nullptr)), cell);
+    if (read.floats && read.left.empty())
+        check(read.values[0] == std::bit_cast<std::int64_t>(std::strtod(cell.c_str(), nullptr)), cell);
     if (!read.floats) check(read.values[0] == (read.places[0] == 0 ? std::stoll(cell) : 0), cell);
 }
 
@@ -52,7 +53,14 @@ void check_cells(const std::vector<std::string>& cells) {
     check(!unseen::repeats(texts, cells.size(), numbers.size() - 1), "too few repeats");
     const std::vector<std::int64_t> rows{6, 7, 7, std::ssize(cells) - 1};
     unseen::take(texts, rows).each([&](auto i, auto text, auto) { check(text == cells[rows[i]], "take"); });
-    check(unseen::glance(texts).beyond_ascii == std::vector<char32_t>{U'€'}, "characters");
+    check(unseen::glance(texts).beyond_ascii == std::vector<std::uint32_t>{U'€'}, "characters");
+    std::vector<std::int64_t> holding;
+    for (std::size_t row = 0; row < cells.size(); ++row)
+        if (cells[row].find("€") != std::string::npos) holding.push_back(row);
+    check(unseen::rows_holding(texts, std::vector<std::uint32_t>{U'€'}) == holding, "holding");
+    unseen::emptied(texts, std::vector<std::string>{"7"})->texts.each([&](auto i, auto text, auto) {
+        check(text == (cells[i] == "7" ? "" : cells[i]), "emptied");
+    });
 }
 
 void check_lines(const std::string& text) {

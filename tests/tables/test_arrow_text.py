@@ -133,6 +133,12 @@ def test_text_that_repeats_at_a_distance_is_held_once():
     assert meaning(column)[0] == [text.strip("?") for text in texts]
 
 
+def test_accents_are_composed_in_any_chunk():
+    texts = [f"cafe\u0301 {n}" if n % 70 == 3 else f"é❤️ {n}" for n in range(300)]
+    column = arrow_column(pa.chunked_array([texts[:100], texts[100:]]), Locale())
+    assert column.texts() == [text.replace("e\u0301", "é") for text in texts]
+
+
 def test_every_character_that_composes_is_looked_at():
     for character in map(chr, range(0x110000)):
         parts = unicodedata.normalize("NFD", character)
@@ -145,6 +151,13 @@ def test_long_floats_take_ten_bytes():
     held = (column.cells, column.digits.places, column.digits.endings, column.digits.kept)
     assert sum(array.nbytes for array in held) == 10_000
     assert column.texts() == texts
+
+
+def test_a_few_parts_held_as_numbers_are_not_spelled_out():
+    parts = [[str(n % values) for n in range(300)] for values in (9, 300, 9, 9)]
+    whole = stack([arrow_column(pa.array(texts), Locale()) for texts in parts])
+    assert whole.digits
+    assert whole.texts() == [text for texts in parts for text in texts]
 
 
 def test_a_declared_type_survives():

@@ -1,9 +1,14 @@
 """Long text, split by Arrow, gives the rows, lines, notes and faults that splitting it row by row does."""
 
+import bz2
+import gzip
+import lzma
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from tests.tables.helpers import saved
@@ -47,12 +52,15 @@ def test_arrow_changes_nothing(tmp_path, monkeypatch, seed):
     expected = outcome(lambda: read_table(path, **options))
     monkeypatch.setattr(delimited, "_CELLS_FOR_ARROW", 0)
     monkeypatch.setattr(long_delimited, "_RAW_CHARACTERS", int(rng.choice([10, 100, 10_000])))
+    monkeypatch.setattr("unseen.files.source._CHUNK", 64)
     monkeypatch.setattr(long_delimited, "_MOST_RAW_GROWTH", 1)
     assert outcome(lambda: read_table(path, **options)) == expected
     assert outcome(lambda: concat(list(read_blocks(path, rows=97, **options))))[:2] == expected[:2]
 
 
-@pytest.mark.parametrize("row", ["1,x", '"1","x\ny"', '1, "x,y"', "1,x,", '1,5" pipe', "1,x\n", "1,x\n,", " 1  x "])
+@pytest.mark.parametrize(
+    "row", ["1,x", '"1","x\ny"', '1, "x,y"', "1,x,", '1,5" pipe', "1,x\n", "1,x\n,", " 1  x ", '1,"x"\r\n\r', "1 x\r"]
+)
 def test_common_habits_need_no_splitting_row_by_row(tmp_path, monkeypatch, row):
     monkeypatch.setattr(delimited, "_CELLS_FOR_ARROW", 0)
     monkeypatch.delattr(long_delimited, "_row_by_row")
@@ -71,6 +79,13 @@ def test_bytes_that_are_not_utf8_far_down_a_file_are_refused(tmp_path):
 def test_a_byte_order_mark_is_no_part_of_the_first_cell(tmp_path):
     table = read_table(saved(tmp_path, "\ufeff" + "1,2\r\n" * 30_000))
     assert table["x1"].tolist() == [1] * 30_000
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, partial(pa.compress, codec="zstd")])
+def test_a_long_file_may_be_compressed(tmp_path, pack):
+    path = tmp_path / "packed"
+    path.write_bytes(pack(b"name,count\r\n" + "é,1\r\n".encode() * 30_000))
+    assert read_table(path)["count"].tolist() == [1] * 30_000
 
 
 def test_a_stray_quote_in_a_long_file_is_placed(tmp_path):

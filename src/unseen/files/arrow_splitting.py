@@ -30,24 +30,27 @@ class SplitBlock(NamedTuple):
 def split_block(text: bytes, separator: str, start: int) -> SplitBlock | None:
     """The rows that are not empty lines, or None if they differ in width, have irregular quotes or are not UTF-8.
 
-    The text is whole lines, and starts with a row on line `start`.
+    The text is whole lines that end in LF or CRLF, and starts with a row on line `start`.
     """
     if text.startswith(codecs.BOM_UTF8):  # Arrow would drop it.
         return None
-    if separator == " " and (single := _single_blanks(text)) != text:
-        if b'"' in text:
+    if separator == " ":
+        given = text.replace(b"\r", b"")
+        text = _single_blanks(given)
+        if text != given and b'"' in text:
             return None
-        text = single
     outline = _core.outline(text, separator, start)
     if outline is None:
         return None
     lines, padding, width, longest, quoted, line_breaks = outline
     if not len(lines) or width > limits.MAX_COLUMNS:
         return None
+    text = np.delete(np.frombuffer(text, np.uint8), padding).tobytes() if len(padding) else text
+    text = text.replace(b"\r", b"") if line_breaks else text  # Arrow would keep those within cells.
     names = column_names(width)
     try:
         cells = csv.read_csv(
-            pa.BufferReader(pa.py_buffer(np.delete(np.frombuffer(text, np.uint8), padding) if len(padding) else text)),
+            pa.BufferReader(text),
             csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
             csv.ParseOptions(delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=line_breaks),
             csv.ConvertOptions(check_utf8=not text.isascii(), column_types=dict.fromkeys(names, pa.large_string())),

@@ -24,8 +24,8 @@ def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterato
     if is_long and not table.cuts and layout.separator.isascii() and layout.separator != "\0":
         from unseen.files import long_delimited
 
-        with source.lines(options.encoding) as stream:
-            yield from long_delimited.blocks(stream, table, options, rows)
+        with source.lines(options.encoding) as read:
+            yield from long_delimited.blocks(read, table, options, rows)
         return
     with source.text(options.encoding) as text:
         lines = islice(text, table.first_line - 1, max(table.last_line, 0))

@@ -14,9 +14,10 @@ from unseen.tables.parsing import NO_VALUE
 
 SAMPLED_COLUMNS = 200
 """In a wider table, the first so many columns speak for all."""
-# Most cells are quick to tell. A plain number is a datum, and none lacks a digit, but for infinity.
+# Most cells are quick to tell. A plain number is a datum, and none lacks an early digit, but for infinity.
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
 _DIGIT = re.compile(r"[\d∞]|[iI][nN][fF]")
+_LATEST_DIGIT = 40
 _RULE = re.compile(r"[:+|]?[-=]{3,}[-=+|: ]*")
 
 
@@ -114,7 +115,7 @@ def is_datum(cell: str) -> bool:
     """Whether a cell is a number, a code of digits or a date."""
     if cell.isdigit() or _PLAIN_NUMBER.fullmatch(cell):
         return True
-    if not _DIGIT.search(cell):
+    if not _DIGIT.search(cell, 0, _LATEST_DIGIT):
         return False
     if parse_number(cell, ".") is not None or parse_number(cell, ",") is not None:
         return True

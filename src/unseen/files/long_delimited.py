@@ -1,10 +1,8 @@
 """Long delimited text as blocks: many lines at a time, by Arrow where it can be, and else row by row."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import StringIO
 from itertools import chain, islice
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -36,20 +34,15 @@ _STARTS_PADDING = np.isin(np.arange(256), [character.encode()[0] for character i
 class _Lines:
     """The lines of data that are still to be read. `number` is that of the next."""
 
-    def __init__(self, text: IO[str] | IO[bytes], first: int, last: int) -> None:
-        deque(islice(text, first - 1), maxlen=0)
-        self._text, self.number, self._last = text, first, last
+    def __init__(self, read: Callable[[int], bytes], first: int, last: int) -> None:
+        for _ in range(first - 1):
+            read(0)
+        self._read, self.number, self._last = read, first, last
 
     def __iter__(self) -> Iterator[str]:
         while self.number <= self._last and (line := self._read(0)):
             self.number += 1
-            yield line.decode()
-
-    def _read(self, characters: int) -> bytes:
-        """So many characters and the rest of their last line, in UTF-8 and with line feeds alone."""
-        parts = self._text.read(characters), self._text.readline()
-        text = b"".join(part.encode() if isinstance(part, str) else part for part in parts)
-        return text.replace(b"\r", b"") if b"\r" in text else text
+            yield _decoded(line)
 
     def raw_block(self, characters: int) -> bytes:
         """The next lines. They go on to one that is not blank, and does not end within quotes."""
@@ -70,16 +63,23 @@ class _Lines:
         return text
 
 
-def blocks(text: IO[str] | IO[bytes], table: TextTable, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
-    """The table's rows, from the start of its file's text, or of bytes that are that text in UTF-8."""
+def _decoded(lines: bytes) -> str:
+    return lines.replace(b"\r", b"").decode()
+
+
+def blocks(
+    read: Callable[[int], bytes], table: TextTable, options: ReadingOptions, rows: int | None
+) -> Iterator[Table]:
+    """The table's rows, `read` being what `Source.lines` gives."""
     layout = table.layout
     usual = block_rows(None, len(layout.names))
     size = rows or max(_LEAST_BLOCK_GROWTH * usual, min(_ENOUGH_ROWS, _MOST_BLOCK_GROWTH * usual))
     locale, markers = layout.locale(options), options.markers
-    split = _split_blocks(_Lines(text, table.first_line, table.last_line), layout, options, min(size, usual))
+    split = _split_blocks(_Lines(read, table.first_line, table.last_line), layout, options, min(size, usual))
     for block in _resized(split, size):
         yield layout.table((arrow_column(cells, locale, markers) for cells in block.cells.columns), block.lines)
-    pa.default_memory_pool().release_unused()
+    if table.last_line > size:  # What a single block frees is too little to repay the time.
+        pa.default_memory_pool().release_unused()
 
 
 def _split_blocks(lines: _Lines, layout: Layout, options: ReadingOptions, size: int) -> Iterator[SplitBlock]:
@@ -93,7 +93,7 @@ def _split_blocks(lines: _Lines, layout: Layout, options: ReadingOptions, size: 
         if block and (checked := _checked(block, lines.number - start, layout, options)):
             yield checked
             continue
-        records = _row_by_row(raw.decode(), lines, start, layout, options)
+        records = _row_by_row(_decoded(raw), lines, start, layout, options)
         while some := list(islice(records, size)):
             numbers, cells = zip(*some, strict=True)
             columns = list(map(from_texts, zip(*cells, strict=True)))

@@ -14,7 +14,7 @@ from unseen.files.splitting import split_records
 
 # In order of preference: a comma is the likeliest to stand inside a value, after a blank.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "blanks"}
-HEAD_LINES = 100 * HEAD_ROWS
+HEAD_LINES = 5 * HEAD_ROWS
 
 _RARE_SEPARATORS = ":~^\x01\x1f¦§"
 _DIGITS_APART = re.compile(r" *+(?:[0-9](?:\s++|$))++")
@@ -55,9 +55,10 @@ def cuts_of(head: list[str]) -> Cuts | None:
 
 def _without_notes(head: list[str]) -> list[str]:
     """The first lines without comments, sources and rules, unless there is nothing else."""
-    lines = (line for line in head[:HEAD_LINES] if not opens_note(line) and not is_rule([line.strip()]))
+    lines = (line for line in head if not opens_note(line) and not is_rule([line.strip()]))
     kept = list(islice(lines, 2 * HEAD_ROWS))
-    kept += islice(lines, 3 * HEAD_ROWS * any(map(str.isspace, kept)))
+    if any(map(str.isspace, kept)):
+        kept += islice(lines, HEAD_LINES - len(kept))
     return kept if any(map(str.strip, kept)) else head
 
 

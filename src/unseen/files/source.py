@@ -6,7 +6,8 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -191,15 +192,26 @@ class Source:
             yield text
 
     @contextmanager
-    def lines(self, encoding: str | None) -> Iterator[IO[str] | IO[bytes]]:
-        """The `text`, or its bytes if they are UTF-8 in which every line end has a line feed."""
+    def lines(self, encoding: str | None) -> Iterator[Callable[[int], bytes]]:
+        """A function that reads whole lines of about so many characters, or one line for 0, from the start of `text`.
+
+        They are in UTF-8, which may not have been checked, and end in LF or CRLF.
+        """
         if codecs.lookup(encoding or self.encoding).name != "utf-8" or self.survey.has_lone_returns:
             with self.text(encoding) as text:
-                yield text
+                yield lambda size: (text.read(size) + text.readline()).encode()
             return
         with self.open() as file, self._decoding("utf-8"):
             file.read(len(codecs.BOM_UTF8) * self.head.startswith(codecs.BOM_UTF8))
-            yield file
+            yield partial(self._read_lines, file)
+
+    def _read_lines(self, file: IO[bytes], size: int) -> bytes:
+        if size and (entries := self.survey.entries):  # Stopping where a line is known to start saves a copy.
+            start = file.tell()
+            end, _ = entries[bisect_right(entries, start + size, key=lambda entry: entry[0]) - 1]
+            if size // 2 < end - start <= size:
+                return file.read(end - start)
+        return file.read(size) + file.readline()
 
     @contextmanager
     def _decoding(self, encoding: str) -> Iterator[None]:

@@ -9,7 +9,7 @@ from typing import IO
 from unseen import _core
 from unseen.errors import InputError, option
 from unseen.files.aligned import Cuts
-from unseen.files.footer import TAIL_ROWS, last_line
+from unseen.files.footer import TAIL_ROWS, last_line, opens_note
 from unseen.files.header import find_start
 from unseen.files.options import ReadingOptions
 from unseen.files.records import Layout, Record
@@ -18,7 +18,7 @@ from unseen.files.source import Source
 from unseen.files.splitting import split_records
 
 _CHUNK = 1 << 20
-_HEAD_PARTS = 8
+_HEAD_PARTS = 32
 _MOST_STARTS = 10
 _TAIL_CHARACTERS = 1 << 16
 _LEAST_TAIL_ROWS = 3
@@ -74,10 +74,10 @@ def find_text_table(source: Source, options: ReadingOptions) -> TextTable:
 
 
 def _first_lines(text: IO[str]) -> list[str]:
-    """Lines enough to choose a separator by."""
+    """Lines enough to choose a separator by, besides the comments above them."""
     lines: list[str] = []
     for _ in range(_HEAD_PARTS):
-        if len(lines) < HEAD_LINES:
+        if len(lines) < HEAD_LINES or opens_note(lines[-HEAD_LINES]) or lines[-HEAD_LINES].startswith("#"):
             lines += text.readlines(_CHUNK // _HEAD_PARTS)
     return lines
 

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from unseen._core import Texts
-from unseen.tables.buffers import from_bytes, from_texts, pieces_of, to_cells, to_numpy, view
-from unseen.tables.cells import MISSING_MARKERS, category_text, tidy
+from unseen.tables.buffers import from_bytes, from_mask, from_texts, pieces_of, to_cells, to_numpy, view
+from unseen.tables.cells import MISSING_MARKERS, category_text
 from unseen.tables.column import PACK_FROM, Column, indexed_column, narrow, text_column
 from unseen.tables.dates import infer_date_order
 from unseen.tables.digits import LONGEST_PACKED, UNREAD
@@ -28,6 +28,7 @@ SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _TEXT = pa.large_string()
 _EMPTY = from_texts([""])[0]
 _PROBE = 256
+_MANY_CELLS = 1024
 _FIRST_ROWS = np.arange(16)
 _LIKE_A_NUMBER = re.compile(r"-?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?")
 _decimal_of_shape = lru_cache(maxsize=256)(infer_decimal)
@@ -57,7 +58,7 @@ def arrow_column(array: ArrowTexts, locale: Locale, markers: Collection[str] = M
     elif column is None and (packed := texts.packed(LONGEST_PACKED)) is not None:
         column = Column(packed, None, _inferred(locale, texts, texts))
     elif column is None:
-        column = Column.of_long(LongText(tuple(pieces_of(array))), _inferred(locale, texts, texts))
+        column = Column.of_long(LongText(tuple(pieces_of(_as_arrow(array, texts)))), _inferred(locale, texts, texts))
     column.marks = marks
     return column
 
@@ -86,7 +87,8 @@ def _repeating(distinct: Texts, index: NDArray[np.int32], locale: Locale, marker
     if cells <= PACK_FROM:
         return indexed_column(distinct.strings(), narrow(index, cells), locale, markers)
     _, distinct, marks = _tidy(None, distinct, markers)
-    column = _as_numbers(distinct, locale) if 8 * cells > len(index) else None
+    seldom_repeat = cells > min(len(index) // 2, max(len(index) // 8, _MANY_CELLS))
+    column = _as_numbers(distinct, locale) if seldom_repeat else None
     column = column or Column(to_cells(distinct), None, _inferred(locale, distinct, distinct))
     column.marks = marks
     if column.digits or 2 * cells > len(index):
@@ -100,22 +102,23 @@ def _tidy(
 ) -> tuple[ArrowTexts | None, Texts, frozenset[str]]:
     """The tidy texts, empty where they are markers, and how the missing ones were written.
 
-    `array` is Arrow's array of them. Where there is none, one is made only if a text may have to change.
+    `array` is Arrow's array of the same texts, where there is one.
     """
-    initials, codes, has_empty, has_padding = texts.glance()
-    characters, marks = list(map(chr, codes)), []
-    if any(map(_may_compose, characters)) and not unicodedata.is_normalized("NFC", "\n".join(texts.strings())):
-        return _tidy(array := from_texts(list(map(tidy, texts.strings()))), view(array), markers)
-    if has_padding or any(map(str.isspace, characters)):
+    codes, has_empty, has_padding = texts.glance()
+    if doubtful := [code for code in codes if _may_compose(chr(code))]:
+        rows = texts.rows_holding(doubtful)
+        given = texts.take(rows).strings()
+        if (composed := [unicodedata.normalize("NFC", text) for text in given]) != given:
+            chosen = from_mask(np.isin(np.arange(len(texts)), rows))
+            array = pc.replace_with_mask(_as_arrow(array, texts), chosen, from_texts(composed))
+            texts = view(array)
+    if has_padding or any(chr(code).isspace() for code in codes):
         array = pc.utf8_trim(_as_arrow(array, texts), SPACES)
         texts = view(array)
-        initials, _, has_empty, _ = texts.glance()
-    spellings, marker_initials = _spellings(frozenset(markers))
-    if not marker_initials.isdisjoint(initials):
-        array = _as_arrow(array, texts)
-        marked = pc.is_in(array, value_set=spellings)
-        array, marks = pc.if_else(marked, _EMPTY, array), pc.unique(array.filter(marked)).to_pylist()
-        texts = view(array)
+        _, has_empty, _ = texts.glance()
+    marks: list[str] = []
+    if emptied := texts.emptied(_spellings(frozenset(markers))):
+        array, (texts, marks) = None, emptied
     return array, texts, frozenset(marks + [""] * has_empty)
 
 
@@ -126,18 +129,18 @@ def _as_arrow(array: ArrowTexts | None, texts: Texts) -> ArrowTexts:
 @cache
 def _may_compose(character: str) -> bool:
     """Whether composing accents can change a text for holding this character."""
-    kind = unicodedata.category(character)
-    # Besides marks, the letters of Hangul and of a few rare scripts join the one before them.
-    joins = kind[0] == "M" or (kind == "Lo" and ("\u1100" <= character <= "\u11ff" or character > "\uffff"))
-    return joins or not unicodedata.is_normalized("NFC", character)
+    if unicodedata.combining(character) or not unicodedata.is_normalized("NFC", character):
+        return True
+    # So do the letters of Hangul, and some vowels of the scripts of South Asia and of rare ones.
+    is_vowel = unicodedata.category(character) in ("Mn", "Mc") and character < "\u2000"
+    return is_vowel or "\u1100" <= character <= "\u11ff" or "\U00011000" <= character < "\U00017000"
 
 
 @cache
-def _spellings(markers: frozenset[str]) -> tuple[pa.Array, set[int]]:
-    """The texts that are markers, and their first bytes."""
+def _spellings(markers: frozenset[str]) -> list[str]:
+    """The texts that are markers."""
     ways = (way for marker in markers for way in (marker, f"{marker}.0", f"'{marker}"))
-    spellings = [way for way in ways if way in markers or category_text(way) in markers]
-    return from_texts(spellings), {byte for way in spellings for byte in way.encode()[:1]}
+    return [way for way in ways if way in markers or category_text(way) in markers]
 
 
 def _as_numbers(texts: Texts, locale: Locale) -> Column | None:

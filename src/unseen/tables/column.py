@@ -189,13 +189,13 @@ def stack(parts: Sequence[Column]) -> Column:
 
 
 def _stack_numbers(parts: Sequence[Column], locale: Locale) -> Column | None:
-    """The parts held as numbers, if half their rows are already and the rest can be."""
-    held = sum(len(part) for part in parts if part.digits)
-    if not held or 2 * held < sum(map(len, parts)) or not all(part.is_text for part in parts):
+    """The parts held as numbers, if many rows are already and the rest can be. Spelling numbers out is slow."""
+    held, rows = sum(len(part) for part in parts if part.digits), sum(map(len, parts))
+    if not held or 16 * held < rows or not all(part.is_text for part in parts):
         return None
     mark = max(part.digits.mark for part in parts if part.digits) or locale.decimal or "."
     numbers, digits = zip(*(part.as_numbers(mark) for part in parts), strict=True)
-    if not can_join(numbers, digits):
+    if not can_join(numbers, digits) or (2 * held < rows < 2 * sum(len(each.kept) for each in digits)):
         return None
     kept = [each.kept for each in digits]
     if any(texts.dtype == object for texts in kept):
@@ -259,9 +259,10 @@ def _pages(size: int) -> mmap.mmap:
 
 def _packed(cells: NDArray[Any]) -> NDArray[Any]:
     """Text cells as bytes, where they can be."""
-    if cells.dtype == object and all(c.isascii() and c.isprintable() and len(c) <= LONGEST_PACKED for c in cells):
-        return cells.astype("S")
-    return cells
+    if cells.dtype != object or max(map(len, cells), default=0) > LONGEST_PACKED:
+        return cells
+    joined = "".join(cells)
+    return cells.astype("S") if joined.isascii() and joined.isprintable() else cells
 
 
 def narrow(index: NDArray[Any], cells: int) -> NDArray[Any]:
