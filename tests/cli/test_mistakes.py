@@ -87,7 +87,8 @@ def test_a_value_that_is_still_there_is_not_called_gone_and_a_column_keeps_its_s
 
 @pytest.mark.parametrize(("flag", "says_why"), [("", True), ("--disclose", False), ("--no-group", False)])
 def test_a_page_says_why_groups_hide_its_counts(folder, flag, says_why):
-    assert run(f"evaluate visits.csv --label y --folds 2 --report error.html {flag}").exit_code == 0
+    pd.read_csv("visits.csv").assign(ward=[*"a" * 40, *"b" * 160]).to_csv("wards.csv", index=False)  # Of 4 patients.
+    assert run(f"evaluate wards.csv --label y --folds 2 --by ward --report error.html {flag}").exit_code == 0
     assert ("hides counts under 41," in (folder / "error.html").read_text(encoding="utf-8")) == says_why
 
 

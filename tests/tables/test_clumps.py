@@ -57,3 +57,41 @@ def test_labels_that_are_each_owners_coin_prove_no_bound():
     with pytest.warns(UserWarning, match="answered"):
         model.fit(visits(SHUFFLED, 0.1).set_axis(SHUFFLED), y)
     assert any("The index repeats" in note for note in model.notes_)
+
+
+@pytest.mark.parametrize(("owners", "noise"), [(SHUFFLED, 0.05), (OWNERS, 0.3), (np.arange(480), 0)])
+def test_a_file_has_the_groups_of_its_frame(owners, noise, tmp_path):
+    X = visits(owners, noise).round(3)
+    X.to_csv(tmp_path / "a.csv", index=False)
+    assert found(unseen.read_table(tmp_path / "a.csv")).tolist() == found(X).tolist()
+
+
+def overlapping(steady, varying, noise, signal, each=8):
+    random = np.random.default_rng(0)
+    owners = random.permutation(np.arange(1200) // each)
+    traits = random.normal(size=(1200, steady))
+    cells = traits[owners] + noise * random.normal(size=(1200, steady))
+    y = (signal * traits[:, 0] + random.normal(size=1200) > 0)[owners]
+    return pd.DataFrame(np.c_[cells, random.normal(size=(1200, varying))]).add_prefix("m"), y, owners
+
+
+def with_labels(X, y, given=None):
+    table = as_table(X)
+    return groups_of(table, Coding.learn(table), given, careful=True, bounded=True, labels=y.astype(np.intp))[0]
+
+
+@pytest.mark.parametrize("shape", [(6, 0, 0.35, 0), (3, 6, 0.05, 0), (3, 6, 0.05, 3), (30, 0, 0.7, 0)])
+def test_visits_that_cannot_be_told_apart_stop_a_bound(shape):
+    X, y, owners = overlapping(*shape)
+    with pytest.raises(unseen.InputError, match=r"nothing says whose row each is.* name the groups"):
+        unseen.SelectiveClassifier(DecisionTreeClassifier(), max_error=0.2).fit(X, y)
+    assert len(set(with_labels(X, y, owners))) == 150
+    assert len(set(with_labels(*overlapping(*shape, each=1)[:2]))) == 1200
+
+
+def test_a_fine_pattern_of_labels_is_no_owner():
+    random = np.random.default_rng(0)
+    points, bits = random.random((1500, 2)), random.integers(2, size=(1500, 8))
+    for X, y in (points, (points * 8 // 1).sum(axis=1) % 2), (bits, bits[:, :6].sum(axis=1) % 2):
+        assert len(set(with_labels(X, y))) == 1500
+    assert len(set(with_labels(*load_breast_cancer(return_X_y=True)))) == 569

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from unseen.errors import InputError
 from unseen.tables.coding import Coding
-from unseen.tables.group_columns import key_numbers
+from unseen.tables.group_columns import MOST_SKEW, key_numbers, ordered_numbers
 from unseen.tables.table import Table
 
 _LEAST_ROWS = 60
 _MOST_MEASUREMENTS = 20
 _OUTER_COLUMNS = 6  # At each end, where the parts of a key are looked for.
 _MOST_VISITS = 50  # Of an owner, on average.
+_FINER = 1.5  # Times as many values as either of its parts has, for a key in two parts.
 _FEW = 20
 _ROWS_ASKED = 400
 _SIZES = (1, 2, 3, 4, 6, 9, 14, 20, 30)  # How many neighbours a clump may give a row.
@@ -51,8 +52,10 @@ def likely_owners(table: Table, coding: Coding, index: Sequence[Keys]) -> Iterat
             others = ~np.isin(names, [first, second])
             both = (keys, minor * (major.max() + 1) + major)
             if all(_agreeing(ranks, each)[others].sum() >= 2 for each in both):
-                keys = np.unique(keys, return_inverse=True)[1]
-                if len(table) <= _MOST_VISITS * (keys.max() + 1):
+                _, keys, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+                # A part that hardly divides the other is none, and two measurements have a few common pairs.
+                is_finer = len(sizes) >= max(len(table) / _MOST_VISITS, _FINER * max(major.max(), minor.max()))
+                if is_finer and sizes[keys].mean() <= MOST_SKEW * sizes.mean():
                     yield keys, f"Columns {first!r} and {second!r} together may say whose row each is"
     if (runs := _runs(ranks)) is not None:
         yield runs, "Runs of neighbouring rows are alike, as one owner's visits are"
@@ -62,19 +65,20 @@ def likely_owners(table: Table, coding: Coding, index: Sequence[Keys]) -> Iterat
 
 def _measurements(table: Table, coding: Coding) -> tuple[list[str], Ranks]:
     """Some columns that are cut, as ranks from 0 to 1. Ties are broken at random, so that rounding makes no clumps."""
-    names = [] if table.is_sparse else [column.name for column in coding.columns if column.is_cut]
-    names = names[:_MOST_MEASUREMENTS]
+    columns = [] if table.is_sparse else [column for column in coding.columns if column.is_cut][:_MOST_MEASUREMENTS]
     random = np.random.default_rng(0)
-    ranks = np.empty((len(table), len(names)))
-    for place, name in enumerate(names):
-        ranks[np.argsort(key_numbers(table, name) + random.random(len(table))), place] = np.linspace(0, 1, len(table))
-    return names, ranks
+    ranks = np.empty((len(table), len(columns)))
+    for place, column in enumerate(columns):
+        order = np.argsort(ordered_numbers(table, column) + random.random(len(table)))
+        ranks[order, place] = np.linspace(0, 1, len(table))
+    return [column.name for column in columns], ranks
 
 
 def _key_parts(table: Table, coding: Coding) -> Iterator[tuple[str, Keys]]:
+    compared = {column.name: column for column in coding.columns}
     for name in dict.fromkeys([*table.names[:_OUTER_COLUMNS], *table.names[-_OUTER_COLUMNS:]]):
         with suppress(InputError):  # A column may have been left out because it cannot be read.
-            keys = key_numbers(table, name) + 1
+            keys = 1 + (ordered_numbers(table, compared[name]) if name in compared else key_numbers(table, name))
             if name != coding.label and 1 < keys.max() <= len(table) / 3:
                 yield name, keys
 
@@ -115,7 +119,7 @@ def _clumps(ranks: Ranks) -> Keys | None:
     from sklearn.neighbors import NearestNeighbors
 
     rows, width = ranks.shape
-    search = NearestNeighbors().fit(ranks)
+    search = NearestNeighbors(algorithm="brute").fit(ranks)  # A tree pays only when every row is asked about.
     asked = np.random.default_rng(0).permutation(rows)[:_ROWS_ASKED]
     distances = search.kneighbors(ranks[asked], min(4 * _SIZES[-1], rows // 3) + 1)[0]
     most = distances.shape[1] - 1
@@ -128,7 +132,7 @@ def _clumps(ranks: Ranks) -> Keys | None:
     if gaps[size] < 1:
         return None
     radius = np.median(distances[:, 2 * size])
-    links = search.kneighbors_graph(n_neighbors=2 * size + 2, mode="distance")
+    links = NearestNeighbors().fit(ranks).kneighbors_graph(n_neighbors=2 * size + 2, mode="distance")
     while True:  # Clumps that touch are joined, but not into long chains.
         links.data[links.data > radius] = 0
         links.eliminate_zeros()

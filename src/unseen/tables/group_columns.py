@@ -28,7 +28,7 @@ _FEW_ROWS = 50  # To a value, on average.
 _FEW_VISITS = 20
 _SPARSE = 3  # Steps from one value to the next, typically.
 _MOST_TRAIT_SKEW = 2
-_MOST_SKEW = 4  # Of a typical row's group to the average group. Towns and diagnoses have a longer tail.
+MOST_SKEW = 4  # Of a typical row's group to the average group. Towns and diagnoses have a longer tail.
 
 # The work is bounded whatever the size of the table.
 _MOST_CANDIDATES = 12
@@ -88,7 +88,7 @@ class Candidate:
         many = len(distinct) >= _MANY_VALUES and typical <= rows / FEW_VALUES
         if hint != "owner" and not (many and (hint != "value" or (doubtful and is_text))):
             return None
-        even = mean <= _FEW_ROWS and typical <= _MOST_SKEW * mean
+        even = mean <= _FEW_ROWS and typical <= MOST_SKEW * mean
         keyed = hint in ("key", "thing") or (survey.has_digits if is_text else _are_keys(distinct))
         # People's names are no keys to look at, but each has one short run of rows.
         may_be_name = is_text and even and mean <= _FEW_VISITS and _has_one_run_each(survey)
@@ -139,6 +139,17 @@ def key_numbers(table: Table, name: str) -> NDArray[np.intp]:
         values = read(column, guess(column))
         numbers = np.unique(values.data, return_inverse=True)[1]
     return np.asarray(column.spread(np.where(values.missing, -1, numbers), -1))
+
+
+def ordered_numbers(table: Table, column: ColumnCoding) -> NDArray[np.intp]:
+    """As `key_numbers`, for a column that is compared. The numbers rise with its values, if those have an order."""
+    position = table.position(column.name)
+    cells = table.column(position)
+    with table.locating(position):
+        if not column.is_cut:
+            return np.maximum(column.encode(cells), -1).astype(np.intp)
+        values = column.read(cells)
+    return np.asarray(cells.spread(np.where(values.valid, np.unique(values.data, return_inverse=True)[1], -1), -1))
 
 
 def likeliest(candidates: Iterable[Candidate]) -> list[Candidate]:

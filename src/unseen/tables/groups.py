@@ -12,18 +12,24 @@ from unseen.tables.clumps import likely_owners
 from unseen.tables.coding import Coding
 from unseen.tables.column import factorize
 from unseen.tables.frames import as_table
-from unseen.tables.group_columns import Candidate, count_agreeing, is_worth_a_look, key_numbers, likeliest
+from unseen.tables.group_columns import (
+    Candidate,
+    count_agreeing,
+    is_worth_a_look,
+    key_numbers,
+    likeliest,
+    ordered_numbers,
+)
 from unseen.tables.guessing import Survey
 from unseen.tables.names import has_owner_key_name
 from unseen.tables.options import Name
 from unseen.tables.parsing import FEW_VALUES
+from unseen.tables.siblings import Unexplained
 from unseen.tables.table import Table
 
 _FEW_ROWS = 20  # To a value, on average.
 _LEAST_COPIES = 0.01  # As a share of the rows. Fewer could hardly move an error.
 _BEYOND_CHANCE = 20  # Times the pairs of rows that would agree if the measurements were unrelated.
-_LEAST_TOLD = 0.1  # Of the way from chance to a label that the rows of a key always share.
-_SURE = 0.99
 
 Groups = NDArray[np.intp]
 
@@ -93,6 +99,10 @@ def groups_of(
             notes.append(f"{reason}, so such rows are kept together. If that is wrong, give {option('groups')}.")
         elif not coding.groups:
             raise _crossing(reason, len(table))
+    may_have_owners = bounded and not coding.groups and not table.is_sparse
+    if may_have_owners and labels is not None and Unexplained.of(table, coding, labels).has_siblings(groups):
+        sign = "Rows share their label with a few close rows far more than with the next, as one owner's visits do"
+        raise _unsettled(f"{sign}, but nothing says whose row each is", len(table))
     return groups, notes
 
 
@@ -102,9 +112,12 @@ def _joins_within(keys: Groups, groups: Groups) -> int:
 
 
 def _crossing(reason: str, rows: int) -> InputError:
+    return _unsettled(f"{reason}, but keeping such rows together too would tie most rows into one group", rows)
+
+
+def _unsettled(doubt: str, rows: int) -> InputError:
     return InputError(
-        f"{reason}, but keeping such rows together too would tie most rows "
-        f"into one group. A bound depends on this, so name the groups with {option('groups')}, or say that "
+        f"{doubt}. A bound depends on this, so name the groups with {option('groups')}, or say that "
         f"each row stands alone with {option('groups', None if on_command_line.get() else range(rows))}."
     )
 
@@ -115,7 +128,7 @@ def _copies(table: Table, coding: Coding) -> Groups | None:
         return None
     rows, chance = np.zeros(len(table), np.intp), 1.0
     for column in sorted(coding.columns, key=lambda each: not each.is_cut):
-        keys = key_numbers(table, column.name) + 1
+        keys = ordered_numbers(table, column) + 1
         rows = np.unique(rows * (keys.max() + 1) + keys, return_inverse=True)[1]
         if rows.max() + 1 > (1 - _LEAST_COPIES) * len(table):
             return None
@@ -165,23 +178,9 @@ def _is_doubtful(table: Table, candidate: Candidate, coding: Coding, labels: Gro
         return False
     # An amount that was worked out from some columns, as a survey's weight is, makes its rows agree on those.
     is_amount = not (candidate.is_text or candidate.shaped or candidate.runs)
-    return not (is_amount and labels is not None and _tells_no_label(key_numbers(table, candidate.name), labels))
-
-
-def _tells_no_label(keys: Groups, labels: Groups) -> bool:
-    """Whether a row's label is shown to say next to nothing of the next row of its key. Too few rows show nothing."""
-    from scipy.special import betaincinv
-
-    order = np.argsort(keys, kind="stable")
-    is_pair = (np.diff(keys[order]) == 0) & (keys[order[1:]] >= 0)
-    first, second = labels[order[:-1][is_pair]], labels[order[1:][is_pair]]
-    sizes = np.bincount(labels)
-    held, kept, later = (
-        np.bincount(each, minlength=len(sizes))[sizes > 0] for each in (first, first[first == second], second)
-    )
-    chance = later / len(second)
-    most = np.where(kept < held, betaincinv(kept + 1, np.maximum(held - kept, 1), _SURE), 1)
-    return bool((most - chance < _LEAST_TOLD * (1 - chance)).all())
+    if not is_amount or labels is None:
+        return True
+    return not Unexplained.of(table, coding, labels).is_unrelated_to(key_numbers(table, candidate.name))
 
 
 def _joined(groups: Groups, keys: NDArray[np.intp]) -> Groups:
