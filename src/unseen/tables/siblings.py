@@ -101,7 +101,7 @@ class Unexplained:
         # Each class is asked about alike, however rare it is.
         lots = np.random.default_rng(0).exponential(size=rows) * sizes
         asked = np.argsort(lots)[: np.clip(_MOST_PAIRS // rows, _LEAST_ASKED, _MOST_ASKED)]
-        most = min(_FARTHER**2 * _SIZES[-1], rows // 2)
+        most = min(_FARTHER**2 * _SIZES[-1], rows // _FARTHER)  # Farther on, any pattern levels off.
         chosen = np.arange(len(self.columns))
         while len(chosen) >= 2 and rows * self.collisions[chosen].prod() <= _MOST_COPIES:
             columns = [self.columns[each] for each in chosen]
