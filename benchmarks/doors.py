@@ -241,6 +241,24 @@ def wide(run):
     run.sizes("drift, 300 rows", lambda n: partial(unseen.drift, generate(300, n), generate(300, n, seed=1)), 100)
 
 
+def levels(run):
+    """A category of many values, with two rows for each, by their number."""
+
+    def on(job):
+        def prepare(count):
+            draw = np.random.default_rng(0)
+            shops, kinds = draw.permutation(2 * count) % count, draw.choice(list("xyz"), 2 * count)
+            return partial(job, {"shop": [f"s{shop}" for shop in shops], "kind": kinds}, kinds == "x")
+
+        return prepare
+
+    for mode in ({}, {"consistent": True}, {"minimal": True}):
+        run.sizes(" ".join(["DNFClassifier", *mode, "on many levels"]), on(unseen.DNFClassifier(**mode).fit), 5000)
+    run.sizes("Binarizer on many levels", on(unseen.Binarizer(sparse_output=True).fit_transform), 5000)
+    run.sizes("coverage on many levels", on(lambda table, _: unseen.coverage(table)), 5000)
+    run.sizes("VC dimension on many levels", on(lambda table, _: unseen.vc_dimension(table)), 5000)
+
+
 def commands(run):
     """Each command in a new process, by the rows of its table. New rows are a tenth as many."""
 
@@ -307,7 +325,7 @@ def _overrun(job):
     return told[-1] - min([*ended, told[-1]]), np.diff(told).max()
 
 
-PARTS = {part.__name__: part for part in (required, inputs, features, one_row, wide, commands, limits)}
+PARTS = {part.__name__: part for part in (required, inputs, features, one_row, wide, levels, commands, limits)}
 
 
 def main():

@@ -61,7 +61,8 @@ def command(
                 **coding,
             )
         note(result.notes)
-        write(result.records())
+        with working("Writing"):
+            write(result.records())
     if output.wants_view:
         show(page(result, top=top, steps=steps))
     elif not result.complete:

@@ -74,7 +74,8 @@ def command(
             table = read_rows(table_path, reading, limits)
             result = uniques(table, time_limit=limits.remaining, progress=limits.progress, **options, **coding)
         note(result.file.notes)
-        write(result.records())
+        with working("Writing"):
+            write(result.records())
     if output.wants_view:
         show(page(result, top=top))
     else:
