@@ -97,7 +97,7 @@ std::size_t count_lone_returns(Text text) {
     for (std::size_t start = 1; start < text.size(); start += kRun) {
         std::uint8_t lone = 0;
         const std::size_t end = std::min(start + kRun, text.size());
-        for (std::size_t i = start; i < end; ++i) lone += (text[i - 1] == '\r') & (text[i] != '\n');
+        for (std::size_t i = start; i < end; ++i) lone += int{text[i - 1] == '\r'} & int{text[i] != '\n'};
         count += lone;
     }
     return count;

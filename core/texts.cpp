@@ -139,7 +139,7 @@ void find_by_shape(const Texts& texts, std::string_view marks, auto may_fit, std
             shape.resize(std::max(shape.size(), text.size() + 8));
             bool in_number = false;
             for (std::size_t i = 0; i < text.size(); in_number = is_digit(text[i++]))
-                shape[i] = (i >= telling) & is_digit(text[i]) & (in_number | (text[i] != '0')) ? '1' : text[i];
+                shape[i] = i >= telling && is_digit(text[i]) && (in_number || text[i] != '0') ? '1' : text[i];
             const std::size_t known = shapes.distinct.size();
             shapes.number({shape.data(), text.size()}, shape.size());
             if (shapes.distinct.size() > known && accept({shape.data(), text.size()})) return;
@@ -184,7 +184,7 @@ Glance glance(const Texts& texts) {
     bool has_empty = false, has_padding = false;
     texts.each([&](std::size_t, std::string_view text, std::size_t) {
         has_empty |= text.empty();
-        if (!text.empty()) has_padding |= ((text.front() & 255) <= ' ') | ((text.back() & 255) <= ' ');
+        if (!text.empty()) has_padding |= std::min(text.front() & 255, text.back() & 255) <= ' ';
     });
     Glance found{{}, has_empty, has_padding};
     std::vector<bool> known;

@@ -12,15 +12,16 @@ from unseen.files.splitting import split_records
 from unseen.files.text_table import find_text_table
 from unseen.tables.table import Table
 
-# Fewer cells are read in less time than Arrow takes to load.
+# Fewer cells are read in less time than Arrow takes to load. A row costs as much as a few cells besides.
 _CELLS_FOR_ARROW = 50_000
+_CELLS_FOR_A_ROW = 3
 
 
 def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
     table = find_text_table(source, options)
     layout = table.layout
     limits.check_shape(source.survey.lines - 1, len(layout.names), source.name)
-    is_long = source.survey.lines * len(layout.names) >= _CELLS_FOR_ARROW
+    is_long = source.survey.lines * (len(layout.names) + _CELLS_FOR_A_ROW) >= _CELLS_FOR_ARROW
     if is_long and not table.cuts and layout.separator.isascii() and layout.separator != "\0":
         from unseen.files import long_delimited
 

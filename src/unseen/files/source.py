@@ -7,6 +7,7 @@ import re
 import sys
 import tempfile
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from unseen.files.packing import Packing
 from unseen.files.write import StrPath
 
 _CHUNK = 1 << 16
+_TAIL_LINES = 110
 _MOST_WRAPPERS = 3
 _JSON_START = re.compile(r'(?:\[\s*)?\{\s*"|\[\s*\[')
 
@@ -35,8 +37,9 @@ class Survey:
     lines: int
     sample: bytes  # The first stretch that is not plain ASCII: all that can tell the encoding.
     has_lone_returns: bool
-    # Where reading can start without decoding what comes before: a line's first byte, and the lines above it.
-    entries: list[tuple[int, int]]
+    line_starts: list[int]  # Some places in the unpacked bytes that follow a line feed.
+    tail: bytes  # The last lines, if they can be decoded without what comes before.
+    above_tail: int  # The number of lines above those.
 
 
 @dataclass
@@ -126,9 +129,9 @@ class Source:
     def survey(self) -> Survey:
         """Checks the limits at the speed of unpacking, before any parsing."""
         size = lines = line_bytes = 0
-        entries: list[tuple[int, int]] = []
-        can_enter = not self.packing
-        has_lone_returns = False
+        line_starts: list[int] = []
+        tail: deque[tuple[bytes, int]] = deque(maxlen=limits.MAX_LINE_BYTES // _CHUNK)
+        has_lone_returns = has_nul = False
         sample = b""
         # An array or a frame in JSON is often one long line.
         may_be_json = _JSON_START.match(self.head.decode("ascii", "ignore").replace("\0", "").lstrip())
@@ -138,17 +141,20 @@ class Source:
             if not sample and (counts.has_nul or not counts.is_ascii):
                 sample = chunk
             ends = counts.line_feeds or counts.returns
+            tail.append((chunk, lines))
             lines += ends
+            while len(tail) > 1 and lines - tail[1][1] > _TAIL_LINES:
+                tail.popleft()
             line_bytes = 0 if ends else line_bytes + len(chunk)
             limits.check(line_bytes, longest, "bytes in a line", f"{self.name}, line {lines + 1}")
             limits.check(lines - 1, limits.MAX_ROWS, "rows", self.name)
             size += len(chunk)
             has_lone_returns = has_lone_returns or bool(counts.returns and _core.count_lone_returns(chunk))
-            # In UTF-16, or with a lone carriage return, the bytes that are line feeds are not the line ends.
-            can_enter = can_enter and not counts.has_nul and not has_lone_returns
-            if can_enter and chunk.endswith(b"\n"):
-                entries.append((size, lines))
-        return Survey(lines, sample, has_lone_returns, entries)
+            has_nul = has_nul or counts.has_nul
+            line_starts += [size] * chunk.endswith(b"\n")
+        # In UTF-16, or with a lone carriage return, the bytes that are line feeds are not the line ends.
+        last = b"" if has_nul or has_lone_returns else b"".join(chunk for chunk, _ in tail).partition(b"\n")[2]
+        return Survey(lines, sample, has_lone_returns, line_starts, last, tail[0][1] + 1 if tail else 0)
 
     @cached_property
     def encoding(self) -> str:
@@ -177,17 +183,15 @@ class Source:
         return [] if encoding or self.encoding == "utf-8" else [f"{self.name} is read as {self.encoding}."]
 
     @contextmanager
-    def text(self, encoding: str | None, start: int = 0) -> Iterator[IO[str]]:
+    def text(self, encoding: str | None, *, tail: bool = False) -> Iterator[IO[str]]:
         """The text without a byte-order mark, with every kind of line end as a line feed.
 
-        `start` is the first byte to read, from the survey's `entries`.
+        With `tail`, it is only the survey's last lines.
         """
-        _ = self.survey
+        survey = self.survey
         name = codecs.lookup(encoding or self.encoding).name
-        with io.TextIOWrapper(self.open(), name) as text, self._decoding(name):
-            if start:
-                text.seek(start)
-            elif codecs.getincrementaldecoder(name)("replace").decode(self.head).startswith("\ufeff"):
+        with io.TextIOWrapper(io.BytesIO(survey.tail) if tail else self.open(), name) as text, self._decoding(name):
+            if not tail and codecs.getincrementaldecoder(name)("replace").decode(self.head).startswith("\ufeff"):
                 text.read(1)
             yield text
 
@@ -206,11 +210,11 @@ class Source:
             yield partial(self._read_lines, file)
 
     def _read_lines(self, file: IO[bytes], size: int) -> bytes:
-        if size and (entries := self.survey.entries):  # Stopping where a line is known to start saves a copy.
-            start = file.tell()
-            end, _ = entries[bisect_right(entries, start + size, key=lambda entry: entry[0]) - 1]
-            if size // 2 < end - start <= size:
-                return file.read(end - start)
+        if size and not self.packing:  # Stopping where a line is known to start saves a copy.
+            starts, start = self.survey.line_starts, file.tell()
+            last = bisect_right(starts, start + size) - 1
+            if last >= 0 and starts[last] - start > size // 2:
+                return file.read(starts[last] - start)
         return file.read(size) + file.readline()
 
     @contextmanager

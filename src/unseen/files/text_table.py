@@ -106,13 +106,12 @@ def _empty_layout(lines: list[str], source: Source, options: ReadingOptions) -> 
 
 
 def _ending(source: Source, options: ReadingOptions, separator: str, read: int) -> tuple[list[str], int] | None:
-    """What `_last_lines` gives, if it can be had by entering the file near its end, below the lines already `read`."""
-    survey = source.survey
-    entry = next((entry for entry in reversed(survey.entries) if entry[1] < survey.lines - TAIL_ROWS), None)
-    if entry is None or entry[1] < read or options.encoding:
+    """What `_last_lines` gives, if it can be had from the survey's tail, below the lines already `read`."""
+    above = source.survey.above_tail
+    if above < read or options.encoding:
         return None
-    with source.text(None, start=entry[0]) as text:
-        tail, end = _last_lines([], text, separator, entry[1])
+    with source.text(None, tail=True) as text:
+        tail, end = _last_lines([], text, separator, above)
     return (tail, end) if len(tail) >= TAIL_ROWS else None
 
 

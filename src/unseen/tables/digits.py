@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LONGEST_PACKED = 32
-# What `places` holds for a cell that is kept as text: one with an exponent has its number too, and any other has none.
-EXPONENT = -1
+# What `places` holds for a cell that is kept as text and has no number. One with an exponent has -1, and its number.
 UNREAD = -2
 
 
