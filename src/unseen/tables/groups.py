@@ -199,6 +199,8 @@ def _numbered(groups: Iterable[object], rows: int) -> NDArray[np.intp]:
     given = np.asarray(groups) if hasattr(groups, "__array__") else np.array(list(groups), dtype=object)
     if given.shape != (rows,):
         raise InputError(f"Expected one group for each of the {rows:,} rows, but the groups have shape {given.shape}.")
+    if given.dtype.kind in "iu":
+        return distinct_keys(given).kind
     names = as_table({"group": given}).text("group")
     if (absent := names == "").any():
         raise InputError(f"The group of row {absent.argmax() + 1} is missing. Give every row a group.")
