@@ -245,3 +245,10 @@ def test_a_batch_is_worth_its_groups_however_it_is_cut_into_blocks():
     assert model.assess(new).batch.verdict.draws == model.reference_.score(new).verdict.draws == 10
     assert (model.assess(new[:30]).batch + model.assess(new[30:]).batch).verdict.draws == 10
     assert model.assess(new.drop(columns="patient_id")).batch.verdict.draws == 10
+
+
+def test_a_column_that_is_named_as_the_groups_is_no_feature():
+    X = pd.DataFrame({"site": np.repeat([*"abcdefghij"], 20), "fever": ["yes", "no", "mild", "no"] * 50})
+    model = quick(max_error=0.5).fit(X, ["ill", "well"] * 100, groups="site")
+    assert (model.reference_.coding.names, model.policy_.group_column) == (("fever",), "site")
+    assert model.accept(X[:4].assign(site="z")).all()

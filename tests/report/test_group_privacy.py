@@ -46,6 +46,7 @@ def test_no_report_names_a_patient_or_what_only_one_has(command, tmp_path, monke
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert result.exit_code == 0
     assert [word for word in ("Surname", "P00", "Remote") if word in page] == []
+    assert "hides counts under 25," in page or command.startswith(("evaluate", "profile"))
 
 
 @pytest.mark.parametrize("column", ["patient_name", "Surname", "email", "name"])

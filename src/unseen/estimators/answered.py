@@ -60,7 +60,7 @@ class Answered:
         if self.share == 1:
             return f"the error was {self.errors.text(privacy)}"
         if not self.share:
-            return f"none of {rows} was answered"
+            return f"none of {rows.of('row')} was answered"
         if not answered.exact:  # The counts of errors would give away how many rows were not answered.
             wrong = privacy.count(self.errors.overall.errors)
             return f"{answered} of {rows} rows were answered, with {wrong.of('error')}"

@@ -179,7 +179,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         Args:
             X: The rows, without their labels.
             y: Each row's label.
-            groups: For each row its group, such as its patient. By default, an identifier that repeats gives them.
+            groups: For each row its group, such as its patient, or the column that holds it, which is then left out.
+                By default, an identifier that repeats gives them.
             trained_on: With an estimator that came fitted, true for each row that it has seen, or False if it has seen
                 none. A limit on the error needs it. Seen rows and their groups join the reference, but test nothing.
             sample_weight: Each row's weight in fitting the estimator. The confidence and the bound count rows alike.
@@ -196,6 +197,8 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         seed = seed_of(self.random_state)
         table = fit_table(self, X)
         columns = ColumnOptions.among(vars(self))
+        if isinstance(groups, str) and table.locate(groups) is not None:  # Every new group would be a new value.
+            columns = columns.ignoring([groups])
         coding = Coding.of(table, columns)
         classes, labels = with_known_classes(self.estimator, *fit_labels(self, y, len(table)))
         check_not_among_columns(y, table, coding)

@@ -10,7 +10,7 @@ from unseen.report.blocks import Block, Conditions, Grid, Page, PageOnly, Row, R
 from unseen.report.certify import PROMISE_CAVEAT, promise_lines
 from unseen.report.reasons import reason_in_words
 from unseen.report.tiers import tier_figure
-from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, identifier, short
+from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, about_hidden_counts, identifier, short
 from unseen.rules.certificates import Promise
 from unseen.rules.rule_list import Rule
 from unseen.search import Reference
@@ -35,7 +35,7 @@ def page(result: Predictions, reference: Reference, privacy: Privacy = DISCLOSED
     has_promise = result.certified is not None
     return Page(
         "Which predictions can be trusted?",
-        [*_finding(result, privacy), PageOnly(partial(_in_plain_words, result))],
+        [*_finding(result, privacy), PageOnly(partial(_in_plain_words, result), *about_hidden_counts(privacy))],
         [
             Section("Answers", labels, heading=""),
             Section("Certificates", list(_certificates(result.certified, wording))),

@@ -12,7 +12,16 @@ from unseen.report.blocks import Aside, Block, Grid, Only, Page, PageOnly, Row, 
 from unseen.report.collecting import to_collect
 from unseen.report.reasons import reason_in_words
 from unseen.report.tiers import in_order, tier_figure, tier_name
-from unseen.report.wording import NO_PROBABILITY, SEEN, Wording, about_seen, identifier, most_named, short
+from unseen.report.wording import (
+    NO_PROBABILITY,
+    SEEN,
+    Wording,
+    about_hidden_counts,
+    about_seen,
+    identifier,
+    most_named,
+    short,
+)
 from unseen.search.calibration import UNUSUAL
 from unseen.search.reason import Reason
 from unseen.search.summary import ScoredRow, Summary
@@ -29,7 +38,7 @@ def page(summary: Summary, privacy: Privacy = DISCLOSED, *, top: int = 0, was_sa
     wording = wording_for(summary, privacy)
     return Page(
         "Which rows are unusual?" if summary.is_audit else "What is new in these rows?",
-        finding(summary, wording, was_saved=was_saved),
+        [*finding(summary, wording, was_saved=was_saved), PageOnly(*about_hidden_counts(wording.privacy))],
         [*sections(summary, wording, top), PageOnly(wording.columns)],
         NO_PROBABILITY,
         WORDS,

@@ -117,7 +117,8 @@ def cross_validate(
     groups, classes = len(np.unique(training.groups)), training.label.classes
     grouped = groups < len(training.rows)
     if groups < count:
-        raise InputError(f"{count} folds need as many {'groups' if grouped else 'rows'}, but there are {groups}.")
+        shortage = f"{count} folds need as many {'groups' if grouped else 'rows'}, but there are {groups}."
+        raise InputError(shortage + f" To leave out one at a time, pass {option('folds', groups)}." * (groups > 1))
     fold = folds(training.labels, training.groups, count, np.random.default_rng(seed))
     for each in range(count):
         if len(left := np.unique(training.labels[fold != each])) < 2:
