@@ -204,9 +204,10 @@ def test_a_reference_keeps_a_byte_for_each_cell():
         assert sorted(reference.codes[:, 0]) == list(range(levels))
 
 
-@given(st.lists(st.text("aA .0'=é’\t", max_size=9).map(str.strip), min_size=1, max_size=30), st.integers(0, 30))
+@given(st.lists(st.text("aA .0'=é’…\xa0\t", max_size=9).map(str.strip), min_size=1, max_size=30), st.integers(0, 30))
 def test_long_text_counts_its_values_whatever_their_spelling(texts, split):
     texts = [*texts, "Yes", "YES", "123456.0", "123456", "'=total", "=total", "two  words", "two words"]
+    texts += ["two\xa0words", "l’été…", "l'été..."]
     keys = [exact_key(category_text(text)) for text in texts if text]
     whole = pa.array(texts, pa.large_string())
     assert LongText((whole[:split], whole[split:])).count() == (len(set(keys)), len(keys))

@@ -23,6 +23,7 @@ _CASELESS_WORDS = frozenset({"yes", "no", "true", "false"})
 
 # What autocorrection makes of quotes, hyphens and three dots.
 _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--") | {ord("…"): "..."}
+_AUTOCORRECTED = re.compile(f"[{''.join(map(chr, _AS_TYPED))}]")
 # The full-width letters, digits and signs that East Asian keyboards type.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TIME_OF_DAY = re.compile(r"0?([0-9]{1,2}:[0-9]{2})(?::00|(:[0-9]{2}))?(?:(?<=:..:..)\.0+)?")
@@ -44,7 +45,8 @@ def category_text(text: str) -> str:
 
 def exact_key(text: str) -> str:
     """What makes a text the value that it is. Spacing and curly punctuation never tell two values apart."""
-    key = " ".join((text if text.isascii() else text.translate(_AS_TYPED)).split())
+    typed = text if text.isascii() else _AUTOCORRECTED.sub(lambda sign: sign[0].translate(_AS_TYPED), text)
+    key = " ".join(typed.split())
     return key.lower() if len(key) <= 5 and key.lower() in _CASELESS_WORDS else key
 
 

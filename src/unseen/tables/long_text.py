@@ -12,7 +12,7 @@ from unseen._core import Texts
 from unseen.tables.buffers import from_mask, from_texts, to_bytes, view
 from unseen.tables.cells import category_text, exact_key
 
-_BLANK, _TILDE, _APOSTROPHE, _POINT, _ZERO = b" ~'.0"
+_BLANK, _APOSTROPHE, _POINT, _ZERO = b" '.0"
 _LONGEST_CASELESS = 5
 
 
@@ -51,16 +51,19 @@ class LongText:
 
 
 def _may_be_respelled(texts: pa.Array) -> NDArray[np.bool_]:
-    """Any other text is its own key: printable ASCII with single blanks, too long for a word such as "Yes"."""
+    """Any other text is its own key: it has single blanks and plain signs, and is longer than a word like "Yes"."""
     data, offsets = to_bytes(texts)
     lengths = np.diff(offsets)
     if not len(data):
         return np.zeros(len(lengths), bool)
     first, before_last, last = data.take([offsets[:-1], offsets[1:] - 2, offsets[1:] - 1], mode="clip")
     found = (lengths <= _LONGEST_CASELESS) | (first == _APOSTROPHE) | ((before_last == _POINT) & (last == _ZERO))
-    is_odd = data - np.uint8(_BLANK) > _TILDE - _BLANK
+    is_odd = data < _BLANK
     is_odd[1:] |= (data[1:] | data[:-1]) == _BLANK
     found[np.searchsorted(offsets, np.flatnonzero(is_odd), "right") - 1] = True
+    cells = view(texts)
+    if changed := [code for code in cells.glance()[0] if exact_key(chr(code)) != chr(code)]:
+        found[cells.rows_holding(changed)] = True
     return np.asarray(found & (lengths > 0))
 
 
