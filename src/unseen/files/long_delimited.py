@@ -150,7 +150,10 @@ def _among(column: pa.ChunkedArray, rows: NDArray[np.intp], text: str, *, commen
     if not len(data):
         return found
     firsts = data.take(starts, mode="clip")
-    possible = (_STARTS_PADDING.take(firsts) | (firsts == (text or " ").encode()[0])) & ~found
+    possible = _STARTS_PADDING.take(firsts) & ~found
+    if text and (alike := firsts == text.encode()[0]).any():
+        ends_in_padding = data.take(ends - 1, mode="clip").view(np.int8) <= ord(" ")  # Or beyond ASCII.
+        possible |= alike & ~found & (ends_in_padding | (ends - starts == len(text.encode())))
     if possible.any():
         trimmed = pc.utf8_trim(from_bytes(*view(cells).take(rows[possible]).buffers()), _PADDING)
         found[possible] = to_mask(pc.is_in(trimmed, value_set=from_texts(["", text])))

@@ -233,9 +233,9 @@ def _stack_cells(parts: Sequence[Column], locale: Locale) -> Column:
     if arrays[0].dtype.kind == "S" and any(part.index is None for part in parts):
         return Column(_joined([p.spread(a, b"") for p, a in zip(parts, arrays, strict=True)]), None, locale)
     cells = np.concatenate(arrays)
-    if cells.dtype == object:
+    if cells.dtype.kind in "OS":
         distinct, positions = factorize(cells.tolist())
-        cells = np.array(distinct, object)
+        cells = np.array(distinct, cells.dtype)
     else:
         cells, positions = np.unique(cells, return_inverse=True)
     pieces = np.split(narrow(positions, len(cells)), np.cumsum([len(array) for array in arrays[:-1]]))
