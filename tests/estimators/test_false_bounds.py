@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import unseen
@@ -46,25 +46,43 @@ def before_a_model(step):
     return make_pipeline(FrozenEstimator(step), GaussianNB())
 
 
-@pytest.mark.parametrize("guarantee", [True, False])
+def wide(rows, seed=0):
+    """One column tells a little of the label, and the others let a model learn its noise."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(rows, 120))).add_prefix("v")
+    return X, (X["v0"] + 2 * random.normal(size=rows) > 0).to_numpy()
+
+
 @pytest.mark.parametrize(
     ("part", "wrap"),
     [
         (LogisticRegression(), lambda model: model),
         (GaussianNB(), FrozenEstimator),
-        (HistGradientBoostingClassifier(max_iter=2), lambda model: CalibratedClassifierCV(FrozenEstimator(model))),
-        (SelectKBest(k=2), before_a_model),
+        (HistGradientBoostingClassifier(max_iter=3), lambda model: CalibratedClassifierCV(FrozenEstimator(model))),
+        (SelectKBest(k=25), before_a_model),
         (SelectFromModel(LogisticRegression()), before_a_model),
-        (make_pipeline(StandardScaler(), TargetEncoder()), before_a_model),
     ],
 )
-def test_no_limit_rests_on_a_guess_of_what_a_fitted_part_has_seen(part, wrap, guarantee):
-    X, y = noisy(200)
-    model = bounded(wrap(part.fit(X, y)), guarantee=guarantee, second_opinion=False)
-    with pytest.raises(unseen.InputError, match="call fit with trained_on=False"):
+def test_a_fitted_part_that_these_rows_flatter_is_refused_and_an_honest_one_is_not(part, wrap):
+    X, y = wide(200)
+    model = bounded(wrap(part.fit(X, y)), second_opinion=False)
+    with pytest.raises(unseen.InputError, match="if it has learned from them"):
         model.fit(X, y)
     assert not model.fit(X, y, trained_on=True).policy_.proven
-    assert model.fit(*noisy(200, seed=1), trained_on=False).policy_.rows == 200
+    assert model.fit(*wide(200, seed=1)).policy_.rows == 200
+
+
+def test_a_model_that_saw_only_most_of_the_rows_is_refused():
+    X, y = wide(300)
+    with pytest.raises(unseen.InputError, match="if it has learned from them"):
+        bounded(LogisticRegression().fit(X[:240], y[:240]), second_opinion=False).fit(X, y)
+
+
+def test_a_fitted_model_that_cannot_be_copied_needs_the_callers_word():
+    fitted = LogisticRegression().fit(*noisy(200)).set_params(C=-1)
+    with pytest.raises(unseen.InputError, match="no copy of it can be fitted"):
+        bounded(fitted, second_opinion=False).fit(*noisy(200, seed=1))
+    assert bounded(fitted, second_opinion=False).fit(*noisy(200, seed=1), trained_on=False).policy_.rows == 200
 
 
 def test_a_frozen_step_that_takes_no_labels_needs_no_word():

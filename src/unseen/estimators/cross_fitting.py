@@ -27,7 +27,7 @@ from unseen.tables.options import ColumnOptions
 
 Cv: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Any, Any]]
 
-_ENOUGH_ROWS = 5000  # Seven weights need no more, so a large table runs one fold and not all.
+ENOUGH_ROWS = 5000  # Seven weights need no more, so a large table runs one fold and not all.
 _TOO_GOOD = 10  # Right predictions against the evidence, with no wrong one at all, that look like memory.
 _FIRMLY = np.log(3)  # The log odds of a second opinion that is three to one.
 _LEAST_DEFIANCE = 0.02  # As a share of the rows. Fewer could be a small pocket that only more rows would teach.
@@ -138,7 +138,7 @@ class CrossFitter:
         lack its group. Likewise it is unusual or not against the final reference without its group.
         """
         learned = split.learned
-        final = self._fit(learned, stage(limits, 0, 0.3).share(0.45))
+        final = self.fit_on(learned, stage(limits, 0, 0.3).share(0.45))
         if not cast(Model, final.model).is_complete:
             self.pace.savings.append("unfinished rules")
         reference = final.reference.whole
@@ -167,7 +167,7 @@ class CrossFitter:
         parts: list[OutOfFold] = []
         planned = list(self._folds(split, cv, random))
         for turn, (outside, inside) in zip(in_turn(len(planned), stage(limits, 0.5, 1)), planned, strict=False):
-            model = self._fit(outside, stage(turn, 0, 0.6).share(0.7))
+            model = self.fit_on(outside, stage(turn, 0, 0.6).share(0.7))
             parts.append(self.pace.within(partial(examined, model), inside, stage(turn, 0.6, 1)))
         out_of_fold = OutOfFold.concat(parts)
         self.pace.made_do(len(out_of_fold), sum(len(inside) for _, inside in planned), "cross-fitted rows")
@@ -188,7 +188,7 @@ class CrossFitter:
         evidence = model.examine(self.rows.take(tested), limits)
         return self._outcomes(model, tested, evidence, model.reference.surprises(evidence.rows, limits), limits)
 
-    def _fit(self, chosen: Positions, limits: Limits) -> ConfidenceModel:
+    def fit_on(self, chosen: Positions, limits: Limits) -> ConfidenceModel:
         """A model that has learned from the chosen rows alone. It has no forest yet, and the prior weights."""
         weights = None if self.sample_weight is None else self.sample_weight[chosen]
         rows, labels, groups = self.rows.take(chosen), self.labels[chosen], self.groups[chosen]
@@ -207,8 +207,8 @@ class CrossFitter:
         for each in np.unique(fold[fold >= 0]):
             inside = rows[fold == each]
             outside = np.setdiff1d(split.learned, inside, assume_unique=True)
-            if len(outside) and examined < _ENOUGH_ROWS:
-                sample = random.permutation(inside)[:_ENOUGH_ROWS]
+            if len(outside) and examined < ENOUGH_ROWS:
+                sample = random.permutation(inside)[:ENOUGH_ROWS]
                 examined += len(sample)
                 yield outside, sample
 
@@ -226,7 +226,7 @@ class CrossFitter:
 def check_not_memorized(
     out_of_fold: OutOfFold, *, recited: bool, trace: str | None, refuse: bool, is_informed: bool
 ) -> None:
-    """Catches the wrong table given by mistake. No bound rests on it, since no check can tell what a model has seen.
+    """Catches the wrong table given by mistake. No check can tell in general what a model has seen.
 
     Args:
         recited: Whether a fitted model inside the estimator is right on every row.

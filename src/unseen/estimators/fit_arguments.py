@@ -10,7 +10,7 @@ from unseen.arrays import Positions
 from unseen.errors import InputError, option
 from unseen.estimators.adapter import Model
 from unseen.estimators.bound import Mask, Split
-from unseen.estimators.parts import Classifier, check_classifier, fitted_parts, may_know_labels
+from unseen.estimators.parts import Classifier, check_classifier, fitted_parts
 from unseen.estimators.target import ErrorTarget
 from unseen.tables import Table
 from unseen.tables.labels import positions_among, with_classes
@@ -20,18 +20,9 @@ _MOST_LOOKED_AT = 200  # Columns, in the search for the one that names the group
 _ROWS_LOOKED_AT = 2000
 
 
-def seen_rows(trained_on: ArrayLike | None, rows: int, estimator: Classifier, target: ErrorTarget) -> Mask:
-    """True for each row that the estimator has been fitted on already.
-
-    Nothing in a fitted model proves that it has not seen a row, so a limit on its error takes the caller's word.
-    """
-    name, none = option("trained_on"), option("trained_on", False)
-    if trained_on is None and target.limits_errors and may_know_labels(estimator):
-        raise InputError(
-            "The estimator, or a part of it, came fitted, and its error can be told only from rows that it has not "
-            f"seen. If it has seen none of these, call fit with {none}. Otherwise pass it unfitted, or mark the rows "
-            f"that it has seen with {name}."
-        )
+def seen_rows(trained_on: ArrayLike | None, rows: int, estimator: Classifier) -> Mask:
+    """True for each row that the estimator has been fitted on already."""
+    name = option("trained_on")
     seen = np.asarray(False if trained_on is None else trained_on)
     if seen.shape not in ((), (rows,)) or seen.dtype != bool or (seen.any() and not fitted_parts(estimator)):
         raise InputError(f"{name} takes False or one boolean for each row, and an estimator that comes fitted.")

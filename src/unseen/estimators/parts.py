@@ -96,6 +96,18 @@ def prepared(estimator: Classifier, columns: list[str], seed: int) -> Any:
     return copy.set_params(**settings)
 
 
+def thawed(value: Any) -> Any:
+    """An unfitted copy of a model, or of a setting that holds some, in which nothing is frozen."""
+    if isinstance(value, FrozenEstimator):
+        return thawed(value.estimator)
+    if type(value) in (list, tuple):
+        return type(value)(map(thawed, value))
+    if not _is_part(value):
+        return value
+    holders = {name: each for name, each in value.get_params(deep=False).items() if any(map(_is_part, _contents(each)))}
+    return clone(value).set_params(**{name: thawed(each) for name, each in holders.items()})
+
+
 def named_columns(estimator: Any) -> tuple[set[str], set[str]]:
     """The texts in its settings that may name a column: one to use, and one that it leaves out itself."""
     used: set[str] = set()

@@ -36,8 +36,9 @@ from unseen.estimators.fit_arguments import (
     with_known_classes,
 )
 from unseen.estimators.fitted import Fitted
+from unseen.estimators.optimism import check_not_flattered
 from unseen.estimators.pacing import stage
-from unseen.estimators.parts import Classifier
+from unseen.estimators.parts import Classifier, may_know_labels
 from unseen.estimators.rows import Rows
 from unseen.estimators.settling import settled_policy
 from unseen.estimators.target import ErrorTarget
@@ -58,7 +59,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
 
     Args:
         estimator: Any scikit-learn classifier or pipeline. One that comes fitted is used as it is, so `fit` must
-            then be given rows that it has not seen, and be told so by `trained_on`.
+            then be given rows that it has not seen.
         max_error: The most error among the rows answered. Some rows are held out to prove it.
         max_missed: Of each true class, the greatest share that may be answered wrongly. An abstention is no miss.
             It is proven in the same way, alone or together with `max_error`. Under either, no unusual row is answered.
@@ -182,7 +183,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             groups: For each row its group, such as its patient, or the column that holds it, which is then left out.
                 By default, an identifier that repeats gives them.
             trained_on: With an estimator that came fitted, true for each row that it has seen, or False if it has seen
-                none. A limit on the error needs it. Seen rows and their groups join the reference, but test nothing.
+                none. Seen rows and their groups join the reference, but test nothing.
             sample_weight: Each row's weight in fitting the estimator. The confidence and the bound count rows alike.
             held_out: True for each row that is to test the bound, such as the latest, in place of a random choice.
                 Nothing is learned from the other rows of their groups.
@@ -218,13 +219,16 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
         key = group_column(indexed, group_of, indexed_coding.identifiers)
         model = Model.of(self.estimator, classes, self.model_input, coding, seed, key)
         cv = Folding.of(self.cv, labels, group_of)
-        seen = seen_rows(trained_on, len(table), self.estimator, target)
+        seen = seen_rows(trained_on, len(table), self.estimator)
         chosen = chosen_rows(held_out, seen, target)
         weighting = row_weights(sample_weight, len(table), model)
         # Only the choice of columns is kept from all the rows: part of a row counter no longer looks like one.
         columns = replace(columns, columns=coding.names, identifier=coding.identifiers)
         rows = Rows.of(table, X)
         fitter = CrossFitter(rows, labels, group_of, weighting, model, columns, seed, target, self.second_opinion)
+
+        if trained_on is None and target.limits_errors and may_know_labels(self.estimator):
+            check_not_flattered(fitter, limits.without_progress().share(0.3))
 
         # The bound rests on this order: all is learned from other groups before the tested rows are looked at.
         random = np.random.default_rng(seed)
