@@ -89,6 +89,14 @@ def test_visits_that_cannot_be_told_apart_stop_a_bound(shape):
     assert len(set(with_labels(*overlapping(*shape, each=1)[:2]))) == 1200
 
 
+def test_owners_with_hundreds_of_rows_each_stop_it_too():
+    random = np.random.default_rng(0)
+    owners = random.integers(50, size=10_000)
+    X = random.normal(size=(50, 8))[owners] + 0.4 * random.normal(size=(len(owners), 8))
+    with pytest.raises(unseen.InputError, match="nothing says whose row each is"):
+        with_labels(X, random.integers(2, size=50)[owners])
+
+
 def test_a_fine_pattern_of_labels_is_no_owner():
     random = np.random.default_rng(0)
     points, bits = random.random((1500, 2)), random.integers(2, size=(1500, 8))

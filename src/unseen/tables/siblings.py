@@ -6,7 +6,7 @@ last. Among visits the loss comes all at once, where a row's siblings end.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,7 @@ _LEAST_ASKED, _MOST_ASKED, _MOST_PAIRS = 300, 1500, 30_000_000
 
 _FEW_ROWS = 50
 _SIZES = (1, 2, 4, 8, 16, 32)  # How many siblings a row may have, roughly.
+_THINNER, _LEAST_SAMPLE = 16, 1200
 _FARTHER = 4  # Times as many neighbours from one band to the next.
 _NEAR = 30  # The neighbours by which columns are chosen.
 
@@ -91,10 +92,17 @@ class Unexplained:
         return bool((most < _LEAST_TOLD * np.square(self.left[first]).mean(axis=0)).all())
 
     def has_siblings(self, groups: Keys) -> bool:
-        """Whether rows of different groups share it as siblings do.
+        """Whether rows of different groups share it as siblings do. Owners with many rows have few in a sample."""
+        if self._shows_siblings(groups):
+            return True
+        if len(groups) < 2 * _LEAST_SAMPLE:
+            return False
+        rows = np.random.default_rng(0).permutation(len(groups))[: max(len(groups) // _THINNER, _LEAST_SAMPLE)]
+        columns = [column[rows] for column in self.columns]
+        return replace(self, columns=columns, labels=self.labels[rows], left=self.left[rows]).has_siblings(groups[rows])
 
-        An owner may be steady in only a few columns, so those that tell least are dropped, again and again.
-        """
+    def _shows_siblings(self, groups: Keys) -> bool:
+        """An owner may be steady in only a few columns, so those that tell least are dropped, again and again."""
         rows, sizes = len(groups), np.bincount(self.labels)[self.labels]
         if rows < 2 * _FEW_ROWS:
             return False
