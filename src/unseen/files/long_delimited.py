@@ -101,18 +101,15 @@ def _split_blocks(lines: _Lines, layout: Layout, options: ReadingOptions, size: 
 
 
 def _row_by_row(raw: str, rest: _Lines, start: int, layout: Layout, options: ReadingOptions) -> Iterator[Record]:
-    """The rows that start in a block. The last may reach into the lines that follow."""
+    """The rows that start in a block, and one more if it ends in lines that are left out."""
     own = StringIO(raw, newline="\n")
-
-    def records() -> Iterator[Record]:
-        # A row that stands for the one before the block, so that blank lines at its start are told of.
-        yield start - 1, ["0"] * len(layout.names)
-        for record in split_records(chain(own, rest), layout.separator, layout.source, start):
-            yield record
-            if own.tell() == len(raw):
-                return
-
-    return islice(data_rows(records(), layout, options), 1, None)
+    # A row that stands for the one before the block, so that blank lines at its start are told of.
+    above = (start - 1, ["0"] * len(layout.names))
+    records = chain([above], split_records(chain(own, rest), layout.separator, layout.source, start))
+    for record in islice(data_rows(records, layout, options), 1, None):
+        yield record
+        if own.tell() == len(raw):
+            return
 
 
 def _checked(block: SplitBlock, lines: int, layout: Layout, options: ReadingOptions) -> SplitBlock | None:
