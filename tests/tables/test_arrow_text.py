@@ -145,6 +145,14 @@ def test_every_character_that_composes_is_looked_at():
         assert parts == character or any(map(_may_compose, parts[1:] or character)), hex(ord(character))
 
 
+def test_signs_of_south_asia_are_composed_and_ordered():
+    scripts = [range(start, start + 128) for start in (*range(0x900, 0x1080, 128), 0x1B00)]
+    signs = [[each for each in map(chr, script) if unicodedata.category(each)[0] == "M"] for script in scripts]
+    texts = [f"न{first}{second}" for some in signs for first in some for second in some]
+    assert arrow_column(pa.array(texts), Locale()).texts() == [unicodedata.normalize("NFC", text) for text in texts]
+    assert not any(map(_may_compose, "हिन्दी में लिखा हुआ"))
+
+
 def test_long_floats_take_ten_bytes():
     texts = list(map(repr, np.random.default_rng(0).uniform(0.1, 1, 1000).tolist()))
     column = arrow_column(pa.array(texts), Locale())

@@ -29,6 +29,7 @@ _TEXT = pa.large_string()
 _EMPTY = from_texts([""])[0]
 _PROBE = 256
 _MANY_CELLS = 1024
+_VIRAMA = 9  # The class of the mark that joins consonants.
 _FIRST_ROWS = np.arange(16)
 _LIKE_A_NUMBER = re.compile(r"-?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?")
 _decimal_of_shape = lru_cache(maxsize=256)(infer_decimal)
@@ -129,11 +130,15 @@ def _as_arrow(array: ArrowTexts | None, texts: Texts) -> ArrowTexts:
 @cache
 def _may_compose(character: str) -> bool:
     """Whether composing accents can change a text for holding this character."""
-    if unicodedata.combining(character) or not unicodedata.is_normalized("NFC", character):
+    # Marks change places only with those of another class, so the commonest class need not be looked for.
+    if unicodedata.combining(character) not in (0, _VIRAMA) or not unicodedata.is_normalized("NFC", character):
         return True
-    # So do the letters of Hangul, and some vowels of the scripts of South Asia and of rare ones.
-    is_vowel = unicodedata.category(character) in ("Mn", "Mc") and character < "\u2000"
-    return is_vowel or "\u1100" <= character <= "\u11ff" or "\U00011000" <= character < "\U00017000"
+    if unicodedata.category(character) in ("Mn", "Mc") and character < "\u2000":
+        # A few signs of the scripts of South Asia join what they follow, to give another of the script's characters.
+        script = map(chr, range(ord(character) & -128, (ord(character) | 127) + 1))
+        return any(character in unicodedata.normalize("NFD", each)[1:] for each in script)
+    # So do the letters of Hangul, and some of rare scripts.
+    return "\u1100" <= character <= "\u11ff" or "\U00011000" <= character < "\U00017000"
 
 
 @cache
