@@ -49,6 +49,7 @@ def test_arrow_changes_nothing(tmp_path, monkeypatch, seed):
     rng = np.random.default_rng(seed)
     text, separator = messy_text(rng)
     path, options = saved(tmp_path, text), {"separator": separator, "header": True}
+    monkeypatch.setattr(delimited, "_LINES_FOR_LOADED_ARROW", np.inf)
     expected = outcome(lambda: read_table(path, **options))
     monkeypatch.setattr(delimited, "_CELLS_FOR_ARROW", 0)
     monkeypatch.setattr(long_delimited, "_RAW_CHARACTERS", int(rng.choice([10, 100, 10_000])))
@@ -67,6 +68,16 @@ def test_common_habits_need_no_splitting_row_by_row(tmp_path, monkeypatch, row):
     separator = "," if "," in row else " "
     path = saved(tmp_path, f"count{separator}name\n" + f"{row}\n" * 300)
     assert read_table(path, separator=separator)["count"].tolist() == [1] * 300
+
+
+@pytest.mark.parametrize("blank", ["", ",,", '" "', "\xa0"])
+@pytest.mark.parametrize("line", range(120, 126))
+def test_a_blank_line_in_one_column_is_told_of_wherever_a_block_ends(tmp_path, monkeypatch, blank, line):
+    monkeypatch.setattr(delimited, "_CELLS_FOR_ARROW", 0)
+    monkeypatch.setattr(long_delimited, "_RAW_CHARACTERS", 10)
+    monkeypatch.setattr(long_delimited, "_MOST_RAW_GROWTH", 1)
+    path = saved(tmp_path, "count\n" + "7\n" * (line - 2) + f"{blank}\n" + "7\n" * 120)
+    assert f"blank lines are left out, from line {line}." in read_table(path).notes[-1]
 
 
 def test_bytes_that_are_not_utf8_far_down_a_file_are_refused(tmp_path):

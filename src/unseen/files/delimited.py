@@ -1,5 +1,6 @@
 """CSV and its relatives: cells between commas, semicolons, tabs, bars or blanks."""
 
+import sys
 from collections.abc import Iterator
 from itertools import islice
 
@@ -15,6 +16,8 @@ from unseen.tables.table import Table
 # Fewer cells are read in less time than Arrow takes to load. A row costs as much as a few cells besides.
 _CELLS_FOR_ARROW = 50_000
 _CELLS_FOR_A_ROW = 3
+# Once it is loaded, these lines repay what it spends on each column.
+_LINES_FOR_LOADED_ARROW = 300
 
 
 def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterator[Table]:
@@ -22,6 +25,7 @@ def blocks(source: Source, options: ReadingOptions, rows: int | None) -> Iterato
     layout = table.layout
     limits.check_shape(source.survey.lines - 1, len(layout.names), source.name)
     is_long = source.survey.lines * (len(layout.names) + _CELLS_FOR_A_ROW) >= _CELLS_FOR_ARROW
+    is_long = is_long or (source.survey.lines >= _LINES_FOR_LOADED_ARROW and "pyarrow.compute" in sys.modules)
     if is_long and not table.cuts and layout.separator.isascii() and layout.separator != "\0":
         from unseen.files import long_delimited
 
