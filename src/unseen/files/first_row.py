@@ -68,7 +68,12 @@ def is_header(first: list[str], body: list[list[str]], options: ReadingOptions, 
     """Whether the first row names the columns, or None if it could as well be data."""
     if suffix != ".data" and _numbers_the_columns(first, body):
         return True
-    votes = _votes(first, body, NO_VALUE | options.markers)
+    gaps = NO_VALUE | options.markers
+    names = set(first[:SAMPLED_COLUMNS]) - gaps
+    # Words that never return are names whatever stands below them, which is slow to judge.
+    if suffix != ".data" and names and not any(map(is_datum, names)) and all(map(names.isdisjoint, body)):
+        return True
+    votes = _votes(first, body, gaps)
     data, repeated, above_data, odd = votes["datum"], votes["repeated"], votes["above data"], votes["odd"]
     words = above_data + odd + votes["word"]
     if above_data > repeated and above_data >= data:

@@ -110,7 +110,7 @@ class _Body:
     def has_words_for_data(self, cells: list[str]) -> bool:
         """Whether words stand where the column has numbers or dates."""
         pairs = zip(cells, self.columns, strict=False)
-        return any(column.is_data and any(map(str.isalpha, cell)) and not is_datum(cell) for cell, column in pairs)
+        return any(not is_datum(cell) and any(map(str.isalpha, cell)) and column.is_data for cell, column in pairs)
 
     def spare_words(self, cells: list[str]) -> int:
         """By how many words the row's most wordy cell, of three or more, outruns any cell of its column."""

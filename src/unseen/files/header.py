@@ -123,6 +123,8 @@ def _without_title(head: list[Record], layout: Layout, options: ReadingOptions, 
 
 def _has_row_names(head: list[Record], layout: Layout, *, quoted: bool) -> bool:
     """Whether each row starts with a name of its own, for which the header has no cell, as R writes a table."""
+    if len({len(cells) for _, cells in head}) == 1:
+        return False
     first, *rows = [cells for _, cells in head if not opens_note(cells[0])] or [[]]
     if not rows or not all(first) or any(len(row) != len(first) + 1 for row in rows):
         return False

@@ -19,8 +19,10 @@ def model_format(suffix: str, head: list[str]) -> str | None:
     lines = [line for line in head if not line.startswith(("#", "--"))]
     if suffix == ".acts" or is_acts(lines[:1]):
         return "an ACTS"
+    if suffix in (".csv", ".tsv"):
+        return None
     definitions = list(takewhile(lambda line: not line.startswith("{") and not PICT_CONSTRAINT.match(line), lines))
     names = {match[1] for match in map(_PICT_PARAMETER.match, definitions) if match}
     lists = sum("," in line for line in definitions)
-    is_like_pict = suffix not in (".csv", ".tsv") and 2 <= len(names) == len(definitions) < 2 * lists
+    is_like_pict = 2 <= len(names) == len(definitions) < 2 * lists
     return "a PICT" if suffix == ".pict" or is_like_pict else None
