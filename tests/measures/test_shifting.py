@@ -32,6 +32,20 @@ def test_a_wide_table():
     assert list(map(tuple, unseen.shift(rows).rows.tolist())) == definitions.shift(rows, range(130))
 
 
+def test_many_levels_with_gaps_and_repeated_rows():
+    random = np.random.default_rng(0)
+    shops = [f"s{shop}" if shop else None for shop in random.integers(21, size=150)]
+    result = unseen.shift({"open": random.integers(2, size=150), "shop": shops, "kind": ["a", "b", "c"] * 50})
+    before = list(map(tuple, result.before.tolist()))
+    assert result.shape == (len(set(before)), 25) == result.rows.shape
+    assert len(before) < 150
+    assert all(sum(row[1:22]) == sum(row[22:]) == 1 for row in before)
+    after = definitions.shift(before, range(25))
+    assert [tuple(record.values()) for record in result.records()] == after
+    assert result.most_ones == max(map(sum, after))
+    assert [tuple(bits.tolist()) for bits in result.ends(7)] == [before[7], after[7]]
+
+
 def test_columns_not_named_follow_from_left_to_right():
     assert unseen.shift({"a": [1, 0], "b": [0, 1], "c": [1, 1]}, ["c"]).order == (2, 0, 1)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from unseen.arrays import distinct_rows, row_keys
+from unseen.arrays import row_keys
 from unseen.errors import InputError
 from unseen.limits import Limits, Progress
 from unseen.measures.levels import code_table
@@ -33,7 +33,6 @@ class Shifted(Tabular):
     """The distinct rows of a table, in order of first appearance, before and after shifting.
 
     Attributes:
-        before, rows: The rows as bits, before and after. The records are those after.
         binary_columns: What each bit stands for.
         order: The binary columns that were shifted, in turn.
         complete: False if the time ran out first. The rows may then not be down-closed.
@@ -43,38 +42,70 @@ class Shifted(Tabular):
     [{'x1': 1, 'x2': 0}, {'x1': 0, 'x2': 0}]
     """
 
-    before: NDArray[np.uint8]
-    rows: NDArray[np.uint8]
     binary_columns: BinaryColumns
     order: tuple[int, ...]
     complete: bool
     notes: tuple[str, ...]
+    _before: NDArray[np.uint8]  # Both are packed: rows by bytes.
+    _after: NDArray[np.uint8]
+
+    @cached_property
+    def before(self) -> NDArray[np.uint8]:
+        """The rows as bits, before shifting."""
+        return self._unpacked(self._before)
+
+    @cached_property
+    def rows(self) -> NDArray[np.uint8]:
+        """The rows as bits, after shifting. The records are these."""
+        return self._unpacked(self._after)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of distinct rows and of binary columns."""
+        return len(self._after), len(self.binary_columns)
+
+    @property
+    def most_ones(self) -> int:
+        """The most ones in a shifted row. If `complete`, the VC dimension is at least this."""
+        return int(np.bitwise_count(self._after).sum(axis=1).max(initial=0))
+
+    def ends(self, row: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        """One row of `before` and of `rows`, without the room that all of them take."""
+        return self._unpacked(self._before[row]), self._unpacked(self._after[row])
 
     def fields(self) -> Fields:
         return dict(zip(self.binary_columns.names, self.rows.T, strict=True))
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """A dict for each shifted row, made as it is read: as lists, all the bits would take eight times the room."""
-        return (dict(zip(self.binary_columns.names, row.tolist(), strict=True)) for row in self.rows)
+        """A dict for each shifted row, made as it is read: as lists, all the bits would take far more room."""
+        return (dict(zip(self.binary_columns.names, self._unpacked(row).tolist(), strict=True)) for row in self._after)
+
+    def moves(self) -> Iterator[tuple[int, NDArray[np.intp], NDArray[np.intp]]]:
+        """The `steps` without their tables. A cell changes only in its own column's turn, so the two ends tell all."""
+        moved, after = np.asfortranarray(self._before ^ self._after), np.asfortranarray(self._after)
+        return ((column, _ones(moved, column), _ones(after, column)) for column in self.order)
 
     def steps(self) -> Iterator[Step]:
-        """The turn of each column. A cell changes only in its own column's turn, so the two ends tell them all."""
+        """The turn of each column."""
         rows = self.before
-        for column in self.order:
+        for column, moved, blocked in self.moves():
             rows = rows.copy()
-            rows[:, column] = after = self.rows[:, column]
-            yield Step(column, np.flatnonzero(self.before[:, column] > after), np.flatnonzero(after), rows)
+            rows[moved, column] = 0
+            yield Step(column, moved, blocked, rows)
 
     def shattered(self, row: int) -> BinaryColumns:
         """The columns where a shifted row has a 1. If `complete`, the table shatters them."""
-        return self.binary_columns.take(np.flatnonzero(self.rows[row]).tolist())
+        return self.binary_columns.take(np.flatnonzero(self._unpacked(self._after[row])).tolist())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.rows, dtype, copy=copy)
 
     def __repr__(self) -> str:
-        shown = " ".join(islice(map(bit_string, self.rows[:, :40]), 8))
-        return f"<Shifted: {shown}{' ...' if len(self.rows) > 8 or len(self.binary_columns) > 40 else ''}>"
+        shown = " ".join(map(bit_string, self._unpacked(self._after[:8])[:, :40]))
+        return f"<Shifted: {shown}{' ...' if len(self._after) > 8 or len(self.binary_columns) > 40 else ''}>"
+
+    def _unpacked(self, packed: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        return np.unpackbits(np.ascontiguousarray(packed), axis=-1, count=len(self.binary_columns))
 
 
 def bit_string(row: NDArray[np.uint8]) -> str:
@@ -114,36 +145,36 @@ def shift(
     coded = code_table(table, ColumnOptions.among(locals()))
     binary = binary_table(coded.table, coded.coding, coded.codes)
     turns = _turns(coded.table, binary.columns, order)
-    before = binary.bits
-    before = before[distinct_rows(before).first]
-    after = before.T.copy()
-    packed = np.packbits(before, axis=1)
-    present, done = set(_keys(packed)), 0
+    before = binary.packed()
+    after = before.copy(order="C")
+    keys = _keys(after)
+    firsts = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+    if len(firsts) < len(keys):
+        kept = sorted(firsts.values())
+        before, after = before.T.take(kept, axis=1).T, after[kept]
+    present, done = set(firsts), 0
+    del keys, firsts
     while done < len(turns) and not limits.expired:
-        ones = np.flatnonzero(after[turns[done]])
-        after[turns[done], ones] = _lower(packed, present, ones, turns[done])
+        _lower(after, present, _ones(before, turns[done]), turns[done])
         done += 1
         if progress is not None:
             progress(done, len(turns))
-    return Shifted(
-        np.ascontiguousarray(before, np.uint8),
-        np.ascontiguousarray(after.T, np.uint8),
-        binary.columns,
-        tuple(turns[:done]),
-        done == len(turns),
-        coded.notes + binary.notes,
-    )
+    return Shifted(binary.columns, tuple(turns[:done]), done == len(turns), coded.notes + binary.notes, before, after)
 
 
-def _lower(packed: NDArray[np.uint8], present: set[bytes], ones: NDArray[np.intp], column: int) -> NDArray[np.bool_]:
-    """Shifts one column, whose 1s are in the rows `ones`, and tells which of them stay. It costs a look-up for each."""
+def _ones(packed: NDArray[np.uint8], column: int) -> NDArray[np.intp]:
+    """The rows with a 1 in this column. It is quick if the array is laid out column by column."""
+    return np.flatnonzero(packed[:, column // 8] & (0x80 >> column % 8) != 0)
+
+
+def _lower(packed: NDArray[np.uint8], present: set[bytes], ones: NDArray[np.intp], column: int) -> None:
+    """Shifts one column, whose 1s are in the rows `ones`. It costs a look-up for each."""
     lowered = packed[ones]
     lowered[:, column // 8] ^= 0x80 >> column % 8
     stays = np.array([key in present for key in _keys(lowered)], bool)
     present.difference_update(_keys(packed[ones[~stays]]))
     present.update(_keys(lowered[~stays]))
     packed[ones[~stays]] = lowered[~stays]
-    return stays
 
 
 def _keys(packed: NDArray[np.uint8]) -> list[bytes]:

@@ -23,21 +23,20 @@ def page(result: Shifted, *, top: int, steps: bool = False) -> Page:
 
 def finding(result: Shifted) -> Iterator[str]:
     """The result in a few sentences."""
-    rows, width = result.rows.shape
+    rows, width = result.shape
     if not result.complete:
         yield f"The time ran out after {len(result.order):,} of {counted(width, 'column')}: the shift is partial."
         return
-    largest = int(result.rows.sum(axis=1).max())
     yield f"Shifted {counted(rows, 'distinct row')} of {counted(width, 'bit')}."
-    yield f"Each now marks a shattered set, so the VC dimension is at least {largest}."
+    yield f"Each now marks a shattered set, so the VC dimension is at least {result.most_ones}."
 
 
 def _rows(result: Shifted, top: int) -> Iterator[Block]:
     headers = ("before", "after", "shattered set") if result.complete else ("before", "after")
     rows = []
-    for row in range(min(top, len(result.rows))):
+    for row in range(min(top, result.shape[0])):
         shattered = [f"{{{result.shattered(row)}}}"] if result.complete else []
-        rows.append((row + 1, _bits(result.before[row]), _bits(result.rows[row]), *shattered))
+        rows.append((row + 1, *map(_bits, result.ends(row)), *shattered))
     yield Grid(("row", *headers), rows, headers)
     if not _fits(result, top):
         yield Aside(f"This is part of the table. To write all of it, pass {option('output_format')} or -o.")
@@ -45,18 +44,17 @@ def _rows(result: Shifted, top: int) -> Iterator[Block]:
 
 def _steps(result: Shifted, top: int) -> Grid:
     afterwards = ["rows afterwards (* moved)"] if _fits(result, top) else []
-    rows = []
-    for step in result.steps():
-        cells = [result.binary_columns.names[step.column], f"{len(step.moved):,}", f"{len(step.blocked):,}"]
-        if afterwards:
+    names = result.binary_columns.names
+    rows = [[names[column], f"{len(moved):,}", f"{len(blocked):,}"] for column, moved, blocked in result.moves()]
+    if afterwards:
+        for cells, step in zip(rows, result.steps(), strict=True):
             marked = (bit_string(row) + ("*" if number in step.moved else " ") for number, row in enumerate(step.rows))
             cells.append(" ".join(marked))
-        rows.append(cells)
     return Grid(("column", "moved", "stayed", *afterwards), rows, ("column", *afterwards))
 
 
 def _fits(result: Shifted, top: int) -> bool:
-    return len(result.rows) <= top and len(result.binary_columns) <= _WIDEST
+    return result.shape[0] <= top and len(result.binary_columns) <= _WIDEST
 
 
 def _bits(row: NDArray[np.uint8]) -> str:

@@ -276,12 +276,7 @@ class BinaryTable:
     @property
     def bits(self) -> NDArray[np.bool_]:
         """Rows by bits."""
-        if len(self._codes) * len(self._bits) > MAX_BITS:
-            column, places = max(self._bits.places.items(), key=lambda pair: len(pair[1]))
-            raise InputError(
-                f"As bits, {self._source} would have over {MAX_BITS:,} cells. Choose fewer rows or columns: "
-                f"{self._bits.coding.names[column]!r} has the most values, {len(places):,}."
-            )
+        self._check_size()
         cells = self._bits.from_codes(self._codes)
         return np.maximum(cells, 0, out=cells).view(bool)
 
@@ -290,14 +285,43 @@ class BinaryTable:
         from scipy.sparse import csr_array, hstack
 
         blocks, rows = [], len(self._codes)
+        for places, cells in self._by_column():
+            if cells.ndim == 2:
+                blocks.append(csr_array(cells))
+            else:
+                blocks.append(csr_array((np.ones(rows, bool), cells, np.arange(rows + 1)), (rows, len(places))))
+        return hstack(blocks, format="csr")
+
+    def packed(self) -> NDArray[np.uint8]:
+        """Rows by bytes, as `np.packbits` makes them of `bits`, with no work for those zeros either."""
+        self._check_size()
+        rows = np.arange(len(self._codes))
+        packed = np.zeros(((len(self._bits) + 7) // 8, len(rows)), np.uint8)
+        for places, cells in self._by_column():
+            if cells.ndim == 2:
+                for place, ones in zip(places, cells.T, strict=True):
+                    packed[place // 8] |= ones * np.uint8(0x80 >> place % 8)
+            else:
+                ones = places[0] + cells
+                packed[ones // 8, rows] |= (0x80 >> ones % 8).astype(np.uint8)
+        return packed.T
+
+    def _by_column(self) -> Iterator[tuple[list[int], NDArray[Any]]]:
+        """Where each column's bits are, with its rows by bits or, if each value has a bit, which one each row sets."""
         for j, places in self._bits.places.items():
             if self._bits.coding.columns[j].is_cut or len(places) == 1:
                 own = replace(self._bits, each=tuple(self._bits.each[place] for place in places))
-                blocks.append(csr_array(own.from_codes(self._codes) == 1))
+                yield places, own.from_codes(self._codes) == 1
             else:  # The last bit is that of MISSING, if there is any.
-                setting = self._codes[:, j].astype(np.intp) % len(places)
-                blocks.append(csr_array((np.ones(rows, bool), setting, np.arange(rows + 1)), (rows, len(places))))
-        return hstack(blocks, format="csr")
+                yield places, self._codes[:, j].astype(np.intp) % len(places)
+
+    def _check_size(self) -> None:
+        if len(self._codes) * len(self._bits) > MAX_BITS:
+            column, places = max(self._bits.places.items(), key=lambda pair: len(pair[1]))
+            raise InputError(
+                f"As bits, {self._source} would have over {MAX_BITS:,} cells. Choose fewer rows or columns: "
+                f"{self._bits.coding.names[column]!r} has the most values, {len(places):,}."
+            )
 
 
 def most_bits(levels: int) -> int:
