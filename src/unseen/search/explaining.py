@@ -19,6 +19,7 @@ from unseen.tables.conditions import comparable
 from unseen.tables.ends import FarEnd
 
 _MOST_NAMED = 3
+_MOST_KEPT_LEVELS = 1024
 
 
 def cell_reason(new_values: NewValues, rows: CodedRows, row: int, column: int) -> Reason:
@@ -59,46 +60,65 @@ class BoxReasons:
     contents: Contents
     rows: CodedRows
     _known: dict[tuple[ReasonKind, int | None, tuple[Window, ...]], Reason] = field(default_factory=dict)
+    _counted: dict[tuple[int, tuple[Window, ...]], NDArray[np.intp]] = field(default_factory=dict)
 
     def of(self, kind: ReasonKind, row: int, windows: list[Window]) -> Reason:
         own = None if self.rows.own is None else int(self.rows.own[row])
         key = kind, own, tuple(windows)
         if key not in self._known:
-            self._known[key] = _box_reason(kind, self.contents, own, list(windows))
+            self._known[key] = self._reason(kind, own, list(windows))
         return replace(self._known[key], values=tuple(self.rows.value(row, each.column) for each in windows))
 
+    def _reason(self, kind: ReasonKind, own: int | None, windows: list[Window]) -> Reason:
+        """The reason that a box makes, once each interval is as wide as it can be without taking in another row."""
+        left_out = np.flatnonzero(~self.contents.others(own))
+        height = len(self.contents) - len(left_out)
+        axes = [self.contents.axis(window.column) for window in windows]
 
-def _box_reason(kind: ReasonKind, contents: Contents, own: int | None, windows: list[Window]) -> Reason:
-    """The reason that a box makes, once each interval is as wide as it can be without taking in another row."""
-    considered = contents.others(own)
-    height = int(np.count_nonzero(considered))
-    axes = [contents.axis(window.column) for window in windows]
-    levels = [contents.levels(window.column) for window in windows]
-    passing = [window.holds(each) & considered for window, each in zip(windows, levels, strict=True)]
+        levels = {window.column: self.contents.levels(window.column) for window in windows}
+        own_levels = {column: each[left_out] for column, each in levels.items()}
 
-    def counts_beside(place: int) -> NDArray[np.intp]:
-        """By level, with the missing cells last, the rows that pass the other conditions."""
-        chosen = reduce(np.logical_and, passing[:place] + passing[place + 1 :], considered)
-        counts = np.bincount(levels[place].compress(chosen) + 1, minlength=axes[place].levels + 1)
-        return np.append(counts[1:], counts[0])
+        def counts_in(axis: Axis, others: tuple[Window, ...]) -> NDArray[np.intp]:
+            if (counts := self._counted.get((axis.column, others))) is None:
+                counts = _counts(axis, others, levels)
+                if axis.levels <= _MOST_KEPT_LEVELS:
+                    self._counted[axis.column, others] = counts
+            return counts - _counts(axis, others, own_levels) if len(left_out) else counts
 
-    for place, axis in enumerate(axes):
-        is_one_value = axis.fine is None and windows[place].last == windows[place].first + 1
-        if not is_one_value and windows[place].first != MISSING:
-            windows[place] = _widened(windows[place], counts_beside(place)[:-1])
-            passing[place] = windows[place].holds(levels[place]) & considered
-    # The box of a distant row only illustrates, so what the reference has in its place would say too much.
-    options = [_instead(axes[at], windows[at], counts_beside(at)) for at in range(len(axes)) if kind == "pair"]
-    return Reason(
-        kind,
-        tuple(axis.condition(window) for axis, window in zip(axes, windows, strict=True)),
-        int(np.count_nonzero(reduce(np.logical_and, passing, considered))),
-        float(height * math.prod(np.count_nonzero(each) / max(height, 1) for each in passing)),
-        (),
-        # The plainest thing to say is that the other rows nearly all have one thing. On a tie, the later column.
-        max(reversed(options), key=_agreement, default=None),
-        own is not None,
-    )
+        def counts_beside(place: int) -> NDArray[np.intp]:
+            return counts_in(axes[place], (*windows[:place], *windows[place + 1 :]))
+
+        for place, axis in enumerate(axes):
+            is_one_value = axis.fine is None and windows[place].last == windows[place].first + 1
+            if not is_one_value and windows[place].first != MISSING:
+                windows[place] = _widened(windows[place], counts_beside(place)[:-1])
+        # The box of a distant row only illustrates, so what the reference has in its place would say too much.
+        options = [_instead(axes[at], windows[at], counts_beside(at)) for at in range(len(axes)) if kind == "pair"]
+        alone = (_inside(window, counts_in(axis, ())) for axis, window in zip(axes, windows, strict=True))
+        return Reason(
+            kind,
+            tuple(axis.condition(window) for axis, window in zip(axes, windows, strict=True)),
+            _inside(windows[-1], counts_beside(len(windows) - 1)) if windows else height,
+            float(height * math.prod(count / max(height, 1) for count in alone)),
+            (),
+            # The plainest thing to say is that the other rows nearly all have one thing. On a tie, the later column.
+            max(reversed(options), key=_agreement, default=None),
+            own is not None,
+        )
+
+
+def _counts(axis: Axis, windows: tuple[Window, ...], levels: dict[int, NDArray[np.integer]]) -> NDArray[np.intp]:
+    """By level of an axis, with the missing cells last, the rows in all the windows. `levels` has them by column."""
+    chosen = levels[axis.column]
+    if windows:
+        chosen = chosen.compress(reduce(np.logical_and, (window.holds(levels[window.column]) for window in windows)))
+    counts = np.bincount(chosen + 1, minlength=axis.levels + 1)
+    return np.concatenate([counts[1:], counts[:1]])
+
+
+def _inside(window: Window, counts: NDArray[np.intp]) -> int:
+    """How many of the rows that are counted by level, with the missing cells last, are in the window."""
+    return int(counts[window.holds(np.append(np.arange(len(counts) - 1), MISSING))].sum())
 
 
 def _widened(window: Window, counts: NDArray[np.intp]) -> Window:

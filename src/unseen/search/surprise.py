@@ -6,7 +6,7 @@ its chance in that sample, and the greatest is the surprise. So a column that ma
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,9 @@ _TELLING = -math.log(UNUSUAL)
 # In a column where under three reference rows have a value of their own, a new value explains the row's distance.
 _FEW_LONE_ROWS = 3.5
 
+Cause = tuple[int, int | list[Window]]
+"""The kind of evidence that a reason names, and its column or its box."""
+
 
 @dataclass(frozen=True, eq=False)
 class Surprises:
@@ -51,6 +54,7 @@ class Surprises:
     rows: CodedRows
     limits: Callable[[], Limits]
     sample: Calibration | None = None
+    _known: dict[int, Cause] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -87,7 +91,7 @@ class Surprises:
         """The columns that the reason of each of these rows names, without the cost of its counts."""
         for first in range(0, len(rows), _REASONS_AT_A_TIME):
             some = rows[first : first + _REASONS_AT_A_TIME]
-            for _, cause in self._causes(self.rows.take(some), some):
+            for _, cause in self._causes(some):
                 yield [cause] if isinstance(cause, int) else [window.column for window in cause]
 
     def reasons_up_to(self, p_value: float) -> Iterator[Reason | None]:
@@ -111,14 +115,20 @@ class Surprises:
     def _reasons(self, positions: Positions) -> Iterator[Reason]:
         rows = self.rows.take(positions)
         box_reasons = BoxReasons(self.finder.contents, rows)
-        for row, (kind, cause) in enumerate(self._causes(rows, positions)):
+        for row, (kind, cause) in enumerate(self._causes(positions)):
             if isinstance(cause, int):
                 yield cell_reason(self.finder.new_values, rows, row, cause)
             else:
                 yield box_reasons.of("distance" if kind == DISTANCE else "pair", row, cause)
 
-    def _causes(self, rows: CodedRows, positions: Positions) -> Iterator[tuple[int, int | list[Window]]]:
-        """For the rows at these positions, the kind of evidence to name, and its column or its box."""
+    def _causes(self, positions: Positions) -> list[Cause]:
+        """Each is found once, though the verdict and the reasons both ask for it."""
+        if new := [row for row in positions.tolist() if row not in self._known]:
+            self._known.update(zip(new, self._find_causes(np.array(new, np.intp)), strict=True))
+        return [self._known[row] for row in positions.tolist()]
+
+    def _find_causes(self, positions: Positions) -> Iterator[Cause]:
+        rows = self.rows.take(positions)
         finder, around, evidence = self.finder, self.finder.neighbourhood, self._evidence[positions]
         kinds = _plainest(
             evidence, self.calibration.scaled(evidence, self._groups(rows)), len(finder.contents)
