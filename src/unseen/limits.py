@@ -3,10 +3,10 @@
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Self
+from typing import Self, TypeVar
 
 from unseen import _core
 from unseen.errors import InputError, option, whole_number
@@ -15,6 +15,8 @@ DEFAULT_BUDGET = 200_000_000
 """Steps of work for one row: a few tenths of a second of one core."""
 
 _GRACE_SECONDS = 0.4
+_REPORT_EVERY = 256
+_Item = TypeVar("_Item")
 
 Progress = Callable[[int, int], object]
 """Called now and then with the work done so far and the total, on the caller's thread."""
@@ -78,6 +80,13 @@ class Limits:
         """Tells `progress`, if there is one. It may raise, to stop the work."""
         if self.progress is not None:
             self.progress(done, total)
+
+    def counting(self, items: Iterable[_Item], total: int) -> Iterator[_Item]:
+        """All the items, whatever the clock says, with progress told as they are taken."""
+        for done, item in enumerate(items, 1):
+            yield item
+            if done % _REPORT_EVERY == 0 or done == total:
+                self.report(done, total)
 
     def share(self, share: float) -> Self:
         """The same limits on a new clock, which has this share of the time that is left."""

@@ -71,3 +71,16 @@ def test_reading_tells_of_its_rows(monkeypatch):
     told = []
     assert len(read_in_time("t.csv", {}, Limits(progress=lambda *step: told.append(step)))) == 40
     assert told == [(10, 0), (20, 0), (30, 0)]
+
+
+@pytest.mark.usefixtures("table")
+@pytest.mark.parametrize(("name", "rows"), [("score", 40), ("uniques", 40), ("shift", 8)])
+def test_every_record_is_written_after_the_limit_and_is_counted(monkeypatch, name, rows):
+    read_slowly(monkeypatch, None, DAY)
+    monkeypatch.setattr("unseen.files.output._CHUNK_ROWS", 3)
+    monkeypatch.setattr("unseen.limits._REPORT_EVERY", 7)
+    told = []
+    monkeypatch.setattr(Limits, "report", lambda _, *counts: told.append(counts))
+    result = CliRunner().invoke(main, f"{name} t.csv --time-limit {DAY} --format csv")
+    assert len(result.stdout.splitlines()) == 1 + rows
+    assert told[-2:] == [(rows // 7 * 7, rows), (rows, rows)]

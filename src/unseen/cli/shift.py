@@ -61,8 +61,8 @@ def command(
                 **coding,
             )
         note(result.notes)
-        with working("Writing"):
-            write(result.records())
+        with working("Writing") as writing:
+            write(writing.counting(result.records(), result.shape[0]))
     if output.wants_view:
         show(page(result, top=top, steps=steps))
     elif not result.complete:

@@ -74,8 +74,9 @@ def command(
             table = read_rows(table_path, reading, limits)
             result = uniques(table, time_limit=limits.remaining, progress=limits.progress, **options, **coding)
         note(result.file.notes)
-        with working("Writing"):
-            write(result.records())
+        if output.wants_rows:
+            with working("Writing") as writing:
+                write(writing.counting(result.records(), len(table)))
     if output.wants_view:
         show(page(result, top=top))
     else:

@@ -64,8 +64,17 @@ class Encoder:
 
     def _csv(self, rows: Iterable[Iterable[Any]]) -> str:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(self._cell, row) for row in rows)
+        columns = map(self._column, zip(*rows, strict=True))
+        csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
         return text.getvalue()
+
+    def _column(self, values: tuple[Any, ...]) -> Iterable[Any]:
+        """Plain numbers are left to the csv module. Any other object is turned into text once, however often it is."""
+        if set(map(type, values)) <= {int, float, type(None)}:
+            return values
+        places = list(map(id, values))
+        cells = {place: self._cell(value) for place, value in dict(zip(places, values, strict=True)).items()}
+        return map(cells.__getitem__, places)
 
     def _cell(self, value: Any) -> Any:
         if value is None or type(value) in (int, float):

@@ -21,6 +21,7 @@ PART_ROWS = 250_000
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
 _NOT_WRITTEN = (".xlsx", ".xls", ".tsv", ".gz", ".zip", ".html")
 _CHUNK_ROWS = 2048
+_CHUNK_CELLS = 1 << 20
 
 
 class Parts:
@@ -140,8 +141,7 @@ class Output:
 
         def write(records: Iterable[Record]) -> None:
             nonlocal empty
-            records = iter(records)
-            while self.wants_rows and (some := list(islice(records, _CHUNK_ROWS))):
+            for some in batches(records) if self.wants_rows else ():
                 sink.put(sink.encoder.chunk(some))
                 empty = False
 
@@ -149,6 +149,13 @@ class Output:
             yield write
             if empty:
                 sink.put(sink.encoder.chunk((), fields))
+
+
+def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    """The records, a chunk's worth at a time."""
+    records = iter(records)
+    for first in records:
+        yield [first, *islice(records, min(_CHUNK_ROWS - 1, _CHUNK_CELLS // max(len(first), 1)))]
 
 
 def _standard_output() -> IO[str]:

@@ -1,8 +1,8 @@
 """Disclosure control: the rows that fewer than k share, how few columns single them out, and their SUDA scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ from unseen.tables import MISSING, ColumnOptions, TableLike
 from unseen.tables.cells import free_name
 from unseen.tables.options import Cuts, Kinds, Missing, Name, Names
 from unseen.text import counted, html_table, percent, printable
+
+_KEPT_NAMES = 4096  # Rows with the same columns share one object, which is written out once.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,8 +154,7 @@ class Uniques(Tabular):
 
     def columns(self, row: int) -> tuple[str, ...]:
         """The fewest columns found that single out a row, counted from 0. A row that is not rare has none."""
-        columns = self._search.smallest(row) if self.copies[row] < self.k else []
-        return tuple(self.file.coded.names[column] for column in columns)
+        return tuple(self._names(self._smallest(row)))
 
     def combinations(self, row: int, max_size: int | None = None) -> list[Witness]:
         """Lists a row's minimal rare combinations, with their values.
@@ -180,7 +181,7 @@ class Uniques(Tabular):
 
     def fields(self) -> Fields:
         """A record for each row, counted from 1, with its identifiers. One that is not rare has no size or columns."""
-        rows = len(self.copies)
+        rows, names = len(self.copies), lru_cache(_KEPT_NAMES)(self._names)
         measured: Fields = {
             "unique": self.unique.tolist(),
             "copies": self.copies,
@@ -188,7 +189,7 @@ class Uniques(Tabular):
             "lower": self._where_rare(self.lower),
             "exact": self.exact,
             "minimal": self.minimal,
-            "columns": (ColumnNames(self.columns(row)) for row in range(rows)),
+            "columns": (names(tuple(self._smallest(row))) for row in range(rows)),
             "rare": self.rare,
             "suda": self.scoring.written(),
             "suda_exact": np.full(rows, self.suda_exact),
@@ -248,6 +249,12 @@ class Uniques(Tabular):
         rows = f"{np.count_nonzero(self.rare):,} of {len(self.rare):,} rows"
         rows += "" if self.k == 2 else f" {self.rare_means}"
         return "\n ".join([f"<Uniques: {rows}, by size {self.rows_by_size}", *map(printable, self.caveats())]) + ">"
+
+    def _smallest(self, row: int) -> list[int]:
+        return self._search.smallest(row) if self.copies[row] < self.k else []
+
+    def _names(self, columns: Iterable[int]) -> ColumnNames:
+        return ColumnNames(self.file.coded.names[column] for column in columns)
 
     def _where_rare(self, values: NDArray[np.int64]) -> list[int | None]:
         return [value if rare else None for value, rare in zip(values.tolist(), self.rare.tolist(), strict=True)]

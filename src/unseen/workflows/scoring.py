@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unseen.files.output import Sink
+from unseen.files.output import Sink, batches
 from unseen.limits import Limits
 from unseen.parallel.blocks import block_rows
 from unseen.search.reference import Reference
@@ -49,8 +49,10 @@ def audit(reference: Reference, table: Table, keep: int, sink: Sink, limits: Lim
         scores = reference.score_own(rows, limits.after(first), table.take(rows), prepared)
         summary.add(scores)
         if sink.encoder.format is not None:
-            records = enumerate(scores.records(), first + 1)
-            sink.put(sink.encoder.chunk([{"row": row, **record} for row, record in records]))
+            records = ({"row": row, **record} for row, record in enumerate(scores.records(), first + 1))
+            # One block is all the table under a clock, and writing it is then a job of its own.
+            for some in batches(records if limits.time_limit is None else limits.counting(records, len(rows))):
+                sink.put(sink.encoder.chunk(some))
     return summary
 
 
