@@ -19,7 +19,7 @@ from unseen.rules.dnf import DNF
 from unseen.rules.promise import Labelled, fewest_terms
 from unseen.rules.prover import TESTS
 from unseen.rules.sample import Sample
-from unseen.rules.sat import Encoding
+from unseen.rules.sat import Encoding, Fit
 from unseen.tables import Coding, as_table
 
 OUTCOMES = {0: "promise refuted", 1: "certain", 2: "open"}
@@ -263,3 +263,11 @@ def test_a_reference_of_many_blocks_gives_the_same_certificates_or_none_in_no_ti
     assert (late.consistent, set(late.cause)) == (None, {"time limit"})
     [found] = fewest_terms(points, labels, lengths=[2], time_limit=0)
     assert (found.lower, found.upper) == (0, None)
+
+
+def test_a_large_table_is_refuted_by_any_row_if_the_solver_gives_up(monkeypatch):
+    monkeypatch.setattr("unseen.rules.prover._GLANCE_CELLS", 1)
+    monkeypatch.setattr("unseen.rules.prover.fit", lambda *_: Fit(None))
+    rows = ["0000", "0001", "0010", "1000", "1000"]
+    for labels, consistent in (([0, 1, 0, 0, 1], False), ([0, 1, 0, 0, 0], None)):
+        assert certify(["0000"], rows, labels, terms=3, length=3, tests="class").consistent is consistent

@@ -52,6 +52,13 @@ def class_certificate(rows: Cells, sample: Sample, terms: int, length: int, limi
     return np.column_stack([negative, _no_witness_within(terms, rows, sample.cells[sample.positive], limits)])
 
 
+def contradicts_itself(sample: Sample, terms: int, length: int, every: int, limits: Limits) -> bool:
+    """Whether the class certificate gives one of the sample's own rows the other label. One in `every` is tried."""
+    negatives, positives = sample.cells[~sample.positive], sample.cells[sample.positive]
+    sides = (length, positives[::every], negatives), (terms, negatives[::every], positives)
+    return any(len(rows) and _no_witness_within(size, rows, other, limits).any() for size, rows, other in sides)
+
+
 def forced_term(rows: Cells, sample: Sample, length: int, limits: Limits) -> Proved:
     """**forced-term**: a row is positive if every admissible term of some positive row is true on it."""
     forced = set(_forced_terms(sample, length, limits))

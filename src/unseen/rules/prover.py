@@ -20,6 +20,7 @@ from unseen.text import listed
 
 TESTS = ("global", "subcube", "class", "forced-term", "exact")
 _GLANCE_STEPS = 200_000  # For each reference row, in the search for a quick refutation.
+_GLANCE_CELLS = 1 << 22
 
 
 class Outcome(StrEnum):
@@ -60,12 +61,17 @@ def fit_reference(
     """Whether the promise fits the reference. It does not if it certifies a reference row with the wrong label."""
     if (sample := reference.sample(limits)) is None:
         return Fit(None)
-    proved = proofs.class_certificate(sample.cells, sample, terms, length, limits.with_budget(_GLANCE_STEPS))
-    if proved[sample.positive, 0].any() or proved[~sample.positive, 1].any():
+    glance = limits.with_budget(_GLANCE_STEPS)
+    # Of a large table only some rows are tried first, since the search for a formula usually settles it sooner.
+    every = sample.cells.size // _GLANCE_CELLS + 1
+    if proofs.contradicts_itself(sample, terms, length, every, glance):
         return Fit(False)
     if limits.expired:
         return Fit(None)
-    return fit(sample, terms, length, conflicts, limits, near.terms if near else ())
+    found = fit(sample, terms, length, conflicts, limits, near.terms if near else ())
+    if found.exists is None and every > 1 and not limits.expired:
+        return Fit(False) if proofs.contradicts_itself(sample, terms, length, 1, glance) else found
+    return found
 
 
 @dataclass(frozen=True)
