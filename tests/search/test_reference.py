@@ -217,3 +217,12 @@ def test_an_identifier_named_row_gives_way_only_to_the_commands_field():
 )
 def test_a_suspect_is_alone_behind_most_of_too_many_unusual_rows(unusual, columns, suspect):
     assert unseen.BatchVerdict(100, unusual, 1000, Counter(columns)).suspect == suspect
+
+
+@pytest.mark.parametrize("later", [np.array([7, 9]), ["7", "new"], [7, 9]])
+def test_added_rows_join_groups_that_were_given_as_integers(later):
+    groups = np.array([7, -3, 7, 5])
+    reference = unseen.Reference(["00", "01", "10", "11"], groups=groups)
+    groups[:] = 0
+    reference.add(["00", "11"], groups=later)
+    assert reference.finder.contents.groups(np.arange(6)).tolist() == [0, 1, 0, 2, 0, 3]

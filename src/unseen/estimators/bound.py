@@ -71,7 +71,7 @@ class Split:
         """
         # A group is new if the estimator has seen none of its rows.
         is_new = ~np.isin(groups, groups[seen])
-        new_groups = len(np.unique(groups[is_new]))
+        new_groups = int(np.count_nonzero(np.bincount(groups[is_new])))
         may_test = is_new if chosen is None else is_new & chosen
 
         # In a random order, the first row of a group is a uniform draw from it.

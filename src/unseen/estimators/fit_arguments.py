@@ -81,7 +81,7 @@ def row_weights(sample_weight: ArrayLike | None, rows: int, model: Model) -> NDA
 
 def group_column(table: Table, groups: Positions, likeliest: Iterable[str]) -> str | None:
     """The column whose values are these groups, if there is one, so that a new batch can be counted in groups too."""
-    if table.is_sparse or len(np.unique(groups)) == len(groups):
+    if table.is_sparse or np.bincount(groups).max() == 1:
         return None
     rows = np.sort(np.argsort(groups, kind="stable")[:_ROWS_LOOKED_AT])
     some, numbers = table.take(rows), groups[rows].tolist()

@@ -36,7 +36,7 @@ class GroupKeys:
     """What each row's group is called, so that an added row can join its group. The keys are never saved.
 
     Attributes:
-        cells: The cells of the group columns or, if `given`, the caller's array.
+        cells: The cells of the group columns or, if `given`, the caller's array. They are text or integers.
     """
 
     cells: dict[str, NDArray[Any]]
@@ -48,7 +48,8 @@ class GroupKeys:
             return cls({name: table.text(name) for name in coding.groups}, given=False)
         given = given if hasattr(given, "__array__") else list(given)
         groups_of(table, coding, given)  # It says what is wrong with them.
-        return cls({_GIVEN: as_table({_GIVEN: np.asarray(given, object)}).text(_GIVEN)}, given=True)
+        is_numbered = isinstance(given, np.ndarray) and given.dtype.kind in "iu"
+        return cls({_GIVEN: np.array(given) if is_numbered else _as_text(given)}, given=True)
 
     @classmethod
     def standing_in(cls, groups: GroupNumbers, coding: Coding, *, given: bool) -> Self:
@@ -58,7 +59,11 @@ class GroupKeys:
         return cls(dict.fromkeys([_GIVEN] if given else coding.groups, names), given)
 
     def then(self, later: "GroupKeys") -> "GroupKeys":
-        return replace(self, cells={name: np.append(cells, later.cells[name]) for name, cells in self.cells.items()})
+        first, second = self._texts(), later._texts()
+        return replace(self, cells={name: np.append(cells, second[name]) for name, cells in first.items()})
+
+    def _texts(self) -> dict[str, NDArray[Any]]:
+        return {name: _as_text(cells) if cells.dtype.kind in "iu" else cells for name, cells in self.cells.items()}
 
     def numbered(self, coding: Coding) -> tuple[GroupNumbers | None, list[str]]:
         """Each row's group as a number from 0, or None if each row is alone; and notes on what was guessed."""
@@ -211,6 +216,10 @@ class Contents:
             raise InputError(f"For {option('groups')} the reference was given {how}.")
         keys = keys.then(GroupKeys.of(table, self.coding, given))
         return keys, keys.numbered(self.coding)[0]
+
+
+def _as_text(keys: Iterable[object]) -> NDArray[Any]:
+    return as_table({_GIVEN: np.asarray(keys, object)}).text(_GIVEN)
 
 
 def _look_up(cells: Mapping[tuple[int, int], Condition], row: int, column: int) -> Condition:
