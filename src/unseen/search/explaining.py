@@ -78,15 +78,16 @@ class BoxReasons:
         levels = {window.column: self.contents.levels(window.column) for window in windows}
         own_levels = {column: each[left_out] for column, each in levels.items()}
 
-        def counts_in(axis: Axis, others: tuple[Window, ...]) -> NDArray[np.intp]:
+        def counts_beside(place: int) -> NDArray[np.intp]:
+            axis, others = axes[place], (*windows[:place], *windows[place + 1 :])
             if (counts := self._counted.get((axis.column, others))) is None:
                 counts = _counts(axis, others, levels)
                 if axis.levels <= _MOST_KEPT_LEVELS:
                     self._counted[axis.column, others] = counts
             return counts - _counts(axis, others, own_levels) if len(left_out) else counts
 
-        def counts_beside(place: int) -> NDArray[np.intp]:
-            return counts_in(axes[place], (*windows[:place], *windows[place + 1 :]))
+        def count(passing: NDArray[np.bool_]) -> int:
+            return int(np.count_nonzero(passing) - np.count_nonzero(passing[left_out]))
 
         for place, axis in enumerate(axes):
             is_one_value = axis.fine is None and windows[place].last == windows[place].first + 1
@@ -94,12 +95,12 @@ class BoxReasons:
                 windows[place] = _widened(windows[place], counts_beside(place)[:-1])
         # The box of a distant row only illustrates, so what the reference has in its place would say too much.
         options = [_instead(axes[at], windows[at], counts_beside(at)) for at in range(len(axes)) if kind == "pair"]
-        alone = (_inside(window, counts_in(axis, ())) for axis, window in zip(axes, windows, strict=True))
+        passing = [window.holds(levels[window.column]) for window in windows]
         return Reason(
             kind,
             tuple(axis.condition(window) for axis, window in zip(axes, windows, strict=True)),
-            _inside(windows[-1], counts_beside(len(windows) - 1)) if windows else height,
-            float(height * math.prod(count / max(height, 1) for count in alone)),
+            count(reduce(np.logical_and, passing)) if windows else height,
+            float(height * math.prod(count(each) / max(height, 1) for each in passing)),
             (),
             # The plainest thing to say is that the other rows nearly all have one thing. On a tie, the later column.
             max(reversed(options), key=_agreement, default=None),
@@ -114,11 +115,6 @@ def _counts(axis: Axis, windows: tuple[Window, ...], levels: dict[int, NDArray[n
         chosen = chosen.compress(reduce(np.logical_and, (window.holds(levels[window.column]) for window in windows)))
     counts = np.bincount(chosen + 1, minlength=axis.levels + 1)
     return np.concatenate([counts[1:], counts[:1]])
-
-
-def _inside(window: Window, counts: NDArray[np.intp]) -> int:
-    """How many of the rows that are counted by level, with the missing cells last, are in the window."""
-    return int(counts[window.holds(np.append(np.arange(len(counts) - 1), MISSING))].sum())
 
 
 def _widened(window: Window, counts: NDArray[np.intp]) -> Window:
