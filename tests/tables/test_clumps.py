@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.datasets import load_breast_cancer, load_iris, make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import unseen
@@ -89,12 +89,12 @@ def test_visits_that_cannot_be_told_apart_stop_a_bound(shape):
     assert len(set(with_labels(*overlapping(*shape, each=1)[:2]))) == 1200
 
 
-def test_owners_with_hundreds_of_rows_each_stop_it_too():
+def test_owners_with_a_hundred_rows_each_stop_it_too():
     random = np.random.default_rng(0)
-    owners = random.integers(50, size=10_000)
-    X = random.normal(size=(50, 8))[owners] + 0.4 * random.normal(size=(len(owners), 8))
+    owners = random.integers(200, size=20_000)
+    X = random.normal(size=(200, 8))[owners] + 0.4 * random.normal(size=(len(owners), 8))
     with pytest.raises(unseen.InputError, match="nothing says whose row each is"):
-        with_labels(X, random.integers(2, size=50)[owners])
+        with_labels(X, random.integers(2, size=200)[owners])
 
 
 def test_a_fine_pattern_of_labels_is_no_owner():
@@ -103,3 +103,20 @@ def test_a_fine_pattern_of_labels_is_no_owner():
     for X, y in (points, (points * 8 // 1).sum(axis=1) % 2), (bits, bits[:, :6].sum(axis=1) % 2):
         assert len(set(with_labels(X, y))) == 1500
     assert len(set(with_labels(*load_breast_cancer(return_X_y=True)))) == 569
+
+
+@pytest.mark.parametrize("rows", [300, 1200, 4400])
+def test_nor_are_rings_or_clusters_of_independent_rows(rows):
+    random = np.random.default_rng(0)
+    inner, angles = random.integers(2, size=rows), random.uniform(0, 2 * np.pi, rows)
+    rings = np.c_[np.cos(angles), np.sin(angles)] * random.normal(1 - inner / 5, 0.03)[:, None]
+    for X, y in (rings, inner), make_classification(rows, random_state=23):
+        table = as_table(X)
+        unlabelled = groups_of(table, Coding.learn(table), None, careful=True, bounded=True)[0]
+        assert with_labels(X, y).tolist() == unlabelled.tolist()
+
+
+def test_copies_that_share_their_labels_are_kept_together():
+    random = np.random.default_rng(0)
+    X, y, owners = random.integers(2, size=(300, 24)), random.integers(2, size=300), np.arange(900) % 300
+    assert with_labels(X[owners], y[owners]).max() + 1 == 300

@@ -84,7 +84,8 @@ def groups_of(
                 f"If column {name!r} says whose row each is, "
                 f"give it as the groups ({option('groups')}), or the error will look too low."
             )
-    if bounded and (copies := _copies(table, coding)) is not None:
+    copies, are_beyond_chance = _copies(table, coding) if bounded else (None, False)
+    if copies is not None and are_beyond_chance:
         joined = _joined(groups, copies)
         if groups.max() - joined.max() >= _LEAST_COPIES * groups.max():
             groups = joined
@@ -99,11 +100,15 @@ def groups_of(
             notes.append(f"{reason}, so such rows are kept together. If that is wrong, give {option('groups')}.")
         elif not coding.groups:
             raise _crossing(reason, len(table))
-    may_have_owners = bounded and not coding.groups and not table.is_sparse
-    if may_have_owners and labels is not None and Unexplained.of(table, coding, labels).has_siblings(groups):
-        sign = "Rows share their label with a few close rows far more than with the next, as one owner's visits do"
-        raise _unsettled(f"{sign}, but nothing says whose row each is", len(table))
-    return groups, notes
+    if not bounded or coding.groups or table.is_sparse or labels is None:
+        return groups, notes
+    unexplained = Unexplained.of(table, coding, labels)
+    if not unexplained.has_siblings(groups):
+        return groups, notes
+    if copies is not None and not unexplained.has_siblings(joined := _joined(groups, copies)):
+        return joined, [*notes, "Some rows are copies, and share their labels. They are kept together as a group."]
+    sign = "Rows share their label with a few close rows far more than with the next, as one owner's visits do"
+    raise _unsettled(f"{sign}, but nothing says whose row each is", len(table))
 
 
 def _joins_within(keys: Groups, groups: Groups) -> int:
@@ -122,20 +127,20 @@ def _unsettled(doubt: str, rows: int) -> InputError:
     )
 
 
-def _copies(table: Table, coding: Coding) -> Groups | None:
-    """A number for each distinct row, if far more rows agree throughout than their measurements would by chance."""
+def _copies(table: Table, coding: Coding) -> tuple[Groups | None, bool]:
+    """A number for each distinct row if many repeat, and whether far more do than measurements would by chance."""
     if table.is_sparse:
-        return None
+        return None, False
     rows, chance = np.zeros(len(table), np.intp), 1.0
     for column in sorted(coding.columns, key=lambda each: not each.is_cut):
         keys = ordered_numbers(table, column) + 1
         rows = np.unique(rows * (keys.max() + 1) + keys, return_inverse=True)[1]
         if rows.max() + 1 > (1 - _LEAST_COPIES) * len(table):
-            return None
+            return None, False
         if column.is_cut:
             chance *= float(np.square(np.bincount(keys) / len(table)).sum())
     agreeing_pairs = float(np.square(np.bincount(rows)).sum()) - len(table)
-    return rows if agreeing_pairs > _BEYOND_CHANCE * chance * len(table) ** 2 else None
+    return rows, agreeing_pairs > _BEYOND_CHANCE * chance * len(table) ** 2
 
 
 def doubtful_groups(
