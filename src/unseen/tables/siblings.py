@@ -105,31 +105,31 @@ class Unexplained:
     def _shows_siblings(self, groups: Keys) -> bool:
         """An owner may be steady in only a few columns, so those that tell least are dropped, again and again."""
         rows, sizes = len(groups), np.bincount(self.labels)[self.labels]
-        if rows < 2 * _FEW_ROWS:
+        if len(np.unique(groups)) < _LEAST_OWNERS:
             return False
         # Each class is asked about alike, however rare it is.
         lots = np.random.default_rng(0).exponential(size=rows) * sizes
         asked = np.argsort(lots)[: np.clip(_MOST_PAIRS // rows, _LEAST_ASKED, _MOST_ASKED)]
         most = min(_FARTHER**2 * _SIZES[-1], rows // _FARTHER)  # Farther on, any pattern levels off.
-        chosen, distinct = np.arange(len(self.columns)), len(np.unique(groups))
+        chosen = np.arange(len(self.columns))
         while len(chosen) >= 2 and rows * self.collisions[chosen].prod() <= _MOST_COPIES:
             columns = [self.columns[each] for each in chosen]
             found = _neighbours(columns, asked, most + min(np.bincount(groups).max() - 1, most - 1))[1]
             others_first = np.argsort(groups[found] == groups[asked, None], axis=1, kind="stable")
             found = np.take_along_axis(found, others_first[:, :most], axis=1)
             shared = np.einsum("rnc,rc->rn", self.left[found], self.left[asked])
-            if self._has_step(shared, asked, sizes[asked], distinct) and _are_clumped(columns, asked):
+            if self._has_step(shared, asked, sizes[asked]) and _are_clumped(columns, asked):
                 return True
             telling = self._telling(asked, found[:, :_NEAR], shared[:, :_NEAR])
             chosen = np.argsort(-telling)[: (3 * len(chosen) + 2) // 5]
         return False
 
-    def _has_step(self, shared: Numbers, asked: Keys, class_sizes: Keys, groups: int) -> bool:
+    def _has_step(self, shared: Numbers, asked: Keys, class_sizes: Keys) -> bool:
         """Whether more is lost from a near band of neighbours to the next than from that to a third."""
         for size in _SIZES:
             ends = size * _FARTHER ** np.arange(3)
             rows = class_sizes >= ends[-1]  # A small class is a clump itself.
-            if ends[-1] > shared.shape[1] or size * _LEAST_OWNERS > groups or rows.sum() < _FEW_ROWS:
+            if ends[-1] > shared.shape[1] or size * _LEAST_OWNERS > len(self.labels) or rows.sum() < _FEW_ROWS:
                 break
             near, middle, far = (shared[rows, end // 2 : end].mean(axis=1) for end in ends)
             step = near - 2 * middle + far
