@@ -22,17 +22,17 @@ class Patterns:
     """
 
     def __init__(self, bits: NDArray[np.bool_]) -> None:
-        bits = bits[distinct_rows(bits).first]
-        self.rows = len(bits)
-        kinds = distinct_rows((bits ^ bits[:1]).T)
-        ones = bits.sum(axis=0)[kinds.first]
+        columns = bits.T.take(distinct_rows(bits).first, axis=1)
+        self.rows = columns.shape[1]
+        kinds = distinct_rows(columns ^ columns[:, :1])
+        ones = np.count_nonzero(columns, axis=1)[kinds.first]
         balance = np.minimum(ones, self.rows - ones)
         order = np.argsort(-balance, kind="stable")[: np.count_nonzero(balance)]
         self.columns: list[int] = kinds.first[order].tolist()
         self._copies: list[int] = kinds.counts[order].tolist()
         # Sorted rows put a cell in few words.
-        kept = bits[:, self.columns]
-        self._bits = row_sets(kept[distinct_rows(kept).in_order].T)
+        kept = columns[self.columns]
+        self._bits = row_sets(kept.take(distinct_rows(kept.T).in_order, axis=1))
 
     @property
     def varying(self) -> int:

@@ -290,4 +290,4 @@ def _tiers_beside_shuffled(coded: CodedTable, seed: int, budget: Budget) -> tupl
         rows = Counter(answers.similarity[~answers.seen].tolist())
         return Tiers(dict(sorted(rows.items())), int(answers.seen.sum()), int((~answers.exact).sum()))
 
-    return tiers(coded.codes, budget.part(0.5)), tiers(random.permuted(coded.codes, axis=0), budget)
+    return tiers(coded.codes, budget.part(0.5)), tiers(random.permuted(np.asfortranarray(coded.codes), axis=0), budget)

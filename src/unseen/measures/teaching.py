@@ -201,7 +201,7 @@ class Teacher:
         sizes.tighten(lambda: sizes.upper > sizes.lower.max(), budget)
         hardest = int(np.lexsort((sizes.upper, -sizes.lower))[0])
         upper = min(int(sizes.upper.max()), len(self._first) - 1)
-        lower, lesson = int(sizes.lower.max()), self._lesson(sizes, hardest)
+        lower, lesson = int(sizes.lower.max()), self._lessons(sizes, np.array([hardest]))[0]
         return Measure(MeasureKind.TEACHING_DIMENSION, lower, upper, lesson, self._coded.names, self._notes)
 
     def recursive_dimension(self, budget: Budget) -> Measure[TeachingOrder]:
@@ -225,7 +225,7 @@ class Teacher:
                 lower, hardest = int(sizes.lower.min()), len(stages)
             needed = max(needed, int(sizes.upper.max() if budget.exhausted else sizes.upper.min()))
             taught = sizes.upper <= needed
-            stages.append(tuple(self._lesson(sizes, row) for row in sizes.rows[taught].tolist()))
+            stages.append(self._lessons(sizes, sizes.rows[taught]))
             sizes.keep(~taught)
         order = TeachingOrder(tuple(stages), hardest)
         return Measure(
@@ -235,6 +235,7 @@ class Teacher:
     def _bounds(self) -> SpecificationBounds:
         return SpecificationBounds(self._coded.codes[self._first], self._coded.levels)
 
-    def _lesson(self, sizes: SpecificationBounds, row: int) -> Lesson:
-        columns, names = sizes.witnesses[row], self._coded.names
-        return Lesson(int(self._first[row]), names if len(columns) == len(names) else tuple(names[c] for c in columns))
+    def _lessons(self, sizes: SpecificationBounds, rows: NDArray[np.intp]) -> tuple[Lesson, ...]:
+        names, witnesses = self._coded.names, (sizes.witnesses[row] for row in rows.tolist())
+        named = (names if len(each) == len(names) else tuple(names[c] for c in each) for each in witnesses)
+        return tuple(map(Lesson, self._first[rows].tolist(), named))
