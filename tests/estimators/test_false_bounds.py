@@ -72,6 +72,15 @@ def test_a_fitted_part_that_these_rows_flatter_is_refused_and_an_honest_one_is_n
     assert model.fit(*wide(200, seed=1)).policy_.rows == 200
 
 
+def test_a_frozen_step_that_gets_numbers_is_checked_too():
+    X, y = wide(200)
+    step = SelectKBest(k=25).fit(X.to_numpy(), y)
+    model = bounded(before_a_model(step), model_input="numeric", second_opinion=False)
+    with pytest.raises(unseen.InputError, match="if it has learned from them"):
+        model.fit(X, y)
+    assert model.fit(*wide(200, seed=1)).policy_.rows == 200
+
+
 def test_a_model_that_saw_only_most_of_the_rows_is_refused():
     X, y = wide(300)
     with pytest.raises(unseen.InputError, match="if it has learned from them"):

@@ -271,6 +271,10 @@ class ConfidenceModel:
     forest: Forest | None
     weights: Weights
 
+    def matrix(self, rows: Rows) -> Any:
+        """The rows as numbers, or None if the model takes them raw."""
+        return None if self.model.raw else self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table))
+
     def examine(self, rows: Rows, limits: Limits) -> Evidence:
         """The predictions, with all that speaks for and against them."""
         coded = CodedRows.encode(self.numeric.coding, rows.table)

@@ -7,7 +7,6 @@ seeing them would flatter it, and to find on which side of that gap it lies.
 import math
 import warnings
 from dataclasses import replace
-from itertools import islice
 from typing import cast
 
 import numpy as np
@@ -44,7 +43,7 @@ def check_not_flattered(fitter: CrossFitter, limits: Limits) -> None:
         return  # One group proves nothing in any case.
     count = min(len(parts), math.ceil(_FOLDS * ENOUGH_ROWS / len(fold)))
     own, seen, new = [], [], []
-    for turn, (outside, inside) in zip(in_turn(count, limits), islice(parts, count), strict=False):
+    for turn, (outside, inside) in zip(in_turn(count, limits), parts, strict=False):
         own += _wrong(fitter, fitter.fit_on(outside, turn), inside)
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -71,5 +70,6 @@ def _unfitted(fitter: CrossFitter) -> Model:
     return replace(fitter.model, estimator=estimator, came_fitted=False, has_learned=False)
 
 
-def _wrong(fitter: CrossFitter, fitted: ConfidenceModel, rows: Positions) -> list[bool]:
-    return list(cast(Model, fitted.model).predict(fitter.rows.take(rows), None) != fitter.labels[rows])
+def _wrong(fitter: CrossFitter, fitted: ConfidenceModel, chosen: Positions) -> list[bool]:
+    rows = fitter.rows.take(chosen)
+    return list(cast(Model, fitted.model).predict(rows, fitted.matrix(rows)) != fitter.labels[chosen])

@@ -283,7 +283,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             The estimator's label for each row.
         """
         rows = self._rows(X)
-        return self.classes_[self._model.predict(rows, self._matrix(rows))]
+        return self.classes_[self._model.predict(rows, self.confidence_model_.matrix(rows))]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: TableLike) -> NDArray[np.float64]:
@@ -296,7 +296,7 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
             A matrix with a column for each of `classes_`.
         """
         rows = self._rows(X)
-        return self._model.probabilities(rows, self._matrix(rows))
+        return self._model.probabilities(rows, self.confidence_model_.matrix(rows))
 
     def confidence(self, X: TableLike) -> NDArray[np.float64]:
         """Says how far to trust each prediction.
@@ -349,11 +349,6 @@ class SelectiveClassifier(MetaEstimatorMixin, TableClassifier, BaseEstimator):  
     @property
     def _model(self) -> Model:
         return cast(Model, self.confidence_model_.model)
-
-    def _matrix(self, rows: Rows) -> Any:
-        """The rows as numbers, or None if the estimator takes them raw."""
-        numeric = self.confidence_model_.numeric
-        return None if self._model.raw else numeric.transform(rows.table, numeric.coding.encode(rows.table))
 
     @property
     def _limits(self) -> Limits:
