@@ -1,10 +1,13 @@
 """Identifiers, groups and features, on tables where it is known which is which."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from unseen.tables import Coding, as_table
 from unseen.tables.groups import doubtful_groups, groups_of
+from unseen.tables.siblings import Unexplained
 
 
 def visits(seed, people=120, noise=0.7, shuffled=True):
@@ -125,4 +128,5 @@ def test_an_amount_is_no_group_if_its_rows_are_shown_not_to_share_their_labels(s
     )
     table = as_table({"v7": random.lognormal(12, 0.6, rows).astype(int)[strata], **traits})
     assert doubtful_groups(table, Coding.learn(table)) == ["v7"]
-    assert doubtful_groups(table, Coding.learn(table), labels=labels) == ["v7"] * is_doubtful
+    unexplained = partial(Unexplained.of, table, Coding.learn(table), labels)
+    assert doubtful_groups(table, Coding.learn(table), unexplained=unexplained) == ["v7"] * is_doubtful

@@ -1,7 +1,8 @@
 """Which rows belong together, such as one patient's visits: as the caller says, or by identifiers that repeat."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,7 @@ _LEAST_COPIES = 0.01  # As a share of the rows. Fewer could hardly move an error
 _BEYOND_CHANCE = 20  # Times the pairs of rows that would agree if the measurements were unrelated.
 
 Groups = NDArray[np.intp]
+_Unexplained = Callable[[], Unexplained] | None
 
 
 def groups_of(
@@ -68,7 +70,8 @@ def groups_of(
         groups = joined
     if careful and labels is None and coding.label is not None and table.locate(coding.label) is not None:
         labels = key_numbers(table, coding.label) + 1
-    for name in doubtful_groups(table, coding, groups, labels) if careful else ():
+    unexplained = None if labels is None else cache(partial(Unexplained.of, table, coding, labels))
+    for name in doubtful_groups(table, coding, groups, unexplained) if careful else ():
         joined = _joined(groups, key_numbers(table, name))
         # A column that ties most rows into one group cuts across the groups, as a diagnosis does across patients.
         if 2 * np.bincount(joined).max() <= len(table):
@@ -100,12 +103,9 @@ def groups_of(
             notes.append(f"{reason}, so such rows are kept together. If that is wrong, give {option('groups')}.")
         elif not coding.groups:
             raise _crossing(reason, len(table))
-    if not bounded or coding.groups or table.is_sparse or labels is None:
+    if not bounded or coding.groups or table.is_sparse or unexplained is None or not unexplained().has_siblings(groups):
         return groups, notes
-    unexplained = Unexplained.of(table, coding, labels)
-    if not unexplained.has_siblings(groups):
-        return groups, notes
-    if copies is not None and not unexplained.has_siblings(joined := _joined(groups, copies)):
+    if copies is not None and not unexplained().has_siblings(joined := _joined(groups, copies)):
         return joined, [*notes, "Some rows are copies, and share their labels. They are kept together as a group."]
     sign = "Rows share their label with a few close rows far more than with the next, as one owner's visits do"
     raise _unsettled(f"{sign}, but nothing says whose row each is", len(table))
@@ -144,17 +144,18 @@ def _copies(table: Table, coding: Coding) -> tuple[Groups | None, bool]:
 
 
 def doubtful_groups(
-    table: Table, coding: Coding, groups: Groups | None = None, labels: Groups | None = None
+    table: Table, coding: Coding, groups: Groups | None = None, unexplained: _Unexplained = None
 ) -> list[str]:
     """The other columns that may say whose row each is, in use or not, the likeliest first.
 
     Args:
         groups: Those known already. A column that only repeats within them adds no doubt.
+        unexplained: Gives what the columns leave of the labels, if there are any.
     """
     candidates = likeliest(filter(None, (Candidate.of(each, doubtful=True) for each in _surveys(table, coding))))
     if groups is not None and groups.max(initial=0) + 1 < len(table):
         candidates = [each.across(groups) for each in candidates]
-    return [each.name for each in candidates if len(each.sample) and _is_doubtful(table, each, coding, labels)]
+    return [each.name for each in candidates if len(each.sample) and _is_doubtful(table, each, coding, unexplained)]
 
 
 def _surveys(table: Table, coding: Coding) -> Iterator[Survey]:
@@ -170,7 +171,7 @@ def _surveys(table: Table, coding: Coding) -> Iterator[Survey]:
                 yield Survey.of(table, table.position(name))
 
 
-def _is_doubtful(table: Table, candidate: Candidate, coding: Coding, labels: Groups | None) -> bool:
+def _is_doubtful(table: Table, candidate: Candidate, coding: Coding, unexplained: _Unexplained) -> bool:
     """Whether it looks like a key though its rows show nothing, or its rows agree though it looks like none."""
     few_rows = candidate.even and candidate.rows <= _FEW_ROWS * candidate.values
     is_numbered = candidate.shaped and (candidate.runs or candidate.serial)
@@ -183,9 +184,9 @@ def _is_doubtful(table: Table, candidate: Candidate, coding: Coding, labels: Gro
         return False
     # An amount that was worked out from some columns, as a survey's weight is, makes its rows agree on those.
     is_amount = not (candidate.is_text or candidate.shaped or candidate.runs)
-    if not is_amount or labels is None:
+    if not is_amount or unexplained is None:
         return True
-    return not Unexplained.of(table, coding, labels).is_unrelated_to(key_numbers(table, candidate.name))
+    return not unexplained().is_unrelated_to(key_numbers(table, candidate.name))
 
 
 def _joined(groups: Groups, keys: NDArray[np.intp]) -> Groups:
