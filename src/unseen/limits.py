@@ -90,8 +90,8 @@ class Limits:
 
     def share(self, share: float) -> Self:
         """The same limits on a new clock, which has this share of the time that is left."""
-        seconds = None if self.time_limit is None else max(0.0, self.seconds_left) * share
-        return replace(self, time_limit=seconds).restarted()
+        seconds = self.remaining
+        return replace(self, time_limit=None if seconds is None else seconds * share).restarted()
 
     def restarted(self) -> Self:
         """The same limits, with the whole time limit again from now."""

@@ -18,6 +18,7 @@ class DriftWording:
     def __init__(self, result: Drift, privacy: Privacy) -> None:
         self.result = result
         self.privacy = privacy.of_groups(result.groups)
+        self._hidden: dict[str, set[str]] = {}
 
     def tallies(self, column: PooledColumn) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The reference's rows at each level, and the new ones."""
@@ -90,7 +91,9 @@ class DriftWording:
         value = column.condition(Span(level, level + 1)).equals
         assert value is not None
         if not self.privacy.disclose and not new[level]:
-            if show(value) in hidden_values(column.coding, self.result.reference_rows):
+            if column.name not in self._hidden:
+                self._hidden[column.name] = hidden_values(column.coding, self.result.reference_rows)
+            if show(value) in self._hidden[column.name]:
                 return HIDDEN
             if self.privacy.hides(int(old[level])):
                 return RARE
