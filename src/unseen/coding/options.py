@@ -107,11 +107,6 @@ class ColumnOptions:
         unlabelled = _Listed(others, schema.source, schema.relations)
         return replace(self, label=None, schema=None if self.schema is None else unlabelled)
 
-    def without_relations(self) -> Self:
-        """The options under which rows must keep no relation, so that none is learned."""
-        schema = self._listed()
-        return replace(self, schema=_Listed(schema.columns, schema.source, ()))
-
     def with_labels_apart(self, table: Table) -> Self:
         """The options for a table whose labels come beside it, and which may therefore lack the schema's label."""
         lacks = any(column.role == "label" and table.locate(column.name) is None for column in self._listed().columns)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator, check_cv
 
 from unseen.arrays import Positions
+from unseen.coding import Codes, Coding
 from unseen.coding.options import ColumnOptions
 from unseen.errors import InputError, whole_number
 from unseen.estimators.fit_arguments import FitArguments
@@ -23,8 +24,18 @@ from unseen.limits import LEAST_EXAMINED_ROWS, Limits, TimePlan, in_turn, stage
 from unseen.scoring.calibration import UNUSUAL
 from unseen.scoring.reference import Reference
 from unseen.scoring.surprise import Surprises
+from unseen.search.index import Index
 from unseen.trust.bound import NEVER, Predicted, Split
-from unseen.trust.confidence import SIGNALS, ClassReference, ConfidenceModel, ModelRows, Signals, Weights
+from unseen.trust.confidence import (
+    SIGNALS,
+    ClassIndex,
+    ClassReference,
+    ConfidenceModel,
+    Examiner,
+    ModelRows,
+    Signals,
+    Weights,
+)
 from unseen.trust.eligibility import Eligibility, veto_for
 from unseen.trust.forest import Bags, Forest, NumericCoding
 from unseen.trust.policy import Answered, Confidence, Policy
@@ -173,11 +184,11 @@ class CrossFitter:
     ) -> tuple[ConfidenceModel, OutOfFold]:
         """The final model with its prior weights, and `split.cross_fitted` as examined in folds.
 
-        Each fold has its own model and reference. The forest is grown once: a row gets the votes of the trees that
+        Each fold has its own model and index. The forest is grown once: a row gets the votes of the trees that
         lack its group. Likewise it is unusual or not against the final reference without its group.
         """
         learned = split.learned
-        final = self.fit_on(learned, self.columns, stage(limits, 0, 0.3).share(0.45))
+        final = self._final(learned, stage(limits, 0, 0.3).share(0.45))
         if not cast(Model, final.model).is_complete:
             self.time_plan.savings.append("unfinished rules")
         reference = final.reference.whole
@@ -191,7 +202,7 @@ class CrossFitter:
             self.time_plan.made_do(len(forest.roots), len(bags.drawn), "trees")
             final = replace(final, forest=forest)
 
-        def examined(model: ConfidenceModel, inside: Positions, limits: Limits) -> OutOfFold:
+        def examined(model: Examiner, inside: Positions, limits: Limits) -> OutOfFold:
             inside = np.sort(inside)
             signals = model.examine(self.rows.take(inside), limits)
             places = np.searchsorted(learned, inside)
@@ -206,8 +217,7 @@ class CrossFitter:
         parts: list[OutOfFold] = []
         planned = list(self._folds(split, cv, random))
         for turn, (outside, inside) in zip(in_turn(len(planned), stage(limits, 0.5, 1)), planned, strict=False):
-            # Only the final reference says which rows are unusual or broken.
-            model = self.fit_on(outside, self.columns.without_relations(), stage(turn, 0, 0.6).share(0.7))
+            model = self._of_a_fold(outside, stage(turn, 0, 0.6).share(0.7))
             parts.append(self.time_plan.within(partial(examined, model), inside, stage(turn, 0.6, 1)))
         out_of_fold = OutOfFold.concat(parts)
         self.time_plan.made_do(len(out_of_fold), sum(len(inside) for _, inside in planned), "cross-fitted rows")
@@ -228,16 +238,31 @@ class CrossFitter:
         signals = model.examine(self.rows.take(tested), limits)
         return self._outcomes(model, tested, signals, model.reference.surprises(signals.rows, limits), limits)
 
-    def fit_on(self, chosen: Positions, columns: ColumnOptions, limits: Limits) -> ConfidenceModel:
-        """A model that has learned from the chosen rows alone. It has no forest yet, and the prior weights."""
-        rows, labels, groups = self.rows.take(chosen), self.labels[chosen], self.groups[chosen]
-        reference = Reference(rows.table, groups=groups, seed=self.seed, **vars(columns))
-        numeric = NumericCoding.learn(reference.coding, rows.table, reference.codes)
-        takes_table = self.model.raw and self.model.inputs is None
-        matrix = None if takes_table else numeric.transform(rows.table, reference.codes)
-        model = self.model.fitted(rows, numeric, matrix, labels, self.arguments.take(chosen), limits)
-        by_class = ClassReference(reference, labels, len(model.classes))
+    def _final(self, chosen: Positions, limits: Limits) -> ConfidenceModel:
+        """It learns from the chosen rows alone. It has no forest yet, and the prior weights."""
+        rows = self.rows.take(chosen)
+        reference = Reference(rows.table, groups=self.groups[chosen], seed=self.seed, **vars(self.columns))
+        model, numeric = self._fitted(chosen, rows, reference.coding, reference.codes, limits)
+        by_class = ClassReference(reference, self.labels[chosen], len(model.classes))
         return ConfidenceModel(model, by_class, numeric, None, Weights.prior(second_opinion=self.second_opinion))
+
+    def _of_a_fold(self, chosen: Positions, limits: Limits) -> Examiner:
+        """Only the final reference says which rows are unusual or broken, so a fold needs no more than an index."""
+        rows = self.rows.take(chosen)
+        coding = Coding.of(rows.table, self.columns)
+        codes = coding.encode(rows.table)
+        model, numeric = self._fitted(chosen, rows, coding, codes, limits)
+        by_class = ClassIndex(Index(codes, coding.levels), self.labels[chosen], len(model.classes))
+        return Examiner(model, by_class, numeric, None)
+
+    def _fitted(
+        self, chosen: Positions, rows: ModelRows, coding: Coding, codes: Codes, limits: Limits
+    ) -> tuple[Model, NumericCoding]:
+        numeric = NumericCoding.learn(coding, rows.table, codes)
+        takes_table = self.model.raw and self.model.inputs is None
+        matrix = None if takes_table else numeric.transform(rows.table, codes)
+        labels, arguments = self.labels[chosen], self.arguments.take(chosen)
+        return self.model.fitted(rows, numeric, matrix, labels, arguments, limits), numeric
 
     def _folds(self, split: Split, cv: Folding, random: np.random.Generator) -> Iterator[tuple[Positions, Positions]]:
         """The rows to learn from, which always include `split.trained_on`, and those to examine, in a random order."""
@@ -252,7 +277,7 @@ class CrossFitter:
                 yield outside, sample
 
     def _outcomes(
-        self, model: ConfidenceModel, chosen: Positions, signals: Signals, surprises: Surprises, limits: Limits
+        self, model: Examiner, chosen: Positions, signals: Signals, surprises: Surprises, limits: Limits
     ) -> OutOfFold:
         familiar = model.reference.familiar(signals.rows.codes, self.target.min_similarity, limits.without_progress())
         eligibility = Eligibility.of(familiar, surprises, veto_for(self.target))

@@ -151,22 +151,23 @@ def lead(scores: NDArray[Any], predicted: NDArray[np.intp]) -> NDArray[np.float6
     return np.asarray(own - others.max(axis=1))
 
 
-class ClassReference:
-    """A reference, and an index of each of its classes. A class may have no rows.
+class ClassIndex:
+    """An index of some rows, and one of each of their classes. A class may have no rows.
 
     Args:
-        labels: Each reference row's class, from 0 to `classes` - 1.
+        labels: Each row's class, from 0 to `classes` - 1.
     """
 
-    def __init__(self, reference: Reference, labels: NDArray[np.intp], classes: int) -> None:
-        self.whole, self.labels = reference, labels
-        codes, levels = reference.codes, reference.coding.levels
-        self.indexes = tuple(Index(codes[np.flatnonzero(labels == each)], levels) for each in range(classes))
+    def __init__(self, index: Index, labels: NDArray[np.intp], classes: int) -> None:
+        self.index, self.labels = index, labels
+        self.indexes = tuple(
+            Index(index.codes[np.flatnonzero(labels == each)], index.levels) for each in range(classes)
+        )
 
     def closeness(self, codes: Codes, limits: Limits) -> Closeness:
         """Searches every class. All get the same budget, so that a search cut short favours none."""
         rows, width = codes.shape
-        limits = limits.with_budget(max(_LEAST_BUDGET, _BUDGET_PASSES * len(self.whole) * width // 64))
+        limits = limits.with_budget(max(_LEAST_BUDGET, _BUDGET_PASSES * len(self.index) * width // 64))
         step = max(_SEARCHES_AT_ONCE // max(rows, 1), 1) if limits.time_limit is None else 1
         sets = [self.indexes[start : start + step] for start in range(0, len(self.indexes), step)]
         found = Answers.concat(
@@ -184,7 +185,15 @@ class ClassReference:
         """Whether each row's similarity to the whole reference is proven to reach `min_similarity`."""
         if not min_similarity:
             return np.ones(codes.shape[0], bool)
-        return self.whole.index.search(codes, limits=limits).similarity >= min_similarity
+        return self.index.search(codes, limits=limits).similarity >= min_similarity
+
+
+class ClassReference(ClassIndex):
+    """A reference with the index of its classes."""
+
+    def __init__(self, reference: Reference, labels: NDArray[np.intp], classes: int) -> None:
+        super().__init__(reference.index, labels, classes)
+        self.whole = reference
 
     def surprises(self, rows: CodedRows, limits: Limits) -> Surprises:
         """How unusual some coded rows are, worked out on first use."""
@@ -308,18 +317,13 @@ def _weighted(signals: NDArray[np.float64], weights: NDArray[np.float64]) -> NDA
 
 
 @dataclass(frozen=True, eq=False)
-class ConfidenceModel:
-    """A fitted model, the two that judge it (its labelled reference and a forest), and the weights of what they say."""
+class Examiner:
+    """A fitted model, and the two that judge it: its labelled rows and a forest."""
 
     model: Opinions
-    reference: ClassReference
+    reference: ClassIndex
     numeric: NumericCoding
     forest: Forest | None
-    weights: Weights
-
-    def matrix(self, rows: ModelRows) -> Any:
-        """The rows as numbers, or None if the model takes them raw."""
-        return None if self.model.raw else self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table))
 
     def examine(self, rows: ModelRows, limits: Limits) -> Signals:
         """The predictions, with all that speaks for and against them."""
@@ -334,6 +338,18 @@ class ConfidenceModel:
             self.reference.closeness(coded.codes, limits),
             by_class,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class ConfidenceModel(Examiner):
+    """An examiner with a whole reference, and with the weights of its signals."""
+
+    reference: ClassReference
+    weights: Weights
+
+    def matrix(self, rows: ModelRows) -> Any:
+        """The rows as numbers, or None if the model takes them raw."""
+        return None if self.model.raw else self.numeric.transform(rows.table, self.numeric.coding.encode(rows.table))
 
     def confidence(self, signals: Signals) -> NDArray[np.float64]:
         """The estimated chance that each prediction is right."""
