@@ -35,14 +35,16 @@ class EmptyTableError(InputError):
 def option(name: str, value: object = ...) -> str:
     """A Python argument, and perhaps its value, as the caller would type it.
 
-    >>> option("date_order", "dmy")
-    "date_order='dmy'"
+    A name alone is in backticks, since most are plain words, and "say which with groups" would read as prose.
 
-    On the command line that is `--date-order dmy`. True gives a bare flag, False or None its `--no-` form, and a dict
-    `--kind age=number`.
+    >>> option("date_order", "dmy"), option("groups")
+    ("date_order='dmy'", '`groups`')
+
+    On the command line the first is `--date-order dmy`. True gives a bare flag, False or None its `--no-` form,
+    and a dict `--kind age=number`.
     """
     if not on_command_line.get():
-        return name if value is ... else f"{name}={value!r}"
+        return f"`{name}`" if value is ... else f"{name}={value!r}"
     flag = _FLAGS.get(name, name.replace("_", "-"))
     if value is ... or value is True:
         return f"--{flag}"

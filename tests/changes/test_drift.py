@@ -382,7 +382,7 @@ def test_a_saved_reference_serves_for_the_table(tmp_path):
     result = drift(Reference.load(tmp_path / "saved.unseen"), new)
     assert (result.moved, result.suspect) == (("ward",), "weight")
     check_counts(result, reference, new)
-    with pytest.raises(InputError, match="settled its columns, so ignore"):
+    with pytest.raises(InputError, match="settled its columns, so `ignore`"):
         drift(Reference(reference), new, ignore="ward")
 
 
@@ -403,8 +403,8 @@ def test_arrays_and_sparse_matrices():
         (people(50, 1).assign(height="tall"), {}, "column 'height'.*not a number"),
         (people(50, 1), {"groups": ([1] * 50, [2] * 50)}, "too few groups"),
         (people(50, 1), {"groups": [1] * 50}, "pair of arrays"),
-        (people(50, 1), {"level": 1e-6}, "level must be at least"),
-        (people(50, 1), {"min_size": 5}, "min_size must be a share"),
+        (people(50, 1), {"level": 1e-6}, "`level` must be at least"),
+        (people(50, 1), {"min_size": 5}, "`min_size` must be a share"),
     ],
 )
 def test_what_cannot_be_tested_gets_a_message(new, options, message):

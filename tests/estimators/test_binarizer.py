@@ -165,9 +165,9 @@ def test_given_cuts_are_the_only_candidates_of_their_column():
 @pytest.mark.parametrize(
     ("options", "labels", "message"),
     [
-        ({"method": "lad"}, None, "method must be"),
-        ({"missing": "drop"}, None, "missing must be"),
-        ({"separation": 0}, None, "separation must be"),
+        ({"method": "lad"}, None, "`method` must be"),
+        ({"missing": "drop"}, None, "`missing` must be"),
+        ({"separation": 0}, None, "`separation` must be"),
         ({"method": "labels"}, None, "requires y"),
         ({"method": "labels"}, ["a", "a"], "one class"),
         ({"method": "labels"}, ["a", float("nan")], "row 2 is missing"),

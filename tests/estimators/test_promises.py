@@ -185,8 +185,8 @@ def test_weights_reach_the_model_and_the_bound_says_what_it_counts(wrap):
 @pytest.mark.parametrize(
     ("parameters", "arguments", "message"),
     [
-        ({"max_missed": 10}, {}, "max_missed must be a number between 0 and 1"),
-        ({}, {"held_out": [True, False] * 2}, "goes with max_error"),
+        ({"max_missed": 10}, {}, "`max_missed` must be a number between 0 and 1"),
+        ({}, {"held_out": [True, False] * 2}, "goes with `max_error`"),
         ({"max_error": 0.1}, {"held_out": [0, 1, 2, 3]}, "one boolean for each"),
         ({"max_error": 0.1}, {"held_out": [False] * 4}, "No row"),
         (
@@ -196,8 +196,8 @@ def test_weights_reach_the_model_and_the_bound_says_what_it_counts(wrap):
         ),
         ({"max_error": 0.1, "holdout": 0.5}, {"held_out": [True, False] * 2}, "not both"),
         ({}, {"sample_weight": [1, -1, 1, 1]}, "at least 0"),
-        ({}, {"sample_weight": [1, 1]}, "one sample_weight for each"),
-        ({"estimator": DNFClassifier()}, {"sample_weight": [1] * 4}, "DNFClassifier takes no sample_weight"),
+        ({}, {"sample_weight": [1, 1]}, "one `sample_weight` for each"),
+        ({"estimator": DNFClassifier()}, {"sample_weight": [1] * 4}, "DNFClassifier takes no `sample_weight`"),
     ],
 )
 def test_bad_input_gets_a_message(parameters, arguments, message):

@@ -317,7 +317,7 @@ def test_the_second_opinion_earns_no_weight_by_remembering_a_group():
 @pytest.mark.parametrize(
     ("parameters", "arguments", "message"),
     [
-        ({"max_error": 5}, {}, "max_error must be a number between 0 and 1"),
+        ({"max_error": 5}, {}, "`max_error` must be a number between 0 and 1"),
         ({"confidence_level": 95}, {}, "confidence_level"),
         ({"min_similarity": -1}, {}, "min_similarity"),
         ({"model_input": "frame"}, {}, "model_input"),

@@ -72,7 +72,7 @@ def test_evaluate_counts_only_the_folds_that_it_had_time_for():
     table = as_table({"a": X[:, 0], "b": X[:, 1], "y": y})
     result = evaluate(table, None, "y", model="tree", time_limit=0)
     assert len(result.outcomes.row) == len(list(result.records())) == 40
-    assert "Only 1 of 5 folds (40 of 200 rows) could be tested within time_limit." in result.notes
+    assert "Only 1 of 5 folds (40 of 200 rows) could be tested within `time_limit`." in result.notes
 
 
 def test_the_commands_say_what_was_cut_short(tmp_path):
@@ -96,7 +96,7 @@ def test_evaluate_tests_a_random_part_of_rows_that_are_too_many(has_test_table):
     assert (np.diff(rows) > 0).all()
     assert 600 < np.median(rows) < 900
     assert np.array_equal(result.outcomes.wrong, (X[rows, 0] > 1) != y[rows])
-    assert "Only a random 200 of 1,500 rows could be tested within time_limit." in result.notes
+    assert "Only a random 200 of 1,500 rows could be tested within `time_limit`." in result.notes
 
 
 def test_an_ample_limit_changes_no_evaluation():

@@ -80,9 +80,9 @@ def test_predict_writes_the_records_of_the_assessment(train):
 
 
 def test_messages_name_the_python_argument(train):
-    with pytest.raises(InputError, match=r"^probability goes with predictions"):
+    with pytest.raises(InputError, match=r"^`probability` goes with `predictions`"):
         evaluate(train, None, "y", probability="dose")
-    with pytest.raises(InputError, match=r"^positive is 'sick'"):
+    with pytest.raises(InputError, match=r"^`positive` is 'sick'"):
         Predictor.load(MODEL, promise=(1, 1), positive="sick")
     assert "fit with guarantee=False." in str(fit_rules(Training.of(train, "y"), max_error=0.05).policy_)
 
@@ -92,7 +92,7 @@ def test_a_probability_that_reads_both_ways_needs_its_class():
     truth = np.tile(["bad", "good", "good", "good"], 10)
     table = as_table({"x": np.arange(40) % 3, "y": truth, "said": np.where(good >= 0.9, "good", "bad"), "p": good})
     options = {"predictions": "said", "probability": "p", "fold_count": 2}
-    with pytest.raises(InputError, match="Say which with probability_of: bad, good or predicted"):
+    with pytest.raises(InputError, match="Say which with `probability_of`: bad, good or predicted"):
         evaluate(table, None, "y", **options)
     for of, own in ("good", [0.5, 0.2, 0.92, 0.99]), ("predicted", good[:4]):
         assert evaluate(table, None, "y", probability_of=of, **options).outcomes.probability[:4] == pytest.approx(own)

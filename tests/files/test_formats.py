@@ -107,7 +107,7 @@ def test_xlsx(tmp_path):
 
 def test_xlsx_of_several_tables_asks_for_a_sheet(tmp_path):
     path = workbook(tmp_path / "a.xlsx", one=[["a", "b"], [1, 2]], two=[["a", "b"], [1.234, 4]])
-    with pytest.raises(InputError, match=r"'one', 'two'.*Pass sheet"):
+    with pytest.raises(InputError, match=r"'one', 'two'.*Pass `sheet`"):
         read_table(path)
     assert values(read_table(path, sheet="Two")) == values(read_table(path, sheet=2)) == {"a": [1.234], "b": [4]}
     with pytest.raises(InputError, match="no sheet 'three'"):

@@ -155,7 +155,7 @@ def test_rows_that_are_skipped_may_hold_anything(tmp_path):
 def test_skipping_too_much_or_too_little_is_refused(tmp_path, name):
     with pytest.raises(InputError, match="has no rows"):
         read(tmp_path, TABLE, **{name: 9})
-    with pytest.raises(InputError, match=f"{name} must be a whole number"):
+    with pytest.raises(InputError, match=f"`{name}` must be a whole number"):
         read(tmp_path, TABLE, **{name: -1})
 
 

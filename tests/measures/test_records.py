@@ -95,7 +95,7 @@ def test_the_coverage_gate_does_not_round():
 
 def test_the_uniques_gate_does_not_rest_on_a_guessed_identifier():
     table = {"patient_id": list(range(11, 17)), "sex": list("ffmmff"), "town": list("aabbcc")}
-    assert "Pass identifier to confirm what to leave out, or identifier=None" in unseen.uniques(table).gate_failure(2)
+    assert "Pass `identifier` to confirm what to leave out, or identifier=None" in unseen.uniques(table).gate_failure(2)
     assert unseen.uniques(table, identifier="patient_id").gate_failure(2) is None
 
 

@@ -218,8 +218,8 @@ def test_sparse_rows_huge_promises_and_no_rows():
         (["a", "a", "a"], {}, "one class"),
         ([0, 1], {}, "one label for each"),
         ([0, 1, 1], {"positive": "1"}, "no class '1'"),
-        ([0, 1, 1], {"terms": -1}, "terms must be"),
-        ([0, 1, 1], {"tests": "sat"}, "tests must be"),
+        ([0, 1, 1], {"terms": -1}, "`terms` must be"),
+        ([0, 1, 1], {"tests": "sat"}, "`tests` must be"),
         ([0, 1, 1], {"hypothesis": "age > 5"}, "Cannot read"),
     ],
 )

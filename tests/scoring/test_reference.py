@@ -184,7 +184,7 @@ def test_more_than_chance_is_the_beta_binomial_tail(rows, sample):
 
 
 def test_a_min_count_that_nothing_could_reach_is_refused():
-    with pytest.raises(unseen.InputError, match="min_count is 3"):
+    with pytest.raises(unseen.InputError, match="`min_count` is 3"):
         unseen.Reference(["00", "11"], min_count=3)
 
 

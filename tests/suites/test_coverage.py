@@ -188,7 +188,7 @@ def test_a_row_that_holds_an_impossible_combination_is_reported():
         ({"values": {"sex": ["male", "other"]}}, "holds 'female', which its declared values lack"),
         ({"values": {"sex": "male"}}, "must be a list"),
         ({"strength": 5}, "strength of at most 4"),
-        ({"missing": "skip"}, "missing must be"),
+        ({"missing": "skip"}, "`missing` must be"),
     ],
 )
 def test_bad_input_names_its_cause(options, message):

@@ -86,8 +86,8 @@ def test_a_pivot_table_s_names_are_joined():
     [
         ({"label": np.array(["ill", "well"])}, "Expected a column's name or position"),
         ({"label": ["age"]}, "Expected a column's name or position"),
-        ({"cuts": [40, 60]}, "cuts must be a dict"),
-        ({"kinds": "category"}, "kinds must be a dict"),
+        ({"cuts": [40, 60]}, "`cuts` must be a dict"),
+        ({"kinds": "category"}, "`kinds` must be a dict"),
     ],
 )
 def test_options_of_the_wrong_form_are_named(options, message):

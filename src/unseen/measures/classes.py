@@ -241,11 +241,11 @@ def halfspaces(points: ArrayLike) -> Concepts:
     try:
         coordinates = np.asarray(points, dtype=float)
     except (TypeError, ValueError) as error:
-        raise InputError(f"points must be rows of numbers, all of one length: {error}") from error
+        raise InputError(f"`points` must be rows of numbers, all of one length: {error}") from error
     if coordinates.ndim == 1:
         coordinates = coordinates[:, None]
     if coordinates.ndim != 2 or not np.isfinite(coordinates).all():
-        raise InputError("points must be rows of finite numbers, all of one length.")
+        raise InputError("`points` must be rows of finite numbers, all of one length.")
     m, d = coordinates.shape
     if sauer_bound(m, min(d, MAX_PRODUCTS.bit_length())) * m * (d + 1) ** 2 > MAX_PRODUCTS:
         raise InputError(f"{m:,} points in {d:,} dimensions have too many labellings to list. Use fewer.")

@@ -101,7 +101,7 @@ def sources_of(
     if time is None:
         raise InputError(
             f"One table is no history until it is cut into periods. Name its column of dates with {option('time')}, "
-            f"as in {option('time', 'created')} {option('period', 'day')}, or give a folder with a file for each batch."
+            f"and a period such as {option('period', 'day')}. Or give a folder with a file for each batch."
         )
     return _periods_of(read_table(batches, **reading) if is_path else as_table(batches), time, period or "day")
 
