@@ -67,9 +67,24 @@ class Schema:
         return cls.of(table, options, groups).with_relations(table)
 
     @classmethod
-    def of(cls, table: Table, options: ColumnOptions, group: Name | None = None, on_read: OnRead | None = None) -> Self:
-        """As `guess`, but it learns no relations. `on_read` gets each column that was read, to spare a second pass."""
-        return cls(guess_columns(table, options, group, on_read), relations=options.relations)
+    def of(
+        cls,
+        table: Table,
+        options: ColumnOptions,
+        group: Name | None = None,
+        on_read: OnRead | None = None,
+        *,
+        must_compare: bool = True,
+    ) -> Self:
+        """As `guess`, but it learns no relations.
+
+        Args:
+            on_read: Gets each column that was read, to spare a second pass.
+            must_compare: Whether the job needs a column to compare. If it does not, every column may be a key.
+        """
+        return cls(
+            guess_columns(table, options, group, on_read, must_compare=must_compare), relations=options.relations
+        )
 
     def with_relations(self, table: Table) -> Self:
         """With the relations of the table that it describes. If there are none, they are still left to be learned."""

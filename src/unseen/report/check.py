@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from unseen.changes.history.findings import CheckResult, Finding
-from unseen.changes.history.summary import rows_of
 from unseen.changes.history.watch import Watch
 from unseen.coding import Coding, ColumnSchema, Schema
 from unseen.errors import option
@@ -82,7 +81,7 @@ def _about(finding: Finding, result: CheckResult, sample: Table | None, *, is_fi
     if finding.past:
         yield PageOnly(partial(finding_figure, finding, result.label))
     if sample is not None and (marks := finding.marks()) and len(rows := np.flatnonzero(marks(sample))[:_MOST_ROWS]):
-        yield _some_rows(rows_of(sample, rows), finding.columns)
+        yield _some_rows(sample.rows_at(rows), finding.columns)
     effects = finding.effects()
     for each in effects[:_MOST_EFFECTS]:
         yield Aside(f"Probably for the same reason, {each}.")

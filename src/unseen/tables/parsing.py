@@ -80,6 +80,7 @@ _QUARTERS = (
     re.compile(rf"{_YEAR}[-/ ]?q(?P<quarter>[1-4])", re.I),
     re.compile(rf"q(?P<quarter>[1-4])[-/ ]{_YEAR}", re.I),
 )
+_DIGITS_OF_A_DAY = re.compile(r"^([0-9]{4})([0-9]{2})([0-9]{2})$")
 _NAMES = "january february march april may june july august september october november december"
 
 
@@ -374,6 +375,15 @@ def read_as(column: Column, reading: AnyReading, reference: Locale | None = None
     missing = np.array([text in NO_VALUE for text in texts], bool)
     stray = np.array([number is None for number in parsed], bool) & ~missing
     return Values(np.array([number or 0 for number in parsed], np.int64), missing, stray)
+
+
+def read_moments(column: Column) -> Values:
+    """A column that is known to tell the time: as dates, year-months, quarters, or numbers such as 20240131."""
+    if guess(column) == "number":
+        texts = [_DIGITS_OF_A_DAY.sub(r"\1-\2-\3", text) for text in column.texts()]
+        column = Column(np.array(texts, object), column.index, column.locale)
+    ordered = guess_ordered(column) if guess(column) == "text" else "text"
+    return read_as(column, ordered if ordered in ("month", "quarter") else "date")
 
 
 def guess_ordered(column: Column) -> AnyReading:

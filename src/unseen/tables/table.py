@@ -158,10 +158,14 @@ class Table:
         if not isinstance(rows, slice):
             rows = np.asarray(rows) if np.size(rows) else slice(0)
         rows = np.atleast_1d(np.arange(len(self))[rows])
+        for column in () if isinstance(self.store, Matrix) else self.store:
+            guess(column)
+        return self.rows_at(rows)
+
+    def rows_at(self, rows: NDArray[np.intp]) -> "Table":
+        """As `take`, for a caller that has settled how the columns are read, and so needs no guess."""
         if isinstance(self.store, Matrix):
             return replace(self, store=self.store.take(rows), lines=self.lines[rows], borrowed=False)
-        for column in self.store:
-            guess(column)
         store = tuple(column.take(rows) for column in self.store)
         return replace(self, store=store, lines=self.lines[rows], borrowed=False)
 

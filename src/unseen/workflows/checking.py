@@ -11,7 +11,6 @@ import numpy as np
 from unseen.changes.history.findings import CheckResult, Finding
 from unseen.changes.history.history import FEWEST_BATCHES, History, check_length
 from unseen.changes.history.periods import Period, Source, is_one_table, sources_of, unless_empty
-from unseen.changes.history.summary import rows_of
 from unseen.errors import InputError, option
 from unseen.files.archive import HISTORY, is_saved
 from unseen.files.options import ReadingOptions
@@ -83,7 +82,7 @@ def rows_at_fault(findings: Sequence[Finding], source: Source) -> Iterator[Recor
             for row in marked.T[rows]
         ]
         fields = {"row": (rows + before + 1).tolist(), "finding": kinds}
-        for name, texts in zip(block.names, _texts(rows_of(block, rows)), strict=True):
+        for name, texts in zip(block.names, _texts(block.rows_at(rows)), strict=True):
             fields[free_name(name, fields)] = texts
         yield from (dict(zip(fields, cells, strict=True)) for cells in zip(*fields.values(), strict=True))
         before += len(block)

@@ -16,7 +16,7 @@ from unseen.changes.history.periods import PERIODS, Period, Source, sources_of, 
 from unseen.changes.history.profile import Profile
 from unseen.changes.history.saving import locked, profile_from_dict, profile_to_dict
 from unseen.changes.history.streaming import summarize
-from unseen.changes.history.summary import Summary, rows_of
+from unseen.changes.history.summary import Summary
 from unseen.changes.history.usual import LIMIT
 from unseen.changes.history.watch import Watch
 from unseen.coding.options import ColumnOptions, Kinds, Names, SchemaLike
@@ -293,7 +293,7 @@ def _learn(sources: Sequence[Source], options: ColumnOptions, time: str | None) 
         with closing(source.blocks()) as blocks:
             block = next(blocks, None)
         if block is not None and len(block):
-            tables.insert(0, rows_of(block, np.arange(0, len(block), -(-len(block) // _LEARNED_ROWS))))
+            tables.insert(0, block.rows_at(np.arange(0, len(block), -(-len(block) // _LEARNED_ROWS))))
         if len(tables) == _LEARNED_BATCHES:
             break
     check_length(len(tables))

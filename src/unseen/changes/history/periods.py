@@ -10,14 +10,12 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from unseen.changes.history.summary import rows_of
 from unseen.errors import EmptyTableError, InputError, check_choice, option
 from unseen.files.archive import HISTORY, is_saved
 from unseen.files.read import read_blocks, read_table
 from unseen.tables import Table, as_table
-from unseen.tables.column import Column
 from unseen.tables.frames import TableLike, is_frame
-from unseen.tables.parsing import guess, guess_ordered, read_as
+from unseen.tables.parsing import read_moments
 from unseen.text import counted, named
 from unseen.writing import StrPath
 
@@ -133,8 +131,11 @@ def _files_of(folder: Path) -> tuple[list[Path], list[str]]:
 def times_of(table: Table, time: str) -> tuple[Any, Any]:
     """Each row's time in microseconds, and whether it has one."""
     position = table.position(time)
+    column = table.column(position)
     with table.locating(position):
-        moments, dated = _moments(table.column(position))
+        values = read_moments(column)
+    moments = column.spread(np.where(values.valid, values.data, 0).astype(np.int64), 0)
+    dated = column.spread(values.valid, False)
     if 2 * dated.sum() <= len(table):
         raise InputError(
             f"Column {table.names[position]!r} of {table.source} holds no dates, so it cannot be the time."
@@ -154,17 +155,8 @@ def _periods_of(table: Table, time: str, period: Period) -> tuple[list[Source], 
 
     def source(start: np.datetime64, chosen: Any) -> Source:
         label = f"{start}:00".replace("T", " ") if period == "hour" else str(start)
-        return Source(label, lambda: _held(rows_of(table, chosen)), period=period)
+        return Source(label, lambda: _held(table.rows_at(chosen)), period=period)
 
     undated = len(table) - len(rows)
     notes = [f"{counted(undated, 'row has', 'rows have')} no date in {time!r}, and no period."] * bool(undated)
     return list(map(source, distinct, np.split(rows, firsts[1:]))), [*table.notes, *notes]
-
-
-def _moments(column: Column) -> tuple[Any, Any]:
-    if guess(column) == "number":  # Such as 20240131.
-        texts = [re.sub(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", r"\1-\2-\3", text) for text in column.texts()]
-        column = Column(np.array(texts, object), column.index, column.locale)
-    ordered = guess_ordered(column) if guess(column) == "text" else "text"
-    values = read_as(column, ordered if ordered in ("month", "quarter") else "date")
-    return column.spread(np.where(values.valid, values.data, 0).astype(np.int64), 0), column.spread(values.valid, False)

@@ -5,7 +5,7 @@ position alone. Chance in so large a sample is smaller than any change that is w
 """
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -22,12 +22,6 @@ SAMPLED_ROWS = 10_000
 def lots(positions: NDArray[np.int64]) -> NDArray[np.float64]:
     """A number from 0 to 1 for each position, as if drawn at random."""
     return (mixed(positions.astype(np.uint64) + np.uint64(1)) >> np.uint64(11)) / 2.0**53
-
-
-def rows_of(table: Table, rows: NDArray[np.intp]) -> Table:
-    """As `Table.take`, but without a guess of how each column is read, which the watch has settled."""
-    store = tuple(table.column(position).take(rows) for position in range(len(table.names)))
-    return replace(table, store=store, lines=table.lines[rows], borrowed=False)
 
 
 @dataclass(eq=False)
@@ -97,7 +91,7 @@ class Summary:
     def _thinned(self, table: Table, positions: NDArray[np.int64]) -> tuple[Table, NDArray[np.int64]]:
         """The rows that the sample would hold if the batch ended here. A longer batch holds only some of them."""
         kept = np.flatnonzero(lots(positions) * self.end < SAMPLED_ROWS)
-        return (table, positions) if len(kept) == len(table) else (rows_of(table, kept), positions[kept])
+        return (table, positions) if len(kept) == len(table) else (table.rows_at(kept), positions[kept])
 
     def _bound(self) -> None:
         if sum(len(rows) for _, rows in self._sampled) > 2 * SAMPLED_ROWS:

@@ -18,7 +18,7 @@ from unseen.coding.relations import Relation, learn_relations, relation_from_dic
 from unseen.coding.schema import Schema
 from unseen.errors import InputError, option
 from unseen.files.archive import require
-from unseen.tables.cells import cell_text, free_name
+from unseen.tables.cells import cell_text
 from unseen.tables.column import Column, Reading, factorize
 from unseen.tables.dates import DAY, DateOrder
 from unseen.tables.locale import Locale
@@ -136,7 +136,7 @@ class Watch:
     @classmethod
     def learn(cls, pooled: Table, batches: Sequence[Table], options: ColumnOptions, time: str | None) -> Self:
         """From some rows of several batches, both pooled and apart."""
-        schema = _guessed(pooled, options)
+        schema = Schema.of(pooled, options, must_compare=False)
         columns = {each.name: _watched(each, pooled) for each in schema}
         times = [each for each in columns.values() if each.use == "time"]
         if time is None and times:  # The column that moves on most from batch to batch, for its spread within them.
@@ -156,7 +156,7 @@ class Watch:
         table = sample.select(names)
         table = replace(table, store=tuple(replace(table.column(place), reading=None) for place in range(len(names))))
         try:
-            guessed = [_watched(each, table) for each in _guessed(table, ColumnOptions())]
+            guessed = [_watched(each, table) for each in Schema.of(table, ColumnOptions(), must_compare=False)]
         except ValueError:  # Cells that cannot be read without a word from the user are watched as text.
             guessed = [Watched(name, "key") for name in names]
         found = {each.name: replace(each, check=self[each.name].check, show=self[each.name].show) for each in guessed}
@@ -217,13 +217,6 @@ class Watch:
         require(data["time"] in [None, *(each.name for each in columns)], "columns")
         relations = tuple(map(relation_from_dict, data["relations"]))
         return cls({each.name: each for each in columns}, relations, data["time"])
-
-
-def _guessed(table: Table, options: ColumnOptions) -> Schema:
-    """Other jobs need a column that is no key, and would refuse a table without one. So one is lent to the guess."""
-    store = (*map(table.column, range(len(table.names))), Column(np.zeros(len(table))))
-    schema = Schema.of(replace(table, names=(*table.names, free_name("lent", table.names)), store=store), options)
-    return replace(schema, columns=schema.columns[:-1])
 
 
 def _without_lone_texts(table: Table, columns: dict[str, Watched]) -> Table:

@@ -23,17 +23,17 @@ OnRead = Callable[[ColumnSchema, ColumnSummary], None]
 
 
 def guess_columns(
-    table: Table, options: ColumnOptions, group: Name | None, on_read: OnRead | None
+    table: Table, options: ColumnOptions, group: Name | None, on_read: OnRead | None, *, must_compare: bool
 ) -> tuple[ColumnSchema, ...]:
     """Every column of the table, with its role, and with its kind if it is compared."""
     declared, chosen = options.declared(table, group), set(map(table.find, each_name(options.columns)))
     names = [name for name in table.names if name not in declared or declared[name].is_compared]
-    if not names:
+    if must_compare and not names:
         raise InputError(f"{table.source} has no column left to compare. Its columns are: {listed(table.names)}.")
     check_repeated_names([name for name in names if name not in chosen and name not in declared], table.source)
     matrix = table.store if isinstance(table.store, Matrix) else None
     # A lone column is what the user came to compare, and an array of numbers holds features alone.
-    guessing = options.guesses_identifiers and len(names) > 1 and matrix is None
+    guessing = options.guesses_identifiers and (not must_compare or (len(names) > 1 and matrix is None))
 
     may_group = set(options.named_identifiers(table))
     columns = dict(declared)
@@ -61,7 +61,7 @@ def guess_columns(
             on_read(column, summary)
 
     columns = {name: bits.get(name) or columns[name] for name in table.names}
-    if all(columns[name].role in KEYS for name in names):
+    if must_compare and all(columns[name].role in KEYS for name in names):
         raise InputError(
             f"Every column of {table.source} looks like an identifier: {listed(names)}. "
             f"Pass {option('identifier', None)} to compare them all the same."
