@@ -325,7 +325,7 @@ def test_the_second_opinion_earns_no_weight_by_remembering_a_group():
         ({}, {"y": ["a"] * 4}, "only one class, 'a'"),
         ({}, {"y": ["a", "b", None, "a"]}, "label of row 3 is missing"),
         ({}, {"groups": [1, 2]}, "one group for each"),
-        ({}, {"groups": [1, None, 2, 2]}, "group of row 2 is missing"),
+        ({}, {"groups": [1, None, 2, 2]}, "row 2.*the group is missing"),
         ({}, {"trained_on": [True] * 4}, "comes fitted"),
     ],
 )

@@ -108,6 +108,13 @@ def test_a_key_with_large_groups_is_asked_about_unless_it_is_declared_a_feature(
     assert bounded(kinds={"family_id": "category"}).fit(X, y).policy_.groups == len(X)
 
 
+@pytest.mark.parametrize(("key", "groups"), [("patient_id", None), ("account", "account")])
+def test_a_patient_is_one_group_however_their_key_is_spelled(key, groups):
+    X, y = visits(key)
+    X[key] = [name.lower() if row % 2 else name for row, name in enumerate(X[key])]
+    assert bounded().fit(X, y, groups=groups).policy_.groups == PATIENTS
+
+
 def test_a_row_without_a_group_stops_a_bound():
     X, y = visits("patient_id")
     X.loc[4, "patient_id"] = None

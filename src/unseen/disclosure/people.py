@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unseen import _core
-from unseen.arrays import Positions, distinct_keys
+from unseen.arrays import Positions
 from unseen.coding import ColumnOptions
 from unseen.coding.column_schema import KEYS
+from unseen.coding.groups import check_independent, given_groups, value_numbers
 from unseen.coding.guess.group_columns import key_numbers
 from unseen.coding.options import Name, each_name
 from unseen.disclosure.identifying import may_name_people
 from unseen.errors import InputError, independent_option, option
-from unseen.tables import Table, as_table
-from unseen.tables.cells import MISSING_MARKERS, loose_key
-from unseen.tables.column import Matrix, factorize
+from unseen.tables import Table
+from unseen.tables.cells import MISSING_MARKERS
+from unseen.tables.column import Matrix
 from unseen.tables.parsing import NO_VALUE
 from unseen.text import listed
 
@@ -26,7 +27,7 @@ NONE = np.empty(0, np.int32)
 """What the core takes in place of people or of sensitive values, where there are none."""
 
 # As a sensitive value, "none" is an answer. These are not.
-_UNANSWERED = (NO_VALUE | {"", *MISSING_MARKERS}) - {"none", "None", "NONE"}
+_UNANSWERED = (NO_VALUE | set(MISSING_MARKERS)) - {"none", "None", "NONE"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +53,14 @@ class People:
         cls, table: Table, options: ColumnOptions, groups: Iterable[object] | Name | None, independent: bool
     ) -> Self:
         """By the groups that are given, or else by the schema's group column. They are never guessed."""
-        if not isinstance(independent, bool | np.bool_):
-            raise InputError(f"{option('independent')} must be True or False, not {independent!r}.")
-        if independent and groups is not None:
-            raise InputError(f"Pass {option('groups')} or {independent_option()}, not both.")
+        check_independent(independent, groups)
         column = table.find(groups) if isinstance(groups, Name) else None
         if groups is None and not independent:
             declared = replace(options, columns=None).declared(table).values()
             column = next((each.name for each in declared if each.role == "group" and each.why is None), None)
-        if column is None and groups is None:
+        if (given := groups if column is None else column) is None:
             return cls(table, options, np.arange(len(table)), None, False, independent)
-        source, name = (table, column) if column is not None else (as_table({"groups": groups}), "groups")
-        if len(source) != len(table):
-            raise InputError(f"Expected one group for each of the {len(table):,} rows, but got {len(source):,}.")
-        numbers = value_numbers(source, name)
-        if (absent := numbers < 0).any():
-            place = source.where(int(absent.argmax()), source.position(name))
-            raise InputError(f"{place}: the group is missing, so the row may be anyone's. Give every row a group.")
-        return cls(table, options, distinct_keys(numbers).kind, column, True, False)
+        return cls(table, options, given_groups(table, given, _UNANSWERED), column, True, False)
 
     @cached_property
     def count(self) -> int:
@@ -127,20 +118,9 @@ class People:
         return bool((holder[values[rows]] != self.of_row[rows]).any())
 
 
-def value_numbers(table: Table, name: str, markers: Collection[str] = ()) -> NDArray[np.int32]:
-    """A number for each row's value, and -1 for none. `P7` and `p7` are one: to count too few is the safe error."""
-    column = table.column(table.position(name))
-    if not column.is_text and not markers:
-        numbers = np.unique(column.cells, return_inverse=True)[1]
-        return np.asarray(column.spread(np.where(column.cells == column.cells, numbers, -1), -1), np.int32)
-    texts, text_of_cell = factorize(column.texts())
-    keys = (None if text in _UNANSWERED or text in markers else _spelled_alike(text) for text in texts)
-    numbers = factorize([None, *keys])[1][1:] - 1
-    return np.asarray(column.spread(numbers[text_of_cell], -1), np.int32)
-
-
-def _spelled_alike(text: str) -> str:
-    return (text.lstrip("0") or "0") if text.isdecimal() else str(loose_key(text))
+def sensitive_numbers(table: Table, name: str, markers: Collection[str] = ()) -> NDArray[np.int32]:
+    """A number for each row's sensitive value, and -1 for none."""
+    return value_numbers(table, name, _UNANSWERED, markers)
 
 
 def sensitive_column(table: Table, options: ColumnOptions, named: Name | None) -> str | None:

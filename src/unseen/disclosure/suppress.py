@@ -18,7 +18,7 @@ from unseen.disclosure.audit import Claim, audit
 from unseen.disclosure.blanks import fewest_blanks
 from unseen.disclosure.identifying import identifier_sign, is_free_text
 from unseen.disclosure.keys import check_apart, named_keys
-from unseen.disclosure.people import People, diversity_of, sensitive_column, value_numbers
+from unseen.disclosure.people import People, diversity_of, sensitive_column, sensitive_numbers
 from unseen.disclosure.recoding import Recode, cut, mapped, value_maps
 from unseen.disclosure.release import Release
 from unseen.disclosure.release_formats import in_text
@@ -159,7 +159,7 @@ def suppress(
     _ask_about_columns(table, plan, others, held, cells.index_columns(data), guess=identifier is not None)
     if doubt := next(iter(table.doubts), None) or people.doubt([*plan.kept, *filter(None, [sensitive])]):
         raise InputError(doubt)
-    values = None if sensitive is None else value_numbers(table, sensitive, markers)
+    values = None if sensitive is None else sensitive_numbers(table, sensitive, markers)
     _check_enough(table, people, values, k, least)
 
     recoded = [each.name for each in plan.keys if each.cuts or each.name in maps]

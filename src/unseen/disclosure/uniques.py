@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from unseen.coding import MISSING, ColumnOptions, Schema
 from unseen.coding.options import Cuts, Kinds, Missing, Name, Names, SchemaLike
 from unseen.disclosure.keys import check_apart, named_keys
-from unseen.disclosure.people import People, diversity_of, sensitive_column, value_numbers
+from unseen.disclosure.people import People, diversity_of, sensitive_column, sensitive_numbers
 from unseen.disclosure.rare_combinations import Counts, RareSearch
 from unseen.disclosure.released_file import ReleasedFile
 from unseen.errors import InputError, option, whole_number
@@ -427,7 +427,7 @@ def uniques(
         scored = unique.count(wanted, Budget(limits.with_budget(steps)))
     diversity = None
     if sensitive is not None:
-        diversity = diversity_of(search.classes, people.of_row, value_numbers(table, sensitive))
+        diversity = diversity_of(search.classes, people.of_row, sensitive_numbers(table, sensitive))
     return Uniques(
         k, lower, upper, file, counts, Suda(scored), people, sensitive, diversity, search, limits.without_progress()
     )

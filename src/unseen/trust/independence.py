@@ -11,7 +11,7 @@ import numpy as np
 from unseen.arrays import Positions
 from unseen.coding import Coding, ColumnOptions
 from unseen.coding.column_schema import ColumnSchema
-from unseen.coding.groups import Groups, grouped_coding, groups_of
+from unseen.coding.groups import Groups, check_independent, given_groups, grouped_coding, groups_of
 from unseen.coding.guess.columns import repeats
 from unseen.coding.guess.group_columns import key_numbers, likely_group_columns
 from unseen.coding.guess.names import has_group_name, has_key_name, may_be_key_name
@@ -39,10 +39,7 @@ def settled_groups(
         needs_proof: Whether a bound will rest on the groups. If not, they may be guessed.
         rows: The only rows that need a group, such as those with a label.
     """
-    if not isinstance(independent, bool | np.bool_):
-        raise InputError(f"{option('independent')} must be True or False, not {independent!r}.")
-    if independent and groups is not None:
-        raise InputError(f"Give {option('groups')} or {independent_option()}, not both.")
+    check_independent(independent, groups)
     if needs_proof and not independent and groups is None:
         return _by_group_column(table, options, rows)
     coding = grouped_coding(table, options, groups)
@@ -65,11 +62,9 @@ def _by_group_column(table: Table, options: ColumnOptions, rows: Positions | Non
     [name] = named
     coding = grouped_coding(table, options, name)
     table = table if rows is None else table.take(rows)
-    if (absent := key_numbers(table, name) < 0).any():
-        where = table.where(int(absent.argmax()), table.position(name))
-        raise InputError(f"{where}: the group is missing. A bound needs it, so give every row a group.")
-    if repeats(table, name):
-        return coding, *groups_of(table, coding, None)
+    numbers = given_groups(table, name)
+    if numbers.max(initial=-1) + 1 < len(numbers):
+        return coding, numbers, []
     if not any(column.role == "group" for column in _declared(table, options)):
         _check_no_other_key_repeats(table, name, coding, options)
     note = f"Column {name!r} is left out. It does not repeat, so each row is its own group."
