@@ -11,8 +11,8 @@ import pytest
 
 from tests.changes.feeds import in_some, orders
 from unseen import History, InputError, Reference
-from unseen.changes.history import sketch, summary
-from unseen.changes.history.summary import Summary
+from unseen.changes.history import sketch, tally
+from unseen.changes.history.tally import Tally
 from unseen.changes.history.watch import Watch, Watched
 from unseen.files.read import read_blocks
 from unseen.tables import as_table
@@ -94,15 +94,15 @@ def test_the_hash_of_a_row_is_fixed_since_files_hold_it():
 
 
 @pytest.mark.parametrize("rows", [7, 64, 333])
-def test_a_summary_is_the_same_for_any_blocks_and_counts_as_pandas_does(history, tmp_path, monkeypatch, rows):
-    monkeypatch.setattr(summary, "SAMPLED_ROWS", 90)
+def test_a_tally_is_the_same_for_any_blocks_and_counts_as_pandas_does(history, tmp_path, monkeypatch, rows):
+    monkeypatch.setattr(tally, "SAMPLED_ROWS", 90)
     monkeypatch.setattr(sketch, "MOST_HASHES", 700)
     table = in_some(pd.concat([orders(10, 500), orders(10, 500).head(100)], ignore_index=True), "price", np.nan, 10)
     table.to_csv(tmp_path / "new.csv", index=False)
-    whole, merged = Summary(), Summary()
+    whole, merged = Tally(), Tally()
     whole.add(as_table(table), history.watch)
     for block in read_blocks(tmp_path / "new.csv", rows=rows):
-        part = Summary(merged.end, merged.end)
+        part = Tally(merged.end, merged.end)
         part.add(block, history.watch)
         merged.merge(part)
     assert merged.digests == whole.digests

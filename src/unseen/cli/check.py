@@ -25,7 +25,7 @@ from unseen.files.archive import HISTORY, is_saved
 from unseen.files.output import Output
 from unseen.parallel.connection import connected
 from unseen.report.check import page, replay_page
-from unseen.workflows.checking import check_save, new_source, past_sources, replayed, result_records, rows_at_fault
+from unseen.workflows.checking import check_save, new_reader, past_readers, replayed, result_records, rows_at_fault
 from unseen.writing import check_apart, check_output
 
 
@@ -111,16 +111,16 @@ def command(
             history = History.load(past_path, schema=coding.get("schema"), reading=reading)
             note(history.notes)
         else:
-            sources, notes = past_sources(past_path, new_path, time, period, reading)
+            readers, notes = past_readers(past_path, new_path, time, period, reading)
             note(notes)
             if new_path is not None or save is not None:
-                history = History(sources, **options)
+                history = History(readers, **options)
     if new_path is None:
         if save is not None:
             _save(history, save)
         if save is None or report or output.wants_rows or printed.wants_rows:
             with working("Replaying"):
-                history, results = replayed(sources, sensitivity, **options)
+                history, results = replayed(readers, sensitivity, **options)
             _write(results, (output, printed), inputs)
             if report is not None:
                 report.write(replay_page(results, history.watch, report.privacy))
@@ -128,19 +128,19 @@ def command(
                 show(replay_page(results, history.watch))
         return
 
-    with connected(scheduler, note) as client, new_source(new_path, reading) as source, working("Checking"):
-        summary = history.summarize(source, client)
-        result = history.check_summary(summary, source, sensitivity)
+    with connected(scheduler, note) as client, new_reader(new_path, reading) as reader, working("Checking"):
+        tally = history.tally_of(reader, client)
+        result = history.check_tally(tally, reader, sensitivity)
         if output.wants_rows:
-            with output.rows(inputs, ["row", "finding", *summary.names]) as write:
-                write(rows_at_fault(result.findings, source))
+            with output.rows(inputs, ["row", "finding", *tally.names]) as write:
+                write(rows_at_fault(result.findings, reader))
     note(result.notes)
-    accept = accept and bool(len(summary))  # An empty batch is never the new normal.
-    sample = summary.sample() if len(summary) else None
+    accept = accept and bool(len(tally))  # An empty batch is never the new normal.
+    sample = tally.sample() if len(tally) else None
     if report is not None:
         report.write(page(result, sample, history.watch, report.privacy))
     if save is not None:
-        is_added = (result.passed or accept) and history.add_summary(summary, source)
+        is_added = (result.passed or accept) and history.add_tally(tally, reader)
         if is_added or save != past_path:
             _save(history, save, " with the new batch" if is_added else " without the new batch")
     _write([result], (printed,), inputs)

@@ -36,7 +36,7 @@ def page(
     left = len(result.findings) - len(findings)
     judged = f"Compared {counted(result.rows, 'row')} with the last {result.batches} {result.periods}"
     closing: list[Block] = [f"And {counted(left, 'more finding')}."] * bool(left)
-    closing.append(Aside(f"{judged}, on {counted(result.measures, 'measure')}."))
+    closing.append(Aside(f"{judged}, on {counted(result.metrics, 'metric')}."))
     if not result.passed and result.rows and (accepted or findings[0].kind != "replay"):  # Neither is a new normal.
         advice = f"If this is the new normal, add the batch to the saved history with {option('accept')}."
         closing.append(Aside("The batch was accepted as the new normal." if accepted else advice))
@@ -86,7 +86,7 @@ def _about(finding: Finding, result: CheckResult, sample: Table | None, *, is_fi
     for each in effects[:_MOST_EFFECTS]:
         yield Aside(f"Probably for the same reason, {each}.")
     if len(effects) > _MOST_EFFECTS:
-        yield Aside(f"And {counted(len(effects) - _MOST_EFFECTS, 'more measure')} moved with it.")
+        yield Aside(f"And {counted(len(effects) - _MOST_EFFECTS, 'more metric')} moved with it.")
 
 
 def _some_rows(table: Table, columns: Sequence[str]) -> Grid:
@@ -106,14 +106,14 @@ def _discreet(result: CheckResult, privacy: Privacy) -> CheckResult:
     """The result without the values that only the past holds, and without its small counts."""
 
     def told(finding: Finding) -> Finding:
-        finding, measure = replace(finding, also=tuple(map(told, finding.also))), finding.measure
-        if measure is None:
+        finding, metric = replace(finding, also=tuple(map(told, finding.also))), finding.metric
+        if metric is None:
             return finding
-        if not all(map(privacy.allows, measure.columns)) and measure.private:
-            finding = replace(finding, says=finding.says.replace(measure.says[0], measure.private))
-        if not all(map(privacy.allows, measure.columns)) and measure.is_of_one_value:
+        if not all(map(privacy.allows, metric.columns)) and metric.private:
+            finding = replace(finding, says=finding.says.replace(metric.says[0], metric.private))
+        if not all(map(privacy.allows, metric.columns)) and metric.is_of_one_value:
             return replace(finding, usual=None, past=(), against="its past values are hidden")
-        if measure.unit != "share" or finding.usual is None:
+        if metric.unit != "share" or finding.usual is None:
             return finding
         # A small count is drawn, and told, as the least that is not small.
         raised = {

@@ -1,4 +1,4 @@
-"""The pictures of `unseen check`: a measure over time, with its usual band and the new batch's point."""
+"""The pictures of `unseen check`: a metric over time, with its usual band and the new batch's point."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -28,9 +28,9 @@ def replay_figure(results: Sequence[CheckResult]) -> Figure:
 
 
 def _draw_finding(finding: Finding, label: str, ax: "Axes") -> None:
-    if finding.measure is None or finding.figure is None or finding.usual is None:
+    if finding.metric is None or finding.figure is None or finding.usual is None:
         return
-    unit, end = finding.measure.unit, len(finding.past)
+    unit, end = finding.metric.unit, len(finding.past)
     figures = np.array([each.figure for each in finding.past], float)
     ax.axhspan(*finding.usual, facecolor=PALE, edgecolor=GREY, linewidth=0.5, label="usual range")
     ax.plot(figures, color=BLUE, marker="o", markersize=3, linewidth=1.4, label="past batches")

@@ -10,7 +10,7 @@ import numpy as np
 
 from unseen.changes.history.findings import CheckResult, Finding
 from unseen.changes.history.history import FEWEST_BATCHES, History, check_length
-from unseen.changes.history.periods import Period, Source, is_one_table, sources_of, unless_empty
+from unseen.changes.history.periods import BatchReader, Period, is_one_table, readers_of, unless_empty
 from unseen.errors import InputError, option
 from unseen.files.archive import HISTORY, is_saved
 from unseen.files.options import ReadingOptions
@@ -20,9 +20,9 @@ from unseen.tables import Table
 from unseen.tables.cells import free_name
 
 
-def past_sources(
+def past_readers(
     past: str, new: str | None, time: str | None, period: Period | None, reading: Mapping[str, Any]
-) -> tuple[list[Source], list[str]]:
+) -> tuple[list[BatchReader], list[str]]:
     """If the new batch lies in the folder of past ones, the past is the files before it."""
     own = Path(new).resolve() if new and new != "-" else None
 
@@ -32,29 +32,29 @@ def past_sources(
     if holds_new(past) and is_one_table(Path(past), period):
         advice = f"Move it out, or leave it unnamed to check each period of {past} against those before it."
         raise InputError(f"{new} is part of the table {past}, and would be compared with itself. {advice}")
-    sources, notes = sources_of(past, time, period, reading)
-    end = next((place for place, each in enumerate(sources) if holds_new(each.path)), None)
-    return sources[:end], notes
+    readers, notes = readers_of(past, time, period, reading)
+    end = next((place for place, each in enumerate(readers) if holds_new(each.path)), None)
+    return readers[:end], notes
 
 
 @contextmanager
-def new_source(path: str, reading: Mapping[str, Any]) -> Iterator[Source]:
+def new_reader(path: str, reading: Mapping[str, Any]) -> Iterator[BatchReader]:
     """The new batch, which can be read again even if it is standard input."""
     with open_blocks(path, ReadingOptions(**reading), None) as blocks:
-        yield Source("" if path == "-" else Path(path).resolve().name, lambda: unless_empty(blocks()), path)
+        yield BatchReader("" if path == "-" else Path(path).resolve().name, lambda: unless_empty(blocks()), path)
 
 
-def replayed(sources: Sequence[Source], sensitivity: float, **options: Any) -> tuple[History, list[CheckResult]]:
+def replayed(readers: Sequence[BatchReader], sensitivity: float, **options: Any) -> tuple[History, list[CheckResult]]:
     """Each batch against those before it, from the first that has enough of them."""
-    starts = list(islice((place for place, each in enumerate(sources) if _has_rows(each)), FEWEST_BATCHES + 1))
+    starts = list(islice((place for place, each in enumerate(readers) if _has_rows(each)), FEWEST_BATCHES + 1))
     check_length(len(starts), FEWEST_BATCHES + 1)
     start = starts[FEWEST_BATCHES - 1] + 1
-    history = History(sources[:start], **options)
-    return history, list(history.replay(sources[start:], sensitivity=sensitivity))
+    history = History(readers[:start], **options)
+    return history, list(history.replay(readers[start:], sensitivity=sensitivity))
 
 
-def _has_rows(source: Source) -> bool:
-    with closing(source.blocks()) as blocks:
+def _has_rows(reader: BatchReader) -> bool:
+    with closing(reader.blocks()) as blocks:
         return bool(len(next(blocks, ())))
 
 
@@ -70,11 +70,11 @@ def result_records(result: CheckResult) -> Iterator[Record]:
         yield {"batch": result.label, "passed": result.passed, "rows": result.rows, **record}
 
 
-def rows_at_fault(findings: Sequence[Finding], source: Source) -> Iterator[Record]:
+def rows_at_fault(findings: Sequence[Finding], reader: BatchReader) -> Iterator[Record]:
     """Each row that a finding marks, with its number from 1, the kinds of those findings, and its cells as written."""
     passes = [(each.kind, marks) for each in findings if (marks := each.marks())]
     before = 0
-    for block in source.blocks() if passes else ():
+    for block in reader.blocks() if passes else ():
         marked = np.array([marks(block) for _, marks in passes])
         rows = np.flatnonzero(marked.any(axis=0))
         kinds = [

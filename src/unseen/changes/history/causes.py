@@ -1,12 +1,12 @@
-"""From the measures that fail to their causes. One fault moves many measures, and is one finding."""
+"""From the metrics that fail to their causes. One fault moves many metrics, and is one finding."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from unseen.changes.history.findings import Finding
-from unseen.changes.history.measure import KINDS, OF_THE_WORLD
-from unseen.changes.history.profile import Profile
-from unseen.changes.history.usual import Verdict
+from unseen.changes.history.metric import KINDS, OF_THE_WORLD
+from unseen.changes.history.snapshot import Snapshot
+from unseen.changes.history.usual import Standing
 from unseen.changes.history.watch import Watch
 from unseen.text import named
 
@@ -19,7 +19,7 @@ _MINOR = 4  # A finding does not lead one whose excess is so many times greater.
 _RECENT_HEADERS = 7
 
 
-def header_findings(names: Sequence[str], past: Sequence[Profile], watch: Watch) -> Iterator[Finding]:
+def header_findings(names: Sequence[str], past: Sequence[Snapshot], watch: Watch) -> Iterator[Finding]:
     """The columns that came, went or were renamed. Their order does not count."""
     headers = [frozenset(each.name for each in watch.among(batch.names)) for batch in past[-_RECENT_HEADERS:]]
     commonest = max(reversed(headers), key=headers.count)
@@ -48,23 +48,23 @@ def header_findings(names: Sequence[str], past: Sequence[Profile], watch: Watch)
 
 
 def by_cause(
-    failed: Sequence[Finding], rows: Finding | None, watch: Watch, verdicts: Sequence[Verdict]
+    failed: Sequence[Finding], rows: Finding | None, watch: Watch, standings: Sequence[Standing]
 ) -> list[Finding]:
     """The findings, each with those that it explains, and the likeliest cause first.
 
     Args:
-        failed: A finding for each measure that fails.
+        failed: A finding for each metric that fails.
         rows: That of the number of rows, if the batch has far fewer than most, even if that alone would pass.
     """
-    failed = [replace(each, fails=_fails(each, watch), columns=_suspects(each, verdicts)) for each in failed]
+    failed = [replace(each, fails=_fails(each, watch), columns=_suspects(each, standings)) for each in failed]
     names = {_name(each) for each in failed if each.fails}
     is_flattened = "rows" not in names and not names.isdisjoint(_FLATTENING)
     if rows is not None and names.isdisjoint(("rows", "short")) and names.intersection(_OF_LOST_ROWS):
         failed.append(replace(rows, excess=max(each.excess or 0 for each in failed if _name(each) in _OF_LOST_ROWS)))
     heads: dict[tuple[str, ...], Finding] = {}
     for each in sorted(failed, key=lambda each: _ORDER[_name(each)]):
-        assert each.measure is not None
-        columns = (*each.measure.columns, *([_name(each)] if _name(each) in _OF_PAIRS else []), each.measure.topic)
+        assert each.metric is not None
+        columns = (*each.metric.columns, *([_name(each)] if _name(each) in _OF_PAIRS else []), each.metric.topic)
         columns = (each.kind,) if each.kind == "copies" and is_flattened else columns
         heads[columns] = _with(heads[columns], each) if columns in heads else each
 
@@ -91,16 +91,16 @@ def by_cause(
 
 
 def _name(finding: Finding) -> str:
-    return finding.measure.name if finding.measure else "header"
+    return finding.metric.name if finding.metric else "header"
 
 
-def _suspects(finding: Finding, verdicts: Sequence[Verdict]) -> tuple[str, ...]:
+def _suspects(finding: Finding, standings: Sequence[Standing]) -> tuple[str, ...]:
     """The columns of a relation or a pair, with the one that has moved furthest by itself first."""
     if _name(finding) not in ("relation", "witness"):
         return finding.columns
 
     def moved(name: str) -> float:
-        return max((each.excess for each in verdicts if each.measure.columns == (name,)), default=0)
+        return max((each.excess for each in standings if each.metric.columns == (name,)), default=0)
 
     return tuple(sorted(finding.columns, key=moved, reverse=True))
 
@@ -130,7 +130,7 @@ def _explains(cause: Finding, effect: Finding) -> bool:
 
 def _accounts_for(cause: Finding, rows: Finding) -> bool:
     """Whether one value has gone, and about as many rows are missing as it used to have."""
-    if _name(cause) != "gone" or not (cause.measure and cause.usual and rows.usual) or cause.measure.score != 1:
+    if _name(cause) != "gone" or not (cause.metric and cause.usual and rows.usual) or cause.metric.score != 1:
         return False
     left = (rows.figure or 0) / (sum(rows.usual) / 2)
     return 1 - 1.5 * cause.usual[1] <= left < 1

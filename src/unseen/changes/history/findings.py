@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unseen.changes.history.measure import KINDS, Marks, Measure, Unit
-from unseen.changes.history.profile import Profile
-from unseen.changes.history.usual import Verdict
+from unseen.changes.history.metric import KINDS, Marks, Metric, Unit
+from unseen.changes.history.snapshot import Snapshot
+from unseen.changes.history.usual import Standing
 from unseen.records import ColumnNames, Fields, Tabular
 from unseen.tables.dates import DAY, SECOND
 from unseen.text import counted, html_table
@@ -66,7 +66,7 @@ class Finding:
         also: What else the same fault moved.
         past: The label, the rows and the figure of each past batch.
         says, against: The words for the batch, and those that lead up to the usual range.
-        measure: The measure that failed, if it was one.
+        metric: The metric that failed, if it was one.
 
     >>> import unseen
     >>> finding = unseen.History("examples/orders").check("examples/orders-tonight.csv").findings[0]
@@ -84,12 +84,12 @@ class Finding:
     past: tuple[PastFigure, ...] = ()
     says: str = ""
     against: str = ""
-    measure: Measure | None = field(default=None, compare=False)
+    metric: Metric | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         against = self.against
-        if self.measure is not None and self.usual is not None and self.measure.unit != "flag":
-            against += " " + " to ".join(dict.fromkeys(in_words(end, self.measure.unit) for end in self.usual))
+        if self.metric is not None and self.usual is not None and self.metric.unit != "flag":
+            against += " " + " to ".join(dict.fromkeys(in_words(end, self.metric.unit) for end in self.usual))
         return "; ".join(filter(None, (self.says, against)))
 
     def __repr__(self) -> str:
@@ -98,16 +98,16 @@ class Finding:
     def marks(self) -> Marks | None:
         """A function to call on each block of the batch in turn, which says which rows are at fault, if some are."""
         kinds = (self.kind, *_MARKED_BY.get(self.kind, ()))
-        measures = [each.measure for each in (self, *self.also) if each.kind in kinds and each.has_rows_at_fault]
-        # One measure for each column will do.
-        starts = {each.columns: each.marks for each in reversed(measures) if each and each.marks}
+        metrics = [each.metric for each in (self, *self.also) if each.kind in kinds and each.has_rows_at_fault]
+        # One metric for each column will do.
+        starts = {each.columns: each.marks for each in reversed(metrics) if each and each.marks}
         passes = [start() for start in starts.values()]
         return (lambda block: np.any([each(block) for each in passes], axis=0)) if passes else None
 
     @property
     def has_rows_at_fault(self) -> bool:
         """Whether it is of too many rows of some sort, and not of too few."""
-        return bool(self.measure and self.measure.marks and self.usual and (self.figure or 0) > self.usual[0])
+        return bool(self.metric and self.metric.marks and self.usual and (self.figure or 0) > self.usual[0])
 
     def effects(self) -> list["Finding"]:
         """Those of `also` that tell something more: the first of each kind in each column."""
@@ -118,39 +118,39 @@ class Finding:
         return list(first.values())[1:]
 
     @classmethod
-    def of(cls, verdict: Verdict, batch: Profile, past: Sequence[Profile], periods: str, limit: float) -> "Finding":
-        measure, usual = verdict.measure, verdict.range
-        figures = [measure.past_figure(each) for each in past]
+    def of(cls, standing: Standing, batch: Snapshot, past: Sequence[Snapshot], periods: str, limit: float) -> "Finding":
+        metric, usual = standing.metric, standing.range
+        figures = [metric.past_figure(each) for each in past]
         held = [(each, figure) for each, figure in zip(past, figures, strict=True) if figure is not None]
         if usual.basis == "weekday" and batch.day is not None:
             held = [(each, figure) for each, figure in held if each.day is not None and (each.day - batch.day) % 7 == 0]
             periods = _WEEKDAYS[batch.day % 7] + "s"
-        reach = limit * verdict.unit
-        values = [(each.measures.get(measure.key, usual.low), figure) for each, figure in held]
+        reach = limit * standing.unit
+        values = [(each.metrics.get(metric.key, usual.low), figure) for each, figure in held]
         sound = [figure for value, figure in values if usual.low - reach <= value <= usual.high + reach]
         # A value can be gone though one past batch lacked it too. The range that is told must not hold the figure.
-        sound = [figure for figure in sound if figure != measure.figure]
-        if measure.unit == "flag":
+        sound = [figure for figure in sound if figure != metric.figure]
+        if metric.unit == "flag":
             ends, times = (0.0, 0.0), sum(figure > 0 for _, figure in held)
             against = f"that was so in {times or 'none'} of the last {len(held)} {periods}"
-        elif (usual.basis == "trend" or not sound) and measure.score is None:
-            ends = (measure.figure_of(usual.low), measure.figure_of(usual.high))
+        elif (usual.basis == "trend" or not sound) and metric.score is None:
+            ends = (metric.figure_of(usual.low), metric.figure_of(usual.high))
             against = f"the last {len(held)} {periods} pointed to"
         else:
             sound = sound or [figure for _, figure in held] or [0.0]
             ends = (min(sound), max(sound))
             against = f"{f'{len(sound)} of ' * (len(sound) < len(held))}the last {len(held)} {periods} had"
-        figure = "" if measure.unit == "flag" else in_words(measure.figure, measure.unit)
+        figure = "" if metric.unit == "flag" else in_words(metric.figure, metric.unit)
         return cls(
-            KINDS[measure.name],
-            measure.columns + measure.others,
-            figure=measure.figure,
+            KINDS[metric.name],
+            metric.columns + metric.others,
+            figure=metric.figure,
             usual=ends,
-            excess=verdict.excess,
+            excess=standing.excess,
             past=tuple(PastFigure(each.label, each.rows, figure) for each, figure in zip(past, figures, strict=True)),
-            says=figure.join(measure.says),
+            says=figure.join(metric.says),
             against=against,
-            measure=measure,
+            metric=metric,
         )
 
 
@@ -163,7 +163,7 @@ class CheckResult(Tabular):
         label: The name of the batch's file or period, if it has one.
         rows: How many rows the batch has.
         batches: How many past batches it was judged by.
-        measures: How many measures were judged.
+        metrics: How many metrics were judged.
         notes: What could not be judged yet, and the guesses made in reading the batch.
         periods: What the past batches are called, such as "days".
 
@@ -176,7 +176,7 @@ class CheckResult(Tabular):
     label: str
     rows: int
     batches: int
-    measures: int
+    metrics: int
     notes: tuple[str, ...] = ()
     periods: str = "batches"
 

@@ -12,11 +12,11 @@ import numpy as np
 from unseen.changes.history.findings import CheckResult
 from unseen.changes.history.judging import Judged, judged
 from unseen.changes.history.lone_values import with_batch, with_values_of
-from unseen.changes.history.periods import PERIODS, Period, Source, sources_of, times_of
-from unseen.changes.history.profile import Profile
-from unseen.changes.history.saving import locked, profile_from_dict, profile_to_dict
-from unseen.changes.history.streaming import summarize
-from unseen.changes.history.summary import Summary
+from unseen.changes.history.periods import PERIODS, BatchReader, Period, readers_of, times_of
+from unseen.changes.history.saving import locked, snapshot_from_dict, snapshot_to_dict
+from unseen.changes.history.snapshot import Snapshot
+from unseen.changes.history.streaming import tally_of
+from unseen.changes.history.tally import Tally
 from unseen.changes.history.usual import LIMIT
 from unseen.changes.history.watch import Watch
 from unseen.coding.options import ColumnOptions, Kinds, Names, SchemaLike
@@ -74,16 +74,16 @@ class History:
     ) -> None:
         options = ColumnOptions.among(locals())
         self._reading = dict(reading or {})
-        sources, notes = sources_of(batches, time, period, self._reading)
+        readers, notes = readers_of(batches, time, period, self._reading)
         self.notes = tuple(notes)
-        self._period = sources[-1].period if sources else None
-        self._batches: list[Profile] = []
+        self._period = readers[-1].period if readers else None
+        self._batches: list[Snapshot] = []
         self._saved: set[int] = set()
         # The earliest of these only give the others something to be measured against.
-        sources = sources[-MOST_BATCHES - FEWEST_BATCHES :]
-        self._watch = _learn(sources, options, time)
-        for source in sources:
-            self._keep(self._judged(source), accepted=False)
+        readers = readers[-MOST_BATCHES - FEWEST_BATCHES :]
+        self._watch = _learn(readers, options, time)
+        for reader in readers:
+            self._keep(self._judged(reader), accepted=False)
         check_length(len(self))
 
     def __len__(self) -> int:
@@ -108,7 +108,7 @@ class History:
         >>> History("examples/orders").check("examples/orders-tonight.csv").findings[0].columns
         ('price',)
         """
-        return self._judged(Source.of(batch, self._reading), sensitivity, client).result
+        return self._judged(BatchReader.of(batch, self._reading), sensitivity, client).result
 
     def add(self, batch: "TableLike | StrPath", *, client: "Client | None" = None) -> None:
         """Adds a batch as a normal one, so that a lasting change fails only once. The oldest batch then drops out.
@@ -123,11 +123,11 @@ class History:
         >>> history = History("examples/orders")
         >>> history.add("examples/orders-tonight.csv")
         """
-        source = Source.of(batch, self._reading)
-        self.add_summary(self.summarize(source, client), source)
+        reader = BatchReader.of(batch, self._reading)
+        self.add_tally(self.tally_of(reader, client), reader)
 
     def replay(
-        self, batches: "Iterable[TableLike | StrPath | Source]", *, sensitivity: float = 1, accept: bool = True
+        self, batches: "Iterable[TableLike | StrPath | BatchReader]", *, sensitivity: float = 1, accept: bool = True
     ) -> Iterator[CheckResult]:
         """Checks each batch and then adds it, as a nightly job does whose every failure is accepted.
 
@@ -143,7 +143,7 @@ class History:
         [False]
         """
         for batch in batches:
-            found = self._judged(Source.of(batch, self._reading), sensitivity)
+            found = self._judged(BatchReader.of(batch, self._reading), sensitivity)
             self._keep(found, accepted=accept)
             yield found.result
 
@@ -164,7 +164,7 @@ class History:
         with locked(path):
             if self._saved and is_saved(path, HISTORY):
                 self._take_in(History.load(path))
-            batches = list(map(profile_to_dict, self._batches))
+            batches = list(map(snapshot_to_dict, self._batches))
             content = {"watch": self._watch.to_dict(), "period": self._period, "batches": batches}
             write_content(content, path, (), HISTORY)
         self._saved = set(map(_digest, self._batches))
@@ -193,7 +193,7 @@ class History:
             history._watch, history._period = Watch.from_dict(content["watch"]), content["period"]
             require(history._period in (None, *PERIODS), "periods")
             require(FEWEST_BATCHES <= len(content["batches"]) <= MOST_BATCHES, "batches")
-            history._batches = list(map(profile_from_dict, content["batches"]))
+            history._batches = list(map(snapshot_from_dict, content["batches"]))
         history._saved = set(map(_digest, history._batches))
         history._reading, history.notes = dict(reading or {}), ()
         if schema is not None:
@@ -212,21 +212,21 @@ class History:
         """What is watched in each column."""
         return self._watch
 
-    def summarize(self, source: Source, client: "Client | None" = None) -> Summary:
-        """Reads a batch once, for `check_summary` and `add_summary`."""
-        return summarize(source, self._watch, self._reading, client)
+    def tally_of(self, reader: BatchReader, client: "Client | None" = None) -> Tally:
+        """Reads a batch once, for `check_tally` and `add_tally`."""
+        return tally_of(reader, self._watch, self._reading, client)
 
-    def check_summary(self, summary: Summary, source: Source, sensitivity: float = 1) -> CheckResult:
+    def check_tally(self, tally: Tally, reader: BatchReader, sensitivity: float = 1) -> CheckResult:
         """As `check`, for a batch that has been read."""
-        return self._judge(summary, source, sensitivity).result
+        return self._judge(tally, reader, sensitivity).result
 
-    def add_summary(self, summary: Summary, source: Source) -> bool:
+    def add_tally(self, tally: Tally, reader: BatchReader) -> bool:
         """As `add`, for a batch that has been read. Gives False if the history held it already."""
-        if not len(summary):
-            raise InputError(f"{source.label or 'The batch'} has no rows, so it cannot join the history.")
-        if summary.digests["whole"] in map(_digest, self._batches):
+        if not len(tally):
+            raise InputError(f"{reader.label or 'The batch'} has no rows, so it cannot join the history.")
+        if tally.digests["whole"] in map(_digest, self._batches):
             return False
-        self._keep(self._judge(summary, source, 1), accepted=True)
+        self._keep(self._judge(tally, reader, 1), accepted=True)
         return True
 
     @property
@@ -235,19 +235,19 @@ class History:
         is_daily = len(days) > 1 and np.median(np.diff(days)) == 1
         return f"{self._period}s" if self._period else "days" if is_daily else "batches"
 
-    def _judged(self, source: Source, sensitivity: float = 1, client: "Client | None" = None) -> Judged:
+    def _judged(self, reader: BatchReader, sensitivity: float = 1, client: "Client | None" = None) -> Judged:
         _limit(sensitivity)
-        return self._judge(self.summarize(source, client), source, sensitivity)
+        return self._judge(self.tally_of(reader, client), reader, sensitivity)
 
-    def _judge(self, summary: Summary, source: Source, sensitivity: float) -> Judged:
+    def _judge(self, tally: Tally, reader: BatchReader, sensitivity: float) -> Judged:
         if not self._watch.among(self._watch.columns):
             raise InputError("Every column is exempt, so there is nothing to check.")
-        past = with_values_of(summary.sample(), self._watch, self._batches) if len(summary) else self._batches
-        return judged(summary, source, self._watch, past, _limit(sensitivity), self._periods)
+        past = with_values_of(tally.sample(), self._watch, self._batches) if len(tally) else self._batches
+        return judged(tally, reader, self._watch, past, _limit(sensitivity), self._periods)
 
     def _keep(self, found: Judged, *, accepted: bool) -> None:
-        if found.profile is not None:
-            self._batches = with_batch(self._batches, replace(found.profile, accepted=accepted))[-MOST_BATCHES:]
+        if found.snapshot is not None:
+            self._batches = with_batch(self._batches, replace(found.snapshot, accepted=accepted))[-MOST_BATCHES:]
             self._watch = found.watch
 
     def _take_in(self, stored: "History") -> None:
@@ -263,7 +263,7 @@ class History:
             self._watch = replace(self._watch, columns=stored._watch.columns | self._watch.columns)
 
 
-def _digest(batch: Profile) -> int:
+def _digest(batch: Snapshot) -> int:
     return batch.digests["whole"]
 
 
@@ -286,11 +286,11 @@ def check_length(batches: int, least: int = FEWEST_BATCHES) -> None:
         raise InputError(f"The history has {found} with rows. It takes at least {least} to tell what is usual.")
 
 
-def _learn(sources: Sequence[Source], options: ColumnOptions, time: str | None) -> Watch:
+def _learn(readers: Sequence[BatchReader], options: ColumnOptions, time: str | None) -> Watch:
     """From some rows of the latest batches that have the commonest columns."""
     tables: list[Table] = []
-    for source in reversed(sources):
-        with closing(source.blocks()) as blocks:
+    for reader in reversed(readers):
+        with closing(reader.blocks()) as blocks:
             block = next(blocks, None)
         if block is not None and len(block):
             tables.insert(0, block.rows_at(np.arange(0, len(block), -(-len(block) // _LEARNED_ROWS))))

@@ -7,7 +7,7 @@ text.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from unseen.changes.history.profile import Profile, shortened
+from unseen.changes.history.snapshot import Snapshot, shortened
 from unseen.changes.history.watch import Watch
 from unseen.changes.row_hashes import text_hash
 from unseen.tables.table import Table
@@ -15,7 +15,7 @@ from unseen.tables.table import Table
 _HASHED = "\0"
 
 
-def with_batch(past: Sequence[Profile], batch: Profile) -> list[Profile]:
+def with_batch(past: Sequence[Snapshot], batch: Snapshot) -> list[Snapshot]:
     """The past and then the batch, as they are kept."""
     for name, column in batch.columns.items():
         if column.reading != "text" or not column.values:
@@ -28,7 +28,7 @@ def with_batch(past: Sequence[Profile], batch: Profile) -> list[Profile]:
     return [*past, batch]
 
 
-def with_values_of(sample: Table, watch: Watch, past: Sequence[Profile]) -> list[Profile]:
+def with_values_of(sample: Table, watch: Watch, past: Sequence[Snapshot]) -> list[Snapshot]:
     """The past, with those texts in place of their hashes that some rows of a new batch have."""
     found = list(past)
     for column in watch.among(sample.names):
@@ -43,7 +43,7 @@ def _hashed(text: str) -> str:
     return f"{_HASHED}{text_hash(text) >> 24:010x}"
 
 
-def _renamed(batch: Profile, name: str, names: dict[str, str]) -> Profile:
+def _renamed(batch: Snapshot, name: str, names: dict[str, str]) -> Snapshot:
     column = batch.columns.get(name)
     if column is None or names.keys().isdisjoint(column.values):
         return batch

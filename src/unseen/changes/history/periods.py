@@ -33,7 +33,7 @@ _NO_TABLES = (".history", ".lock", ".toml", ".html", ".md", ".log")
 
 
 @dataclass(frozen=True)
-class Source:
+class BatchReader:
     """A batch that can be read, as often as is needed.
 
     Attributes:
@@ -48,8 +48,10 @@ class Source:
     period: Period | None = None
 
     @classmethod
-    def of(cls, batch: "TableLike | StrPath | Source", reading: Mapping[str, Any], label: str = "") -> "Source":
-        if isinstance(batch, Source):
+    def of(
+        cls, batch: "TableLike | StrPath | BatchReader", reading: Mapping[str, Any], label: str = ""
+    ) -> "BatchReader":
+        if isinstance(batch, BatchReader):
             return batch
         if not isinstance(batch, str | os.PathLike):
             return cls(label, lambda: _held(batch))
@@ -77,9 +79,9 @@ def unless_empty(blocks: Iterable[Table]) -> Generator[Table]:
         return
 
 
-def sources_of(
+def readers_of(
     batches: Any, time: str | None, period: Period | None, reading: Mapping[str, Any]
-) -> tuple[list[Source], list[str]]:
+) -> tuple[list[BatchReader], list[str]]:
     """The batches in order, and any notes on how they were told apart."""
     is_path = isinstance(batches, str | os.PathLike)
     if period is not None and time is None:
@@ -89,9 +91,9 @@ def sources_of(
         paths, others = _files_of(Path(batches))
         notes = [f"These in {batches} are not taken for past batches: {named(others)}."] * bool(others)
         notes += [f"Each file in {batches} is one batch, so {option('period')} is not used."] * bool(period)
-        return [Source.of(path, reading) for path in paths], notes
+        return [BatchReader.of(path, reading) for path in paths], notes
     if not is_table:
-        return [Source.of(each, reading) for each in batches], []
+        return [BatchReader.of(each, reading) for each in batches], []
     if is_path and not Path(batches).exists() and str(batches) != "-":
         raise InputError(f"Cannot read {batches}: there is no such file or folder.")
     if is_path and is_saved(batches, HISTORY):
@@ -143,7 +145,7 @@ def times_of(table: Table, time: str) -> tuple[Any, Any]:
     return moments, dated
 
 
-def _periods_of(table: Table, time: str, period: Period) -> tuple[list[Source], list[str]]:
+def _periods_of(table: Table, time: str, period: Period) -> tuple[list[BatchReader], list[str]]:
     check_choice("period", period, PERIODS)
     moments, dated = times_of(table, time)
     starts = moments.view("datetime64[us]").astype(f"datetime64[{_UNITS[period]}]")
@@ -153,10 +155,10 @@ def _periods_of(table: Table, time: str, period: Period) -> tuple[list[Source], 
     rows = rows[np.argsort(starts[rows], kind="stable")]
     distinct, firsts = np.unique(starts[rows], return_index=True)
 
-    def source(start: np.datetime64, chosen: Any) -> Source:
+    def reader(start: np.datetime64, chosen: Any) -> BatchReader:
         label = f"{start}:00".replace("T", " ") if period == "hour" else str(start)
-        return Source(label, lambda: _held(table.rows_at(chosen)), period=period)
+        return BatchReader(label, lambda: _held(table.rows_at(chosen)), period=period)
 
     undated = len(table) - len(rows)
     notes = [f"{counted(undated, 'row has', 'rows have')} no date in {time!r}, and no period."] * bool(undated)
-    return list(map(source, distinct, np.split(rows, firsts[1:]))), [*table.notes, *notes]
+    return list(map(reader, distinct, np.split(rows, firsts[1:]))), [*table.notes, *notes]

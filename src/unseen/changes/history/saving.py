@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unseen.changes.history.profile import KEPT_HASHES, MOST_VALUES, POINTS, ColumnProfile, Profile
+from unseen.changes.history.snapshot import KEPT_HASHES, MOST_VALUES, POINTS, ColumnSnapshot, Snapshot
 from unseen.files.archive import packed, require, unpacked
 from unseen.writing import StrPath, WriteError, check_output, naming, together
 
@@ -36,7 +36,7 @@ def locked(path: StrPath) -> Iterator[None]:
         lock.release()
 
 
-def profile_to_dict(batch: Profile) -> dict[str, Any]:
+def snapshot_to_dict(batch: Snapshot) -> dict[str, Any]:
     return {
         "label": batch.label,
         "rows": batch.rows,
@@ -49,19 +49,19 @@ def profile_to_dict(batch: Profile) -> dict[str, Any]:
         "paired": list(batch.levels),
         "levels": packed(np.array(list(batch.levels.values()), np.uint8, ndmin=2), "<u1"),
         "ties": packed(batch.ties, "<f4"),
-        "measures": "\x1e".join(batch.measures),
-        "values": packed(np.array(list(batch.measures.values())), "<f8"),
+        "measures": "\x1e".join(batch.metrics),
+        "values": packed(np.array(list(batch.metrics.values())), "<f8"),
         "unusual": sorted(batch.unusual),
     }
 
 
-def profile_from_dict(data: dict[str, Any]) -> Profile:
+def snapshot_from_dict(data: dict[str, Any]) -> Snapshot:
     paired, keys = data["paired"], data["measures"].split("\x1e")
     levels, values = (
         unpacked(data["levels"], "<u1", (len(paired) or 1, None)),
         unpacked(data["values"], "<f8", (len(keys),)),
     )
-    batch = Profile(
+    batch = Snapshot(
         str(data["label"]),
         int(data["rows"]),
         tuple(map(str, data["names"])),
@@ -82,7 +82,7 @@ def profile_from_dict(data: dict[str, Any]) -> Profile:
     return batch
 
 
-def _column_to_dict(name: str, column: ColumnProfile) -> dict[str, Any]:
+def _column_to_dict(name: str, column: ColumnSnapshot) -> dict[str, Any]:
     """The figures go in one array, since a line for each would be most of the file."""
     texts = [value for value in column.values if isinstance(value, str)]
     numbers = [] if texts else list(column.values)
@@ -93,14 +93,14 @@ def _column_to_dict(name: str, column: ColumnProfile) -> dict[str, Any]:
     return {"name": name, **shape, "texts": texts, "forms": list(column.forms), "figures": figures}
 
 
-def _column_from_dict(data: dict[str, Any]) -> ColumnProfile:
+def _column_from_dict(data: dict[str, Any]) -> ColumnSnapshot:
     sizes = list(map(int, data["sizes"].split()))
     figures = unpacked(data["figures"], "<f8", (sum(sizes),))
     every = figures.tolist()
     numbers, shares, forms, points, hours, (step,) = (every[a:b] for a, b in pairwise(accumulate(sizes, initial=0)))
     require(np.isfinite(figures).all() and all(0 <= share <= 1 for share in shares + forms + hours), "figures")
     require(len(shares) <= MOST_VALUES and len(points) in (0, 2, len(POINTS)) and len(hours) in (0, 24), "figures")
-    return ColumnProfile(
+    return ColumnSnapshot(
         str(data["reading"]),
         int(data["count"]),
         dict(zip(list(map(str, data["texts"])) or numbers, shares, strict=True)),

@@ -1,12 +1,12 @@
-"""Reading a batch into its summary, block by block, on this machine or on the workers of a Dask cluster."""
+"""Reading a batch into its tally, block by block, on this machine or on the workers of a Dask cluster."""
 
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from unseen.changes.history.periods import Source
-from unseen.changes.history.summary import Summary
+from unseen.changes.history.periods import BatchReader
+from unseen.changes.history.tally import Tally
 from unseen.changes.history.watch import Watch
 from unseen.errors import EmptyTableError
 from unseen.files.blocks import block_rows
@@ -22,22 +22,22 @@ if TYPE_CHECKING:
 _PIECE_ROWS = 1 << 20
 
 
-def summarize(source: Source, watch: Watch, reading: Mapping[str, Any], client: "Client | None" = None) -> Summary:
-    """Workers read Parquet for themselves. Any other rows are summarized here, which costs less than sending them."""
-    summary = Summary()
+def tally_of(reader: BatchReader, watch: Watch, reading: Mapping[str, Any], client: "Client | None" = None) -> Tally:
+    """Workers read Parquet for themselves. Any other rows are tallied here, which costs less than sending them."""
+    tally = Tally()
     try:
-        pieces = None if client is None or source.path is None else Pieces.open(source.path, **reading)
+        pieces = None if client is None or reader.path is None else Pieces.open(reader.path, **reading)
     except EmptyTableError:
-        return summary
+        return tally
     if pieces is None:
-        for block in source.blocks():
-            summary.add(block, watch)
-        return summary
+        for block in reader.blocks():
+            tally.add(block, watch)
+        return tally
     plan = _Plan(pieces, watch)
-    with closing(map_blocks(_Plan.summarize, plan, pieces.split(_PIECE_ROWS), Limits(), client=client)) as parts:
+    with closing(map_blocks(_Plan.tally_of, plan, pieces.split(_PIECE_ROWS), Limits(), client=client)) as parts:
         for part in parts:
-            summary.merge(part)
-    return summary
+            tally.merge(part)
+    return tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +47,9 @@ class _Plan:
     pieces: Pieces
     watch: Watch
 
-    def summarize(self, piece: "Piece", limits: Limits) -> Summary:
-        summary = Summary(piece.before, piece.before)
+    def tally_of(self, piece: "Piece", limits: Limits) -> Tally:
+        tally = Tally(piece.before, piece.before)
         for block in self.pieces.blocks(piece, block_rows(None, len(self.watch.columns))):
-            summary.add(block, self.watch)
-            limits.report(len(summary), len(piece))
-        return summary
+            tally.add(block, self.watch)
+            limits.report(len(tally), len(piece))
+        return tally

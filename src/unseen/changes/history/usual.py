@@ -1,7 +1,7 @@
-"""The usual range of a measure, and how far a batch is beyond it.
+"""The usual range of a metric, and how far a batch is beyond it.
 
 The range is that of the past values, less the few that may be incidents. Where the day of the week, or the value just
-before, foretells the measure much better than that, the range is drawn around what they foretell. The *excess* is the
+before, foretells the metric much better than that, the range is drawn around what they foretell. The *excess* is the
 distance beyond the range, over its width plus two floors.
 """
 
@@ -12,14 +12,14 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import Literal, NamedTuple
 
-from unseen.changes.history.measure import OF_THE_WORLD, Measure, trimmed
-from unseen.changes.history.profile import Profile
+from unseen.changes.history.metric import OF_THE_WORLD, Metric, trimmed
+from unseen.changes.history.snapshot import Snapshot
 
 LIMIT = 1.6
 """An excess above this is a finding. For normal noise, that is over six standard deviations."""
 
 FEWEST_VALUES = 4
-_STILL = 0.5  # A measure that the world does not move has no storms or holidays to allow for.
+_STILL = 0.5  # A metric that the world does not move has no storms or holidays to allow for.
 _LEAP = 4  # After a lasting change, the range is at least as wide as that change over this.
 _CLOSER = 0.6  # A weekday or a trend is believed if it leaves a range that is at most this much of the plain one.
 _SHORT_HISTORY = 6  # The range of n values is widened by this over n, since few values show little of their spread.
@@ -36,7 +36,7 @@ class _Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Range:
-    """From `low` to `high` on the measure's scale. `width` may be greater than that, where few values show it."""
+    """From `low` to `high` on the metric's scale. `width` may be greater than that, where few values show it."""
 
     low: float
     high: float
@@ -48,8 +48,8 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """How a measure stands.
+class Standing:
+    """How a metric stands.
 
     Attributes:
         excess: By the range that suits the batch best, which may be that of a change that was accepted.
@@ -57,50 +57,50 @@ class Verdict:
         unit: The distance that is an excess of 1.
     """
 
-    measure: Measure
+    metric: Metric
     range: Range
     excess: float
     is_unusual: bool
     unit: float
 
 
-def judge(measure: Measure, batch: Profile, past: Sequence[Profile], limit: float) -> Verdict | None:
-    """None if too few past batches have the measure."""
-    key, value = measure.key, measure.value
-    held = [each for each in past if key in each.measures]
-    points = [_Point(each.measures[key], key in each.unusual, each.accepted, each.day) for each in held]
+def judge(metric: Metric, batch: Snapshot, past: Sequence[Snapshot], limit: float) -> Standing | None:
+    """None if too few past batches have the metric."""
+    key, value = metric.key, metric.value
+    held = [each for each in past if key in each.metrics]
+    points = [_Point(each.metrics[key], key in each.unusual, each.accepted, each.day) for each in held]
     if len(points) < FEWEST_VALUES:
         return None
     if 2 * sum(each.unusual for each in points) > len(points) >= 2 * FEWEST_VALUES:  # The old normal is over.
         start = next(place for place, each in enumerate(points) if each.unusual)
         points = [each._replace(unusual=False) for each in points[start:]]
-    is_of_the_world = measure.name in OF_THE_WORLD
+    is_of_the_world = metric.name in OF_THE_WORLD
     run = next((list(group) for unusual, group in groupby(reversed(points), _is_unusual) if unusual), [])
     run = run[::-1] if points[-1].unusual else []
     lasts = any(each.accepted for each in run) or len(run) >= (_LASTING_IN_THE_WORLD if is_of_the_world else _LASTING)
 
-    level, chance = _level(points, measure.least + measure.chance), measure.chance
-    is_steady = level.width and (measure.unit != "share" or 0 < level.low <= level.high < math.pi / 2)
-    if is_steady and measure.score is None and batch.rows >= 0.8 * median(each.rows for each in held):
+    level, chance = _level(points, metric.least + metric.chance), metric.chance
+    is_steady = level.width and (metric.unit != "share" or 0 < level.low <= level.high < math.pi / 2)
+    if is_steady and metric.score is None and batch.rows >= 0.8 * median(each.rows for each in held):
         chance = min(chance, max(level.width, chance / 4))  # Such as one row for each state, which is no sample.
     ranges = [level]
-    if (is_of_the_world and not level.low <= value <= level.high) or (is_of_the_world and not measure.side):
-        foretold = _foretold(points, level, measure.least + chance, batch.day, len(run), lasts)
-        ranges = [*foretold, level] if measure.side else foretold
+    if (is_of_the_world and not level.low <= value <= level.high) or (is_of_the_world and not metric.side):
+        foretold = _foretold(points, level, metric.least + chance, batch.day, len(run), lasts)
+        ranges = [*foretold, level] if metric.side else foretold
 
-    def verdict(usual: Range) -> Verdict:
-        beyond = max((value - usual.high) * (measure.side >= 0), (usual.low - value) * (measure.side <= 0), 0)
-        unit = usual.width * (1 if is_of_the_world else _STILL) + 2 * (measure.least + chance) or 1e-9
-        return Verdict(measure, usual, beyond / unit, beyond / unit > min(limit, LIMIT), unit)
+    def standing(usual: Range) -> Standing:
+        beyond = max((value - usual.high) * (metric.side >= 0), (usual.low - value) * (metric.side <= 0), 0)
+        unit = usual.width * (1 if is_of_the_world else _STILL) + 2 * (metric.least + chance) or 1e-9
+        return Standing(metric, usual, beyond / unit, beyond / unit > min(limit, LIMIT), unit)
 
-    best = min(map(verdict, ranges), key=lambda each: each.excess)
+    best = min(map(standing, ranges), key=lambda each: each.excess)
     if lasts:
         since = next((place for place, each in enumerate(run) if each.accepted), 0)
         values = [each.value for each in run[since:]]
         low, high = trimmed(values)
         # What has just leapt may not have come to rest.
         width = max(high - low, ranges[0].width, max(values[-1] - level.high, level.low - values[-1]) / _LEAP)
-        recent = verdict(Range(min(low, values[-1]), max(high, values[-1]), width, "accepted"))
+        recent = standing(Range(min(low, values[-1]), max(high, values[-1]), width, "accepted"))
         if recent.excess < best.excess:
             return replace(recent, is_unusual=best.is_unusual)
     return best

@@ -1,4 +1,4 @@
-"""The measures that any column has, and those of its values, its text and its keys."""
+"""The metrics that any column has, and those of its values, its text and its keys."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.changes.history.measure import Measure, Unit, chance_of, flag, incidents_among, key_of
-from unseen.changes.history.profile import (
+from unseen.changes.history.metric import Metric, Unit, chance_of, flag, incidents_among, key_of
+from unseen.changes.history.snapshot import (
     HIGHEST,
     LOWEST,
     MIDDLE,
     MOST_VALUES,
     POINTS,
-    Batch,
-    ColumnProfile,
-    Profile,
+    ColumnSnapshot,
     Shares,
+    Snapshot,
+    WatchedBatch,
     form_of,
     serial_numbers,
     shortened,
@@ -50,8 +50,8 @@ class Subject:
     """One column of the batch, beside its past."""
 
     column: Watched
-    batch: Batch
-    batches: Sequence[Profile]
+    batch: WatchedBatch
+    batches: Sequence[Snapshot]
 
     @property
     def name(self) -> str:
@@ -62,7 +62,7 @@ class Subject:
         return self.batch.cells[self.name]
 
     @property
-    def own(self) -> ColumnProfile:
+    def own(self) -> ColumnSnapshot:
         return self.batch.columns[self.name]
 
     @property
@@ -70,7 +70,7 @@ class Subject:
         return chance_of(self.own.count)
 
     @cached_property
-    def past(self) -> list[ColumnProfile]:
+    def past(self) -> list[ColumnSnapshot]:
         """The column in the past batches where it had values of the same kind."""
         return list(filter(None, map(self.within, self.batches)))
 
@@ -96,25 +96,25 @@ class Subject:
         usual = np.median([each.points[MIDDLE] for each in self.past])
         return bool(np.median([each.values.get(usual, 0) for each in self.past]) >= 0.5)
 
-    def within(self, batch: Profile) -> ColumnProfile | None:
+    def within(self, batch: Snapshot) -> ColumnSnapshot | None:
         found = batch.columns.get(self.name)
         is_alike = found and found.reading == self.own.reading and bool(found.points) == bool(self.own.points)
         return found if found and is_alike and found.count and bool(found.values) == bool(self.own.values) else None
 
     def earlier(self, name: str) -> list[float]:
-        """The past values of one of the column's measures."""
+        """The past values of one of the column's metrics."""
         key = key_of(name, "", self.name)
-        return [batch.measures[key] for batch in self.batches if key in batch.measures]
+        return [batch.metrics[key] for batch in self.batches if key in batch.metrics]
 
     def ever(self, name: str) -> bool:
-        """Whether a measure has been above 0, apart from incidents. If it has not, a few rows are news."""
+        """Whether a metric has been above 0, apart from incidents. If it has not, a few rows are news."""
         key = key_of(name, "", self.name)
-        return any(batch.measures.get(key, 0) > 0 and key not in batch.unusual for batch in self.batches)
+        return any(batch.metrics.get(key, 0) > 0 and key not in batch.unusual for batch in self.batches)
 
-    def measure(self, name: str, figure: float, unit: Unit, says: str, after: str = "", **more: Any) -> Measure:
-        return Measure(name, (self.name,), float(figure), unit, (says, after), **more)
+    def metric(self, name: str, figure: float, unit: Unit, says: str, after: str = "", **more: Any) -> Metric:
+        return Metric(name, (self.name,), float(figure), unit, (says, after), **more)
 
-    def share(self, name: str, says: str, test: Callable[[Cells], NDArray[np.bool_]], **more: Any) -> Measure:
+    def share(self, name: str, says: str, test: Callable[[Cells], NDArray[np.bool_]], **more: Any) -> Metric:
         """The share of the values that pass a test. By default only a rise counts, and any that is beyond chance."""
 
         def marks(block: Table) -> NDArray[np.bool_]:
@@ -123,17 +123,17 @@ class Subject:
 
         share = (test(self.cells) & self.cells.valid).sum() / self.own.count
         more = {"chance": self.chance / 2, "side": 1} | more
-        return self.measure(name, share, "share", f"{self.name} {says} in ", " of rows", marks=lambda: marks, **more)
+        return self.metric(name, share, "share", f"{self.name} {says} in ", " of rows", marks=lambda: marks, **more)
 
     def shown(self, value: Any) -> str:
         if isinstance(value, str):
             return listed([value])
         return str(moment_of(int(value))) if self.column.reading == "date" else cell_text(value).removesuffix(".0")
 
-    def share_of(self, name: str, value: Any, **more: Any) -> Measure:
+    def share_of(self, name: str, value: Any, **more: Any) -> Metric:
         """The share of one value, which is drawn beside that value's past shares."""
 
-        def trace(batch: Profile) -> float | None:
+        def trace(batch: Snapshot) -> float | None:
             return found.values.get(value, 0.0) if (found := self.within(batch)) else None
 
         says = f"is {self.shown(value)}"
@@ -144,11 +144,11 @@ def _comparable(cells: Cells) -> NDArray[Any]:
     return np.array(shortened(cells.data), object) if cells.data.dtype == object else cells.data
 
 
-def gap_measures(subject: Subject) -> Iterator[Measure]:
+def gap_metrics(subject: Subject) -> Iterator[Metric]:
     """Missing and stray cells, which are counted in all the rows."""
-    name, column, summary = subject.name, subject.column, subject.batch.summary
-    rows, missing = len(summary), summary.missing[name]
-    yield subject.measure(
+    name, column, tally = subject.name, subject.column, subject.batch.tally
+    rows, missing = len(tally), tally.missing[name]
+    yield subject.metric(
         "missing",
         missing / rows,
         "share",
@@ -166,9 +166,9 @@ def gap_measures(subject: Subject) -> Iterator[Measure]:
         such = "".join(
             f" (such as {listed([text])})" for text in column.column(subject.batch.sample).take(examples).texts()
         )
-        yield subject.measure(
+        yield subject.metric(
             "strays",
-            summary.strays[name] / (rows - missing),
+            tally.strays[name] / (rows - missing),
             "share",
             f"{name} is not {_NOUNS[column.reading]} in ",
             f" of rows{such}",
@@ -178,7 +178,7 @@ def gap_measures(subject: Subject) -> Iterator[Measure]:
         )
 
 
-def value_measures(subject: Subject) -> Iterator[Measure]:
+def value_metrics(subject: Subject) -> Iterator[Metric]:
     """Values that come to fill the column, and in a category, those that come and go."""
     own, past, is_category = subject.own, subject.past, subject.column.use == "category"
     value, share = next(iter(own.values.items()))
@@ -212,8 +212,8 @@ def _greatest_rise(own: Shares, past: Sequence[Shares]) -> tuple[Any, float]:
     return values[int(rises.argmax())], max(float(rises.max()), 0.0)
 
 
-def _new_values(subject: Subject) -> Iterator[Measure]:
-    def share(name: str, says: str, values: Sequence[Any], least: float) -> Measure:
+def _new_values(subject: Subject) -> Iterator[Metric]:
+    def share(name: str, says: str, values: Sequence[Any], least: float) -> Metric:
         held = set(values)
         return subject.share(name, says, lambda cells: _among(cells, held), least=least)
 
@@ -241,17 +241,17 @@ def _among(cells: Cells, values: Container[Any]) -> NDArray[np.bool_]:
     return np.array([value in values for value in _comparable(cells).tolist()], bool)
 
 
-def _mix(subject: Subject) -> Measure:
+def _mix(subject: Subject) -> Metric:
     """The distance from the usual shares, which is told by the value that moved most."""
     own, past = subject.own.values, [each.values for each in subject.past]
     values = list(own | past[-1] | past[len(past) // 2])
     moved = np.array([own.get(value, 0.0) for value in values]) - np.median(_past_shares(values, past), axis=0)
     score, value = float(np.abs(moved).sum() / 2), values[int(np.abs(moved).argmax())]
-    measure = subject.share_of("mix", value, score=score, least=LEAST_SHARE)
-    return replace(measure, marks=None, private=None if value in own else f"{subject.name} has one of its values in ")
+    metric = subject.share_of("mix", value, score=score, least=LEAST_SHARE)
+    return replace(metric, marks=None, private=None if value in own else f"{subject.name} has one of its values in ")
 
 
-def _gone_values(subject: Subject) -> Iterator[Measure]:
+def _gone_values(subject: Subject) -> Iterator[Metric]:
     """Values that every batch held, and so steadily that chance would not leave them out."""
     own, past = subject.own, subject.past
     if len(past) < 3 or own.count < FEWEST_VALUES:
@@ -270,18 +270,18 @@ def _gone_values(subject: Subject) -> Iterator[Measure]:
     gone = [absent[place] for place in np.argsort(-shares[0], kind="stable") if is_regular[place]]
     more = f" or {len(gone) - 1} more of its regular values" if len(gone) > 1 else ""
 
-    def trace(batch: Profile) -> float | None:
+    def trace(batch: Snapshot) -> float | None:
         return sum(found.values.get(value, 0.0) for value in gone) if (found := subject.within(batch)) else None
 
     says = f"{subject.name} is {subject.shown(gone[0]) if gone else ''}{more} in "
     private = f"{subject.name} has {'some' if more else 'one'} of its regular values in "
     score = len(gone) ** 0.5
-    yield subject.measure(
+    yield subject.metric(
         "gone", 0, "share", says, " of rows", least=0.2, side=1, score=score, trace=trace, private=private
     )
 
 
-def text_measures(subject: Subject) -> Iterator[Measure]:
+def text_metrics(subject: Subject) -> Iterator[Metric]:
     """How the cells are written."""
     name, column, cells = subject.name, subject.column, subject.cells
     if (texts := written(column, subject.batch.sample, cells)) is None:
@@ -300,7 +300,7 @@ def text_measures(subject: Subject) -> Iterator[Measure]:
             each = written(column, block, found)
             return np.zeros(len(block), bool) if each is None else found.valid & is_new(each)
 
-        yield subject.measure(
+        yield subject.metric(
             "forms",
             sum(subject.own.forms[form] for form in new),
             "share",
@@ -315,10 +315,10 @@ def text_measures(subject: Subject) -> Iterator[Measure]:
         yield from _lengths(subject)
         numerals = sum(share for form, share in subject.own.forms.items() if "9" in form and set(form) <= set("9.,-"))
         says = (f"{name} is a number, in place of text, in ", " of rows")
-        yield subject.measure("numerals", min(numerals, 1), "share", *says, least=0.15, side=1)
+        yield subject.metric("numerals", min(numerals, 1), "share", *says, least=0.15, side=1)
 
 
-def _lengths(subject: Subject) -> Iterator[Measure]:
+def _lengths(subject: Subject) -> Iterator[Metric]:
     """Text that is cut or padded. A category's lengths also move with the shares of its values, which is no fault."""
     name, values = subject.name, subject.cells.values
     lengths = np.array(list(map(len, values)))
@@ -327,18 +327,18 @@ def _lengths(subject: Subject) -> Iterator[Measure]:
     longer = np.quantile(lengths, 0.95, method="nearest")
     if np.log(longer) >= usual or usual == np.inf or not (are_known or np.log(longest) >= usual):
         says, chance = (f"the longer values of {name} have ", " characters"), subject.chance * np.log(lengths).std()
-        yield subject.measure("longest", longer, "count", *says, least=0.03, chance=chance, side=-1)
+        yield subject.metric("longest", longer, "count", *says, least=0.03, chance=chance, side=-1)
     if subject.column.use == "key":
         says, logs = (f"{name} is typically ", " characters long"), np.log(lengths)
-        yield subject.measure(
+        yield subject.metric(
             "length", np.exp(logs.mean()), "factor", *says, least=0.05, chance=subject.chance * logs.std()
         )
 
 
-def key_measures(subject: Subject) -> Iterator[Measure]:
+def key_metrics(subject: Subject) -> Iterator[Metric]:
     """Whether a key repeats, and if it is numbered, whether it skips numbers or goes back."""
     name, column = subject.name, subject.column
-    if (sketch := subject.batch.summary.key_sketches.get(name)) is None or not sketch.rows:
+    if (sketch := subject.batch.tally.key_sketches.get(name)) is None or not sketch.rows:
         return
     repeated = sketch.hashes[sketch.counts > 1]
 
@@ -347,7 +347,7 @@ def key_measures(subject: Subject) -> Iterator[Measure]:
         return np.isin(hashes, repeated) & ~missing
 
     is_unique = np.median(subject.earlier("repeats") or [0]) == 0
-    yield subject.measure(
+    yield subject.metric(
         "repeats",
         sketch.repeats,
         "share",
@@ -361,14 +361,14 @@ def key_measures(subject: Subject) -> Iterator[Measure]:
         return
     low, high = np.quantile(numbers, POINTS[[LOWEST, HIGHEST]])
     inside = np.count_nonzero((numbers >= low) & (numbers <= high)) / len(numbers)
-    distinct = (len(subject.batch.summary) - subject.batch.summary.missing[name]) * (1 - sketch.repeats) * inside
+    distinct = (len(subject.batch.tally) - subject.batch.tally.missing[name]) * (1 - sketch.repeats) * inside
     if len(numbers) >= SURE_ROWS:
         says = (f"{name} skips ", " of the numbers in its range")
         skipped = max(1 - distinct / (high - low + 1), 0)
-        yield subject.measure("skips", skipped, "share", *says, least=LEAST_SHARE, chance=subject.chance, side=1)
+        yield subject.metric("skips", skipped, "share", *says, least=LEAST_SHARE, chance=subject.chance, side=1)
     if subject.past:
         # The kept ends are rounded outwards, so only what is well inside them was surely reached.
         first, last = subject.past[-1].points
         before = last - (last - first) / 5
         says = (f"{name} goes back over numbers that were already reached, in ", " of its values")
-        yield subject.measure("restart", float(np.mean(numbers <= before)), "share", *says, least=0.05, side=1)
+        yield subject.metric("restart", float(np.mean(numbers <= before)), "share", *says, least=0.05, side=1)

@@ -1,4 +1,4 @@
-"""The measures of pairs of columns: the ties that a bad join loosens, and the rows that the past makes impossible."""
+"""The metrics of pairs of columns: the ties that a bad join loosens, and the rows that the past makes impossible."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.changes.history.column_measures import LEAST_SHARE
-from unseen.changes.history.measure import Marks, Measure, chance_of
-from unseen.changes.history.profile import NO_LEVEL, RANKS, Batch, Profile, shortened
+from unseen.changes.history.column_metrics import LEAST_SHARE
+from unseen.changes.history.metric import Marks, Metric, chance_of
+from unseen.changes.history.snapshot import NO_LEVEL, RANKS, Snapshot, WatchedBatch, shortened
 from unseen.coding.column_coding import MISSING
 from unseen.search.index import Index
 from unseen.tables.table import Table
@@ -28,8 +28,8 @@ class _Pair(NamedTuple):
     rows: int
 
 
-def pair_measures(batch: Batch, own: Profile, past: Sequence[Profile]) -> Iterator[Measure]:
-    """Also gives the batch's profile its `ties`."""
+def pair_metrics(batch: WatchedBatch, own: Snapshot, past: Sequence[Snapshot]) -> Iterator[Metric]:
+    """Also gives the batch's snapshot its `ties`."""
     names = list(own.levels)
     own.ties = np.full((len(names), len(names)), np.nan, np.float32)
     if len(names) < 2 or not (past := [each for each in past if each.levels]):
@@ -54,7 +54,7 @@ def _as_codes(levels: NDArray[np.uint8]) -> NDArray[np.int32]:
     return np.where(levels == NO_LEVEL, MISSING, levels.astype(np.int32))
 
 
-def _recoded(batch: Batch, earlier: Profile, name: str) -> NDArray[np.int32]:
+def _recoded(batch: WatchedBatch, earlier: Snapshot, name: str) -> NDArray[np.int32]:
     """A past batch's rows in this batch's levels. A value that this batch lacks is as good as missing."""
     codes = np.full(NO_LEVEL + 1, MISSING, np.int32)
     if name not in earlier.levels or earlier.columns[name].reading != batch.columns[name].reading:
@@ -102,7 +102,7 @@ def _turns(codes: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.array([twice[turn : turn + len(codes)] for turn in range(_SHUFFLES + 1)])
 
 
-def _witnesses(batch: Batch, first: str, second: str, pair: _Pair) -> Measure:
+def _witnesses(batch: WatchedBatch, first: str, second: str, pair: _Pair) -> Metric:
     values = [list(batch.columns[name].values) for name in (first, second)]
     pairs, counts = np.unique(pair.witnesses, return_counts=True)
     found = [(values[0][each // NO_LEVEL], values[1][each % NO_LEVEL]) for each in pairs[np.argsort(-counts)].tolist()]
@@ -120,10 +120,10 @@ def _witnesses(batch: Batch, first: str, second: str, pair: _Pair) -> Measure:
     such = "".join(f", such as {left!r} with {right!r}," for left, right in found[:1])
     says = (f"{first} and {second} hold values that never went together{such} in ", " of rows")
     chance = chance_of(pair.rows)
-    return Measure("witness", (first, second), pair.share, "share", says, LEAST_SHARE, chance, 1, marks=marks)
+    return Metric("witness", (first, second), pair.share, "share", says, LEAST_SHARE, chance, 1, marks=marks)
 
 
-def _ties(own: Profile, past: Sequence[Profile], rows: int) -> Iterator[Measure]:
+def _ties(own: Snapshot, past: Sequence[Snapshot], rows: int) -> Iterator[Metric]:
     """What is left of each column's ties. Each counts as much as it usually holds."""
     names = list(own.levels)
     earlier = np.full((len(past), len(names), len(names)), np.nan)
@@ -150,4 +150,4 @@ def _ties(own: Profile, past: Sequence[Profile], rows: int) -> Iterator[Measure]
         )
         chance = chance_of(rows) * float(np.sqrt(weight**2 @ usual[place]) / (weight @ usual[place]))
         left = max(left, chance / 2)  # Any less is lost in chance, which a logarithm would magnify.
-        yield Measure("tie", (name,), left, "strength", says, 0.03, chance, -1, others=(partner,))
+        yield Metric("tie", (name,), left, "strength", says, 0.03, chance, -1, others=(partner,))

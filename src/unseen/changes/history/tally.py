@@ -1,4 +1,4 @@
-"""The summary of a batch, which has a bounded size, and is the same however the batch was cut into blocks.
+"""The tally of a batch, which has a bounded size, and is the same however the batch was cut into blocks.
 
 Gaps, stray cells and repeats are counted in all the rows. All else is measured on a sample, which a row joins by its
 position alone. Chance in so large a sample is smaller than any change that is worth a finding.
@@ -25,7 +25,7 @@ def lots(positions: NDArray[np.int64]) -> NDArray[np.float64]:
 
 
 @dataclass(eq=False)
-class Summary:
+class Tally:
     """Some consecutive rows of a batch.
 
     Attributes:
@@ -69,7 +69,7 @@ class Summary:
         self._bound()
 
     def merge(self, later: Self) -> None:
-        """Takes in the summary of the next rows."""
+        """Takes in the tally of the next rows."""
         self.end, self.names = later.end, later.names
         self.notes = tuple(dict.fromkeys(self.notes + later.notes))
         self.missing.update(later.missing)

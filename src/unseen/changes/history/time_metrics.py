@@ -1,13 +1,13 @@
-"""The measures of a column of dates or times. Time moves on, and a closed day or a summer break is no finding."""
+"""The metrics of a column of dates or times. Time moves on, and a closed day or a summer break is no finding."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.changes.history.column_measures import LEAST_SHARE, Subject
-from unseen.changes.history.measure import Measure, trimmed
-from unseen.changes.history.profile import HIGH, HIGHEST, LOW, LOWEST, MIDDLE, hours_of
+from unseen.changes.history.column_metrics import LEAST_SHARE, Subject
+from unseen.changes.history.metric import Metric, trimmed
+from unseen.changes.history.snapshot import HIGH, HIGHEST, LOW, LOWEST, MIDDLE, hours_of
 from unseen.tables.dates import DAY, moment_of
 from unseen.text import counted
 
@@ -16,17 +16,17 @@ _LATE_ROWS = 0.05  # A floor that lets one late customer have a few rows in a hu
 _FURTHEST_STEPS = 28  # A feed may rest for as many batches as a history holds.
 
 
-def time_measures(subject: Subject) -> Iterator[Measure]:
+def time_metrics(subject: Subject) -> Iterator[Metric]:
     name, own, times = subject.name, subject.own, subject.cells.values
     days = np.unique(times // DAY, return_counts=True)[1]
     says = (f"{name} is on another day than most rows in ", " of rows")
-    yield subject.measure(
+    yield subject.metric(
         "days", 1 - days.max() / own.count, "share", *says, least=LEAST_SHARE, chance=subject.chance / 2
     )
     if span := own.points[HIGH] - own.points[LOW]:
         # Where the times have a gap, such as the night, a few rows more or less carry an end across it.
         wider, narrower = (own.points[HIGH + by] - own.points[LOW - by] + own.step for by in (1, -1))
-        yield subject.measure(
+        yield subject.metric(
             "span",
             span,
             "duration",
@@ -42,7 +42,7 @@ def time_measures(subject: Subject) -> Iterator[Measure]:
         yield from _hours(subject)
 
 
-def _lag(subject: Subject) -> Iterator[Measure]:
+def _lag(subject: Subject) -> Iterator[Metric]:
     """How long after the time that dates the batch."""
     main = subject.batch.watch.time
     if main is None or main == subject.name or main not in subject.batch.cells or subject.batch.watch[main].is_text:
@@ -54,10 +54,10 @@ def _lag(subject: Subject) -> Iterator[Measure]:
         grain = DAY / 2 if not (own.values % DAY).any() else DAY / 24 / 60
         least = 0.03 * (high - low) + grain
         chance = subject.chance * (high - low)
-        yield subject.measure("lag", middle, "duration", *says, least=least, chance=chance, others=(main,))
+        yield subject.metric("lag", middle, "duration", *says, least=least, chance=chance, others=(main,))
 
 
-def _dates(subject: Subject) -> Iterator[Measure]:
+def _dates(subject: Subject) -> Iterator[Metric]:
     points = np.array([each.points for each in subject.past])
     # A past batch of default dates is no guide to where the dates have got to.
     recent = points[-5:]
@@ -80,7 +80,7 @@ def _reach(points: NDArray[np.float64]) -> float:
     return _FURTHEST_STEPS * max(step, DAY / 4)
 
 
-def _hours(subject: Subject) -> Iterator[Measure]:
+def _hours(subject: Subject) -> Iterator[Metric]:
     own, past = np.array(subject.own.hours), np.array([each.hours for each in subject.past])
     if (past[:, 0] == 1).all() and own[0] == 1:
         return
@@ -94,15 +94,13 @@ def _hours(subject: Subject) -> Iterator[Measure]:
     else:
         score, least, chance = float(np.sqrt(2 * gains.max()) * (own.max() < _STAMP)), LEAST_SHARE, _chance(subject)
         says = (f"the hours of {subject.name} differ from the usual ones in ", " of rows")
-        yield subject.measure(
-            "hours", np.abs(own - usual).sum() / 2, "share", *says, least=least, chance=chance, side=1
-        )
+        yield subject.metric("hours", np.abs(own - usual).sum() / 2, "share", *says, least=least, chance=chance, side=1)
         is_held = np.array([trimmed(each)[1] > 0 for each in past.T])
         is_held |= np.roll(is_held, 1) | np.roll(is_held, -1)  # Work runs a little late or early.
         odd = "is at an hour when the past had no rows"
         yield subject.share("odd hours", odd, lambda cells: ~is_held[hours_of(cells.data)], least=_LATE_ROWS)
     moved = f"{counted(abs(hours), 'hour')} {'later' if hours > 0 else 'earlier'}"
-    yield subject.measure(
+    yield subject.metric(
         "shift",
         _middle_hour(own),
         "clock",

@@ -1,4 +1,4 @@
-"""A measure: one figure of a batch, with the least change in it that can matter, and the words to tell it."""
+"""A metric: one figure of a batch, with the least change in it that can matter, and the words to tell it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.changes.history.profile import Profile
+from unseen.changes.history.snapshot import Snapshot
 from unseen.tables.table import Table
 
 Unit = Literal["share", "count", "factor", "strength", "number", "duration", "clock", "flag"]
@@ -18,7 +18,7 @@ Marks: TypeAlias = Callable[[Table], NDArray[np.bool_]]
 """Which rows of a block are at fault."""
 
 KINDS = {
-    # By the name of a measure, the kind of its finding. Of the measures of one column, the earliest is the cause.
+    # By the name of a metric, the kind of its finding. Of the metrics of one column, the earliest is the cause.
     "header": "columns",
     "same": "replay",
     "replay": "replay",
@@ -94,11 +94,11 @@ OF_THE_WORLD = frozenset(
         "restart",
     ]
 )
-"""The measures that sales, seasons, weekends and summer time move. Any other stays still unless the load goes wrong."""
+"""The metrics that sales, seasons, weekends and summer time move. Any other stays still unless the load goes wrong."""
 
 
 @dataclass(frozen=True, eq=False)
-class Measure:
+class Metric:
     """One figure of one batch.
 
     Attributes:
@@ -109,12 +109,12 @@ class Measure:
         chance: The change that chance would make in so many rows, on that scale.
         side: 1 if only a rise is a finding, -1 if only a fall is, and 0 for either.
         score: What is judged, where the figure is that of one value which was picked out among many.
-        trace: For such a measure, the figure of a past batch.
+        trace: For such a metric, the figure of a past batch.
         marks: Starts a pass over the batch's blocks, if some rows are at fault.
         others: More columns that a finding is to name.
         private: The start of the sentence without the value, if only the past holds that.
         is_of_one_value: Whether its past figures are values of a column that has few, and so may be private.
-        topic: What tells apart measures of one name and the same columns.
+        topic: What tells apart metrics of one name and the same columns.
     """
 
     name: str
@@ -126,7 +126,7 @@ class Measure:
     chance: float = 0.0
     side: int = 0
     score: float | None = None
-    trace: Callable[[Profile], float | None] | None = None
+    trace: Callable[[Snapshot], float | None] | None = None
     marks: Callable[[], Marks] | None = None
     others: tuple[str, ...] = ()
     private: str | None = None
@@ -147,15 +147,15 @@ class Measure:
         return math.log(self.figure) if self.unit in _LOGARITHMIC else self.figure
 
     def figure_of(self, value: float) -> float:
-        """The inverse of `value`, for a measure with no `score`."""
+        """The inverse of `value`, for a metric with no `score`."""
         if self.unit == "share":
             return math.sin(min(max(value, 0), math.pi / 2)) ** 2
         return math.exp(min(value, 700)) if self.unit in _LOGARITHMIC else value
 
-    def past_figure(self, batch: Profile) -> float | None:
+    def past_figure(self, batch: Snapshot) -> float | None:
         if self.trace is not None:
             return self.trace(batch)
-        return None if (value := batch.measures.get(self.key)) is None else self.figure_of(value)
+        return None if (value := batch.metrics.get(self.key)) is None else self.figure_of(value)
 
 
 def key_of(name: str, topic: str = "", *columns: str) -> str:
@@ -182,6 +182,6 @@ def trimmed(values: Sequence[float] | NDArray[np.float64]) -> tuple[float, float
     return float(ordered[spare]), float(ordered[-1 - spare])
 
 
-def flag(name: str, columns: tuple[str, ...], holds: bool, says: str) -> Measure:
+def flag(name: str, columns: tuple[str, ...], holds: bool, says: str) -> Metric:
     """Something that is so or is not. Its floor makes it a finding where it was never so, but for incidents."""
-    return Measure(name, columns, float(holds), "flag", (says, ""), least=0.05, side=1)
+    return Metric(name, columns, float(holds), "flag", (says, ""), least=0.05, side=1)

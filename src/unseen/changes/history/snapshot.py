@@ -1,4 +1,4 @@
-"""What a history keeps of a batch: enough to measure later batches against it, and no value of any key."""
+"""What a history keeps of a batch: enough to compare later batches against it, and no value of any key."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.changes.history.summary import Summary, lots
+from unseen.changes.history.tally import Tally, lots
 from unseen.changes.history.watch import Cells, Watch, Watched
 from unseen.changes.row_hashes import Hashes
 from unseen.tables.dates import DAY
@@ -40,7 +40,7 @@ _FORMS = [(re.compile(letters), sign) for letters, sign in (("[a-z]", "a"), ("[A
 
 
 @dataclass(frozen=True, eq=False)
-class ColumnProfile:
+class ColumnSnapshot:
     """One column of one batch.
 
     Attributes:
@@ -61,7 +61,7 @@ class ColumnProfile:
 
 
 @dataclass(eq=False)
-class Profile:
+class Snapshot:
     """One batch.
 
     Attributes:
@@ -70,8 +70,8 @@ class Profile:
         hashes: The smallest hashes of its rows, without their keys, and without their dates as well.
         levels: For the pairs, the levels of some rows in each column: an eighth of the batch, or a place in `values`.
         ties: How strongly each pair of the columns in `levels` was tied.
-        measures: The value of each measure, by its key.
-        unusual: The keys of the measures that were out of the usual range.
+        metrics: The value of each metric, by its key.
+        unusual: The keys of the metrics that were out of the usual range.
         accepted: Whether the user took it for normal, whatever was found.
     """
 
@@ -79,35 +79,35 @@ class Profile:
     rows: int
     names: tuple[str, ...]
     day: int | None = None
-    columns: dict[str, ColumnProfile] = field(default_factory=dict)
+    columns: dict[str, ColumnSnapshot] = field(default_factory=dict)
     digests: dict[str, int] = field(default_factory=dict)
     hashes: dict[str, Hashes] = field(default_factory=dict)
     levels: dict[str, NDArray[np.uint8]] = field(default_factory=dict)
     ties: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0), np.float32))
-    measures: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
     unusual: frozenset[str] = frozenset()
     accepted: bool = False
 
 
 @dataclass(eq=False)
-class Batch:
-    """A batch that is at hand: its summary, and its sample as the watch reads it."""
+class WatchedBatch:
+    """A batch that is at hand: its tally, and its sample as the watch reads it."""
 
-    summary: Summary
+    tally: Tally
     watch: Watch
     sample: Table
 
     @cached_property
     def watched(self) -> list[Watched]:
-        return self.watch.among(self.summary.names)
+        return self.watch.among(self.tally.names)
 
     @cached_property
     def cells(self) -> dict[str, Cells]:
         return {each.name: each.cells(self.sample) for each in self.watched}
 
     @cached_property
-    def columns(self) -> dict[str, ColumnProfile]:
-        return {each.name: _column_profile(each, self.cells[each.name], self.sample) for each in self.watched}
+    def columns(self) -> dict[str, ColumnSnapshot]:
+        return {each.name: _column_snapshot(each, self.cells[each.name], self.sample) for each in self.watched}
 
     @cached_property
     def levels(self) -> dict[str, NDArray[np.uint8]]:
@@ -120,19 +120,19 @@ class Batch:
         """So many rows of the sample, as if drawn at random and in a random order."""
         return np.argsort(lots(-np.arange(len(self.sample))))[:most]
 
-    def profile(self, label: str, day: int | None) -> Profile:
+    def snapshot(self, label: str, day: int | None) -> Snapshot:
         """`day` is for a batch whose columns do not date it."""
-        summary, kept = self.summary, self.some_rows(_PAIRED_ROWS)
+        tally, kept = self.tally, self.some_rows(_PAIRED_ROWS)
         if (time := self.columns.get(self.watch.time or "")) and time.hours:
             day = int(time.points[MIDDLE] // DAY)
-        hashes = {part: summary.row_sketches[part].hashes[:KEPT_HASHES].copy() for part in ("keyless", "undated")}
+        hashes = {part: tally.row_sketches[part].hashes[:KEPT_HASHES].copy() for part in ("keyless", "undated")}
         levels = {name: each[kept] for name, each in self.levels.items()}
-        return Profile(label, len(summary), summary.names, day, self.columns, summary.digests, hashes, levels)
+        return Snapshot(label, len(tally), tally.names, day, self.columns, tally.digests, hashes, levels)
 
     @classmethod
-    def of(cls, summary: Summary, watch: Watch, again: frozenset[str] = frozenset()) -> Self:
-        sample = summary.sample()
-        return cls(summary, watch.extended(sample, again), sample)
+    def of(cls, tally: Tally, watch: Watch, again: frozenset[str] = frozenset()) -> Self:
+        sample = tally.sample()
+        return cls(tally, watch.extended(sample, again), sample)
 
 
 def form_of(text: str) -> str:
@@ -147,7 +147,7 @@ _CLASSES = {code: sign for letters, sign in _FORMS for code in range(128) if let
 
 
 def shortened(texts: NDArray[Any]) -> list[str]:
-    """Texts as a profile holds them."""
+    """Texts as a snapshot holds them."""
     whole: list[str] = texts.tolist()
     return [text[:_LONGEST_VALUE] for text in whole] if max(map(len, set(whole)), default=0) > _LONGEST_VALUE else whole
 
@@ -169,11 +169,11 @@ def serial_numbers(column: Watched, cells: Cells) -> NDArray[np.float64] | None:
     return np.unique(numbers) if 2 * len(numbers) > len(matches) else None
 
 
-def _column_profile(column: Watched, cells: Cells, sample: Table) -> ColumnProfile:
+def _column_snapshot(column: Watched, cells: Cells, sample: Table) -> ColumnSnapshot:
     count = len(cells.values)
     found: dict[str, Any] = {}
     if not count or column.use in ("calendar", "empty"):
-        return ColumnProfile(column.reading, count)
+        return ColumnSnapshot(column.reading, count)
     if (texts := written(column, sample, cells)) is not None:
         forms: Counter[str] = Counter()
         some = texts[cells.valid][:: 1 if column.is_text else -(-count // _FORMED_DATES)].tolist()
@@ -199,7 +199,7 @@ def _column_profile(column: Watched, cells: Cells, sample: Table) -> ColumnProfi
             found["step"] = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0.0
         if column.use == "time":
             found["hours"] = tuple((np.bincount(hours_of(cells.values), minlength=24) / count).tolist())
-    return ColumnProfile(column.reading, count, **found)
+    return ColumnSnapshot(column.reading, count, **found)
 
 
 def hours_of(times: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -211,13 +211,13 @@ def _commonest(counts: Counter[str], total: int, most: int) -> Shares:
     return {value: count / total for value, count in ordered[:most]}
 
 
-def _levels(column: Watched, cells: Cells, profile: ColumnProfile) -> NDArray[np.uint8]:
+def _levels(column: Watched, cells: Cells, snapshot: ColumnSnapshot) -> NDArray[np.uint8]:
     levels = np.full(len(cells.data), NO_LEVEL, np.uint8)
     if column.use == "category":
-        places = {value: place for place, value in enumerate(profile.values)}
+        places = {value: place for place, value in enumerate(snapshot.values)}
         values = shortened(cells.values) if column.is_text else cells.values.tolist()
         levels[cells.valid] = list(map(places.get, values, repeat(NO_LEVEL)))
     else:
         _, places_of, counts = np.unique(cells.values, return_inverse=True, return_counts=True)
-        levels[cells.valid] = ((counts.cumsum() - (counts + 1) // 2) * RANKS // profile.count)[places_of]
+        levels[cells.valid] = ((counts.cumsum() - (counts + 1) // 2) * RANKS // snapshot.count)[places_of]
     return levels

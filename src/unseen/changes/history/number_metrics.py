@@ -1,4 +1,4 @@
-"""The measures of a column of numbers: its level, its sign, its ends, its rounding, and whether a total runs on."""
+"""The metrics of a column of numbers: its level, its sign, its ends, its rounding, and whether a total runs on."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.changes.history.column_measures import FEWEST_VALUES, LEAST_SHARE, SURE_ROWS, Subject
-from unseen.changes.history.measure import Measure, angle, trimmed
-from unseen.changes.history.profile import FILLERS, HIGH, HIGHEST, LEAST, LOW, LOWEST, MIDDLE, MOST, POINTS
+from unseen.changes.history.column_metrics import FEWEST_VALUES, LEAST_SHARE, SURE_ROWS, Subject
+from unseen.changes.history.metric import Metric, angle, trimmed
+from unseen.changes.history.snapshot import FILLERS, HIGH, HIGHEST, LEAST, LOW, LOWEST, MIDDLE, MOST, POINTS
 from unseen.tables.parsing import FEW_VALUES
 
 LEAST_MOVE = 0.03
@@ -19,12 +19,12 @@ _FAR = 4  # Storms and holidays reach a few times past the usual range. A wrong 
 _PLACES = range(4, -7, -1)
 
 
-def number_measures(subject: Subject) -> Iterator[Measure]:
+def number_metrics(subject: Subject) -> Iterator[Metric]:
     points = np.array([each.points for each in subject.past] or [subject.own.points])
     # A number of two digits is a flag, a grade or an age, and too short to be one person's own.
     is_exact = all(len(each.values) <= FEW_VALUES for each in subject.past) and np.abs(points).max() >= 100
-    for measure in (*_points(subject, points), *_scale(subject, points)):
-        yield replace(measure, is_of_one_value=bool(is_exact))
+    for metric in (*_points(subject, points), *_scale(subject, points)):
+        yield replace(metric, is_of_one_value=bool(is_exact))
     yield from _rounding(subject)
     if subject.past:
         yield from _ends(subject, points)
@@ -32,7 +32,7 @@ def number_measures(subject: Subject) -> Iterator[Measure]:
         yield from _running_total(subject, points)
 
 
-def _points(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]:
+def _points(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     own, spread = subject.own.points, float(np.median(points[:, HIGH] - points[:, LOW]))
     # A column that never varied has only its size to go by.
     least = LEAST_MOVE * (spread or float(np.median(np.abs(points[:, [LEAST, MOST]]).max(axis=1))) or 1)
@@ -43,10 +43,10 @@ def _points(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]:
         # Where values are sparse, a few rows more or less carry the point a long way.
         leap = float(np.ptp(points)) if subject.has_spells else (own[place + 1] - own[place - 1]) / 2
         says = f"the {words} of {subject.name} is "
-        yield subject.measure(name, own[place], "number", says, least=max(least, leap), chance=subject.chance * spread)
+        yield subject.metric(name, own[place], "number", says, least=max(least, leap), chance=subject.chance * spread)
 
 
-def _scale(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]:
+def _scale(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     """The geometric mean of the positive values. That of a temperature, which passes through zero, means nothing."""
     values = subject.cells.values
     negatives = [len(set(each[each < 0])) for each in points]
@@ -57,10 +57,10 @@ def _scale(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]:
         return
     least = LEAST_MOVE * (5 if subject.has_spells else 1)  # The rows of one spell are alike.
     says, chance = f"the typical size of {subject.name} is ", float(sizes.std()) / len(sizes) ** 0.5
-    yield subject.measure("scale", np.exp(sizes.mean()), "factor", says, least=least, chance=chance)
+    yield subject.metric("scale", np.exp(sizes.mean()), "factor", says, least=least, chance=chance)
 
 
-def _ends(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]:
+def _ends(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     low, high = trimmed(points[:, LOWEST])[0], trimmed(points[:, HIGHEST])[1]
     if np.median(points[:, HIGH] - points[:, LOW]) == 0:  # Only the ends show how far a rare event goes.
         low, high = points[:, LEAST].min(), points[:, MOST].max()
@@ -87,7 +87,7 @@ def _ends(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]:
         )
 
 
-def _fillers(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]:
+def _fillers(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     """A number that stands for "none": one of the customary ones, or any that stands apart beyond the past range."""
     distinct, counts = np.unique(subject.cells.values, return_counts=True)
     least, most = trimmed(points[:, LEAST])[0], trimmed(points[:, MOST])[1]
@@ -112,7 +112,7 @@ def _fillers(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]
     yield subject.share_of("outer filler", outer[1], score=outer[0], least=LEAST_SHARE)
 
 
-def _rounding(subject: Subject) -> Iterator[Measure]:
+def _rounding(subject: Subject) -> Iterator[Metric]:
     """The mean number of decimal places, which is negative for tens and hundreds."""
     values = np.unique(subject.cells.values)
     values = values[values != 0][:: max(len(values) // 500, 1)]
@@ -123,16 +123,16 @@ def _rounding(subject: Subject) -> Iterator[Measure]:
         places[np.abs(np.round(values, each) - values) <= 1e-7 * np.abs(values) * 10.0 ** min(-each, 0)] = each
     says = (f"{subject.name} has ", " decimal places on average")
     chance = len(values) ** -0.5 / 2
-    yield subject.measure("rounded", places.mean(), "number", *says, least=0.05, chance=chance)
+    yield subject.metric("rounded", places.mean(), "number", *says, least=0.05, chance=chance)
 
 
-def _running_total(subject: Subject, points: NDArray[np.float64]) -> Iterator[Measure]:
+def _running_total(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     """Every point of a running total rises or stays from one batch to the next. Under a mere trend, some fall."""
     steps = np.sign(np.diff(points, axis=0))
     if len(steps) < 3 or np.median((steps > 0).mean(axis=1)) <= 0.5 or trimmed((steps < 0).mean(axis=1))[1] > 0.15:
         return
     step, name = np.sign(np.array(subject.own.points) - points[-1]), subject.name
     says = (f"{name} is a running total, but fell at ", " of its percentiles")
-    yield subject.measure("falls", np.mean(step < 0), "share", *says, least=0.15, side=1)
+    yield subject.metric("falls", np.mean(step < 0), "share", *says, least=0.15, side=1)
     says = (f"{name} is a running total, but stood still at ", " of its percentiles")
-    yield subject.measure("stalls", np.mean(step == 0), "share", *says, least=0.15, side=1)
+    yield subject.metric("stalls", np.mean(step == 0), "share", *says, least=0.15, side=1)

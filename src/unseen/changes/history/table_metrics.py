@@ -1,4 +1,4 @@
-"""The measures of a batch as a whole: its rows, their copies, their replays and their relations."""
+"""The metrics of a batch as a whole: its rows, their copies, their replays and their relations."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -7,10 +7,10 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from unseen.changes.history.column_measures import LEAST_SHARE
-from unseen.changes.history.measure import Marks, Measure, chance_of, flag
-from unseen.changes.history.profile import HIGH, KEPT_HASHES, LOW, Batch, Profile
+from unseen.changes.history.column_metrics import LEAST_SHARE
+from unseen.changes.history.metric import Marks, Metric, chance_of, flag
 from unseen.changes.history.sketch import limit_of
+from unseen.changes.history.snapshot import HIGH, KEPT_HASHES, LOW, Snapshot, WatchedBatch
 from unseen.changes.history.watch import Watch
 from unseen.changes.row_hashes import Hashes
 from unseen.coding.relations import Relation
@@ -20,8 +20,8 @@ from unseen.tables.table import Table
 _LEAST_CHANGE_OF_ROWS = 0.03  # Where every batch has as many rows, a loss of a tenth is a finding.
 
 
-def table_measures(batch: Batch, own: Profile, past: Sequence[Profile]) -> Iterator[Measure]:
-    yield Measure(
+def table_metrics(batch: WatchedBatch, own: Snapshot, past: Sequence[Snapshot]) -> Iterator[Metric]:
+    yield Metric(
         "rows", (), own.rows, "count", ("the batch has ", " row" + "s" * (own.rows != 1)), _LEAST_CHANGE_OF_ROWS
     )
     if (
@@ -34,7 +34,7 @@ def table_measures(batch: Batch, own: Profile, past: Sequence[Profile]) -> Itera
             ("the batch has ", f" rows, and covers less of {batch.watch.time} than usual"),
             np.log(own.rows * span),
         )
-        yield Measure(
+        yield Metric(
             "short", (), own.rows, "count", says, 0.05, chance_of(own.rows), -1, float(score), attrgetter("rows")
         )
     uses = {each.use for each in batch.watched}
@@ -56,17 +56,17 @@ def table_measures(batch: Batch, own: Profile, past: Sequence[Profile]) -> Itera
             yield from _relation(batch, relation)
 
 
-def _called(batch: Profile | None) -> str:
+def _called(batch: Snapshot | None) -> str:
     return batch.label if batch and batch.label else "an earlier batch"
 
 
-def _copies(batch: Batch, name: str, part: str, apart: str) -> Measure:
-    sketch = batch.summary.row_sketches[part]
+def _copies(batch: WatchedBatch, name: str, part: str, apart: str) -> Metric:
+    sketch = batch.tally.row_sketches[part]
     says = ("", f" of rows are copies of other rows in the batch{apart}")
     # Two rows may be alike by chance, unless they have a key.
-    least = 0 if part == "whole" and batch.summary.key_sketches else LEAST_SHARE / 2
+    least = 0 if part == "whole" and batch.tally.key_sketches else LEAST_SHARE / 2
     marks = partial(_later_copies, batch.watch, part)
-    return Measure(name, (), sketch.repeats, "share", says, least, chance_of(sketch.rows) / 2, 1, marks=marks)
+    return Metric(name, (), sketch.repeats, "share", says, least, chance_of(sketch.rows) / 2, 1, marks=marks)
 
 
 def _later_copies(watch: Watch, part: str) -> Marks:
@@ -90,10 +90,10 @@ def _among(hashes: Hashes, ordered: Hashes) -> NDArray[np.bool_]:
     return np.asarray(ordered.take(np.searchsorted(ordered, hashes), mode="clip") == hashes)
 
 
-def _replay(batch: Batch, own: Profile, past: Sequence[Profile], name: str, part: str, apart: str) -> Measure:
+def _replay(batch: WatchedBatch, own: Snapshot, past: Sequence[Snapshot], name: str, part: str, apart: str) -> Metric:
     """The most that the batch shares with one earlier batch. With all of them at once, that would grow by chance."""
 
-    def shared(earlier: Profile) -> tuple[float, int]:
+    def shared(earlier: Snapshot) -> tuple[float, int]:
         mine = own.hashes[part]
         mine = mine[mine <= limit_of(earlier.hashes[part], KEPT_HASHES)]
         return (float(_among(mine, earlier.hashes[part]).mean()) if len(mine) else 0.0), len(mine)
@@ -104,10 +104,10 @@ def _replay(batch: Batch, own: Profile, past: Sequence[Profile], name: str, part
         return _among(batch.watch.row_hashes(block)[part], source.hashes[part])
 
     says = ("", f" of rows were already in {_called(source)}{apart}")
-    return Measure(name, (), share, "share", says, 0, chance_of(count) / 2, 1, marks=lambda: marks)
+    return Metric(name, (), share, "share", says, 0, chance_of(count) / 2, 1, marks=lambda: marks)
 
 
-def _relation(batch: Batch, relation: Relation) -> Iterator[Measure]:
+def _relation(batch: WatchedBatch, relation: Relation) -> Iterator[Metric]:
     try:
         broken = relation.breaches(batch.sample)
     except InputError:  # One of its columns has changed its kind, and that is a finding of its own.
@@ -115,7 +115,7 @@ def _relation(batch: Batch, relation: Relation) -> Iterator[Measure]:
     # An order that was learned may hold only by the habit of its columns, as that of two pollutants does.
     is_exact = relation.declared or (not relation.broken and relation.kind != "order")
     says, chance = (f"{relation} is broken in ", " of rows"), chance_of(len(broken)) / 2
-    yield Measure(
+    yield Metric(
         "relation",
         tuple(relation.columns),
         float(broken.mean()),
