@@ -27,7 +27,7 @@ def test_three_rows():
     assert result.sizes == [1, 1, 2]
     assert result.minimal.tolist() == [1, 2, 2]
     assert result.column_shares == {"x1": 3 / 5, "x2": 2 / 5, "x3": 2 / 5}
-    assert str(result.numbers.witness(0)) == "x1 = 2"
+    assert result.columns(0) == ("x1",)
 
 
 def test_tic_tac_toe():
@@ -41,9 +41,9 @@ def test_tic_tac_toe():
 def test_sizes_and_minimal_combinations_match_their_definitions(case, max_size):
     rows, values = case[0][:30], case[1]
     table = as_array(rows, len(values))
-    result = unseen.uniques(table, max_size=max_size)
-    assert result.numbers.exact.all()
-    assert list(result.numbers) == [definitions.specification_number(row, rows) for row in rows]
+    result, numbers = unseen.uniques(table, max_size=max_size), unseen.specification_numbers(table)
+    assert numbers.exact.all()
+    assert list(numbers) == [definitions.specification_number(row, rows) for row in rows]
     assert [size is None for size in result.sizes] == [rows.count(row) > 1 for row in rows]
     minimal = [
         [columns for columns in definitions.minimal_unique_combinations(row, rows) if len(columns) <= max_size]
@@ -53,19 +53,21 @@ def test_sizes_and_minimal_combinations_match_their_definitions(case, max_size):
     named = Counter(f"x{column + 1}" for sets in minimal for columns in sets for column in columns)
     assert Counter(result.by_column) == named
     for i, row in enumerate(rows):
-        passing = np.all([np.ones(len(rows)), *(each.holds(table) for each in result.numbers.witness(i))], axis=0)
+        passing = np.all([np.ones(len(rows)), *(each.holds(table) for each in numbers.witness(i))], axis=0)
         assert passing.tolist() == [other == row for other in rows]
-        assert len(result.numbers.columns(i)) == result.numbers[i]
+        assert len(numbers.columns(i)) == numbers[i]
 
 
 @settings(max_examples=10)
 @given(st.permutations(range(12)))
 def test_column_order_changes_nothing_even_when_cut_short(order):
     cells = np.random.default_rng(0).integers(3, size=(12, 60))
-    first, second = (unseen.uniques({f"c{c}": cells[c] for c in o}, budget=20_000) for o in (range(12), order))
+    both = [{f"c{c}": cells[c] for c in each} for each in (range(12), order)]
+    first, second = (unseen.uniques(table, budget=20_000) for table in both)
     assert 0 < first.max_size == second.max_size < 12
     assert list(first.column_shares.items()) == list(second.column_shares.items())
-    assert [set(first.numbers.columns(row)) for row in range(60)] == [set(second.numbers.columns(r)) for r in range(60)]
+    first, second = (unseen.specification_numbers(table, budget=20_000) for table in both)
+    assert [set(first.columns(row)) for row in range(60)] == [set(second.columns(r)) for r in range(60)]
 
 
 def test_numbers_are_compared_by_value_unless_cuts_are_asked_for():
@@ -80,9 +82,10 @@ def test_numbers_are_compared_by_value_unless_cuts_are_asked_for():
 def test_rows_without_time_get_true_bounds():
     table = np.random.default_rng(0).integers(2, size=(300, 40))
     cut, whole = unseen.uniques(table, budget=0), unseen.specification_numbers(table)
-    assert np.all((cut.numbers.lower <= whole.upper) & (whole.upper <= cut.numbers.upper))
+    numbers = unseen.specification_numbers(table, budget=0)
+    assert np.all((numbers.lower <= whole.upper) & (whole.upper <= numbers.upper))
     assert np.all((cut.lower <= whole.upper) & (whole.upper <= cut.upper))
-    assert not cut.numbers.exact.all()
+    assert not numbers.exact.all()
     assert "may be singled out" in cut.gate_failure(whole.upper.min())
     assert cut.max_size == cut.minimal.sum() == 0
 

@@ -81,13 +81,13 @@ def test_counts_gaps_and_filling_match_the_possible_rows(problem):
 
 
 @given(problems(), st.integers(0, 100))
-def test_set_difference_counts_the_second_tables_combinations(problem, cut):
+def test_against_counts_the_second_tables_combinations(problem, cut):
     rows, values, strength, _ = problem
     assume(len(rows) > 1)
     cut = 1 + cut % min(8, len(rows) - 1)
     result = unseen.coverage(np.array(rows[:cut]), strength, against=np.array(rows[cut:]))
     first, second = (held(part, len(values), strength) for part in (rows[:cut], rows[cut:]))
-    assert result.set_difference == len(second - first) / len(second)
+    assert (result.present, result.possible) == (len(second & first), len(second))
     assert sorted(listed(result)) == sorted(second - first)
     assert second <= first | held(
         [tuple(row.values()) for row in result.rows_to_add(budget=10**6)], len(values), strength

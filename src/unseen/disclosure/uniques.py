@@ -22,7 +22,6 @@ from unseen.disclosure.rare_combinations import Counts, RareSearch
 from unseen.disclosure.released_file import ReleasedFile
 from unseen.errors import InputError, option, whole_number
 from unseen.limits import DEFAULT_BUDGET, MEASURE_BUDGET, Budget, Limits, Progress
-from unseen.measures.teaching import SpecificationNumbers, numbers_of
 from unseen.records import ColumnNames, Fields, Tabular
 from unseen.search.witness import Witness
 from unseen.tables import Table, TableLike, as_table
@@ -209,16 +208,6 @@ class Uniques(Tabular):
         """The cells of the columns that were left out as identifiers."""
         coded = self.file.coded
         return {name: coded.table.text(name) for name in coded.coding.identifiers}
-
-    @property
-    def identifiers_guessed(self) -> bool:
-        """Whether any identifier was guessed, and not named by the caller or a schema."""
-        return bool(self.file.guessed)
-
-    @cached_property
-    def numbers(self) -> SpecificationNumbers:
-        """The specification numbers, found when first asked for. They heed neither `k` nor `missing`."""
-        return replace(numbers_of(self.file.coded, self._limits.restarted()), copies=self.copies)
 
     def columns(self, row: int) -> tuple[str, ...]:
         """The fewest columns found that single out a row, counted from 0. A row that is not rare has none."""

@@ -351,12 +351,7 @@ def specification_numbers(
     <SpecificationNumbers [1 1 2]>
     """
     limits = Limits(time_limit, n_jobs, budget, progress)
-    return numbers_of(code_table(table, ColumnOptions.among(locals()), cut=bins is not None), limits)
-
-
-def numbers_of(coded: CodedTable, limits: Limits) -> SpecificationNumbers:
-    """As `specification_numbers`, for a table that is coded and has no unknown cell."""
-    return _SpecificationSearch(coded).numbers(limits)
+    return _SpecificationSearch(code_table(table, ColumnOptions.among(locals()), cut=bins is not None)).numbers(limits)
 
 
 def search_order(codes: NDArray[np.int32], names: Sequence[str]) -> list[int]:

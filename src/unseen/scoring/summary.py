@@ -135,7 +135,6 @@ class BrokenRow:
     """A row that stands for those of its cause. `row` counts from 1."""
 
     row: int
-    identifiers: dict[str, str]
     reason: Reason
 
 
@@ -247,9 +246,8 @@ class Summary(Totals):
 
 def _first_broken(scores: Scores, known: Container[Cause]) -> dict[Cause, BrokenRow]:
     first = {cause: row for row, cause in reversed(scores.causes.items()) if cause not in known}
-    identifiers = scores.rows.identifiers() if first else {}
     return {
-        cause: BrokenRow(row + 1, {name: cells[row] for name, cells in identifiers.items()}, reason)
+        cause: BrokenRow(row + 1, reason)
         for (cause, row), reason in zip(first.items(), scores.surprises.reasons(first.values()), strict=True)
     }
 

@@ -138,12 +138,6 @@ class Coverage(Tabular):
         return (self.present + self._unscanned) / total if total else 1.0
 
     @property
-    def set_difference(self) -> float:
-        """1 - `share`. Against a second table, it is the share of that one's combinations that the first lacks."""
-        total = self.possible + self._unscanned
-        return (total - self.present) / total if total else 0.0
-
-    @property
     def worst(self) -> list[ColumnSet]:
         """Up to 20 incomplete column sets, those with the lowest shares."""
         return [self._named(count) for count in self.totals.worst]

@@ -63,7 +63,6 @@ class MatchedSuite(NamedTuple):
 
 def given_model(path: StrPath | SystemModel, settled: dict[str, object]) -> SystemModel:
     """Reads a model, and refuses those of the other options that it would overrule."""
-
     for name, given in settled.items():
         if given is not None and not (isinstance(given, dict | list | tuple) and not given):
             raise InputError(f"The model says what counts, so {option(name)} cannot go with {option('model')}.")

@@ -91,10 +91,6 @@ class Relation(ABC):
         """Whether each row breaks it. A row that lacks a cell that it needs does not."""
         return self.strain(as_table(block)) > 1
 
-    def judged(self, block: TableLike) -> NDArray[np.bool_]:
-        """Whether each row has the cells that it needs, and for a lookup a key that the reference has."""
-        return ~np.isnan(self.strain(as_table(block)))
-
     def strain(self, block: Table) -> Numbers:
         """For each row: over 1 for a breach, up to 1 for a near one, 0 for none, and NaN if it cannot be judged."""
         if any(block.locate(name) is None for name in self.columns):
