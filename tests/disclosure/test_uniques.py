@@ -30,6 +30,12 @@ def test_three_rows():
     assert result.columns(0) == ("x1",)
 
 
+def test_of_equal_scores_the_row_that_fewer_columns_single_out_ranks_first():
+    result = unseen.uniques([(0, 0, 0), (2, 1, 1), *[(0, 1, 1), (1, 0, 0)] * 2])
+    assert (result.suda[:2].tolist(), result.sizes[:2]) == ([2, 2], [2, 1])
+    assert result.ranking[:2].tolist() == [1, 0]
+
+
 def test_tic_tac_toe():
     result = unseen.uniques(finished_boards())
     assert result.rows_by_size == {4: 226, 5: 732}

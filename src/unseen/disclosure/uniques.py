@@ -196,7 +196,9 @@ class Uniques(Tabular):
     @property
     def ranking(self) -> NDArray[np.intp]:
         """The rows from 0, most exposed first: the rare ones by SUDA score, then by fewest copies and columns."""
-        return np.lexsort((-self.minimal, self.upper, self.copies, -self.suda_log10, -self.suda, ~self.rare))
+        # Equal scores can have logarithms that differ by rounding, so those only tell infinite scores apart.
+        beyond = np.where(np.isinf(self.suda), self.suda_log10, 0)
+        return np.lexsort((-self.minimal, self.upper, self.copies, -beyond, -self.suda, ~self.rare))
 
     @property
     def left_out(self) -> dict[str, str]:
