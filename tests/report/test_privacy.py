@@ -66,6 +66,13 @@ def test_secrets_are_in_a_report_only_when_disclosed(folder, line, monkeypatch):
     assert ("REF-" in disclosed.text) == ("--folds" in line)
 
 
+def test_the_folder_of_a_test_model_is_not_in_a_report(tmp_path):
+    (model := tmp_path / "shop.pict").write_text("OS: Linux, macOS\nBrowser: Firefox, Safari\n")
+    page = report(tmp_path / "r.html", "coverage", "--model", model)
+    assert "shop.pict" in page.text
+    assert str(tmp_path) not in page.html
+
+
 def test_a_score_report_is_the_same_whether_a_rare_value_has_two_rows_or_four(tmp_path):
     new = write_csv(tmp_path / "new.csv", ["town", "ward"], [["Smallville", "b"]])
 

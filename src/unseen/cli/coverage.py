@@ -77,7 +77,10 @@ def _check_unaltered(cells: Iterable[object]) -> None:
 @click.command("coverage", cls=Command)
 @click.argument("table_path", type=TABLE, metavar="[TABLE]", required=False)
 @click.option(
-    "--model", metavar="FILE", help="A PICT or ACTS model, which gives the columns, their values and the constraints."
+    "--model",
+    "system_path",
+    metavar="FILE",
+    help="A PICT or ACTS model, which gives the columns, their values and the constraints.",
 )
 @click.option(
     "-t",
@@ -120,7 +123,7 @@ def _check_unaltered(cells: Iterable[object]) -> None:
 @reading_options
 def command(
     table_path: str | None,
-    model: str | None,
+    system_path: str | None,
     strength: int,
     against_path: str | None,
     fail_under: Fraction | None,
@@ -143,10 +146,10 @@ def command(
         output = Output.of("-")
     if output.format == "tsv" and listing != "rows":
         raise click.UsageError("TSV is for test suites, so it goes with --list rows.")
-    inputs = (table_path, against_path, model)
+    inputs = (table_path, against_path, system_path)
     output.check(inputs)
     with connected(scheduler, note) as client, working("Scanning column sets", time_limit) as limits:
-        system = None if model is None else read_model(model)
+        system = None if system_path is None else read_model(system_path)
         table = None if table_path is None else _read_suite(table_path, system, reading, limits)
         against = None if against_path is None else read_rows(against_path, reading, limits)
         scanning = limits.share(_TIME_SHARE_FOR_SCAN if output.wants_rows else 1)
