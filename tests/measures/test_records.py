@@ -82,7 +82,7 @@ def test_a_list_says_when_the_clock_ended_it():
 
 
 def test_an_unknown_list_is_refused():
-    with pytest.raises(unseen.InputError, match='kind must be "missing" or "sets" or "rows"'):
+    with pytest.raises(unseen.InputError, match='`kind` must be "missing" or "sets" or "rows"'):
         unseen.coverage(SUITE).listing("gaps")
 
 

@@ -130,7 +130,7 @@ def comma_separated(text: str) -> list[str]:
     return [item for line in csv.reader(text.splitlines(keepends=True), skipinitialspace=True) for item in line]
 
 
-def _names(lists: tuple[str, ...]) -> list[str]:
+def listed_names(lists: tuple[str, ...]) -> list[str]:
     return [name for names in lists for name in comma_separated(names) if name]
 
 
@@ -334,21 +334,28 @@ _READING = (
     _reading_option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2024."),
 )
 
-_COLUMNS = (
-    _column_option(
-        "--schema",
-        "schema_path",
-        callback=_load_schema,
-        is_eager=True,
-        metavar="FILE",
-        help="Read the columns as this file from `unseen schema` says. The other options outrank it.",
-    ),
-    _column_option("--columns", multiple=True, metavar="A,B", help="Use only these columns."),
-    _column_option("--ignore", multiple=True, metavar="A,B", help="Leave these columns out."),
-    _column_option("--identifier", multiple=True, metavar="A,B", help="Leave these out, but name each row by them."),
-    _column_option("--no-identifier", is_flag=True, help="Take no column for an identifier."),
-    _column_option("--kind", "kinds", multiple=True, metavar="COL=KIND", help="category, number or date. Repeatable."),
-)
+
+def _columns(
+    chosen: str = "Use only these columns.", identifiers: str = "Leave these out, but name each row by them."
+) -> tuple[Decorator, ...]:
+    return (
+        _column_option(
+            "--schema",
+            "schema_path",
+            callback=_load_schema,
+            is_eager=True,
+            metavar="FILE",
+            help="Read the columns as this file from `unseen schema` says. The other options outrank it.",
+        ),
+        _column_option("--columns", multiple=True, metavar="A,B", help=chosen),
+        _column_option("--ignore", multiple=True, metavar="A,B", help="Leave these columns out."),
+        _column_option("--identifier", multiple=True, metavar="A,B", help=identifiers),
+        _column_option("--no-identifier", is_flag=True, help="Take no column for an identifier."),
+        _column_option(
+            "--kind", "kinds", multiple=True, metavar="COL=KIND", help="category, number or date. Repeatable."
+        ),
+    )
+
 
 _CUTS = _column_option("--cuts", multiple=True, metavar="COL=X,Y", help="A column's cut points. Repeatable.")
 _BINS = _column_option(
@@ -422,7 +429,7 @@ def _column_setting(name: str, typed: Any) -> object:
         return _by_column(typed, "--kind")
     if name == "cuts":
         return {column: points.split(",") for column, points in _by_column(typed, "--cuts").items()}
-    return _names(typed) if isinstance(typed, tuple) else typed
+    return listed_names(typed) if isinstance(typed, tuple) else typed
 
 
 def _output(arguments: Arguments, *, is_suite: bool = False) -> Output:
@@ -437,7 +444,7 @@ def _output(arguments: Arguments, *, is_suite: bool = False) -> Output:
 
 def _report(arguments: Arguments) -> Report | None:
     path = arguments.pop("report_path")
-    privacy = Privacy(arguments.pop("disclose"), show=tuple(_names(arguments.pop("show"))))
+    privacy = Privacy(arguments.pop("disclose"), show=tuple(listed_names(arguments.pop("show"))))
     if path is None and (privacy.disclose or privacy.show):
         raise click.UsageError(f"{'--disclose' if privacy.disclose else '--show'} goes with --report.")
     return None if path is None else Report.of(click.get_current_context(), path, privacy)
@@ -460,9 +467,17 @@ def _gathered(name: str, options: tuple[Decorator, ...], gather: Callable[[Argum
 
 
 reading_options = _gathered("reading", _READING, _reading)
-column_options = _gathered("coding", (*_COLUMNS, _CUTS, _BINS), _coding)
-schema_column_options = _gathered("coding", (*_COLUMNS, _CUTS), _coding)
-uncut_column_options = _gathered("coding", _COLUMNS, _coding)
+column_options = _gathered("coding", (*_columns(), _CUTS, _BINS), _coding)
+schema_column_options = _gathered("coding", (*_columns(), _CUTS), _coding)
+uncut_column_options = _gathered("coding", _columns(), _coding)
+key_column_options = _gathered(
+    "coding",
+    (
+        *_columns("The keys: what an outsider could know.", "These name people, so leave them out of the release."),
+        _CUTS,
+    ),
+    _coding,
+)
 output_options = _gathered("output", _output_flags(["csv", "jsonl"], "CSV, .jsonl"), _output)
 suite_output_options = _gathered(
     "output", _output_flags(["csv", "tsv", "jsonl"], "CSV, .tsv, .jsonl"), partial(_output, is_suite=True)

@@ -10,12 +10,12 @@ from unseen.cli.options import (
     Command,
     OutputOption,
     budget_option,
-    comma_separated,
     group_options,
     jobs_option,
+    key_column_options,
+    listed_names,
     reading_options,
     report_options,
-    schema_column_options,
     time_limit_option,
 )
 from unseen.cli.report import Report
@@ -25,8 +25,8 @@ from unseen.privacy import DISCLOSED
 from unseen.writing import check_output
 
 
-def _names(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for names in lists for name in comma_separated(names) if name)
+def _names(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> list[str]:
+    return listed_names(lists)
 
 
 @click.command("suppress", cls=Command)
@@ -74,7 +74,7 @@ def _names(context: click.Context, option: click.Parameter, lists: tuple[str, ..
 @time_limit_option("Stop searching after this long, and blank more.")
 @budget_option(DEFAULT_BUDGET, "for each row")
 @jobs_option
-@schema_column_options
+@key_column_options
 @reading_options
 def command(
     table_path: str,

@@ -166,7 +166,9 @@ class Release:
 
     def guarantee(self) -> str:
         """What holds of every row, in a sentence."""
-        return f"At least {self.k:,} people of the original share the key values that any row keeps."
+        least = self._claim.diversity
+        diverse = f", and have at least {least:,} different values of {self.sensitive}" if least > 1 else ""
+        return f"At least {self.k:,} people of the original share the key values that any row keeps{diverse}."
 
     def caveats(self) -> Iterator[str]:
         """What was done besides, and what the guarantee does not cover."""

@@ -142,7 +142,7 @@ def _least_covered(result: Coverage) -> Iterator[Grid]:
 def _what_is_missing(result: Coverage, top: int, time_limit: float | None) -> Iterator[Section]:
     if _has_no_rows(result):
         if top:
-            yield Section("A whole suite", [f"To write one, pass {option('list', 'rows')}."])
+            yield Section("A whole suite", [f"To write a whole suite, pass {option('list', 'rows')}."], "")
         return
     rows = []
     for each in result.worst[:top]:
