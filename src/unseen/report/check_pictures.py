@@ -14,9 +14,9 @@ from unseen.text import clipped
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SIZE = (7.2, 2.7)
-_TICKS = 4
-_LONGEST_LABEL = 22
+_SIZE = (4.8, 2.7)  # The labels of a wider figure are too small to read on a phone.
+_TICKS = 3
+_LONGEST_LABEL = 18
 
 
 def finding_figure(finding: Finding, label: str) -> Figure:

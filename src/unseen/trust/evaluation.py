@@ -518,7 +518,7 @@ class Evaluation(Tabular):
             return helps, f"That is better than the best baseline, the {rival.by} ({rival.auroc:.2f})."
         if max(plain.interval[1], margin.interval[1]) < rival.auroc:
             return helps, f"But the {rival.by}, which is simpler, spots them better ({rival.auroc:.2f})."
-        return helps, f"Similarity does not clearly beat the {rival.by} ({rival.auroc:.2f}), which is simpler."
+        return helps, f"Neither of them clearly beats the {rival.by} ({rival.auroc:.2f}), which is simpler."
 
     def _on_cut_searches(self, privacy: Privacy) -> str | None:
         inexact = int((~self.outcomes.exact).sum())
