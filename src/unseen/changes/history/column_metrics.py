@@ -1,8 +1,9 @@
 """The metrics that any column has, and those of its values, its text and its keys."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,6 @@ from unseen.changes.history.snapshot import (
     WatchedBatch,
     form_of,
     serial_numbers,
-    shortened,
     written,
 )
 from unseen.changes.history.watch import Cells, Watched
@@ -93,8 +93,8 @@ class Subject:
         """Whether one number fills half of most batches, so that the others come in spells, as rain and fog do."""
         if self.column.use != "number" or not self.past:
             return False
-        usual = np.median([each.points[MIDDLE] for each in self.past])
-        return bool(np.median([each.values.get(usual, 0) for each in self.past]) >= 0.5)
+        usual = median([each.points[MIDDLE] for each in self.past])
+        return median(each.values.get(usual, 0) for each in self.past) >= 0.5
 
     def within(self, batch: Snapshot) -> ColumnSnapshot | None:
         found = batch.columns.get(self.name)
@@ -121,7 +121,7 @@ class Subject:
             cells = self.column.cells(block)
             return test(cells) & cells.valid
 
-        share = (test(self.cells) & self.cells.valid).sum() / self.own.count
+        share = np.count_nonzero(test(self.cells) & self.cells.valid) / self.own.count
         more = {"chance": self.chance / 2, "side": 1} | more
         return self.metric(name, share, "share", f"{self.name} {says} in ", " of rows", marks=lambda: marks, **more)
 
@@ -137,11 +137,7 @@ class Subject:
             return found.values.get(value, 0.0) if (found := self.within(batch)) else None
 
         says = f"is {self.shown(value)}"
-        return self.share(name, says, lambda cells: _comparable(cells) == value, trace=trace, **more)
-
-
-def _comparable(cells: Cells) -> NDArray[Any]:
-    return np.array(shortened(cells.data), object) if cells.data.dtype == object else cells.data
+        return self.share(name, says, lambda cells: cells.kept == value, trace=trace, **more)
 
 
 def gap_metrics(subject: Subject) -> Iterator[Metric]:
@@ -158,7 +154,7 @@ def gap_metrics(subject: Subject) -> Iterator[Metric]:
         least=LEAST_SHARE * subject.ever("missing"),
         marks=lambda: lambda block: column.cells(block).missing,
     )
-    filled = np.cos(np.median(subject.earlier("missing") or [np.pi / 2])) ** 2
+    filled = np.cos(median(subject.earlier("missing") or [np.pi / 2])) ** 2
     if filled >= 0.5 and rows * filled >= SURE_ROWS:  # A column that is seldom filled may well stay empty.
         yield flag("empty", (name,), missing == rows, f"{name} is missing in every row")
     if column.reading != "text" and missing < rows:
@@ -186,7 +182,7 @@ def value_metrics(subject: Subject) -> Iterator[Metric]:
     yield replace(commonest, score=commonest.value)
     if not past:
         return
-    usual = np.median([next(iter(each.values.values())) for each in past])
+    usual = median([next(iter(each.values.values())) for each in past])
     if own.count * (1 - usual) >= SURE_ROWS and usual < 0.9 and not subject.has_spells:  # A rare event may stay away.
         yield flag("constant", (subject.name,), share == 1, f"{subject.name} is {subject.shown(value)} in every row")
     if subject.column.use == "time":
@@ -204,18 +200,28 @@ def _past_shares(values: Sequence[Any], past: Sequence[Shares]) -> NDArray[np.fl
     return np.sort([[each.get(value, 0.0) for value in values] for each in past], axis=0)
 
 
+def _highest_shares(values: Sequence[Any], past: Sequence[Shares]) -> NDArray[np.float64]:
+    """Each value's greatest past share, but for those that may be incidents."""
+    return np.asarray(_past_shares(values, past)[-1 - incidents_among(len(past))])
+
+
 def _greatest_rise(own: Shares, past: Sequence[Shares]) -> tuple[Any, float]:
     """The value whose share is furthest above its own usual range, and how far."""
-    values, spare = list(own), incidents_among(len(past))
-    usual = np.arcsin(np.sqrt(_past_shares(values, past)[-1 - spare]))
-    rises = np.arcsin(np.sqrt(list(own.values()))) - usual
+    values = list(own)
+    rises = np.arcsin(np.sqrt(list(own.values()))) - np.arcsin(np.sqrt(_highest_shares(values, past)))
     return values[int(rises.argmax())], max(float(rises.max()), 0.0)
 
 
 def _new_values(subject: Subject) -> Iterator[Metric]:
     def share(name: str, says: str, values: Sequence[Any], least: float) -> Metric:
         held = set(values)
-        return subject.share(name, says, lambda cells: _among(cells, held), least=least)
+
+        def test(cells: Cells) -> NDArray[np.bool_]:
+            return (
+                np.array([each in held for each in cells.kept.tolist()], bool) if held else np.zeros_like(cells.valid)
+            )
+
+        return subject.share(name, says, test, least=least)
 
     new = [value for value in subject.own.values if value not in subject.known]
     says = f"has a new value, such as {subject.shown(new[0]) if new else ''},"
@@ -223,7 +229,7 @@ def _new_values(subject: Subject) -> Iterator[Metric]:
     if subject.column.reading == "text":
         # What only an incident had is no accepted spelling.
         values = list(subject.own.values)
-        held = _past_shares(values, [each.values for each in subject.past])[-1 - incidents_among(len(subject.past))]
+        held = _highest_shares(values, [each.values for each in subject.past])
         rare = [value for value, share in zip(values, held, strict=True) if not share]
         spellings = {_letters(value) for value in subject.known.difference(rare)} if rare else set()
         again = [value for value in rare if _letters(value) in spellings]
@@ -233,12 +239,6 @@ def _new_values(subject: Subject) -> Iterator[Metric]:
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold())) or text
-
-
-def _among(cells: Cells, values: Container[Any]) -> NDArray[np.bool_]:
-    if not values:
-        return np.zeros(len(cells.data), bool)
-    return np.array([value in values for value in _comparable(cells).tolist()], bool)
 
 
 def _mix(subject: Subject) -> Metric:
@@ -259,7 +259,7 @@ def _gone_values(subject: Subject) -> Iterator[Metric]:
     absent = [value for value in past[-1].values | past[-2].values if value not in own.values]
     shares = _past_shares(absent, [each.values for each in past])[incidents_among(len(past)) :]
     last = _past_shares(absent, [past[-1].values])[0]
-    smaller = max(np.median([each.count for each in past]) / own.count, 1)
+    smaller = max(median([each.count for each in past]) / own.count, 1)
     is_regular = (shares[0] > 0) & (shares.mean(axis=0) >= _REGULAR * shares.std(axis=0) * np.sqrt(smaller))
     is_regular &= (last == 0) | (last >= shares[0] / 2)  # A value that was fading out has not been lost.
     is_regular &= shares[0] >= min(_SMALL_SHARE, SURE_ROWS / own.count)
@@ -289,7 +289,7 @@ def text_metrics(subject: Subject) -> Iterator[Metric]:
     if past := [each.forms for each in subject.past if each.forms]:
         forms = list(subject.own.forms)
         # A form that only an incident had is still new.
-        held = _past_shares(forms, past)[-1 - incidents_among(len(past))]
+        held = _highest_shares(forms, past)
         known = {form for form, share in zip(forms, held, strict=True) if share}
         is_new = np.vectorize(lambda text: form_of(text) not in known, [bool])
         new = [form for form in forms if form not in known]
@@ -320,10 +320,10 @@ def text_metrics(subject: Subject) -> Iterator[Metric]:
 
 def _lengths(subject: Subject) -> Iterator[Metric]:
     """Text that is cut or padded. A category's lengths also move with the shares of its values, which is no fault."""
-    name, values = subject.name, subject.cells.values
-    lengths = np.array(list(map(len, values)))
-    longest, usual = lengths.max(), np.median(subject.earlier("longest") or [np.inf])
-    are_known = subject.column.use == "category" and set(shortened(values[lengths == longest])) <= subject.known
+    name, cells = subject.name, subject.cells
+    lengths = np.array(list(map(len, cells.values)))
+    longest, usual = lengths.max(), median(subject.earlier("longest") or [np.inf])
+    are_known = subject.column.use == "category" and set(cells.kept[cells.valid][lengths == longest]) <= subject.known
     longer = np.quantile(lengths, 0.95, method="nearest")
     if np.log(longer) >= usual or usual == np.inf or not (are_known or np.log(longest) >= usual):
         says, chance = (f"the longer values of {name} have ", " characters"), subject.chance * np.log(lengths).std()
@@ -346,7 +346,7 @@ def key_metrics(subject: Subject) -> Iterator[Metric]:
         hashes, missing, _ = column.hashes(block)
         return np.isin(hashes, repeated) & ~missing
 
-    is_unique = np.median(subject.earlier("repeats") or [0]) == 0
+    is_unique = median(subject.earlier("repeats") or [0]) == 0
     yield subject.metric(
         "repeats",
         sketch.repeats,

@@ -7,7 +7,7 @@ text.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from unseen.changes.history.snapshot import Snapshot, shortened
+from unseen.changes.history.snapshot import Snapshot
 from unseen.changes.history.watch import Watch
 from unseen.changes.row_hashes import text_hash
 from unseen.tables.table import Table
@@ -34,7 +34,8 @@ def with_values_of(sample: Table, watch: Watch, past: Sequence[Snapshot]) -> lis
     for column in watch.among(sample.names):
         held = (value for each in found if (own := each.columns.get(column.name)) for value in own.values)
         if column.reading == "text" and any(str(value).startswith(_HASHED) for value in held):
-            texts = {_hashed(text): text for text in set(shortened(column.cells(sample).values))}
+            cells = column.cells(sample)
+            texts = {_hashed(text): text for text in set(cells.kept[cells.valid])}
             found = [_renamed(each, column.name, texts) for each in found]
     return found
 

@@ -2,13 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen.changes.history.column_metrics import FEWEST_VALUES, LEAST_SHARE, SURE_ROWS, Subject
 from unseen.changes.history.metric import Metric, angle, trimmed
-from unseen.changes.history.snapshot import FILLERS, HIGH, HIGHEST, LEAST, LOW, LOWEST, MIDDLE, MOST, POINTS
+from unseen.changes.history.snapshot import (
+    FILLERS,
+    HIGH,
+    HIGHEST,
+    LEAST,
+    LOW,
+    LOWEST,
+    MIDDLE,
+    MOST,
+    POINTS,
+    fillers_among,
+)
 from unseen.tables.parsing import FEW_VALUES
 
 LEAST_MOVE = 0.03
@@ -16,7 +28,8 @@ LEAST_MOVE = 0.03
 
 _FILLED_ROWS = 3
 _FAR = 4  # Storms and holidays reach a few times past the usual range. A wrong unit reaches ten times or more.
-_PLACES = range(4, -7, -1)
+_PLACES = np.arange(-6, 5)[:, None]
+_TOLERANCES = 10.0 ** -_PLACES.clip(0)
 
 
 def number_metrics(subject: Subject) -> Iterator[Metric]:
@@ -32,11 +45,15 @@ def number_metrics(subject: Subject) -> Iterator[Metric]:
         yield from _running_total(subject, points)
 
 
+def _spread(points: NDArray[np.float64]) -> float:
+    return float(median((points[:, HIGH] - points[:, LOW]).tolist()))
+
+
 def _points(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
-    own, spread = subject.own.points, float(np.median(points[:, HIGH] - points[:, LOW]))
+    own, spread = subject.own.points, _spread(points)
     # A column that never varied has only its size to go by.
     least = LEAST_MOVE * (spread or float(np.median(np.abs(points[:, [LEAST, MOST]]).max(axis=1))) or 1)
-    least += float(np.median([each.step for each in subject.past or [subject.own]]))
+    least += median(each.step for each in subject.past or [subject.own])
     for name, place, words in (("middle", MIDDLE, "median"), ("low", LOW, "10% point"), ("high", HIGH, "90% point")):
         if place != MIDDLE and not spread:
             continue
@@ -49,7 +66,7 @@ def _points(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
 def _scale(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     """The geometric mean of the positive values. That of a temperature, which passes through zero, means nothing."""
     values = subject.cells.values
-    negatives = [len(set(each[each < 0])) for each in points]
+    negatives = [len({point for point in each if point < 0}) for each in points.tolist()]
     if (
         len(sizes := np.log(values[values > 0])) < min(SURE_ROWS, len(values))
         or trimmed(negatives)[1] > len(POINTS) / 4
@@ -62,7 +79,7 @@ def _scale(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
 
 def _ends(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     low, high = trimmed(points[:, LOWEST])[0], trimmed(points[:, HIGHEST])[1]
-    if np.median(points[:, HIGH] - points[:, LOW]) == 0:  # Only the ends show how far a rare event goes.
+    if not _spread(points):  # Only the ends show how far a rare event goes.
         low, high = points[:, LEAST].min(), points[:, MOST].max()
     below, above = low - _FAR * (high - low), high + _FAR * (high - low)
     says = "is far outside its past range"
@@ -77,11 +94,11 @@ def _ends(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     # A level that drifts through zero, as in a frost, takes the whole batch along.
     # A wrong sign spares most rows, or none.
     every = np.vstack([points, subject.own.points])
-    is_lower = every[:, HIGH] < np.median(points[:, [MIDDLE, HIGH]], axis=0).mean()
+    is_lower = every[:, HIGH] < (median(points[:, MIDDLE]) + median(points[:, HIGH])) / 2
     has_drifted = (is_lower & (every[:, LEAST] < 0) & (every[:, MOST] > 0)).any()
-    values = subject.cells.values
-    negatives = np.unique(values[values < 0])
-    if len(values) >= FEWEST_VALUES and not has_drifted and not (len(negatives) == 1 and negatives[0] in FILLERS):
+    distinct, _ = subject.cells.distinct
+    negatives = distinct[distinct < 0]
+    if subject.own.count >= FEWEST_VALUES and not has_drifted and not (len(negatives) == 1 and negatives[0] in FILLERS):
         yield subject.share(
             "negative", "is negative", lambda cells: cells.data < 0, least=LEAST_SHARE / 2, chance=subject.chance / 3
         )
@@ -89,11 +106,12 @@ def _ends(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
 
 def _fillers(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     """A number that stands for "none": one of the customary ones, or any that stands apart beyond the past range."""
-    distinct, counts = np.unique(subject.cells.values, return_counts=True)
+    distinct, counts = subject.cells.distinct
     least, most = trimmed(points[:, LEAST])[0], trimmed(points[:, MOST])[1]
     customary, outer = (0.0, 0.0), (0.0, 0.0)
     is_outside = (distinct < least) | (distinct > most)
-    for place in np.flatnonzero(np.isin(distinct, FILLERS) & (counts + is_outside >= _FILLED_ROWS)).tolist():
+    fillers = fillers_among(distinct)
+    for place in fillers[(counts + is_outside)[fillers] >= _FILLED_ROWS].tolist():
         value = float(distinct[place])
         usual = trimmed([each.values.get(value, 0.0) for each in subject.past])[1]
         # A value that the level passes through is no commoner than some value on either side of it.
@@ -114,13 +132,12 @@ def _fillers(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
 
 def _rounding(subject: Subject) -> Iterator[Metric]:
     """The mean number of decimal places, which is negative for tens and hundreds."""
-    values = np.unique(subject.cells.values)
+    values, _ = subject.cells.distinct
     values = values[values != 0][:: max(len(values) // 500, 1)]
     if len(values) < _FILLED_ROWS:
         return
-    places = np.full(len(values), _PLACES[0] + 1)
-    for each in _PLACES:
-        places[np.abs(np.round(values, each) - values) <= 1e-7 * np.abs(values) * 10.0 ** min(-each, 0)] = each
+    errors = np.abs([values.round(each) for each in _PLACES.flat] - values)
+    places = np.where(errors <= 1e-7 * np.abs(values) * _TOLERANCES, _PLACES, _PLACES.max() + 1).min(axis=0)
     says = (f"{subject.name} has ", " decimal places on average")
     chance = len(values) ** -0.5 / 2
     yield subject.metric("rounded", places.mean(), "number", *says, least=0.05, chance=chance)
@@ -129,7 +146,7 @@ def _rounding(subject: Subject) -> Iterator[Metric]:
 def _running_total(subject: Subject, points: NDArray[np.float64]) -> Iterator[Metric]:
     """Every point of a running total rises or stays from one batch to the next. Under a mere trend, some fall."""
     steps = np.sign(np.diff(points, axis=0))
-    if len(steps) < 3 or np.median((steps > 0).mean(axis=1)) <= 0.5 or trimmed((steps < 0).mean(axis=1))[1] > 0.15:
+    if len(steps) < 3 or median((steps > 0).mean(axis=1)) <= 0.5 or trimmed((steps < 0).mean(axis=1))[1] > 0.15:
         return
     step, name = np.sign(np.array(subject.own.points) - points[-1]), subject.name
     says = (f"{name} is a running total, but fell at ", " of its percentiles")

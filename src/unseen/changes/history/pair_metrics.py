@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unseen.changes.history.column_metrics import LEAST_SHARE
-from unseen.changes.history.metric import Marks, Metric, chance_of
-from unseen.changes.history.snapshot import NO_LEVEL, RANKS, Snapshot, WatchedBatch, shortened
+from unseen.changes.history.metric import Metric, chance_of
+from unseen.changes.history.snapshot import NO_LEVEL, RANKS, Snapshot, WatchedBatch
 from unseen.coding.column_coding import MISSING
 from unseen.search.index import Index
 from unseen.tables.table import Table
@@ -107,20 +107,14 @@ def _witnesses(batch: WatchedBatch, first: str, second: str, pair: _Pair) -> Met
     pairs, counts = np.unique(pair.witnesses, return_counts=True)
     found = [(values[0][each // NO_LEVEL], values[1][each % NO_LEVEL]) for each in pairs[np.argsort(-counts)].tolist()]
 
-    def cells(block: Table, name: str) -> list[Any]:
-        data = batch.watch[name].cells(block).data
-        return shortened(data) if data.dtype == object else data.tolist()
-
-    def marks() -> Marks:
-        held = set(found)
-        return lambda block: np.array(
-            [each in held for each in zip(cells(block, first), cells(block, second), strict=True)]
-        )
+    def marks(block: Table) -> NDArray[np.bool_]:
+        held, cells = set(found), (batch.watch[name].cells(block).kept.tolist() for name in (first, second))
+        return np.array([each in held for each in zip(*cells, strict=True)])
 
     such = "".join(f", such as {left!r} with {right!r}," for left, right in found[:1])
     says = (f"{first} and {second} hold values that never went together{such} in ", " of rows")
     chance = chance_of(pair.rows)
-    return Metric("witness", (first, second), pair.share, "share", says, LEAST_SHARE, chance, 1, marks=marks)
+    return Metric("witness", (first, second), pair.share, "share", says, LEAST_SHARE, chance, 1, marks=lambda: marks)
 
 
 def _ties(own: Snapshot, past: Sequence[Snapshot], rows: int) -> Iterator[Metric]:

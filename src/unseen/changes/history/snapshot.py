@@ -22,7 +22,8 @@ POINTS = np.array([0, 0.01, *np.arange(1, 20) / 20, 0.99, 1])
 LEAST, LOWEST, LOW, MIDDLE, HIGH, HIGHEST, MOST = 0, 1, 3, 11, 19, 21, 22
 """Among the points, the places of the ends and of the 1%, 10%, 50%, 90% and 99% points."""
 
-FILLERS = (0, -1, -9, *(sign * (10**digits - 1) for digits in range(2, 10) for sign in (1, -1)), 99.9, 999.9, 9999.9)
+_NINES = [sign * (10**digits - 1) for digits in range(2, 10) for sign in (1, -1)]
+FILLERS = np.sort([0, -1, -9, *_NINES, 99.9, 999.9, 9999.9])
 """The numbers that customarily stand for "none". Their shares are always kept."""
 
 MOST_VALUES = 250
@@ -30,7 +31,6 @@ KEPT_HASHES = 1024
 NO_LEVEL = 255
 RANKS = 8
 _MOST_NUMBERS = 32
-_LONGEST_VALUE = 100
 _PAIRED_ROWS = 512
 _MOST_PAIRED_COLUMNS = 32
 _FORMED_DATES = 1000
@@ -146,12 +146,6 @@ def form_of(text: str) -> str:
 _CLASSES = {code: sign for letters, sign in _FORMS for code in range(128) if letters.match(chr(code))}
 
 
-def shortened(texts: NDArray[Any]) -> list[str]:
-    """Texts as a snapshot holds them."""
-    whole: list[str] = texts.tolist()
-    return [text[:_LONGEST_VALUE] for text in whole] if max(map(len, set(whole)), default=0) > _LONGEST_VALUE else whole
-
-
 def written(column: Watched, table: Table, cells: Cells) -> NDArray[Any] | None:
     """The texts of a column of text or of written dates, one for each row."""
     if column.reading == "text":
@@ -163,7 +157,7 @@ def written(column: Watched, table: Table, cells: Cells) -> NDArray[Any] | None:
 def serial_numbers(column: Watched, cells: Cells) -> NDArray[np.float64] | None:
     """The numbers of a key such as 1007 or INV-1007, sorted and without repeats."""
     if not column.is_text:
-        return np.unique(cells.values)
+        return cells.distinct[0]
     matches = list(map(_SERIAL.fullmatch, set(cells.values.tolist())))
     numbers = [float(match[1]) for match in matches if match]
     return np.unique(numbers) if 2 * len(numbers) > len(matches) else None
@@ -186,13 +180,13 @@ def _column_snapshot(column: Watched, cells: Cells, sample: Table) -> ColumnSnap
             grid = (high - low) / _KEY_GRID * np.pi  # Its multiples are never whole numbers.
             found["points"] = (float(np.floor(low / grid) * grid), float(np.ceil(high / grid) * grid))
     elif column.is_text:
-        found["values"] = _commonest(Counter(shortened(cells.values)), count, MOST_VALUES)
+        found["values"] = _commonest(Counter(cells.kept[cells.valid].tolist()), count, MOST_VALUES)
     else:
-        distinct, counts = np.unique(cells.values, return_counts=True)
+        distinct, counts = cells.distinct
         is_category = column.use == "category"
         top = np.argsort(-counts, kind="stable")[: MOST_VALUES if is_category else _MOST_NUMBERS]
         if not is_category:
-            top = np.append(top, np.setdiff1d(np.flatnonzero(np.isin(distinct, FILLERS)), top))
+            top = np.append(top, fillers_among(distinct))
         found["values"] = dict(zip(distinct[top].tolist(), (counts[top] / count).tolist(), strict=True))
         if not is_category:
             found["points"] = tuple(np.quantile(cells.values, POINTS, method="nearest").tolist())
@@ -200,6 +194,11 @@ def _column_snapshot(column: Watched, cells: Cells, sample: Table) -> ColumnSnap
         if column.use == "time":
             found["hours"] = tuple((np.bincount(hours_of(cells.values), minlength=24) / count).tolist())
     return ColumnSnapshot(column.reading, count, **found)
+
+
+def fillers_among(distinct: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The places of the `FILLERS`."""
+    return np.flatnonzero(FILLERS.take(FILLERS.searchsorted(distinct), mode="clip") == distinct)
 
 
 def hours_of(times: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -215,8 +214,7 @@ def _levels(column: Watched, cells: Cells, snapshot: ColumnSnapshot) -> NDArray[
     levels = np.full(len(cells.data), NO_LEVEL, np.uint8)
     if column.use == "category":
         places = {value: place for place, value in enumerate(snapshot.values)}
-        values = shortened(cells.values) if column.is_text else cells.values.tolist()
-        levels[cells.valid] = list(map(places.get, values, repeat(NO_LEVEL)))
+        levels[cells.valid] = list(map(places.get, cells.kept[cells.valid].tolist(), repeat(NO_LEVEL)))
     else:
         _, places_of, counts = np.unique(cells.values, return_inverse=True, return_counts=True)
         levels[cells.valid] = ((counts.cumsum() - (counts + 1) // 2) * RANKS // snapshot.count)[places_of]

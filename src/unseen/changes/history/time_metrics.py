@@ -118,7 +118,7 @@ def _chance(subject: Subject) -> float:
     times = subject.cells.values
     if not (times % (DAY // 24)).any():
         return subject.chance
-    return float(np.linalg.norm(np.unique(times, return_counts=True)[1])) / len(times)
+    return float(np.linalg.norm(subject.cells.distinct[1])) / len(times)
 
 
 def _middle_hour(shares: Sequence[float] | NDArray[np.float64]) -> float:

@@ -8,7 +8,7 @@ distance beyond the range, over its width plus two floors.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -68,15 +68,16 @@ def judge(metric: Metric, batch: Snapshot, past: Sequence[Snapshot], limit: floa
     """None if too few past batches have the metric."""
     key, value = metric.key, metric.value
     held = [each for each in past if key in each.metrics]
-    points = [_Point(each.metrics[key], key in each.unusual, each.accepted, each.day) for each in held]
-    if len(points) < FEWEST_VALUES:
+    if len(held) < FEWEST_VALUES:
         return None
+    if all(each.metrics[key] == value for each in held):  # So it is for half the metrics.
+        return Standing(metric, Range(value, value, 0), 0, False, 0)
+    points = [_Point(each.metrics[key], key in each.unusual, each.accepted, each.day) for each in held]
     if 2 * sum(each.unusual for each in points) > len(points) >= 2 * FEWEST_VALUES:  # The old normal is over.
         start = next(place for place, each in enumerate(points) if each.unusual)
         points = [each._replace(unusual=False) for each in points[start:]]
     is_of_the_world = metric.name in OF_THE_WORLD
-    run = next((list(group) for unusual, group in groupby(reversed(points), _is_unusual) if unusual), [])
-    run = run[::-1] if points[-1].unusual else []
+    run = list(takewhile(_is_unusual, reversed(points)))[::-1]
     lasts = any(each.accepted for each in run) or len(run) >= (_LASTING_IN_THE_WORLD if is_of_the_world else _LASTING)
 
     level, chance = _level(points, metric.least + metric.chance), metric.chance
@@ -84,7 +85,7 @@ def judge(metric: Metric, batch: Snapshot, past: Sequence[Snapshot], limit: floa
     if is_steady and metric.score is None and batch.rows >= 0.8 * median(each.rows for each in held):
         chance = min(chance, max(level.width, chance / 4))  # Such as one row for each state, which is no sample.
     ranges = [level]
-    if (is_of_the_world and not level.low <= value <= level.high) or (is_of_the_world and not metric.side):
+    if is_of_the_world and not (metric.side and level.low <= value <= level.high):
         foretold = _foretold(points, level, metric.least + chance, batch.day, len(run), lasts)
         ranges = [*foretold, level] if metric.side else foretold
 

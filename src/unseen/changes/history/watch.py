@@ -32,6 +32,7 @@ _PART = r"(?:iso ?)?(?:year|quarter|month|week|day|weekday|weekend|dow|doy|yr|mn
 _PART_NAME = re.compile(rf"(?:is )?{_PART}(?: ?of ?(?:the )?{_PART})?(?: (?:name|no|num|number))?")
 _ENDS_AS_PART = re.compile(rf"(?!.* per ).* {_PART_NAME.pattern}")
 _LARGEST_AMOUNT = 1e100  # An infinity, or the greatest float in its place, is a stray cell.
+_LONGEST_VALUE = 100
 _MOST_PARTS_IN_A_BATCH = 7  # The days of a week. A column such as birth_year has more values in each batch.
 
 
@@ -50,6 +51,18 @@ class Cells:
     @cached_property
     def values(self) -> NDArray[Any]:
         return self.data[self.valid]
+
+    @cached_property
+    def kept(self) -> NDArray[Any]:
+        """The data as a snapshot holds it, with long texts cut short."""
+        if self.data.dtype != object or max(map(len, set(self.data.tolist())), default=0) <= _LONGEST_VALUE:
+            return self.data
+        return np.array([text[:_LONGEST_VALUE] for text in self.data.tolist()], object)
+
+    @cached_property
+    def distinct(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        """The numbers in order, and the rows of each."""
+        return np.unique(self.values, return_counts=True)
 
 
 @dataclass(frozen=True)
