@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.changes.feeds import START
 from unseen import History
@@ -160,12 +161,14 @@ def test_copies_that_crowd_one_hour_are_still_copies():
     assert kinds(history, pd.concat([table, *[table.head(3)] * 5]))[0] == "copies"
 
 
-def test_an_incident_and_a_stray_cell_do_not_excuse_new_values():
+@pytest.mark.parametrize(("days", "incident"), [(7, 2), (8, 7), (14, 2), (28, 2)])
+def test_an_incident_and_a_stray_cell_do_not_excuse_new_values(days, incident):
     def day(number, value="a", rows=0):
         random = np.random.default_rng(number)
         table = pd.DataFrame({"shop": random.choice(list("abcd"), 100), "price": random.lognormal(3, 1, 100)})
         return table.assign(shop=table.shop.mask(table.index < rows, value))
 
-    history = History([day(0), day(1), day(2, "x", 33), day(3), day(4), day(5, "y", 1), *map(day, range(6, 28))])
+    faults = {incident: ("x", 33), 5: ("y", 1)}
+    history = History([day(number, *faults.get(number, ())) for number in range(days)])
     assert kinds(history, day(28)) == []
     assert kinds(history, day(28, "e", 25)) == ["values"]

@@ -114,7 +114,8 @@ def _is_unusual(point: _Point) -> bool:
 def _range(values: Sequence[float], floor: float) -> Range:
     """Its width is that of the values without the outermost few. Its ends take in those of them that would pass."""
     low, high = trimmed(values)
-    width = (high - low) * (1 + _SHORT_HISTORY / len(values))
+    # What is 0 in most batches has shown its spread. Widened, one stray cell would let an incident count as usual.
+    width = (high - low) * (1 + _SHORT_HISTORY / len(values) if median(values) else 1)
     reach = LIMIT * (width + 2 * floor)
     sound = [value for value in values if low - reach <= value <= high + reach]
     return Range(min(sound), max(sound), width)
