@@ -172,7 +172,7 @@ class Walk {
     void split(const Groups& groups, int column, ColumnBits chosen, Groups* into) {
         const std::int32_t* const cells = table_.cells[column].data();
         if (into) into->ends.clear();
-        std::int64_t listed = 0;
+        rare_.clear();
         std::uint32_t begin = 0;
         for (const std::uint32_t end : groups.ends) {
             const std::span entries(groups.entries.data() + begin, end - begin);
@@ -181,7 +181,7 @@ class Walk {
                 // A common group. It stays whole, or leaves each entry alone, and an active one rare.
                 if (cells[entries[0].row] == cells[entries[1].row]) continue;
                 for (const Entry entry : entries)
-                    if (entry.active) ++listed, offer(entry.row, chosen);
+                    if (entry.active) rare_.push_back(entry.row);
                 continue;
             }
             const std::span values = tally(entries, cells);
@@ -198,22 +198,30 @@ class Walk {
                 if (part.place != kDropped) {
                     into->entries[part.place++] = entry;
                 } else if (entry.active && part.weight < enough) {
-                    ++listed;
-                    offer(entry.row, chosen);
+                    rare_.push_back(entry.row);
                 }
             }
             for (const std::int32_t value : values) parts_[value] = {};
         }
-        left_ -= kWorkPerCombination * listed;
+        left_ -= kWorkPerCombination * std::ssize(rare_);
+        keep_minimal(chosen);
     }
 
-    // Keeps a rare combination if it is minimal. What showed that the row's last one was not often serves again.
-    void offer(std::uint32_t row, ColumnBits chosen) {
-        if (!(recent_[row] & ~std::uint32_t{chosen})) return;
-        const auto known = std::find_if(found[row].rbegin(), found[row].rend(), within(chosen));
-        const bool is_minimal = known == found[row].rend();
-        recent_[row] = is_minimal ? chosen : *known;
-        if (is_minimal) found[row].push_back(chosen);
+    // Gives the combination to each of `rare_` for which it is minimal. What showed that a row's last one was not often
+    // serves again. In a long table the rows' lists are far from any cache, so they are fetched ahead.
+    void keep_minimal(ColumnBits chosen) {
+        constexpr std::size_t kAhead = 8;
+        std::size_t count = 0;
+        for (const std::uint32_t row : rare_) rare_[count] = row, count += !within(chosen)(recent_[row]);
+        for (std::size_t i = 0; i < count; ++i) {
+            if (i + 2 * kAhead < count) __builtin_prefetch(&found[rare_[i + 2 * kAhead]]);
+            if (i + kAhead < count) __builtin_prefetch(std::to_address(found[rare_[i + kAhead]].end()));
+            std::vector<ColumnBits>& own = found[rare_[i]];
+            const auto known = std::find_if(own.rbegin(), own.rend(), within(chosen));
+            const bool is_minimal = known == own.rend();
+            recent_[rare_[i]] = is_minimal ? chosen : *known;
+            if (is_minimal) own.push_back(chosen);
+        }
     }
 
     // Sums up a group's parts and sets its wild entries aside. Returns the values that it holds.
@@ -281,6 +289,7 @@ class Walk {
     std::vector<std::int32_t> values_;
     std::vector<Entry> wild_;
     std::int64_t wild_weight_ = 0;
+    std::vector<std::uint32_t> rare_;    // The rows that the latest split made rare.
     std::vector<Groups> below_;          // By column.
     std::vector<std::uint32_t> recent_;  // By row, one of its combinations, or all bits.
     std::vector<std::uint8_t> is_wild_;  // By person, whether they have a wild entry in the group.
