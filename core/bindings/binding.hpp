@@ -113,5 +113,6 @@ void bind_covering(nb::module_& module);
 void bind_measures(nb::module_& module);
 void bind_beam(nb::module_& module);
 void bind_drift(nb::module_& module);
+void bind_forest(nb::module_& module);
 
 }  // namespace unseen

@@ -15,4 +15,5 @@ NB_MODULE(_core, module) {
     bind_disclosure(module);
     bind_measures(module);
     bind_drift(module);
+    bind_forest(module);
 }

@@ -287,6 +287,13 @@ def test_sparse_rows_give_what_dense_ones_do():
     assert model.confidence(sparse.coo_array(X)) == pytest.approx(model.confidence(X))
 
 
+@pytest.mark.parametrize(("root", "column", "right"), [(3, 0, 2), (0, 1, 2), (0, 0, 0), (0, 0, 3)])
+def test_a_tree_that_leads_nowhere_is_refused(root, column, right):
+    trees = forest.Forest(np.int32([root]), np.int32([column, -1, -1]), np.float32([0, 0, 0]), np.int32([right, 0, 1]))
+    with pytest.raises(ValueError, match="do not fit"):
+        trees.support(np.ones((1, 1)), np.array([1]))
+
+
 def test_the_plain_forest_votes_as_scikit_learn_does():
     X, y = load_iris(return_X_y=True)
     new = X + np.random.default_rng(0).normal(0, 0.5, X.shape)

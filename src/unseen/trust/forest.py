@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen import _core
 from unseen.arrays import block_slices, dense
 from unseen.coding import MISSING, Codes, Coding
 from unseen.files.archive import packed, require, unpacked, within
@@ -112,7 +113,9 @@ class Forest:
         """
         shares = np.full(len(classes), np.nan)
         for rows in block_slices(len(classes), max(matrix.shape[1], len(self.roots)), _BLOCK_CELLS):
-            agrees = self._votes(dense(matrix[rows]).astype(np.float32)) == classes[rows]
+            cells = np.ascontiguousarray(dense(matrix[rows]), np.float32)
+            votes = _core.forest_votes(self.roots, self.column, self.threshold, self.right, cells)
+            agrees = votes.reshape(len(self.roots), len(cells)) == classes[rows]
             counted = np.ones_like(agrees) if voting is None else voting[:, rows]
             np.divide((agrees & counted).sum(axis=0), counted.sum(axis=0), out=shares[rows], where=counted.any(axis=0))
         return shares
@@ -134,17 +137,6 @@ class Forest:
         walks_end = within(roots, 0, nodes) and within(right[inner], inner + 1, nodes)
         require(len(roots) and walks_end and within(column, -1, width), "trees")
         return cls(roots, column, threshold, right)
-
-    def _votes(self, block: NDArray[np.float32]) -> NDArray[np.int32]:
-        """Trees by rows. Every row walks every tree at once, one level at a time."""
-        nodes = np.repeat(self.roots, len(block))
-        walking = np.flatnonzero(self.column[nodes] >= 0)
-        while len(walking):
-            at = nodes[walking]
-            above = block[walking % len(block), self.column[at]] > self.threshold[at]
-            nodes[walking] = at = np.where(above, self.right[at], at + 1)
-            walking = walking[self.column[at] >= 0]
-        return self.right[nodes].reshape(len(self.roots), len(block))
 
 
 def grown_trees(matrix: Any, labels: NDArray[np.intp], bags: Bags) -> Iterator[Any]:
