@@ -1,7 +1,7 @@
 """What `unseen check` does with its files: the past, the new batch, the rows at fault and the saved history."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -46,16 +46,11 @@ def new_reader(path: str, reading: Mapping[str, Any]) -> Iterator[BatchReader]:
 
 def replayed(readers: Sequence[BatchReader], sensitivity: float, **options: Any) -> tuple[History, list[CheckResult]]:
     """Each batch against those before it, from the first that has enough of them."""
-    starts = list(islice((place for place, each in enumerate(readers) if _has_rows(each)), FEWEST_BATCHES + 1))
+    starts = list(islice((place for place, each in enumerate(readers) if each.first_block()), FEWEST_BATCHES + 1))
     check_length(len(starts), FEWEST_BATCHES + 1)
     start = starts[FEWEST_BATCHES - 1] + 1
     history = History(readers[:start], **options)
     return history, list(history.replay(readers[start:], sensitivity=sensitivity))
-
-
-def _has_rows(reader: BatchReader) -> bool:
-    with closing(reader.blocks()) as blocks:
-        return bool(len(next(blocks, ())))
 
 
 def check_save(path: str) -> None:

@@ -101,6 +101,10 @@ class Subject:
         is_alike = found and found.reading == self.own.reading and bool(found.points) == bool(self.own.points)
         return found if found and is_alike and found.count and bool(found.values) == bool(self.own.values) else None
 
+    def trace(self, figure: Callable[[ColumnSnapshot], float]) -> Callable[[Snapshot], float | None]:
+        """A figure of the column in a past batch, if it has values of the same kind there."""
+        return lambda batch: figure(found) if (found := self.within(batch)) else None
+
     def earlier(self, name: str) -> list[float]:
         """The past values of one of the column's metrics."""
         key = key_of(name, "", self.name)
@@ -132,11 +136,7 @@ class Subject:
 
     def share_of(self, name: str, value: Any, **more: Any) -> Metric:
         """The share of one value, which is drawn beside that value's past shares."""
-
-        def trace(batch: Snapshot) -> float | None:
-            return found.values.get(value, 0.0) if (found := self.within(batch)) else None
-
-        says = f"is {self.shown(value)}"
+        says, trace = f"is {self.shown(value)}", self.trace(lambda past: past.values.get(value, 0.0))
         return self.share(name, says, lambda cells: cells.kept == value, trace=trace, **more)
 
 
@@ -269,10 +269,7 @@ def _gone_values(subject: Subject) -> Iterator[Metric]:
         is_regular &= shares[0] > 2 * min(own.values.values())
     gone = [absent[place] for place in np.argsort(-shares[0], kind="stable") if is_regular[place]]
     more = f" or {len(gone) - 1} more of its regular values" if len(gone) > 1 else ""
-
-    def trace(batch: Snapshot) -> float | None:
-        return sum(found.values.get(value, 0.0) for value in gone) if (found := subject.within(batch)) else None
-
+    trace = subject.trace(lambda past: sum(past.values.get(value, 0.0) for value in gone))
     says = f"{subject.name} is {subject.shown(gone[0]) if gone else ''}{more} in "
     private = f"{subject.name} has {'some' if more else 'one'} of its regular values in "
     score = len(gone) ** 0.5

@@ -3,7 +3,6 @@
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -290,9 +289,7 @@ def _learn(readers: Sequence[BatchReader], options: ColumnOptions, time: str | N
     """From some rows of the latest batches that have the commonest columns."""
     tables: list[Table] = []
     for reader in reversed(readers):
-        with closing(reader.blocks()) as blocks:
-            block = next(blocks, None)
-        if block is not None and len(block):
+        if block := reader.first_block():
             tables.insert(0, block.rows_at(np.arange(0, len(block), -(-len(block) // _LEARNED_ROWS))))
         if len(tables) == _LEARNED_BATCHES:
             break

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -56,6 +57,10 @@ class BatchReader:
         if not isinstance(batch, str | os.PathLike):
             return cls(label, lambda: _held(batch))
         return cls(Path(batch).name, lambda: unless_empty(read_blocks(batch, **reading)), str(batch))
+
+    def first_block(self) -> Table | None:
+        with closing(self.blocks()) as blocks:
+            return next(blocks, None)
 
     @property
     def day(self) -> int | None:

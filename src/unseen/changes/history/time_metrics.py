@@ -32,7 +32,7 @@ def time_metrics(subject: Subject) -> Iterator[Metric]:
             "duration",
             f"the middle 80% of {name} covers ",
             score=float(np.log(span + own.step)),
-            trace=lambda batch: each.points[HIGH] - each.points[LOW] if (each := subject.within(batch)) else None,
+            trace=subject.trace(lambda past: past.points[HIGH] - past.points[LOW]),
             least=max(0.05, float(np.log(wider / narrower)) / 2),
             chance=subject.chance,
         )
@@ -106,7 +106,7 @@ def _hours(subject: Subject) -> Iterator[Metric]:
         "clock",
         f"the times of day in {subject.name} are {moved} than usual, and centre on ",
         score=score,
-        trace=lambda batch: _middle_hour(each.hours) if (each := subject.within(batch)) else None,
+        trace=subject.trace(lambda past: _middle_hour(past.hours)),
         least=least,
         chance=chance,
         side=1,
