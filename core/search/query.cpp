@@ -86,6 +86,12 @@ void Query::leave_out(const Batch& batch, std::size_t row) {
     run_on(kernel_, [&] { batch.groups->remove(group, considered_.data()); });
 }
 
+void Query::weigh() {
+    shares_.assign(32 * parts_for(size()) + 1, 1);
+    for (int i = 0; i < size(); ++i) shares_[i + 1] = static_cast<double>(count(i)) / static_cast<double>(rows());
+    rounded_shares_.assign(shares_.begin(), shares_.end());
+}
+
 void Query::forget_taken() { std::ranges::fill(untaken_, ~Word{0}); }
 
 void Query::require(std::span<const int> items) {
@@ -99,11 +105,8 @@ std::size_t Query::select(std::span<const int> items) {
         return K::run([&] {
             using V = typename Vector<K::vector_bytes>::Type;
             Word* const selected = selected_.data();
-            for (std::size_t w = 0; w < words; w += sizeof(V) / sizeof(Word)) {
-                V rows = *reinterpret_cast<const V*>(considered_.data() + w);
-                for (const int i : items) rows &= *reinterpret_cast<const V*>(rows_with_[i] + w);
-                *reinterpret_cast<V*>(selected + w) = rows;
-            }
+            for_each_holding<sizeof(V)>(
+                items, [=](std::size_t w, const V& rows) { *reinterpret_cast<V*>(selected + w) = rows; });
             return count_common(selected, selected, words);
         });
     });

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "row_sets.hpp"
 #include "search/dominance.hpp"
 #include "search/groups.hpp"
 #include "search/index.hpp"
@@ -58,7 +59,16 @@ class Query {
     // always look rarer than a new row's, and p-values would be too small.
     std::size_t rows() const { return index_.rows(); }
     std::size_t count(int i) const { return index_.count(item(i)); }
-    double share(int i) const { return static_cast<double>(count(i)) / static_cast<double>(rows()); }
+
+    // Works out each item's share of those rows, which the next three need. That of -1, for no item, is 1.
+    void weigh();
+    double share(int i) const { return shares_[i + 1]; }
+    const float* rounded_shares() const { return rounded_shares_.data() + 1; }  // Padded to whole parts.
+    double product(std::span<const int> items) const {
+        double product = 1;
+        for (const int i : items) product *= share(i);
+        return product;
+    }
 
     // The reference rows that are left out, in order.
     std::span<const std::size_t> without() const { return is_alone_ ? std::span(&own_, 1) : members_; }
@@ -68,6 +78,14 @@ class Query {
 
     // Selects the rows that hold all these items, and counts them.
     std::size_t select(std::span<const int> items);
+
+    // Whether any row holds all these items. It is for a few words, and reads them all.
+    template <int Bytes>
+    [[gnu::always_inline]] bool any_holds(std::span<const int> items) const {
+        typename row_sets::Vector<Bytes>::Type any{};
+        for_each_holding<Bytes>(items, [&](std::size_t, const auto& rows) { any |= rows; });
+        return row_sets::in_any_lane(any);
+    }
 
     // Lists the first rows that hold all these items, `most` at most. Returns how many, and the cache lines of each
     // item's bitset that were read.
@@ -94,6 +112,21 @@ class Query {
     std::optional<std::vector<int>> unseen_completion(std::size_t min_count);
 
   private:
+    // Calls `visit(first word, a vector of the rows from there that hold all these items)`.
+    template <int Bytes, class Visit>
+    [[gnu::always_inline]] void for_each_holding(std::span<const int> items, Visit visit) const {
+        using V = typename row_sets::Vector<Bytes>::Type;
+        constexpr std::size_t kVectors = kLine / Bytes;
+        for (std::size_t w = 0, words = this->words(); w < words; w += kLineWords) {
+            const auto line = [w](const Word* bitset) { return reinterpret_cast<const V*>(bitset + w); };
+            V rows[kVectors];
+            for (std::size_t v = 0; v < kVectors; ++v) rows[v] = line(considered_.data())[v];
+            for (const int i : items)
+                for (std::size_t v = 0; v < kVectors; ++v) rows[v] &= line(rows_with_[i])[v];
+            for (std::size_t v = 0; v < kVectors; ++v) visit(w + v * Bytes / sizeof(Word), rows[v]);
+        }
+    }
+
     void leave_out(const Batch& batch, std::size_t row);
     bool measure_from_zeros();
     void add_operands(int digits, const Word* base, Aligned<Word>& counts);
@@ -110,6 +143,8 @@ class Query {
     std::span<const std::size_t> members_;  // Those of a group that is left out.
     bool is_alone_ = false;                 // Whether row `own_` is left out, and has no group.
     std::vector<Item> items_;
+    std::vector<double> shares_;
+    std::vector<float> rounded_shares_;
     std::vector<int> numbers_;  // 0, 1, 2 and so on.
     std::size_t known_ = 0;
     std::vector<Choice> choices_;

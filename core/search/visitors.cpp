@@ -26,45 +26,36 @@ void sort_by_size(std::vector<Witness>& witnesses) {
     });
 }
 
-Best::Best(const Query& query, Witness known, bool counting) : best(std::move(known)), query_(query) {
-    for (int item = 0; item < query.size(); ++item) shares_.push_back(query.share(item));
-    if (counting) return;
-    by_share_.resize(shares_.size());
-    std::iota(by_share_.begin(), by_share_.end(), 0);
-    std::ranges::stable_sort(by_share_, std::greater{}, [&](int item) { return shares_[item]; });
-}
-
-// Products taken in another order differ in their last digits, so they only rule out what is clearly worse.
+// Products taken in another order differ in their last digits, so they only tell what is clearly less.
 constexpr double kClearlyLess = 1 - 1e-9;
 
 bool Best::visit(std::span<const int> witness) {
-    ++visited;
-    double expected = static_cast<double>(query_.rows());
-    for (const int item : witness) expected *= shares_[item];
-    if (expected < best.expected * kClearlyLess) return false;
-    Witness other = describe(query_, witness);
-    if (other.expected > best.expected || (other.expected == best.expected && other.items < best.items))
-        best = std::move(other);
+    const double product = query_.product(witness);
+    if (visited++ && product_ >= product * kClearlyLess) {
+        if (product < product_ * kClearlyLess) return false;
+        const Witness other = describe(query_, witness), best = describe(query_, items);
+        if (other.expected < best.expected || (other.expected == best.expected && best.items < other.items))
+            return false;
+    }
+    items.assign(witness.begin(), witness.end());
+    product_ = product;
+    if (!counting_) least_product = product * kClearlyLess;
     return false;
-}
-
-double Best::least_share(std::span<const int> chosen) const {
-    if (by_share_.empty() || best.expected == 0) return 0;
-    double expected = static_cast<double>(query_.rows());
-    for (const int item : chosen) expected *= shares_[item];
-    return best.expected / expected;
 }
 
 // An item is of no use if it falls short of the best even beside the commonest items that are still allowed.
 std::int64_t Best::ban(std::span<const int> chosen, int left, Part* allowed) {
-    if (by_share_.empty()) return 0;
-    double most = static_cast<double>(query_.rows());
-    for (const int item : chosen) most *= shares_[item];
+    if (!(least_product > 0)) return 0;
+    if (by_share_.empty()) {
+        by_share_.resize(query_.size());
+        std::iota(by_share_.begin(), by_share_.end(), 0);
+        std::ranges::sort(by_share_, std::greater{}, [&](int item) { return query_.share(item); });
+    }
+    double most = query_.product(chosen);
     for (auto item = by_share_.begin(); left > 1 && item != by_share_.end(); ++item)
-        if (has_bit(allowed, *item)) most *= shares_[*item], --left;
-    const double needed = best.expected * kClearlyLess;
+        if (has_bit(allowed, *item)) most *= query_.share(*item), --left;
     auto item = by_share_.rbegin();
-    for (; item != by_share_.rend() && most * shares_[*item] < needed; ++item) clear_bit(allowed, *item);
+    for (; item != by_share_.rend() && most * query_.share(*item) < least_product; ++item) clear_bit(allowed, *item);
     return 16 + 2 * (item - by_share_.rbegin());
 }
 

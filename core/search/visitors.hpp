@@ -18,8 +18,8 @@ class Visitor {
     // Bans items that cannot be in a wanted witness that adds `left` items to `chosen`. Returns the work done.
     virtual std::int64_t ban(std::span<const int> /*chosen*/, int /*left*/, Part* /*allowed*/) { return 0; }
 
-    // What the shares of the items that are added to `chosen` must multiply to, at least, in a wanted witness.
-    virtual double least_share(std::span<const int> /*chosen*/) const { return 0; }
+    // A witness is wanted only if the shares of its items multiply to about this or more.
+    double least_product = 0;
 
   protected:
     ~Visitor() = default;
@@ -44,18 +44,21 @@ struct First final : Visitor {
 class Best final : public Visitor {
   public:
     // With `counting` it bans nothing, so that every witness is visited.
-    Best(const Query& query, Witness known, bool counting);
+    Best(const Query& query, bool counting) : query_(query), counting_(counting) {}
+
+    // Begins on the query's row.
+    void reset() { visited = 0, least_product = 0, by_share_.clear(); }
     bool visit(std::span<const int> witness) override;
     std::int64_t ban(std::span<const int> chosen, int left, Part* allowed) override;
-    double least_share(std::span<const int> chosen) const override;
 
-    Witness best;
+    std::vector<int> items;
     std::int64_t visited = 0;
 
   private:
     const Query& query_;
-    std::vector<double> shares_;  // Of the reference rows, by item.
-    std::vector<int> by_share_;   // The items, commonest first; empty when counting.
+    const bool counting_;
+    double product_ = 0;
+    std::vector<int> by_share_;  // The items, commonest first; empty until needed.
 };
 
 // Keeps every witness from which no item can be dropped.

@@ -9,7 +9,10 @@ template <int Parts>
 class Search {
   public:
     Search(Query& query, const Request& request, const Run& run)
-        : query_(query), request_(request), tree_(query, run, request.min_count) {}
+        : query_(query),
+          request_(request),
+          tree_(query, run, request.min_count),
+          best_(query, request.goal == Goal::count) {}
 
     Answer answer() {
         Answer answer;
@@ -19,7 +22,7 @@ class Search {
         } else if (request_.goal == Goal::minimal) {
             list_minimal(answer);
         } else {
-            answer.finished = find_size(answer) && (request_.goal == Goal::size || find_best(answer));
+            answer.finished = find_smallest(answer);
         }
         answer.work = tree_.work;
         return answer;
@@ -43,6 +46,7 @@ class Search {
         } else {
             return false;
         }
+        query_.weigh();
         known_.assign(tree_.parts(), 0);
         mark(static_cast<int>(query_.known().size()), known_.data(), [](int) { return true; });
         for (const int item : forced_) clear_bit(known_.data(), item);
@@ -82,26 +86,35 @@ class Search {
     }
 
     // A larger tree repays a longer list, which saves it checks against the index. The work so far tells how large it
-    // is, and so does the smallest set, whose size is about the number of branches at a node.
+    // is, and so do its depth and the smallest set, whose size is about the number of branches at a node.
     Walk walk(int size, Visitor& visitor, std::int64_t limit) {
         const std::size_t branches = size - forced() >= 3 && sets().size() ? count_items(0) : 0;
-        const std::size_t least = std::min(branches * branches / 2, kMostRowsAhead);
+        const std::size_t least =
+            std::clamp(branches * branches / 2, size - forced() >= 4 ? 2 * kBlock : 0, kMostRowsAhead);
         const std::size_t wanted =
             std::clamp<std::size_t>(tree_.work / (kWorkPerRow * tree_.parts()), least, kMostRows);
         if (wanted >= 2 * sets().size() && sets().size() < query_.rows()) tree_.add_nearest(wanted - sets().size());
         return tree_.walk(size - forced(), allowed_, visitor, limit);
     }
 
-    // Returns true if the size is exact.
-    bool find_size(Answer& answer) {
+    // Returns true if the goal was met. The walk that finds a first witness goes on to the best, where that is wanted.
+    bool find_smallest(Answer& answer) {
+        Visitor& visitor = request_.goal == Goal::size ? static_cast<Visitor&>(first_) : best_;
+        best_.reset();
         answer.lower = forced() + (sets().size() >= request_.min_count);
         Walk outcome;
-        while ((outcome = walk(answer.lower, first_, request_.budget)) == Walk::exhausted) ++answer.lower;
+        while ((outcome = walk(answer.lower, visitor, request_.budget)) == Walk::exhausted && !best_.visited)
+            ++answer.lower;
+        answer.count = std::max<std::int64_t>(best_.visited, 1);
+        if (best_.visited) {
+            answer.upper = answer.lower;
+            answer.witnesses.push_back(describe(query_, best_.items));
+            return outcome == Walk::exhausted;
+        }
         if (outcome == Walk::cut) bound_from_above(answer);
         answer.upper = static_cast<int>(first_.items.size());
         if (!request_.sizes_only) answer.witnesses.push_back(describe(query_, first_.items));
-        answer.count = 1;
-        return answer.lower == answer.upper;
+        return answer.lower == answer.upper && (request_.goal == Goal::size || answer.upper == forced());
     }
 
     // With no limit on size, and a completion that has a witness, the tree's first branch ends in one. Witnesses a
@@ -118,16 +131,6 @@ class Search {
         }
     }
 
-    // Returns true if every smallest witness was considered.
-    bool find_best(Answer& answer) {
-        if (answer.upper == forced()) return true;
-        Best best(query_, std::move(answer.witnesses[0]), request_.goal == Goal::count);
-        const Walk outcome = walk(answer.upper, best, request_.budget);
-        answer.witnesses[0] = std::move(best.best);
-        answer.count = std::max<std::int64_t>(best.visited, 1);
-        return outcome == Walk::exhausted;
-    }
-
     void list_minimal(Answer& answer) {
         Minimal minimal(query_, request_.min_count, forced_.size(), tree_.work);
         const int size = std::min(request_.max_size, query_.size());
@@ -140,6 +143,7 @@ class Search {
     const Request& request_;
     Tree<Parts> tree_;
     First first_;
+    Best best_;
     std::vector<int> forced_, completion_;
     std::vector<Part> known_, allowed_;  // The items of the known cells; those and the unknown cells' values.
 };

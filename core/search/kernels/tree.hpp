@@ -14,6 +14,10 @@ constexpr std::size_t window_for(int left) { return left <= 1 ? 16 : left <= 3 ?
 constexpr std::size_t kOrderWindow = 32;  // Sets that decide the order of branches. The nearest matter most.
 constexpr std::size_t kFilterStep = 128;  // Sets of the parent filtered at a time.
 constexpr std::size_t kRefutingRows = 8;
+// In a reference of so few words, a check against the index costs a tenth of listing the rows that refute it. So the
+// first checks of a row list none, and a small tree never does.
+constexpr std::size_t kFewWords = 64;
+constexpr int kBareChecks = 64;
 
 enum class Walk { exhausted, ended, cut };
 
@@ -28,7 +32,7 @@ class Tree {
         chosen_.assign(forced.begin(), forced.end());
         root().sets.clear(parts());
         query_.forget_taken();
-        shares_.clear();
+        checks_ = 0;
     }
 
     int parts() const { return Parts ? Parts : parts_; }
@@ -76,7 +80,7 @@ class Tree {
         if (spend(16 + 4 * parts())) return true;
         const std::size_t window = window_for(left);
         if (!fill(level, window * min_count_) && level.sets.size() < min_count_) {
-            if (left == 0 && least_share() > 1) return false;
+            if (left == 0 && least_share(query_.product(chosen_)) > 1) return false;
             if (!refute()) return visit();
             fill(level, window * min_count_);
         }
@@ -119,15 +123,17 @@ class Tree {
     }
 
     bool try_pairs(Level& level, Ending<Parts>& ending) {
-        const float least = least_share();
-        if (least > 0 ? sift<true>(level, ending, {shares(), least}) : sift<false>(level, ending, {})) return true;
+        const double product = query_.product(chosen_);
+        const ShareBound bound{query_.rounded_shares(), least_share(product)};
+        if (bound.least > 0 ? sift<true>(level, ending, bound) : sift<false>(level, ending, bound)) return true;
         const std::size_t before = chosen_.size();
         for (std::size_t i = 0; i < ending.pairs(); ++i) {
             const Pair pair = ending.pair(i);
             if (query_.clash(pair.first, pair.second)) continue;
             if (pair.first != ending.kNoItem) chosen_.push_back(pair.first);
             chosen_.push_back(pair.second);
-            const bool over = spend(64 + ending.items() / 2) || complete(level, ending, pair);
+            const float least_third = least_share(product * query_.share(pair.first) * query_.share(pair.second));
+            const bool over = spend(64 + ending.items() / 2) || complete(level, ending, pair, least_third);
             chosen_.resize(before);
             if (over) return true;
         }
@@ -148,34 +154,43 @@ class Tree {
     }
 
     // Visits the pair, which has been chosen, or else each triple that holds it and that no earlier branch has.
-    [[gnu::noinline]] bool complete(Level& level, Ending<Parts>& ending, Pair pair) {
-        const float least = least_share();
+    // `least` is the least share of a third item.
+    [[gnu::noinline]] bool complete(Level& level, Ending<Parts>& ending, Pair pair, float least) {
         if (least > 1) return false;
-        if (is_witness(level, ending, pair, ending.kNoItem, 0)) return visit();
+        if (ending.meet(pair, ending.kNoItem, 0) && is_witness(level, ending, pair, ending.kNoItem)) return visit();
         const std::size_t tried = std::min(ending.turned(), ending.kFirstBlocks * kBlock);
-        const Set<Parts>& thirds = ending.thirds(pair, {shares(), least});
-        for (int p = 0; p < parts(); ++p)
-            for (Part rest = thirds[p]; rest; rest &= rest - 1) {
+        const Set<Parts>& thirds = ending.thirds(pair, {query_.rounded_shares(), least});
+        for (int p = 0; p < parts(); ++p) {
+            const Part earlier = (level.candidates[p] & up_to(pair.first, p)) |
+                                 (level.sets.part(p)[pair.branch] & up_to(pair.second, p));
+            for (Part rest = thirds[p] & ~earlier; rest; rest &= rest - 1) {
                 const int third = 32 * p + std::countr_zero(rest);
                 if (spend(8)) return true;
-                if (third <= pair.first && has_bit(level.candidates.data(), third)) continue;
-                if (third <= pair.second && level.sets.has(pair.branch, third)) continue;
-                if (!ending.meet(pair, third, tried)) continue;
+                if (tried < ending.turned() && !ending.meet(pair, third, tried)) continue;
                 if (query_.clash(pair.first, third) || query_.clash(pair.second, third)) continue;
                 chosen_.push_back(third);
-                const bool over =
-                    least_share() <= 1 && is_witness(level, ending, pair, third, ending.turned()) && visit();
+                const bool over = is_witness(level, ending, pair, third) && visit();
                 chosen_.pop_back();
                 if (over) return true;
             }
+        }
         return false;
     }
 
-    // Whether the chosen items, which end in these, are a witness. They meet the level's sets before number `from`.
-    bool is_witness(Level& level, Ending<Parts>& ending, Pair pair, int third, std::size_t from) {
-        do {
-            if (!ending.meet(pair, third, std::exchange(from, ending.turned()))) return false;
-        } while (turn_more(level, ending));
+    // One part of the set of the items up to this one.
+    static Part up_to(int item, int part) {
+        return static_cast<Part>((Word{1} << std::clamp(item + 1 - 32 * part, 0, 32)) - 1);
+    }
+
+    // Whether the chosen items, which end in these, are a witness. They meet the sets that are turned.
+    bool is_witness(Level& level, Ending<Parts>& ending, Pair pair, int third) {
+        if (query_.words() <= kFewWords && checks_ < kBareChecks) {
+            ++checks_;
+            work += 16 + chosen_.size() * query_.words() / kLineWords;
+            return !query_.any_holds<sizeof(Lanes)>(chosen_);
+        }
+        for (std::size_t from = ending.turned(); turn_more(level, ending); from = ending.turned())
+            if (!ending.meet(pair, third, from)) return false;
         if (!refute()) return true;
         while (turn_more(level, ending)) continue;
         return false;
@@ -190,15 +205,11 @@ class Tree {
         return true;
     }
 
-    // Above 1, no witness that holds the chosen items is wanted. It leaves room for the rounding of floats.
-    float least_share() const { return static_cast<float>(std::min(visitor_->least_share(chosen_) * 0.99999, 2.0)); }
-
-    const float* shares() {
-        if (shares_.empty()) {
-            shares_.assign(32 * parts() + 1, 1);
-            for (int item = 0; item < query_.size(); ++item) shares_[item + 1] = static_cast<float>(query_.share(item));
-        }
-        return shares_.data() + 1;
+    // What the shares of the other items of a wanted witness multiply to, at least, beside some with this product.
+    // Above 1 there is no such witness. It leaves room for the rounding of floats.
+    float least_share(double product) const {
+        const double least = visitor_->least_product;
+        return least > 0 ? static_cast<float>(std::min(least / product * 0.99999, 2.0)) : 0;
     }
 
     bool spend(std::int64_t steps) {
@@ -315,9 +326,9 @@ class Tree {
     const std::size_t min_count_;
     int parts_ = Parts;
     std::array<Ending<Parts>, 2> endings_;  // With two items left, and with three.
-    std::vector<float> shares_;             // Of the reference rows, for no item and then for each; empty until needed.
     std::deque<Level> levels_{1};           // A deque, since levels point at each other.
     std::vector<int> chosen_;
+    int checks_ = 0;
     Visitor* visitor_ = nullptr;
     std::int64_t limit_ = 0;
     bool stoppable_ = true;
