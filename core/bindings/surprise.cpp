@@ -1,4 +1,6 @@
 // The numbers, levels, boxes and distances behind surprise.
+#include <cstring>
+
 #include "binding.hpp"
 #include "coding/levels.hpp"
 #include "scoring/boxes.hpp"
@@ -11,17 +13,12 @@ namespace {
 
 // Centres that keep their arrays alive.
 struct CentreArrays {
-    Array<std::uint8_t, 4> windows;
-    Array<std::uint8_t, 2> widths;
+    Array<std::uint8_t, 2> levels;
     Array<std::int32_t> groups;
 
     Centres against(const Boxes& boxes) const {
-        const std::size_t rows = groups.size(), width = boxes.columns();
-        require(windows.size() == rows * width * kWidths * 2 && widths.size() == rows * width,
-                "the centres are not as wide as the sample");
-        require(std::all_of(widths.data(), widths.data() + widths.size(), [](int each) { return each <= kWidths; }),
-                "a cell has too many windows");
-        return {rows, reinterpret_cast<const Window*>(windows.data()), widths.data(), groups.data()};
+        require(levels.size() == groups.size() * boxes.columns(), "the centres are not as wide as the sample");
+        return {groups.size(), levels.data(), groups.data()};
     }
 };
 
@@ -66,25 +63,34 @@ nb::tuple to_arrays(const std::vector<Box>& boxes) {
 
 void bind_boxes(nb::module_& module) {
     nb::class_<CentreArrays>(module, "Centres")
-        .def(nb::init<Array<std::uint8_t, 4>, Array<std::uint8_t, 2>, Array<std::int32_t>>(), "windows"_a.noconvert(),
-             "widths"_a.noconvert(), "groups"_a.noconvert());
+        .def(nb::init<Array<std::uint8_t, 2>, Array<std::int32_t>>(), "levels"_a.noconvert(), "groups"_a.noconvert());
 
     nb::class_<Boxes>(module, "Boxes")
         .def(
             "__init__",
-            [](Boxes* boxes, Array<std::uint8_t, 2> cells, Array<std::int32_t> groups) {
+            [](Boxes* boxes, Array<std::uint8_t, 2> cells, Array<std::uint8_t, 4> windows,
+               Array<std::uint8_t, 2> widths, Array<std::int32_t> groups, Array<std::int32_t, 2> pairs) {
                 require(cells.shape(1) == groups.size() && groups.size(), "each row of the sample needs a group");
-                new (boxes) Boxes(span_of(cells), static_cast<int>(cells.shape(0)), span_of(groups));
+                require(widths.size() == cells.shape(0) * kBoxLevels && windows.size() == widths.size() * kWidths * 2 &&
+                            all_below(span_of(widths), kWidths + 1),
+                        "each level needs its windows");
+                require(pairs.shape(1) == 2 && all_below(span_of(pairs), cells.shape(0)), "a pair is two columns");
+                std::vector<Around> around(widths.size());
+                for (std::size_t i = 0; i < around.size(); ++i) {
+                    std::memcpy(&around[i].windows, windows.data() + i * kWidths * 2, kWidths * 2);
+                    around[i].widths = widths.data()[i];
+                }
+                new (boxes) Boxes(span_of(cells), around, span_of(groups), span_of(pairs));
             },
-            "cells"_a.noconvert(), "groups"_a.noconvert())
+            "cells"_a.noconvert(), "windows"_a.noconvert(), "widths"_a.noconvert(), "groups"_a.noconvert(),
+            "pairs"_a.noconvert())
         .def(
             "rarest_pairs",
-            [](const Boxes& boxes, const CentreArrays& arrays, Array<std::int32_t, 2> pairs, double floor, Run& run) {
-                require(pairs.shape(1) == 2 && all_below(span_of(pairs), boxes.columns()), "a pair is two columns");
+            [](const Boxes& boxes, const CentreArrays& arrays, double floor, Run& run) {
                 const Centres centres = arrays.against(boxes);
-                return to_arrays(without_gil([&] { return boxes.rarest_pairs(centres, span_of(pairs), floor, run); }));
+                return to_arrays(without_gil([&] { return boxes.rarest_pairs(centres, floor, run); }));
             },
-            "centres"_a, "pairs"_a.noconvert(), "floor"_a, "run"_a)
+            "centres"_a, "floor"_a, "run"_a)
         .def(
             "narrowest",
             [](const Boxes& boxes, const CentreArrays& arrays, Array<std::int32_t, 2> pairs, Run& run) {

@@ -22,9 +22,11 @@ Box in_column_order(Box box) {
 
 }  // namespace
 
-Boxes::Boxes(std::span<const std::uint8_t> cells, int columns, std::span<const std::int32_t> groups)
+Boxes::Boxes(std::span<const std::uint8_t> cells, std::span<const Around> around, std::span<const std::int32_t> groups,
+             std::span<const std::int32_t> pairs)
     : words_(words_for(groups.size())), starts_{0}, cells_(cells.begin(), cells.end()) {
     const std::size_t rows = groups.size();
+    const auto columns = static_cast<int>(around.size() / kBoxLevels);
     for (std::size_t row = 0; row < rows; ++row) members_.push_back({groups[row], static_cast<std::int32_t>(row)});
     std::ranges::sort(members_, {}, &Member::group);
     for (int column = 0; column < columns; ++column) {
@@ -38,16 +40,30 @@ Boxes::Boxes(std::span<const std::uint8_t> cells, int columns, std::span<const s
         for (std::size_t row = 0; row < rows; ++row) set_bit(first + (cells[column * rows + row] + 1) * words_, row);
         for (Word* word = first + words_; word != end; ++word) *word |= *(word - words_);
     }
-    counts_below_.resize(starts_.back());
-    for (int column = 0; column < columns; ++column) {
-        const auto counts = std::span(counts_below_).subspan(starts_[column], starts_[column + 1] - starts_[column]);
-        for (const std::uint8_t level : cells.subspan(column * rows, rows)) ++counts[level + 1];
-        std::partial_sum(counts.begin(), counts.end(), counts.begin());
+    for (int column = 0; column < columns; ++column) place(column, around.subspan(column * kBoxLevels, kBoxLevels));
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+        const int a = pairs[i], b = pairs[i + 1];
+        pairs_.push_back({a, b, std::vector<std::atomic<std::uint8_t>>(around_[a].size() * around_[b].size())});
     }
 }
 
-std::size_t Boxes::place_of(int column, int level) const {
-    return std::min(starts_[column] + level, starts_[column + 1] - 1);
+void Boxes::place(int column, std::span<const Around> around) {
+    std::vector<std::int32_t> below(levels(column) + 1);
+    for (const std::uint8_t level : std::span(cells_).subspan(column * members_.size(), members_.size()))
+        ++below[level + 1];
+    std::partial_sum(below.begin(), below.end(), below.begin());
+    while (!around.empty() && !around.back().widths) around = around.first(around.size() - 1);
+    const auto top = static_cast<std::uint8_t>(std::min(levels(column), 255));
+    std::vector<Cell>& cells = around_.emplace_back(around.size() + 1);
+    for (std::size_t level = 0; level < around.size(); ++level) {
+        Cell& cell = cells[level];
+        for (int& w = cell.widths; w < around[level].widths; ++w) {
+            const Window window = around[level].windows[w];
+            const std::uint8_t last = std::min(window.last, top), first = std::min(window.first, last);
+            cell.windows[w] = {first, last};
+            cell.counts[w] = below[last] - below[first];
+        }
+    }
 }
 
 std::span<const Boxes::Member> Boxes::members_of(std::int32_t group) const {
@@ -56,55 +72,36 @@ std::span<const Boxes::Member> Boxes::members_of(std::int32_t group) const {
 
 // For each row of a batch and each pair of columns, a number that no expected / (count + 1) of its windows exceeds.
 // A pair's counts are summed from one corner of a grid, so that four sums give the rows in two windows. That leaves a
-// row few pairs to count on the bitsets.
+// row few pairs to count on the bitsets. Where no row is left out, the number is kept for all rows of those levels.
 class Boxes::Ceilings {
   public:
     static constexpr std::size_t kLeastCentres = 48;  // Fewer do not repay the grids.
     using Count = std::uint16_t;
 
-    Ceilings(const Boxes& boxes, const Centres& centres, std::span<const std::int32_t> pairs, Run& run)
+    Ceilings(const Boxes& boxes, const Centres& centres, Run& run)
         : boxes_(boxes),
-          rows_(centres.rows),
-          cells_(boxes.columns()),
-          widths_(boxes.columns()),
-          ceilings_(rows_ * pairs.size() / 2) {
-        for (std::size_t row = 0; row < rows_; ++row)
+          stride_(((centres.rows / kLine + 1) | 1) * kLine),  // Odd, so that a row's ceilings spread over the cache.
+          slots_(boxes.columns()),
+          ceilings_(stride_ * boxes.pairs_.size()) {
+        for (std::size_t row = 0; row < centres.rows; ++row)
             left_out_.push_back(static_cast<std::int32_t>(boxes.members_of(centres.groups[row]).size()));
-        for (const int column : pairs)
-            if (cells_[column].empty()) place(centres, column);
-        run.for_each(pairs.size() / 2, [&](std::size_t pair, int) {
-            run_on(run.kernel, [&] { measure(pairs[2 * pair], pairs[2 * pair + 1], &ceilings_[pair * rows_]); });
+        for (const Pair& pair : boxes.pairs_)
+            for (const int column : {pair.a, pair.b})
+                for (std::size_t row = slots_[column].size(); row < centres.rows; ++row)
+                    slots_[column].push_back(boxes.slot(column, centres.levels[row * slots_.size() + column]));
+        run.for_each(boxes.pairs_.size(), [&](std::size_t pair, int) {
+            run_on(run.kernel, [&] { measure(boxes.pairs_[pair], &ceilings_[pair * stride_]); });
         });
     }
 
-    float at(std::size_t pair, std::size_t row) const { return ceilings_[pair * rows_ + row]; }
+    // A ceiling is a byte that counts quarters. The greatest stands for any number.
+    static std::uint8_t least_above(double ratio) { return static_cast<std::uint8_t>(std::min(4 * ratio + 1, 255.0)); }
+    std::uint8_t at(std::size_t pair, std::size_t row) const { return ceilings_[pair * stride_ + row]; }
 
   private:
-    // A cell's windows within the sample's levels, and their rows. One that may not be used is empty.
-    struct Cell {
-        std::array<Window, kWidths> windows{};
-        std::array<Count, kWidths> counts{};
-    };
-
-    int levels(int column) const { return static_cast<int>(boxes_.starts_[column + 1] - boxes_.starts_[column]) - 1; }
-
-    void place(const Centres& centres, int column) {
-        const auto top = static_cast<std::uint8_t>(std::min(levels(column), 255));
-        const std::int32_t* const below = &boxes_.counts_below_[boxes_.starts_[column]];
-        cells_[column].resize(rows_);
-        for (std::size_t row = 0, at = column; row < rows_; ++row, at += cells_.size())
-            for (int w = 0; w < centres.widths[at]; ++w) {
-                const Window window = centres.windows[at * kWidths + w];
-                const std::uint8_t last = std::min(window.last, top), first = std::min(window.first, last);
-                cells_[column][row].windows[w] = {first, last};
-                cells_[column][row].counts[w] = static_cast<Count>(below[last] - below[first]);
-                widths_[column] = std::max(widths_[column], w + 1);
-            }
-    }
-
     // At [i * side + j], the sample's rows below level i of one column and level j of the other.
     std::vector<Count> grid(int a, int b, std::size_t side) const {
-        const std::size_t rows = boxes_.members_.size(), lines = levels(a) + 1;
+        const std::size_t rows = boxes_.members_.size(), lines = boxes_.levels(a) + 1;
         const std::uint8_t *const cells_a = &boxes_.cells_[a * rows], *const cells_b = &boxes_.cells_[b * rows];
         std::vector<Count> sums(lines * side);
         for (std::size_t row = 0; row < rows; ++row) ++sums[(cells_a[row] + 1) * side + cells_b[row] + 1];
@@ -115,44 +112,51 @@ class Boxes::Ceilings {
         return sums;
     }
 
-    void measure(int column_a, int column_b, float* ceilings) const {
-        typedef float Floats __attribute__((vector_size(kWidths * sizeof(float))));
-        typedef std::int32_t Ints __attribute__((vector_size(kWidths * sizeof(std::int32_t))));
-        // All the windows of the second column are tried at once, so a category, which has one, comes first.
-        if (widths_[column_a] > widths_[column_b]) std::swap(column_a, column_b);
-        const int widths_a = widths_[column_a];
-        const std::size_t side = levels(column_b) + 1;
-        const std::vector<Count> sums = grid(column_a, column_b, side);
-        const Cell *const cells_a = cells_[column_a].data(), *const cells_b = cells_[column_b].data();
-        const auto sample = static_cast<std::int32_t>(boxes_.members_.size());
-        for (std::size_t row = 0; row < rows_; ++row) {
-            const Cell a = cells_a[row], b = cells_b[row];
-            const Ints counts_b{b.counts[0], b.counts[1], b.counts[2], b.counts[3]};
-            Floats greatest{};
-            for (int w = 0; w < widths_a; ++w) {
-                const Count *const low = &sums[a.windows[w].first * side], *const high =
-                                                                               &sums[a.windows[w].last * side];
-                const auto within = [&](int v) {
-                    const auto [first, last] = b.windows[v];
-                    return high[last] - high[first] - low[last] + low[first];
-                };
-                // All of the row's own group may be in both windows.
-                const Ints both = Ints{within(0), within(1), within(2), within(3)} - left_out_[row];
-                const Floats ratios = __builtin_convertvector(counts_b, Floats) * static_cast<float>(a.counts[w]) /
-                                      __builtin_convertvector((both < 0 ? 0 : both) + 1, Floats);
-                greatest = ratios > greatest ? ratios : greatest;
-            }
-            ceilings[row] = std::max({greatest[0], greatest[1], greatest[2], greatest[3]}) * (1 + kRounding) /
-                            static_cast<float>(std::max(sample - left_out_[row], 1));
+    void measure(const Pair& pair, std::uint8_t* __restrict ceilings) const {
+        const std::vector<Cell>&cells_a = boxes_.around_[pair.a], &cells_b = boxes_.around_[pair.b];
+        const std::uint8_t *const slots_a = slots_[pair.a].data(), *const slots_b = slots_[pair.b].data();
+        const std::int32_t* const left_out = left_out_.data();
+        std::atomic<std::uint8_t>* const kept = pair.ceilings.data();
+        const std::size_t side = boxes_.levels(pair.b) + 1, width = cells_b.size();
+        std::vector<Count> sums;
+        for (std::size_t row = 0, rows = left_out_.size(); row < rows; ++row) {
+            // Threads that race here store the same number.
+            std::atomic<std::uint8_t>& known = kept[slots_a[row] * width + slots_b[row]];
+            if (!left_out[row] && (ceilings[row] = known.load(std::memory_order_relaxed))) [[likely]]
+                continue;
+            if (sums.empty()) sums = grid(pair.a, pair.b, side);
+            ceilings[row] = ceiling(sums.data(), side, cells_a[slots_a[row]], cells_b[slots_b[row]], left_out[row]);
+            if (!left_out[row]) known.store(ceilings[row], std::memory_order_relaxed);
         }
     }
 
+    std::uint8_t ceiling(const Count* sums, std::size_t side, const Cell& a, const Cell& b, int left_out) const {
+        typedef float Floats __attribute__((vector_size(kWidths * sizeof(float))));
+        typedef std::int32_t Ints __attribute__((vector_size(kWidths * sizeof(std::int32_t))));
+        const Floats counts_b =
+            __builtin_convertvector((Ints{b.counts[0], b.counts[1], b.counts[2], b.counts[3]}), Floats);
+        Floats greatest{};
+        for (int w = 0; w < a.widths; ++w) {
+            const Count *const low = sums + a.windows[w].first * side, *const high = sums + a.windows[w].last * side;
+            const auto within = [&](int v) {
+                const auto [first, last] = b.windows[v];
+                return high[last] - high[first] - low[last] + low[first];
+            };
+            // All of the row's own group may be in both windows.
+            const Ints both = Ints{within(0), within(1), within(2), within(3)} - left_out;
+            const Floats ratios =
+                counts_b * static_cast<float>(a.counts[w]) / __builtin_convertvector((both < 0 ? 0 : both) + 1, Floats);
+            greatest = ratios > greatest ? ratios : greatest;
+        }
+        const auto rows = static_cast<float>(std::max(static_cast<int>(boxes_.members_.size()) - left_out, 1));
+        return least_above(std::max({greatest[0], greatest[1], greatest[2], greatest[3]}) * (1 + kRounding) / rows);
+    }
+
     const Boxes& boxes_;
-    const std::size_t rows_;
+    const std::size_t stride_;
     std::vector<std::int32_t> left_out_;
-    std::vector<std::vector<Cell>> cells_;  // By column and row.
-    std::vector<int> widths_;               // By column, the most windows that a cell has.
-    std::vector<float> ceilings_;           // By pair and row.
+    std::vector<std::vector<std::uint8_t>> slots_;  // By column and row.
+    std::vector<std::uint8_t> ceilings_;            // By pair and row.
 };
 
 // One row laid against the sample. A thread reuses it from row to row, and `load` forgets all of the row before.
@@ -169,8 +173,7 @@ class Boxes::Centre {
           passing_(counts_.size() * words_) {}
 
     void load(std::size_t row) {
-        windows_ = centres_.windows + row * counts_.size();
-        widths_ = centres_.widths + row * boxes_.columns();
+        levels_ = centres_.levels + row * boxes_.columns();
         if (const auto own = boxes_.members_of(centres_.groups[row]);
             own.data() != left_out_.data() || own.size() != left_out_.size()) {
             for (const Member member : left_out_) set_bit(considered_.data(), member.row);
@@ -186,8 +189,9 @@ class Boxes::Centre {
     void try_pair(int column_a, int column_b, Box& rarest, double& greatest) {
         // The windows are nested, so what is known of the count of a narrower pair bounds that of a wider one.
         std::array<std::int64_t, kWidths> least{};
-        for (Step a{column_a, 0}; a.width < widths_[a.column]; ++a.width) {
-            for (Step b{column_b, 0}; b.width < widths_[b.column]; ++b.width) {
+        const int widths_a = cell(column_a).widths, widths_b = cell(column_b).widths;
+        for (Step a{column_a, 0}; a.width < widths_a; ++a.width) {
+            for (Step b{column_b, 0}; b.width < widths_b; ++b.width) {
                 const double expected = static_cast<double>(count(a) * count(b)) / std::max(rows_, 1.0);
                 const auto overlap = count(a) + count(b) - static_cast<std::int64_t>(rows_);
                 std::int64_t& seen = least[b.width];
@@ -207,7 +211,7 @@ class Boxes::Centre {
     }
 
     Box narrowest(Step a, Step b) {
-        if (a.column < 0 || b.column < 0 || !widths_[a.column] || !widths_[b.column]) return {};
+        if (a.column < 0 || b.column < 0 || !cell(a.column).widths || !cell(b.column).widths) return {};
         const Box single{{a, {}, {}}, count(a), static_cast<double>(count(a))};
         return extended(single, passing(a), 1, b);
     }
@@ -215,7 +219,7 @@ class Boxes::Centre {
     Box sparsest() {
         std::vector<Box> singles, pairs;
         for (Step step{0, 0}; step.column < boxes_.columns(); ++step.column)
-            if (widths_[step.column]) singles.push_back({{step, {}, {}}, count(step), double(count(step))});
+            if (cell(step.column).widths) singles.push_back({{step, {}, {}}, count(step), double(count(step))});
         keep_sparsest(singles);
         if (singles.empty()) return {};
         if (singles.size() == 1 || !singles[0].count) return singles[0];
@@ -245,11 +249,13 @@ class Boxes::Centre {
 
     static std::size_t place(Step step) { return static_cast<std::size_t>(step.column) * kWidths + step.width; }
 
+    const Cell& cell(int column) const { return boxes_.around_[column][boxes_.slot(column, levels_[column])]; }
+
     // The rows that pass a window.
     const Word* passing(Step step) {
         Word* const kept = passing_.data() + place(step) * words_;
         if (std::exchange(is_written_[place(step)], true)) return kept;
-        const Window window = windows_[place(step)];
+        const Window window = cell(step.column).windows[step.width];
         const Word* const first = boxes_.below(step.column, window.first);
         const Word* const last = boxes_.below(step.column, window.last);
         const Word* const considered = considered_.data();
@@ -260,11 +266,8 @@ class Boxes::Centre {
     std::int64_t count(Step step) {
         std::int64_t& known = counts_[place(step)];
         if (known >= 0) return known;
-        if (!left_out_.empty())
-            return known = static_cast<std::int64_t>(count_common(passing(step), passing(step), words_));
-        const Window window = windows_[place(step)];
-        const auto below = [&](int level) { return boxes_.counts_below_[boxes_.place_of(step.column, level)]; };
-        return known = std::max(below(window.last) - below(window.first), 0);
+        if (left_out_.empty()) return known = cell(step.column).counts[step.width];
+        return known = static_cast<std::int64_t>(count_common(passing(step), passing(step), words_));
     }
 
     Box extended(Box box, const Word* rows, int size, Step step) {
@@ -277,8 +280,7 @@ class Boxes::Centre {
     const Boxes& boxes_;
     const Centres& centres_;
     const std::size_t words_;
-    const Window* windows_ = nullptr;
-    const std::uint8_t* widths_ = nullptr;
+    const std::uint8_t* levels_ = nullptr;
     double rows_ = 0;
     std::span<const Member> left_out_;
     Aligned<Word> considered_, box_;
@@ -301,17 +303,19 @@ std::vector<Box> Boxes::for_each_centre(const Centres& centres, Run& run, Find f
     return results;
 }
 
-std::vector<Box> Boxes::rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
-                                     Run& run) const {
+std::vector<Box> Boxes::rarest_pairs(const Centres& centres, double floor, Run& run) const {
     std::optional<Ceilings> ceilings;
     if (centres.rows >= Ceilings::kLeastCentres && members_.size() <= std::numeric_limits<Ceilings::Count>::max())
-        ceilings.emplace(*this, centres, pairs, run);
+        ceilings.emplace(*this, centres, run);
     return for_each_centre(centres, run, [&](Centre& centre, std::size_t row) {
         Box rarest;
         double greatest = floor;
-        for (std::size_t pair = 0; pair < pairs.size() / 2; ++pair)
-            if (!ceilings || ceilings->at(pair, row) > greatest)
-                centre.try_pair(pairs[2 * pair], pairs[2 * pair + 1], rarest, greatest);
+        std::uint8_t least = Ceilings::least_above(greatest);
+        for (std::size_t pair = 0, pairs = pairs_.size(); pair < pairs; ++pair) {
+            if (ceilings && ceilings->at(pair, row) < least) continue;
+            centre.try_pair(pairs_[pair].a, pairs_[pair].b, rarest, greatest);
+            least = Ceilings::least_above(greatest);
+        }
         return in_column_order(rarest);
     });
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -26,11 +27,17 @@ struct Step {
     std::int32_t column = -1, width = -1;
 };
 
-// Rows to centre boxes on. Each array runs row after row, and but for `groups` is as wide as the sample.
+// The windows around one level of a column, and how many of them may be used.
+struct Around {
+    std::array<Window, kWidths> windows;
+    std::uint8_t widths;
+};
+constexpr std::size_t kBoxLevels = 256;
+
+// Rows to centre boxes on.
 struct Centres {
     std::size_t rows = 0;
-    const Window* windows = nullptr;       // kWidths for each cell.
-    const std::uint8_t* widths = nullptr;  // How many of a cell's windows may be used.
+    const std::uint8_t* levels = nullptr;  // Row after row, as wide as the sample.
     const std::int32_t* groups = nullptr;  // For each row, the group of the sample's rows that it is not compared with.
 };
 
@@ -43,16 +50,17 @@ struct Box {
 
 class Boxes {
   public:
-    // `cells` holds `columns` runs of one level for each row.
-    Boxes(std::span<const std::uint8_t> cells, int columns, std::span<const std::int32_t> groups);
+    // For each column in turn, `cells` has the level of each row, and `around` the windows of each of kBoxLevels.
+    // `pairs` holds columns, two by two.
+    Boxes(std::span<const std::uint8_t> cells, std::span<const Around> around, std::span<const std::int32_t> groups,
+          std::span<const std::int32_t> pairs);
+    Boxes(const Boxes&) = delete;
 
     int columns() const { return static_cast<int>(starts_.size()) - 1; }
 
-    // `pairs` holds columns, two by two. Gives each row's two windows on such a pair with the greatest
-    // expected / (count + 1), if that is above `floor`. A row that the clock kept from being counted gets a count of
-    // -1.
-    std::vector<Box> rarest_pairs(const Centres& centres, std::span<const std::int32_t> pairs, double floor,
-                                  Run& run) const;
+    // Gives each row's two windows on one of the pairs with the greatest expected / (count + 1), if that is above
+    // `floor`. A row that the clock kept from being counted gets a count of -1.
+    std::vector<Box> rarest_pairs(const Centres& centres, double floor, Run& run) const;
 
     // `pairs` holds two columns for each row. Gives the row's narrowest windows on them, or no box if either column is
     // negative or has no window.
@@ -71,9 +79,24 @@ class Boxes {
         std::int32_t group, row;
     };
 
+    // A level's windows within the sample's levels, and their rows. One that may not be used is empty.
+    struct Cell {
+        std::array<Window, kWidths> windows{};
+        std::array<std::int32_t, kWidths> counts{};
+        int widths = 0;
+    };
+    struct Pair {
+        int a, b;
+        mutable std::vector<std::atomic<std::uint8_t>> ceilings;  // By the two levels; 0 until it is worked out.
+    };
+
+    void place(int column, std::span<const Around> around);
+    std::size_t slot(int column, std::uint8_t level) const {
+        return std::min<std::size_t>(level, around_[column].size() - 1);
+    }
     std::span<const Member> members_of(std::int32_t group) const;
-    std::size_t place_of(int column, int level) const;
-    const Word* below(int column, int level) const { return below_.data() + place_of(column, level) * words_; }
+    int levels(int column) const { return static_cast<int>(starts_[column + 1] - starts_[column]) - 1; }
+    const Word* below(int column, int level) const { return below_.data() + (starts_[column] + level) * words_; }
     template <class Find>
     std::vector<Box> for_each_centre(const Centres& centres, Run& run, Find find) const;
 
@@ -81,8 +104,9 @@ class Boxes {
     std::size_t words_;
     std::vector<std::size_t> starts_;  // Where each column's bitsets begin. Its last one has all the rows.
     Aligned<Word> below_;
-    std::vector<std::int32_t> counts_below_;  // Of each bitset.
     std::vector<std::uint8_t> cells_;
+    std::vector<std::vector<Cell>> around_;  // By column and level. The last has no window, and stands for all later.
+    std::vector<Pair> pairs_;
 };
 
 }  // namespace unseen

@@ -201,15 +201,21 @@ class Neighbours::Search {
         std::memcpy(sums, vectors.data(), sizeof sums);
         Part nearer[kTile / 32];
         mark(kTile, nearer, [&](int i) { return sums[i] < nearest_.back(); });
-        const std::vector<std::int32_t>& groups = tree_.tiles_.groups;
-        for_each_bit(nearer, kTile / 32, [&](std::size_t i) {
-            if (first + i >= groups.size() || groups[first + i] == group_) return;
-            std::uint32_t sum = sums[i];
-            for (std::uint32_t& kept : nearest_) {  // An insertion with no branch to mispredict.
-                const std::uint32_t lesser = std::min(kept, sum);
-                sum = std::max(kept, sum), kept = lesser;
-            }
-        });
+        const std::int32_t* const groups = &tree_.tiles_.groups[first];
+        const std::size_t rows = std::min(kTile, tree_.tiles_.groups.size() - first);
+        typedef std::uint32_t Nearest __attribute__((vector_size(sizeof nearest_)));
+        Nearest kept;
+        std::memcpy(&kept, nearest_.data(), sizeof kept);
+        for (Word rest = (nearer[0] | Word{nearer[1]} << 32) << (kTile - rows) >> (kTile - rows); rest;
+             rest &= rest - 1) {
+            // An insertion with no branch to mispredict.
+            const int i = std::countr_zero(rest);
+            const Nearest sum = Nearest{} + (sums[i] | (groups[i] == group_ ? kNoSum : 0));
+            const Nearest before{0, kept[0], kept[1], kept[2], kept[3], kept[4], kept[5], kept[6]};
+            const Nearest least = before > sum ? before : sum;
+            kept = kept < least ? kept : least;
+        }
+        std::memcpy(nearest_.data(), &kept, sizeof kept);
     }
 
     const Neighbours& tree_;

@@ -37,12 +37,14 @@ struct Sample {
 
 void test_boxes(const Sample& sample, std::int32_t group, std::mt19937& random, Run& run) {
     std::vector<Window> windows;
-    std::vector<std::uint8_t> widths;
+    std::vector<std::uint8_t> levels, widths;
+    std::vector<Around> around(kColumns * kBoxLevels);
     for (int column = 0; column < kColumns; ++column) {
-        const int level = random() % (kLevels + 1);
+        const int level = levels.emplace_back(random() % (kLevels + 1));
+        Around& own = around[column * kBoxLevels + level];
         for (int w = 0; w < kWidths; ++w)
-            windows.push_back({std::uint8_t(std::max(level - w, 0)), std::uint8_t(level + w + 1)});
-        widths.push_back(random() % (kWidths + 1));
+            windows.push_back(own.windows[w] = {std::uint8_t(std::max(level - w, 0)), std::uint8_t(level + w + 1)});
+        widths.push_back(own.widths = random() % (kWidths + 1));
     }
     const auto count = [&](std::array<Step, 3> steps) {
         return sample.count(group, [&](std::size_t row) {
@@ -66,9 +68,9 @@ void test_boxes(const Sample& sample, std::int32_t group, std::mt19937& random, 
                     greatest = std::max(greatest, expected / (count({x, y}) + 1));
                 }
         }
-    const Boxes boxes(sample.cells, kColumns, sample.groups);
-    const Centres centres{1, windows.data(), widths.data(), &group};
-    const Box pair = boxes.rarest_pairs(centres, pairs, 1, run)[0], box = boxes.sparsest(centres, run)[0];
+    const Boxes boxes(sample.cells, around, sample.groups, pairs);
+    const Centres centres{1, levels.data(), &group};
+    const Box pair = boxes.rarest_pairs(centres, 1, run)[0], box = boxes.sparsest(centres, run)[0];
     check(std::abs(std::max(1.0, pair.expected / (pair.count + 1)) - greatest) < 1e-9, "the pair is the rarest");
     const auto repeated = [](const auto& values) {  // A long batch is first tried on grids.
         std::decay_t<decltype(values)> copies;
@@ -76,8 +78,7 @@ void test_boxes(const Sample& sample, std::int32_t group, std::mt19937& random, 
         return copies;
     };
     const Box among_many =
-        boxes.rarest_pairs({50, repeated(windows).data(), repeated(widths).data(), repeated(std::vector{group}).data()},
-                           pairs, 1, run)[49];
+        boxes.rarest_pairs({50, repeated(levels).data(), repeated(std::vector{group}).data()}, 1, run)[49];
     check(among_many.count == pair.count && among_many.expected == pair.expected, "the batch does not matter");
     check(pair.steps[0].column < 0 || pair.count == count(pair.steps), "the pair's count is right");
     check(box.steps[0].column < 0 || box.count == count(box.steps), "the box's count is right");
@@ -87,8 +88,7 @@ void test_boxes(const Sample& sample, std::int32_t group, std::mt19937& random, 
 }
 
 void test_distance(const Sample& sample, std::int32_t group, Run& run) {
-    const std::int16_t cells[kColumns]{2, -kFarthest, 5, 0},
-        caps[kColumns]{2, kGreatestCap, 9, 0};
+    const std::int16_t cells[kColumns]{2, -kFarthest, 5, 0}, caps[kColumns]{2, kGreatestCap, 9, 0};
     const std::uint8_t stretches[kColumns]{0, 255, 32, 0};
     std::vector<double> all;
     for (std::size_t row = 0; row < sample.rows; ++row) {
@@ -121,8 +121,7 @@ void test_pairs_without_a_group(const Sample& sample, Run& run) {
     index.fill(run.kernel, 0, sample.rows, codes.data());
     RarePairs pairs(index);
     const Groups groups(sample.groups, kGroups);
-    const auto found =
-        pairs.find({sample.rows, codes.data(), without.data(), nullptr, nullptr, &groups}, 0, 0, run);
+    const auto found = pairs.find({sample.rows, codes.data(), without.data(), nullptr, nullptr, &groups}, 0, 0, run);
     for (std::size_t own = 0; own < sample.rows; ++own) {
         const RarePair pair = found[own];
         const auto holds = [&](std::size_t row) {

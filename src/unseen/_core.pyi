@@ -79,12 +79,19 @@ class RarePairs:
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
 
 class Centres:
-    def __init__(self, windows: NDArray[np.uint8], widths: NDArray[np.uint8], groups: NDArray[np.int32]) -> None: ...
+    def __init__(self, levels: NDArray[np.uint8], groups: NDArray[np.int32]) -> None: ...
 
 class Boxes:
-    def __init__(self, cells: NDArray[np.uint8], groups: NDArray[np.int32]) -> None: ...
+    def __init__(
+        self,
+        cells: NDArray[np.uint8],
+        windows: NDArray[np.uint8],
+        widths: NDArray[np.uint8],
+        groups: NDArray[np.int32],
+        pairs: NDArray[np.int32],
+    ) -> None: ...
     def rarest_pairs(
-        self, centres: Centres, pairs: NDArray[np.int32], floor: float, run: Run
+        self, centres: Centres, floor: float, run: Run
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
     def narrowest(
         self, centres: Centres, pairs: NDArray[np.int32], run: Run
@@ -254,3 +261,11 @@ class DriftScan:
     def loads(self) -> NDArray[np.uint8]: ...
     def load_scores(self, run: Run, /) -> NDArray[np.float64]: ...
     def leads(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]: ...
+
+def forest_votes(
+    roots: NDArray[np.int32],
+    column: NDArray[np.int32],
+    threshold: NDArray[np.float32],
+    right: NDArray[np.int32],
+    cells: NDArray[np.float32],
+) -> NDArray[np.int32]: ...

@@ -76,13 +76,14 @@ def test_the_core_agrees_with_brute_force(rng, height, batch, most_groups, kerne
     cells = rng.integers(0, 8, (5, height)).astype(np.uint8)
     cells[1] = np.where(rng.random(height) < 0.9, cells[0], cells[1])
     groups, owns = rng.integers(0, most_groups, height, np.int32), rng.integers(-1, most_groups, batch, np.int32)
-    rows, widths = rng.integers(0, 10, (batch, 5)), rng.choice(np.array([0, 1, 4, 4], np.uint8), (batch, 5))
+    rows, widths = rng.integers(0, 10, (batch, 5)), rng.choice(np.array([0, 1, 4, 4], np.uint8), (5, 256))
     run = _core.Run(kernel, 2, np.inf, None)
 
-    windows = np.array([[[(max(cell - w, 0), cell + w + 1) for w in range(4)] for cell in row] for row in rows])
-    centres = _core.Centres(windows.astype(np.uint8), widths, owns)
+    windows = np.add.outer(np.arange(256), [(-w, w + 1) for w in range(4)]).clip(0, 255).astype(np.uint8)
     pairs = list(combinations(range(5), 2))
-    _, _, counts, expected = _core.Boxes(cells, groups).rarest_pairs(centres, np.array(pairs, np.int32), 1, run)
+    sample = _core.Boxes(cells, np.stack([windows] * 5), widths, groups, np.array(pairs, np.int32))
+    for _ in range(2):  # The second time uses what the first has kept.
+        _, _, counts, expected = sample.rarest_pairs(_core.Centres(rows.astype(np.uint8), owns), 1, run)
     caps = rng.integers(0, 20, rows.shape, np.int16)
     stretches = rng.choice(np.array([0, 0, 0, 32, 64], np.uint8), rows.shape)
     neighbours = _core.Neighbours(np.ascontiguousarray(cells.T, np.int16), groups, np.full(5, 20, np.int16))
@@ -90,7 +91,7 @@ def test_the_core_agrees_with_brute_force(rng, height, batch, most_groups, kerne
 
     for i, row in enumerate(rows):
         apart = abs(cells[:, groups != owns[i]].T - row)
-        passing = [[apart[:, column] <= w for w in range(widths[i, column])] for column in range(5)]
+        passing = [[apart[:, column] <= w for w in range(widths[column, row[column]])] for column in range(5)]
         boxes = [(a, b) for first, second in pairs for a in passing[first] for b in passing[second]]
         shortfalls = [a.sum() * b.sum() / max(len(a), 1) / ((a & b).sum() + 1) for a, b in boxes]
         assert max(1, expected[i] / (counts[i] + 1)) == pytest.approx(max([1, *shortfalls]))

@@ -154,8 +154,8 @@ class Neighbourhood:
         # Where the numbers of each column lie, but for as many at each end as may be wild.
         middles = np.quantile(sample.coordinates, [WILD_SHARE, 1 - WILD_SHARE], axis=0, method="nearest")
         self._middles = np.where(is_number, middles, [[-_core.FARTHEST], [_core.FARTHEST]])
-        self._pairs = _dependent_pairs(cells, is_number)
-        self._boxes = _core.Boxes(cells, sample.groups)
+        self._centre_levels = np.where(self._slots.widths > 0, self._slots.cells, np.uint8(_core.NO_LEVEL))
+        self._boxes = _core.Boxes(cells, *_by_level(slots), sample.groups, _dependent_pairs(cells, is_number))
 
     def blocks(self, rows: CodedRows) -> Iterator[Placed]:
         """The rows on the axes, a block at a time."""
@@ -174,7 +174,7 @@ class Neighbourhood:
 
     def rarest_pairs(self, rows: Placed, limits: Limits) -> Boxes:
         """Each row's pair of windows that falls shortest of its expected count, if that is evidence."""
-        found = self._boxes.rarest_pairs(self._centres(rows), self._pairs, LEAST_SHORTFALL, limits.core(0))
+        found = self._boxes.rarest_pairs(self._centres(rows), LEAST_SHORTFALL, limits.core(0))
         return Boxes(found[0].reshape(-1, 3), found[1].reshape(-1, 3), *found[2:])
 
     def rows_near(self, rows: Placed, pairs: NDArray[np.int32], limits: Limits) -> NDArray[np.float64]:
@@ -291,8 +291,17 @@ class Neighbourhood:
         return np.ascontiguousarray(np.hstack([rows.coordinates, gaps]))
 
     def _centres(self, rows: Placed) -> _core.Centres:
-        slots = np.ascontiguousarray(self._starts + rows.levels)
-        return _core.Centres(self._slots.windows.take(slots, axis=0), self._slots.widths.take(slots), rows.groups)
+        return _core.Centres(self._centre_levels.take(self._starts + rows.levels), rows.groups)
+
+
+def _by_level(slots: list[_Slots]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """By column and the core's level, the windows and how many of them may be used."""
+    windows = np.zeros((len(slots), _core.NO_LEVEL + 1, len(_REACHES), 2), np.uint8)
+    widths = np.zeros(windows.shape[:2], np.uint8)
+    for place, each in enumerate(slots):
+        used = each.widths > 0
+        windows[place, each.cells[used]], widths[place, each.cells[used]] = each.windows[used], each.widths[used]
+    return windows, widths
 
 
 def _slots_of(axis: Axis, contents: Contents) -> _Slots:
