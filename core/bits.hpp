@@ -22,8 +22,8 @@ struct LineAllocator {
     LineAllocator() = default;
     template <class U>
     LineAllocator(const LineAllocator<U>&) {}
-    T* allocate(std::size_t n) { return static_cast<T*>(::operator new (n * sizeof(T), std::align_val_t{kLine})); }
-    void deallocate(T* memory, std::size_t) { ::operator delete (memory, std::align_val_t{kLine}); }
+    T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), std::align_val_t{kLine})); }
+    void deallocate(T* memory, std::size_t) { ::operator delete(memory, std::align_val_t{kLine}); }
     bool operator==(const LineAllocator&) const = default;
 };
 
@@ -74,6 +74,22 @@ inline std::size_t count_common(const Word* a, const Word* b, std::size_t words)
     std::size_t count = 0;
     for (std::size_t w = 0; w < words; ++w) count += std::popcount(a[w] & b[w]);
     return count;
+}
+
+// Sorts keys that all differ. A few are placed by counting, which has no branch to mispredict.
+inline void sort_distinct(std::span<std::int64_t> keys) {
+    constexpr std::size_t kFew = 32;
+    if (keys.size() > kFew) return void(std::ranges::sort(keys));
+    std::int64_t given[kFew];
+    std::size_t size = 0;
+    for (const std::int64_t key : keys) given[size++] = key;
+    for (; size % 4; ++size) given[size] = given[0];  // Its copies go where it goes.
+    for (const std::int64_t* four = given; four != given + size; four += 4) {
+        std::size_t a = 0, b = 0, c = 0, d = 0;
+        for (const std::int64_t* other = given; other != given + keys.size(); ++other)
+            a += *other < four[0], b += *other < four[1], c += *other < four[2], d += *other < four[3];
+        keys[a] = four[0], keys[b] = four[1], keys[c] = four[2], keys[d] = four[3];
+    }
 }
 
 // Of rows that are sorted by a key, those that have this one. Clang 14 cannot compile std::ranges::equal_range.

@@ -107,18 +107,25 @@ bool intersect(const Word* within, const Word* const* rows_with, std::span<const
 // Appends the rows of a bitset that starts at `first_row`, in order, until there are `most`.
 inline void list_rows(const Word* bits, std::size_t words, std::size_t most, std::vector<std::size_t>& rows,
                       std::size_t first_row = 0) {
-    for (std::size_t first = 0; first < words && rows.size() < most; first += 64) {
+    constexpr std::size_t kAtOnce = 4;
+    std::size_t size = rows.size();
+    rows.resize(std::min<std::size_t>(most, 256) + size + 64);
+    for (std::size_t first = 0; first < words && size < most; first += 64) {
         Word occupied = 0;  // Most words are empty, and a branch on each would be mispredicted often.
         const Word count = std::min<std::size_t>(64, words - first);
         for (Word i = 0; i < count; ++i) occupied |= Word{bits[first + i] != 0} << i;
-        for (; occupied; occupied &= occupied - 1) {
+        for (; occupied && size < most; occupied &= occupied - 1) {
             const std::size_t w = first + std::countr_zero(occupied);
-            for (Word rest = bits[w]; rest; rest &= rest - 1) {
-                if (rows.size() == most) return;
-                rows.push_back(first_row + w * 64 + std::countr_zero(rest));
-            }
+            // Four at a time, whether or not the word has so many.
+            const std::size_t after = size + std::popcount(bits[w]);
+            if (rows.size() < after + kAtOnce) rows.resize(2 * after + kAtOnce);
+            for (Word rest = bits[w]; size < after; size += kAtOnce)
+                for (std::size_t i = 0; i < kAtOnce; ++i, rest &= rest - 1)
+                    rows[size + i] = first_row + w * 64 + std::countr_zero(rest);
+            size = after;
         }
     }
+    rows.resize(std::min(size, most));
 }
 
 }  // namespace unseen::row_sets

@@ -60,6 +60,8 @@ void Query::load(const Batch& batch, std::size_t row, const Dominance* dominance
         for (Code code = 0; code < batch.choices[c]; ++code) items_.push_back({c, code});
     }
 
+    shares_.resize(32 * parts_for(size()) + 1, 1);
+    rounded_shares_.resize(shares_.size(), 1);
     rows_with_.resize(items_.size());
     scratch_.resize((index_.decoded_columns() + items_.size() - known_) * words());
     Word* scratch = scratch_.data();
@@ -87,7 +89,6 @@ void Query::leave_out(const Batch& batch, std::size_t row) {
 }
 
 void Query::weigh() {
-    shares_.assign(32 * parts_for(size()) + 1, 1);
     for (int i = 0; i < size(); ++i) shares_[i + 1] = static_cast<double>(count(i)) / static_cast<double>(rows());
     rounded_shares_.assign(shares_.begin(), shares_.end());
 }

@@ -27,6 +27,9 @@ struct Batch {
     const bool* columns = nullptr;          // For each column, whether it counts; null for all.
     const Code* choices = nullptr;          // For each column, how many values kUnknown stands for; null for none.
     const Groups* groups = nullptr;         // A row that is left out takes its group with it; null for none.
+
+    // Whether a row's cell is known, and its column counts.
+    bool knows(const Code* row, int column) const { return row[column] != kUnknown && (!columns || columns[column]); }
 };
 
 // A query's items are numbered: first one for each known cell that counts, in column order, and then one for each
@@ -60,7 +63,7 @@ class Query {
     std::size_t rows() const { return index_.rows(); }
     std::size_t count(int i) const { return index_.count(item(i)); }
 
-    // Works out each item's share of those rows, which the next three need. That of -1, for no item, is 1.
+    // Works out each item's share of those rows. A query that is never weighed has shares of 1, as has item -1.
     void weigh();
     double share(int i) const { return shares_[i + 1]; }
     const float* rounded_shares() const { return rounded_shares_.data() + 1; }  // Padded to whole parts.

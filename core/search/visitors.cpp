@@ -1,8 +1,6 @@
 #include "search/visitors.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <utility>
 
 namespace unseen {
 
@@ -47,16 +45,17 @@ bool Best::visit(std::span<const int> witness) {
 std::int64_t Best::ban(std::span<const int> chosen, int left, Part* allowed) {
     if (!(least_product > 0)) return 0;
     if (by_share_.empty()) {
-        by_share_.resize(query_.size());
-        std::iota(by_share_.begin(), by_share_.end(), 0);
-        std::ranges::sort(by_share_, std::greater{}, [&](int item) { return query_.share(item); });
+        for (int item = 0; item < query_.size(); ++item)
+            by_share_.push_back(static_cast<std::int64_t>(query_.count(item)) << 32 | item);
+        sort_distinct(by_share_);
     }
     double most = query_.product(chosen);
-    for (auto item = by_share_.begin(); left > 1 && item != by_share_.end(); ++item)
-        if (has_bit(allowed, *item)) most *= query_.share(*item), --left;
-    auto item = by_share_.rbegin();
-    for (; item != by_share_.rend() && most * query_.share(*item) < least_product; ++item) clear_bit(allowed, *item);
-    return 16 + 2 * (item - by_share_.rbegin());
+    for (auto key = by_share_.rbegin(); left > 1 && key != by_share_.rend(); ++key)
+        if (const auto item = static_cast<int>(*key); has_bit(allowed, item)) most *= query_.share(item), --left;
+    auto key = by_share_.begin();
+    for (; key != by_share_.end() && most * query_.share(static_cast<int>(*key)) < least_product; ++key)
+        clear_bit(allowed, static_cast<int>(*key));
+    return 16 + 2 * (key - by_share_.begin());
 }
 
 bool Minimal::visit(std::span<const int> witness) {

@@ -58,7 +58,7 @@ class Best final : public Visitor {
     const Query& query_;
     const bool counting_;
     double product_ = 0;
-    std::vector<int> by_share_;  // The items, commonest first; empty until needed.
+    std::vector<std::int64_t> by_share_;  // Each item below its count, rarest first; empty until needed.
 };
 
 // Keeps every witness from which no item can be dropped.

@@ -26,11 +26,11 @@ def everything(found, rows=None):
 @pytest.mark.parametrize(("width", "share"), [(30, 0.5), (60, 0.5), (100, 0.4), (300, 0.2)])
 def test_a_cut_search_depends_on_no_kernel_thread_or_batch(width, share, goal, monkeypatch):
     index, rows = Index(bits(3000, width, share), np.full(width, 2)), bits(12, width, share, seed=1)
-    alone = [index.search(row[None], goal=goal, limits=Limits(budget=300_000)) for row in rows]
+    alone = [index.search(row[None], goal=goal, limits=Limits(budget=200_000)) for row in rows]
     assert not all(found.finished[0] for found in alone)
     for threads, kernel in enumerate(_core.kernels(), 1):
         monkeypatch.setenv("UNSEEN_KERNEL", kernel)
-        found = index.search(rows[::-1], goal=goal, limits=Limits(n_jobs=threads, budget=300_000))
+        found = index.search(rows[::-1], goal=goal, limits=Limits(n_jobs=threads, budget=200_000))
         assert everything(found)[::-1] == [everything(each)[0] for each in alone]
 
 

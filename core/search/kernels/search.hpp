@@ -29,7 +29,7 @@ class Search {
     }
 
   private:
-    static constexpr std::size_t kFirstRows = 32, kMostRowsAhead = 256, kMostRows = 1 << 16;
+    static constexpr std::size_t kFirstRows = 32, kMostPartsAhead = 2048, kMostRows = 1 << 16;
     static constexpr int kWorkPerRow = 32;
 
     // Lists the nearest rows and the items to choose from. Returns false if the row is seen.
@@ -46,7 +46,6 @@ class Search {
         } else {
             return false;
         }
-        query_.weigh();
         known_.assign(tree_.parts(), 0);
         mark(static_cast<int>(query_.known().size()), known_.data(), [](int) { return true; });
         for (const int item : forced_) clear_bit(known_.data(), item);
@@ -89,8 +88,8 @@ class Search {
     // is, and so do its depth and the smallest set, whose size is about the number of branches at a node.
     Walk walk(int size, Visitor& visitor, std::int64_t limit) {
         const std::size_t branches = size - forced() >= 3 && sets().size() ? count_items(0) : 0;
-        const std::size_t least =
-            std::clamp(branches * branches / 2, size - forced() >= 4 ? 2 * kBlock : 0, kMostRowsAhead);
+        const std::size_t least = std::max(std::min(2 * branches * branches, kMostPartsAhead / tree_.parts()),
+                                           size - forced() >= 4 ? 2 * kBlock : 0);
         const std::size_t wanted =
             std::clamp<std::size_t>(tree_.work / (kWorkPerRow * tree_.parts()), least, kMostRows);
         if (wanted >= 2 * sets().size() && sets().size() < query_.rows()) tree_.add_nearest(wanted - sets().size());
@@ -101,6 +100,7 @@ class Search {
     bool find_smallest(Answer& answer) {
         Visitor& visitor = request_.goal == Goal::size ? static_cast<Visitor&>(first_) : best_;
         best_.reset();
+        if (request_.goal != Goal::size) query_.weigh();
         answer.lower = forced() + (sets().size() >= request_.min_count);
         Walk outcome;
         while ((outcome = walk(answer.lower, visitor, request_.budget)) == Walk::exhausted && !best_.visited)
