@@ -37,9 +37,11 @@ class Run {
         return threads == 1 ? 20'000'000 : 1'000'000;
     }
 
-    // Hands tasks 0..count-1 to the threads one at a time, so that a hard task holds up no other. Tasks that have not
-    // begun when the run stops are skipped. Rethrows the first exception, after all threads have ended.
-    void for_each(std::size_t count, const Task& task);
+    // Hands tasks 0..count-1 to the threads one at a time, so that a hard task holds up no other. Tasks that are
+    // `alike` go several at a time, since handing one over costs as much as a light task. Tasks that have not begun
+    // when the run stops are skipped. Rethrows the first exception, after all threads have ended.
+    enum class Tasks { uneven, alike };
+    void for_each(std::size_t count, const Task& task, Tasks tasks = Tasks::uneven);
 
   private:
     using Clock = std::chrono::steady_clock;

@@ -3,6 +3,7 @@
 
 #include "binding.hpp"
 #include "coding/levels.hpp"
+#include "scoring/box_counts.hpp"
 #include "scoring/boxes.hpp"
 #include "scoring/crowd.hpp"
 #include "scoring/neighbours.hpp"
@@ -24,8 +25,12 @@ struct CentreArrays {
 
 using Cells = Array<std::int16_t, 2>;
 
-bool all_within(std::span<const std::int16_t> numbers, int least, int greatest) {
-    return std::ranges::all_of(numbers, [=](int each) { return least <= each && each <= greatest; });
+// With no early end, so that it is vectorized.
+template <class T>
+bool all_within(std::span<const T> numbers, int least, int greatest) {
+    T low = static_cast<T>(least), high = static_cast<T>(greatest);
+    for (const T each : numbers) low = std::min(low, each), high = std::max(high, each);
+    return low == least && high == greatest;
 }
 
 // Points that keep their arrays alive.
@@ -59,9 +64,43 @@ nb::tuple to_arrays(const std::vector<Box>& boxes) {
                           gather(boxes, &Box::expected));
 }
 
+// `kinds` has the levels of each axis, whether it is ordered, and whether it is fine.
+nb::tuple counted_boxes(Array<std::int32_t, 2> cells, Array<std::int32_t, 2> kinds, Array<std::int32_t> groups,
+                        Array<std::int32_t, 3> boxes, Array<std::int32_t> left_out, Run& run) {
+    require(cells.shape(1) == groups.size() && kinds.size() == 3 * cells.shape(0), "each axis needs every row");
+    require(boxes.shape(0) == left_out.size() && boxes.shape(1) <= kMostWindows && boxes.shape(2) == 3,
+            "each box needs a few windows and a group");
+    std::vector<Axis> axes;
+    for (std::size_t i = 0; i < cells.shape(0); ++i) {
+        const Axis axis =
+            axes.emplace_back(Axis{cells.data() + i * groups.size(), kinds(i, 0), kinds(i, 1) > 0, kinds(i, 2) > 0});
+        require(all_within(std::span(axis.cells, groups.size()), kMissingLevel, axis.levels - 1),
+                "a cell has no level");
+    }
+    const std::span windows(reinterpret_cast<const Stretch*>(boxes.data()), boxes.size() / 3);
+    for (const auto [axis, first, last] : windows)
+        require(0 <= axis && axis < std::ssize(axes) && kMissingLevel <= first && first <= last &&
+                    last <= axes[axis].levels,
+                "a window is off its axis");
+    const auto found = without_gil(
+        [&] { return count_boxes(axes, span_of(groups), windows, boxes.shape(1), span_of(left_out), run); });
+    std::vector<std::int32_t> widened, commonest;
+    for (const BoxCount& box : found) {
+        for (const auto [axis, first, last] : std::span(box.windows).first(boxes.shape(1)))
+            widened.insert(widened.end(), {axis, first, last});
+        for (const auto [first, last, rows] : box.commonest) commonest.insert(commonest.end(), {first, last, rows});
+    }
+    return nb::make_tuple(to_numpy(std::move(widened)), gather(found, &BoxCount::rows),
+                          gather(found, &BoxCount::expected), gather(found, &BoxCount::other_axis),
+                          gather(found, &BoxCount::other_rows), to_numpy(std::move(commonest)));
+}
+
 }  // namespace
 
 void bind_boxes(nb::module_& module) {
+    module.attr("MOST_NAMED") = kMostNamed;
+    module.def("count_boxes", &counted_boxes, "cells"_a.noconvert(), "kinds"_a.noconvert(), "groups"_a.noconvert(),
+               "boxes"_a.noconvert(), "left_out"_a.noconvert(), "run"_a);
     nb::class_<CentreArrays>(module, "Centres")
         .def(nb::init<Array<std::uint8_t, 2>, Array<std::int32_t>>(), "levels"_a.noconvert(), "groups"_a.noconvert());
 
@@ -118,7 +157,7 @@ void bind_neighbours(nb::module_& module) {
         "levels_of",
         [](Array<double> numbers, Array<double> cuts) {
             require(cuts.size() < kNoLevel, "there are too many cuts");
-            return to_numpy(levels_of(span_of(numbers), span_of(cuts)));
+            return to_numpy(without_gil([&] { return levels_of(span_of(numbers), span_of(cuts)); }));
         },
         "numbers"_a.noconvert(), "cuts"_a.noconvert());
     module.def(

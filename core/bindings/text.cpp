@@ -97,7 +97,7 @@ void bind_texts(nb::module_& module) {
              })
         .def("plain_numbers",
              [](const Texts& texts, char mark) {
-                 auto [integers, places, endings, kept] = plain_numbers(texts, mark);
+                 auto [integers, places, endings, kept] = without_gil([&] { return plain_numbers(texts, mark); });
                  return nb::make_tuple(integers ? nb::object(to_numpy(std::move(*integers))) : nb::none(),
                                        to_numpy(std::move(places)), to_numpy(std::move(endings)), take(texts, kept));
              })

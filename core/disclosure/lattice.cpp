@@ -319,7 +319,8 @@ RareCombinations find_rare(const WeightedRows& table, const RareQuestion& questi
         for (const auto& walk : walks) {
             if (!walk || walk->found[row].empty()) continue;
             ++lists;
-            for (const ColumnBits each : walk->found[row]) by_size.push_back(std::uint64_t(std::popcount(each)) << 32 | each);
+            for (const ColumnBits each : walk->found[row])
+                by_size.push_back(std::uint64_t(std::popcount(each)) << 32 | each);
         }
         std::ranges::sort(by_size);
         const std::size_t first = rare.columns.size();

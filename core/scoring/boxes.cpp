@@ -75,7 +75,7 @@ std::span<const Boxes::Member> Boxes::members_of(std::int32_t group) const {
 // row few pairs to count on the bitsets. Where no row is left out, the number is kept for all rows of those levels.
 class Boxes::Ceilings {
   public:
-    static constexpr std::size_t kLeastCentres = 48;  // Fewer do not repay the grids.
+    static constexpr int kLeastCentres = 48;  // Fewer do not repay a grid.
     using Count = std::uint16_t;
 
     Ceilings(const Boxes& boxes, const Centres& centres, Run& run)
@@ -94,8 +94,11 @@ class Boxes::Ceilings {
         });
     }
 
-    // A ceiling is a byte that counts quarters. The greatest stands for any number.
-    static std::uint8_t least_above(double ratio) { return static_cast<std::uint8_t>(std::min(4 * ratio + 1, 255.0)); }
+    // A ceiling is a byte that counts quarters, and the greatest stands for any number.
+    static constexpr std::uint8_t kAny = 255;
+    static std::uint8_t least_above(double ratio) {
+        return static_cast<std::uint8_t>(std::min(4 * ratio + 1, double{kAny}));
+    }
     std::uint8_t at(std::size_t pair, std::size_t row) const { return ceilings_[pair * stride_ + row]; }
 
   private:
@@ -118,15 +121,21 @@ class Boxes::Ceilings {
         const std::int32_t* const left_out = left_out_.data();
         std::atomic<std::uint8_t>* const kept = pair.ceilings.data();
         const std::size_t side = boxes_.levels(pair.b) + 1, width = cells_b.size();
-        std::vector<Count> sums;
-        for (std::size_t row = 0, rows = left_out_.size(); row < rows; ++row) {
-            // Threads that race here store the same number.
-            std::atomic<std::uint8_t>& known = kept[slots_a[row] * width + slots_b[row]];
-            if (!left_out[row] && (ceilings[row] = known.load(std::memory_order_relaxed))) [[likely]]
-                continue;
-            if (sums.empty()) sums = grid(pair.a, pair.b, side);
+        const auto known = [=](std::size_t row) -> auto& { return kept[slots_a[row] * width + slots_b[row]]; };
+        const std::size_t rows = left_out_.size();
+        for (std::size_t row = 0; row < rows; ++row)
+            ceilings[row] = left_out[row] ? 0 : known(row).load(std::memory_order_relaxed);
+        std::uint8_t* const end = ceilings + rows;
+        if (std::count(ceilings, end, 0) < kLeastCentres) {
+            std::transform(ceilings, end, ceilings, [](std::uint8_t each) { return each ? each : kAny; });
+            return;
+        }
+        const std::vector<Count> sums = grid(pair.a, pair.b, side);
+        for (std::size_t row = 0; row < rows; ++row) {
+            if (ceilings[row]) continue;
             ceilings[row] = ceiling(sums.data(), side, cells_a[slots_a[row]], cells_b[slots_b[row]], left_out[row]);
-            if (!left_out[row]) known.store(ceilings[row], std::memory_order_relaxed);
+            // Threads that race here store the same number.
+            if (!left_out[row]) known(row).store(ceilings[row], std::memory_order_relaxed);
         }
     }
 
@@ -243,7 +252,7 @@ class Boxes::Centre {
 
   private:
     static void keep_sparsest(std::vector<Box>& boxes) {
-        std::ranges::stable_sort(boxes, sparser);
+        std::ranges::stable_sort(boxes, [](const Box& a, const Box& b) { return sparser(a, b); });
         boxes.resize(std::min(boxes.size(), kBeam));
     }
 
@@ -293,13 +302,16 @@ template <class Find>
 std::vector<Box> Boxes::for_each_centre(const Centres& centres, Run& run, Find find) const {
     std::vector<Box> results(centres.rows, Box{{}, -1});
     std::vector<std::unique_ptr<Centre>> workers(run.threads);
-    run.for_each(centres.rows, [&](std::size_t row, int thread) {
-        if (!workers[thread]) workers[thread] = std::make_unique<Centre>(*this, centres);
-        results[row] = run_on(run.kernel, [&] {
-            workers[thread]->load(row);
-            return find(*workers[thread], row);
-        });
-    });
+    run.for_each(
+        centres.rows,
+        [&](std::size_t row, int thread) {
+            if (!workers[thread]) workers[thread] = std::make_unique<Centre>(*this, centres);
+            results[row] = run_on(run.kernel, [&] {
+                workers[thread]->load(row);
+                return find(*workers[thread], row);
+            });
+        },
+        Run::Tasks::alike);
     return results;
 }
 

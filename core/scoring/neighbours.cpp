@@ -199,18 +199,24 @@ class Neighbours::Search {
         if (!any_of(least < nearest_.back())) return;
         std::uint32_t sums[kTile];
         std::memcpy(sums, vectors.data(), sizeof sums);
-        Part nearer[kTile / 32];
-        mark(kTile, nearer, [&](int i) { return sums[i] < nearest_.back(); });
         const std::int32_t* const groups = &tree_.tiles_.groups[first];
-        const std::size_t rows = std::min(kTile, tree_.tiles_.groups.size() - first);
+        const auto rows = static_cast<int>(std::min(kTile, tree_.tiles_.groups.size() - first));
+        for (int i = 0; i < rows; ++i) sums[i] |= groups[i] == group_ ? kNoSum : 0;
+        std::fill(sums + rows, sums + kTile, kNoSum);
+        // The nearest of each eighth of the tile are so many rows, and none that is farther than them all is needed.
+        std::array<std::uint32_t, kNearest> eighths;
+        eighths.fill(kNoSum);
+        for (std::size_t i = 0; i < kTile; i += kNearest)
+            for (int k = 0; k < kNearest; ++k) eighths[k] = std::min(eighths[k], sums[i + k]);
+        const std::uint32_t most = std::min(std::ranges::max(eighths), nearest_.back() - 1);
+        Part nearer[kTile / 32];
+        mark(kTile, nearer, [&](int i) { return sums[i] <= most; });
         typedef std::uint32_t Nearest __attribute__((vector_size(sizeof nearest_)));
         Nearest kept;
         std::memcpy(&kept, nearest_.data(), sizeof kept);
-        for (Word rest = (nearer[0] | Word{nearer[1]} << 32) << (kTile - rows) >> (kTile - rows); rest;
-             rest &= rest - 1) {
+        for (Word rest = nearer[0] | Word{nearer[1]} << 32; rest; rest &= rest - 1) {
             // An insertion with no branch to mispredict.
-            const int i = std::countr_zero(rest);
-            const Nearest sum = Nearest{} + (sums[i] | (groups[i] == group_ ? kNoSum : 0));
+            const Nearest sum = Nearest{} + sums[std::countr_zero(rest)];
             const Nearest before{0, kept[0], kept[1], kept[2], kept[3], kept[4], kept[5], kept[6]};
             const Nearest least = before > sum ? before : sum;
             kept = kept < least ? kept : least;

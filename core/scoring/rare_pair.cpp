@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -37,7 +38,6 @@ class RarePairs::LeftOut {
     // How many of them hold both items.
     std::size_t count(const Query& query, int a, int b) {
         const auto rows = query.without();
-        if (rows.empty()) return 0;
         if (rows.size() == 1) return has_bit(query.rows_with(a), rows[0]) && has_bit(query.rows_with(b), rows[0]);
         const std::vector<Word>&with_a = holding(query, a), &with_b = holding(query, b);
         return count_common(with_a.data(), with_b.data(), with_a.size());
@@ -58,95 +58,135 @@ class RarePairs::LeftOut {
     std::map<Item, std::vector<Word>> holding_;
 };
 
+// One row's pairs. A thread reuses it from row to row. The query is loaded only when its bitsets are needed, which in a
+// long batch of new rows is seldom.
+class RarePairs::Search {
+  public:
+    Search(RarePairs& pairs, const Batch& batch, const Run& run)
+        : pairs_(pairs),
+          batch_(batch),
+          run_(run),
+          query_(pairs.index_, run.kernel),
+          listed_(pairs.index_.columns()),
+          keys_(listed_.size()),
+          items_(listed_.size()) {}
+
+    RarePair rarest(std::size_t row, double floor, std::size_t min_seen) {
+        row_ = row, is_loaded_ = false;
+        if (batch_.without) left_out_.load(query());
+        const std::size_t absent = batch_.without ? query_.without().size() : 0;
+        const std::span<const Held> items = held(absent);
+        const double rows = static_cast<double>(pairs_.index_.rows()), left = static_cast<double>(absent);
+        RarePair rarest;
+        double greatest = floor;
+        for (auto a = items.begin(); a != items.end() && !run_.stopped(); ++a) {
+            if (a->count < greatest) continue;
+            Kept* const kept =
+                a->rank < kMostKept ? &pairs_.counted_[std::size_t{a->rank} * (a->rank - 1) / 2] : nullptr;
+            const double share = a->count / rows * (1 + 1e-9);
+            for (auto b = a + 1; b != items.end(); ++b) {
+                // Most pairs have been counted before, and are clearly not rare.
+                if (kept && share * b->count < greatest * (kept[b->rank].load(std::memory_order_relaxed) - left))
+                    continue;
+
+                // Two items that are common enough must overlap. Once they do, the bound only falls as `b` grows.
+                const double expected = a->count * b->count / rows,
+                             overlap = std::max(0.0, a->all + b->all - rows - left);
+                if (overlap > 0 && a->all * b->all / rows / (overlap + 1) < greatest) break;
+                if (expected / (overlap + 1) < greatest) continue;
+                const double enough = expected / greatest + left;
+                std::size_t seen = count(a->item, b->item, kept ? kept + b->rank : nullptr, enough);
+                if (static_cast<double>(seen) > enough) continue;
+                if (absent) seen -= left_out_.count(query_, a->item, b->item);
+                if (seen < min_seen) continue;
+                const double shortfall = expected / static_cast<double>(seen + 1);
+                const Item first = listed_[std::min(a->item, b->item)], second = listed_[std::max(a->item, b->item)];
+                const bool earlier = std::pair(first, second) < std::pair(rarest.first, rarest.second);
+                if (shortfall > greatest || (shortfall == greatest && earlier))
+                    rarest = {first, second, static_cast<std::int64_t>(seen), expected}, greatest = shortfall;
+            }
+        }
+        return run_.stopped() ? kUnreached : rarest;
+    }
+
+  private:
+    struct Held {
+        int item;  // As the query numbers it.
+        std::uint32_t rank;
+        double all, count;
+    };
+
+    const Query& query() {
+        if (!std::exchange(is_loaded_, true)) query_.load(batch_, row_);
+        return query_;
+    }
+
+    // The row's items that some reference row holds, rarest first.
+    std::span<const Held> held(std::size_t absent) {
+        const Index& index = pairs_.index_;
+        const Code* const codes = batch_.codes + row_ * listed_.size();
+        std::size_t size = 0;
+        for (int column = 0, item = 0; column < index.columns(); ++column) {
+            if (!batch_.knows(codes, column)) continue;
+            if (index.count(listed_[item] = {column, codes[column]}))
+                keys_[size++] = std::int64_t{pairs_.ranks_[column][codes[column]]} << 32 | item;
+            ++item;
+        }
+        sort_distinct(std::span(keys_).first(size));
+        // As in `Query::count`, the rows that are left out still count towards the expected count. But a group may at
+        // most double a value's count, or values that it alone has would be expected together and never seen.
+        for (std::size_t i = 0; i < size; ++i) {
+            const auto item = static_cast<int>(keys_[i]);
+            const auto all = static_cast<std::int64_t>(index.count(listed_[item]));
+            const auto others = absent > 1 ? all - static_cast<std::int64_t>(left_out_.count(query_, item, item)) : all;
+            items_[size - 1 - i] = {item, static_cast<std::uint32_t>(keys_[i] >> 32), double(all),
+                                    double(std::min(all, 2 * others + 1))};
+        }
+        return std::span(items_).first(size);
+    }
+
+    // Of all the reference's rows. A count that is not kept may stop anywhere above `enough`.
+    std::size_t count(int a, int b, Kept* kept, double enough) {
+        if (const std::uint32_t stored = kept ? kept->load(std::memory_order_relaxed) : 0) return stored - 1;
+        const Word *const rows_a = query().rows_with(a), *const rows_b = query_.rows_with(b);
+        std::size_t seen = 0;
+        for (std::size_t w = 0; w < query_.words() && (kept || !(seen > enough)); w += kWordsAtATime)
+            seen += count_common(rows_a + w, rows_b + w, std::min(kWordsAtATime, query_.words() - w));
+        // Threads that race here store the same number.
+        if (kept) kept->store(static_cast<std::uint32_t>(seen + 1), std::memory_order_relaxed);
+        return seen;
+    }
+
+    RarePairs& pairs_;
+    const Batch& batch_;
+    const Run& run_;
+    Query query_;
+    LeftOut left_out_;
+    std::size_t row_ = 0;
+    bool is_loaded_ = false;
+    std::vector<Item> listed_;
+    std::vector<std::int64_t> keys_;  // Rank and item.
+    std::vector<Held> items_;
+};
+
 std::vector<RarePair> RarePairs::find(const Batch& batch, double floor, std::size_t min_seen, Run& run) {
     std::vector<RarePair> pairs(batch.rows, kUnreached);
-    std::vector<Query> queries(run.threads, Query(index_, run.kernel));
-    std::vector<LeftOut> left_out(run.threads);
     Batch known = batch;
     known.choices = nullptr;
+    std::vector<std::unique_ptr<Search>> searches(run.threads);
     std::vector<std::size_t> order(batch.rows);  // By group, since what is known of one lasts until the next.
     std::iota(order.begin(), order.end(), 0);
     if (batch.without && batch.groups)
         std::ranges::stable_sort(order, {}, [&](std::size_t row) { return batch.groups->of(batch.without[row]); });
-    run.for_each(batch.rows, [&](std::size_t task, int thread) {
-        const std::size_t row = order[task];
-        queries[thread].load(known, row);
-        left_out[thread].load(queries[thread]);
-        pairs[row] = run_on(run.kernel, [&] { return find(queries[thread], left_out[thread], floor, min_seen, run); });
-    });
+    run.for_each(
+        batch.rows,
+        [&](std::size_t task, int thread) {
+            if (!searches[thread]) searches[thread] = std::make_unique<Search>(*this, known, run);
+            pairs[order[task]] =
+                run_on(run.kernel, [&] { return searches[thread]->rarest(order[task], floor, min_seen); });
+        },
+        Run::Tasks::alike);
     return pairs;
-}
-
-RarePair RarePairs::find(const Query& query, LeftOut& left_out, double floor, std::size_t min_seen, const Run& run) {
-    // As in `Query::count`, the rows that are left out still count towards the expected count. But a group may at most
-    // double a value's count, or values that it alone has would be expected together and never seen.
-    const std::size_t absent = query.without().size();
-    std::vector<std::uint64_t> order;  // Rank and item, rarest first.
-    order.reserve(query.known().size());
-    for (const int item : query.known())
-        if (query.count(item)) order.push_back(std::uint64_t{rank_of(query.item(item))} << 32 | item);
-    std::ranges::sort(order, std::greater{});
-    struct Held {
-        int item;
-        std::uint32_t rank;
-        double all, count;
-    };
-    std::vector<Held> items;
-    items.reserve(order.size());
-    for (const std::uint64_t each : order) {
-        const auto item = static_cast<int>(each & 0xFFFFFFFF);
-        const std::size_t all = query.count(item), others = absent > 1 ? all - left_out.count(query, item, item) : all;
-        items.push_back(
-            {item, static_cast<std::uint32_t>(each >> 32), double(all), double(std::min(all, 2 * others + 1))});
-    }
-
-    const double rows = static_cast<double>(query.rows()), left = static_cast<double>(absent);
-    RarePair rarest;
-    double greatest = floor;
-    for (auto a = items.begin(); a != items.end() && !run.stopped(); ++a) {
-        if (a->count < greatest) continue;
-        Kept* const kept = a->rank < kMostKept ? &counted_[std::size_t{a->rank} * (a->rank - 1) / 2] : nullptr;
-        const double share = a->count / rows * (1 + 1e-9);
-        for (auto b = a + 1; b != items.end(); ++b) {
-            // Most pairs have been counted before, and are clearly not rare.
-            if (kept && share * b->count < greatest * (kept[b->rank].load(std::memory_order_relaxed) - left)) continue;
-
-            // Two items that are common enough must overlap. Once they do, the bound only falls as `b` grows.
-            const double expected = a->count * b->count / rows, overlap = std::max(0.0, a->all + b->all - rows - left);
-            if (overlap > 0 && a->all * b->all / rows / (overlap + 1) < greatest) break;
-            if (expected / (overlap + 1) < greatest) continue;
-            const double enough = expected / greatest + left;
-            std::size_t seen = count(query, a->item, b->item, kept ? kept + b->rank : nullptr, enough);
-            if (static_cast<double>(seen) > enough) continue;
-            seen -= left_out.count(query, a->item, b->item);
-            if (seen < min_seen) continue;
-            const double shortfall = expected / static_cast<double>(seen + 1);
-            const Item first = query.item(std::min(a->item, b->item));
-            const Item second = query.item(std::max(a->item, b->item));
-            const bool earlier = std::pair(first, second) < std::pair(rarest.first, rarest.second);
-            if (shortfall > greatest || (shortfall == greatest && earlier))
-                rarest = {first, second, static_cast<std::int64_t>(seen), expected}, greatest = shortfall;
-        }
-    }
-    return run.stopped() ? kUnreached : rarest;
-}
-
-// Of all the reference's rows. A count that is not kept may stop anywhere above `enough`.
-std::size_t RarePairs::count(const Query& query, int a, int b, Kept* kept, double enough) {
-    const Word *const rows_a = query.rows_with(a), *const rows_b = query.rows_with(b);
-    if (!kept) {
-        std::size_t seen = 0;
-        for (std::size_t w = 0; w < query.words() && !(seen > enough); w += kWordsAtATime)
-            seen += count_common(rows_a + w, rows_b + w, std::min(kWordsAtATime, query.words() - w));
-        return seen;
-    }
-    // Threads that race here store the same number.
-    std::uint32_t stored = kept->load(std::memory_order_relaxed);
-    if (!stored) {
-        stored = static_cast<std::uint32_t>(count_common(rows_a, rows_b, query.words()) + 1);
-        kept->store(stored, std::memory_order_relaxed);
-    }
-    return stored - 1;
 }
 
 }  // namespace unseen

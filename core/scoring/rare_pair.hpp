@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "search/query.hpp"
 #include "run.hpp"
+#include "search/query.hpp"
 
 namespace unseen {
 
@@ -33,11 +33,8 @@ class RarePairs {
 
   private:
     class LeftOut;
+    class Search;
     using Kept = std::atomic<std::uint32_t>;  // A pair's count plus 1; 0 until it is counted.
-
-    RarePair find(const Query& query, LeftOut& left_out, double floor, std::size_t min_seen, const Run& run);
-    static std::size_t count(const Query& query, int a, int b, Kept* kept, double enough);
-    std::uint32_t rank_of(Item item) const { return ranks_[item.column][item.code]; }
 
     const Index& index_;
     std::vector<std::vector<std::uint32_t>> ranks_;  // By column and code, the item's place from the commonest.

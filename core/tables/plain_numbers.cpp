@@ -1,7 +1,9 @@
 #include "tables/plain_numbers.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <cstring>
 
 namespace unseen {
 namespace {
@@ -12,6 +14,13 @@ constexpr int kMostIntegerDigits = 18, kMostWholeDigits = 15, kMostFloatDigits =
 constexpr int kMostPlaces = 99, kMostExponentDigits = 3;
 
 Place past_digits(Place place, Place end) {
+    constexpr std::uint64_t kEach = 0x0101010101010101;
+    for (std::uint64_t eight; end - place >= 8; place += 8) {
+        std::memcpy(&eight, place, 8);
+        // The first byte that is no digit has its high bit set in one of these.
+        if (const std::uint64_t others = ((eight + 0x46 * kEach) | (eight - '0' * kEach)) & 0x80 * kEach)
+            return place + std::countr_zero(others) / 8;
+    }
     return std::find_if(place, end, [](char byte) { return byte < '0' || byte > '9'; });
 }
 

@@ -8,6 +8,7 @@
 
 #include "check.hpp"
 #include "coding/levels.hpp"
+#include "scoring/box_counts.hpp"
 #include "scoring/neighbours.hpp"
 #include "scoring/rare_pair.hpp"
 
@@ -87,6 +88,35 @@ void test_boxes(const Sample& sample, std::int32_t group, std::mt19937& random, 
     check(box.count <= fewest, "no pair has fewer rows than the box");
 }
 
+void test_box_count(const Sample& sample, std::int32_t group, std::mt19937& random, Run& run) {
+    std::vector<std::int32_t> cells;
+    for (const int level : sample.cells) cells.push_back(level + kMissingLevel);
+    std::vector<Axis> axes;
+    std::vector<Stretch> windows;
+    for (int column = 0, size = 1 + random() % kMostWindows; column < size; ++column) {
+        const bool is_ordered = random() % 2;
+        axes.push_back({&cells[column * sample.rows], kLevels - 1, is_ordered, is_ordered});
+        const int first = static_cast<int>(random() % kLevels) + kMissingLevel;
+        windows.push_back({column, first, first + 1});
+    }
+    const BoxCount box = count_boxes(axes, sample.groups, windows, windows.size(), {&group, 1}, run)[0];
+    const auto count = [&](std::span<const Stretch> some) {
+        return sample.count(group, [&](std::size_t row) {
+            return std::ranges::all_of(some, [&](Stretch each) {
+                return each.first <= axes[each.axis].cells[row] && axes[each.axis].cells[row] < each.last;
+            });
+        });
+    };
+    std::vector<Stretch> wider(box.windows.begin(), box.windows.begin() + windows.size());
+    check(box.rows == count(windows) && box.rows == count(wider), "a wider box takes in no row");
+    wider[box.other_axis] = {box.other_axis, kMissingLevel, kLevels};
+    check(box.other_rows == count(wider) - box.rows, "the other rows are those that one window keeps out");
+    for (const auto [first, last, rows] : box.commonest) {
+        wider[box.other_axis] = {box.other_axis, first, last};
+        check(!rows || rows == count(wider), "the commonest levels have their rows");
+    }
+}
+
 void test_distance(const Sample& sample, std::int32_t group, Run& run) {
     const std::int16_t cells[kColumns]{2, -kFarthest, 5, 0}, caps[kColumns]{2, kGreatestCap, 9, 0};
     const std::uint8_t stretches[kColumns]{0, 255, 32, 0};
@@ -156,6 +186,7 @@ int main() {
             const Sample sample(rows, random);
             for (std::int32_t trial = 0; trial < 30; ++trial) {
                 test_boxes(sample, trial % (kGroups + 1), random, run);
+                test_box_count(sample, trial % (kGroups + 1), random, run);
                 test_distance(sample, trial % (kGroups + 1), run);
             }
             test_pairs_without_a_group(sample, run);

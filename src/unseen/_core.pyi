@@ -100,6 +100,16 @@ class Boxes:
         self, centres: Centres, run: Run
     ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...
 
+def count_boxes(
+    cells: NDArray[np.int32],
+    kinds: NDArray[np.int32],
+    groups: NDArray[np.int32],
+    boxes: NDArray[np.int32],
+    left_out: NDArray[np.int32],
+    run: Run,
+) -> tuple[NDArray[Any], ...]: ...
+
+MOST_NAMED: int
 FARTHEST: int
 GREATEST_CAP: int
 DRAWS: int

@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 Backend = Literal["pandas", "polars", "pyarrow"]
 _NumberedRow = TypeVar("_NumberedRow", bound=Any)
+_Object = TypeVar("_Object")
 Record = Mapping[str, Any]
 Fields: TypeAlias = dict[str, Iterable[Any]]
-"""By name, a field's value in each record: an array, a list, `Phrases`, or an iterator if they are dear to make."""
+"""By name, a field's value in each record: an array, a list, `Phrases`, `Scattered`, or an iterator."""
 
 _DIGITS = 6
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])
@@ -66,8 +67,20 @@ class Phrases(Iterable[Any]):
         """For each object, the words of its parts."""
 
     @abstractmethod
-    def texts(self) -> "pyarrow.Array":
-        """What each object prints as."""
+    def texts(self, opening: Callable[[str], str] = str) -> "pyarrow.Array":
+        """What each object prints as, with `opening` applied to the text of its first part."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scattered(Iterable[_Object | None]):
+    """A field of objects that only some records have. The others have None."""
+
+    is_there: NDArray[np.bool_]
+    objects: Iterable[_Object]
+
+    def __iter__(self) -> Iterator[_Object | None]:
+        objects = iter(self.objects)
+        return (next(objects) if is_there else None for is_there in self.is_there.tolist())
 
 
 class Tabular(ABC):

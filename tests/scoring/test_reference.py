@@ -76,7 +76,7 @@ def test_one_dirty_row_hides_the_pair_from_the_witness_but_not_from_the_rare_pai
     dirty = train[0] | {"sex": "female", "role": "husband"}
     scores = unseen.Reference([*train, dirty]).score([dirty])
     assert scores.seen[0]
-    assert str(scores.seldom_pair(0)).startswith("sex = female and role = husband (1 seen, ")
+    assert str(next(scores.records())["rare_pair"]).startswith("sex = female and role = husband (1 seen, ")
     assert str(unseen.Reference([*train, dirty], min_count=2).score([dirty]).witness(0)) == (
         "sex = female and role = husband"
     )

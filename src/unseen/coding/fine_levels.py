@@ -7,7 +7,7 @@ wide table costs little for each column.
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -39,6 +39,9 @@ _ROWS_FOR_QUANTILES = 1 << 14
 
 Levels = NDArray[np.int32]
 """Rows by axes."""
+
+Between = tuple[NDArray[np.intp], NDArray[np.intp] | int, NDArray[np.float64]]
+"""The rows, axes and positions of some cells."""
 
 
 class Mix(NamedTuple):
@@ -274,6 +277,7 @@ class Axis:
     positions: NDArray[np.int16] | None = None
     step: float = 1.0
     bulk: slice = field(default_factory=lambda: slice(None))
+    _conditions: dict[tuple[int, int], Condition] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -315,9 +319,14 @@ class Axis:
         ends = [0, *(bisect_left(self.fine.cuts, comparable(cut)) + 1 for cut in self.coding.cuts or ()), self.levels]
         return Window(self.column, ends[code], ends[code + 1])
 
-    def condition(self, window: Window) -> Condition:
-        """A window in the user's own names and values."""
-        coding, first, last = self.coding, window.first, window.last
+    def condition(self, first: int, last: int) -> Condition:
+        """The levels of a window in the user's own names and values."""
+        if (first, last) not in self._conditions:
+            self._conditions[first, last] = self._condition(first, last)
+        return self._conditions[first, last]
+
+    def _condition(self, first: int, last: int) -> Condition:
+        coding = self.coding
         if first == MISSING or self.positions is None:
             return coding.condition(first)
         if self.order is not None and last == first + 1:
@@ -364,30 +373,27 @@ class Placing:
         codes[:, self._ordered] = self._ranks[self._rank_starts + codes[:, self._ordered] - LATER]
         return codes
 
-    def refined(self, levels: Levels, table: Table, coding: Coding) -> tuple[Levels, NDArray[np.float64]]:
+    def refine(self, levels: Levels, table: Table, coding: Coding) -> Iterator[Between]:
         """Puts fine levels in place of intervals, in the `ranked` codes of a table.
 
-        Returns:
-            The levels, and the position of each cell that lies between the reference's values or beyond their range.
-            That of any other cell is NaN.
+        Yields:
+            The cells that lie between the reference's values or beyond their range.
         """
-        between = np.full(levels.shape, np.nan)
         if not len(table):
-            return levels, between
+            return
         positions = coding.positions(table)
-        levels[:, self.cut], between[:, self.cut] = self._cut_cells(levels[:, self.cut], table, positions)
+        yield from self._refine_cut(levels, table, positions)
         for place in self._ordered[(levels[:, self._ordered] == UNSEEN).any(axis=0)].tolist():
             axis = self._axes[place]
             assert axis.positions is not None
             numbers = axis.coding.numbers(table.column(positions[axis.column]))
             values = np.array(axis.coding.values, np.float64)[axis.order][axis.bulk]
             # Only new values lie between. Two long integers of the reference may be one float.
-            numbers = np.where(levels[:, place] == UNSEEN, numbers, np.nan)
-            between[:, place] = np.interp(numbers, values, axis.positions[axis.bulk])
-            between[:, place] += _beyond(numbers, values[0], values[-1], axis.step)
-        return levels, between
+            at = np.flatnonzero((levels[:, place] == UNSEEN) & ~np.isnan(numbers))
+            between = np.interp(numbers[at], values, axis.positions[axis.bulk])
+            yield at, place, between + _beyond(numbers[at], values[0], values[-1], axis.step)
 
-    def _cut_cells(self, codes: Levels, table: Table, positions: Sequence[int]) -> tuple[Levels, NDArray[np.float64]]:
+    def _refine_cut(self, all_levels: Levels, table: Table, positions: Sequence[int]) -> Iterator[Between]:
         numbers, is_plain = number_matrix(table, [positions[axis.column] for axis in self._cut_axes])
         fine = np.empty(numbers.shape, np.uint8, order="F")
         for axis, cells, levels, is_read in zip(
@@ -402,17 +408,17 @@ class Placing:
             levels[:] = axis.fine.levels(axis.coding, column, cells)
             for infinity in axis.coding.infinities:  # One that the reference has is not beyond its range.
                 cells[cells == infinity] = comparable((axis.coding.span or (0, 0))[0])
+        codes = all_levels[:, self.cut]
         is_placed = ~np.isnan(numbers) & (codes != LATER)
-        beyond = _beyond(numbers, self._lows, self._highs, self._steps)
-        rows, places = np.nonzero(is_placed & (beyond != 0))
-        between = np.full(numbers.shape, np.nan)
-        between[rows, places] = self._positions[self._position_starts[places] + fine[rows, places]]
-        between += beyond
+        all_levels[:, self.cut] = np.where(is_placed, fine, codes)
+        is_beyond = is_placed & ((numbers < self._lows) | (numbers > self._highs))
+        places, rows = np.divmod(np.flatnonzero(is_beyond.T), len(numbers))
+        beyond = _beyond(numbers[rows, places], self._lows[places], self._highs[places], self._steps[places])
+        yield rows, self.cut[places], self._positions[self._position_starts[places] + fine[rows, places]] + beyond
         for place, axis in enumerate(self._cut_axes):
             if axis.coding.gaps:
-                at = np.flatnonzero((codes[:, place] == UNSEEN) & is_placed[:, place] & (beyond[:, place] == 0))
-                between[at, place] = axis.positions_in_gaps(numbers[at, place])
-        return np.where(is_placed, fine, codes), between
+                at = np.flatnonzero((codes[:, place] == UNSEEN) & is_placed[:, place] & ~is_beyond[:, place])
+                yield at, self.cut[place], axis.positions_in_gaps(numbers[at, place])
 
 
 def _beyond(

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from unseen.arrays import distinct
 from unseen.errors import InputError
-from unseen.records import Fields, Phrases, rounded_figures, written
-from unseen.tables.arrow_buffers import from_integers, from_mask, from_texts, to_bytes, view
+from unseen.records import Fields, Phrases, Scattered, rounded_figures, written
+from unseen.tables.arrow_buffers import from_integers, from_mask, from_texts, to_bytes, to_numpy, view
 from unseen.tables.cells import show, spreadsheet_safe, to_json
 from unseen.text import printable
 
@@ -27,7 +27,7 @@ Word = Callable[[Any], str]
 
 # Arrow and Python spell a fraction of this size alike. Beyond it they differ on when to use an exponent.
 _LEAST_PLAIN, _MOST_PLAIN = 1e-4, 1e9
-_IS_ALPHANUMERIC = np.array([bytes([code]).isalnum() for code in range(256)])
+_OPENS_NO_FORMULA = np.array([bytes([code]).isalnum() or code == ord("'") for code in range(256)])
 _QUOTED = ',"\n'
 _TO_QUOTE = re.compile(f"[{_QUOTED}]")
 
@@ -57,13 +57,16 @@ class Lines:
         word = {"csv": self._csv, "tsv": self._tsv, "jsonl": self._json}[self.format]
         if isinstance(values, np.ndarray) and values.dtype.kind in "bif":
             return _numbers(values, word)
+        if isinstance(values, Scattered):
+            places = from_integers(values.is_there.cumsum() * values.is_there)
+            return worded([None, *values.objects], word).take(places)
         if isinstance(values, Phrases) and self.format == "jsonl":
             opening, closing, nothing = from_texts(["[", "]", ""])
             return pc.binary_join_element_wise(opening, values.joined(word, ", "), closing, nothing)
         if self.format != "csv" or self.terminal:
             return worded(list(written(values)), word)
         if isinstance(values, Phrases):
-            texts = values.texts()
+            texts = values.texts(spreadsheet_safe)
         elif set(map(type, values := list(written(values)))) == {str}:
             texts = from_texts(values)
         else:
@@ -113,22 +116,21 @@ def _numbers(values: NDArray[Any], word: Word) -> pa.Array:
         if values.dtype == bool:
             return from_texts([word(False), word(True)]).take(from_integers(values))
         return from_integers(values).cast(pa.large_string())
-    figures = rounded_figures(values)
+    # Spelling a number costs several times as much as finding its like. Their bits tell -0.0 from 0.0.
+    encoded = from_integers(values.astype(np.float64).view(np.int64)).dictionary_encode()
+    figures = rounded_figures(to_numpy(encoded.dictionary, np.float64))
     texts = pa.Array.from_buffers(pa.float64(), len(figures), [None, pa.py_buffer(figures)]).cast(pa.large_string())
     is_odd = (figures == np.rint(figures)) | ~((np.abs(figures) >= _LEAST_PLAIN) & (np.abs(figures) < _MOST_PLAIN))
-    if not is_odd.any():
-        return texts
-    odd, places = np.unique(figures[is_odd], return_inverse=True)
-    spelled = from_texts([word(None if figure != figure else figure) for figure in odd.tolist()])
-    return pc.replace_with_mask(texts, from_mask(is_odd), spelled.take(from_integers(places)))
+    spelled = from_texts([word(None if figure != figure else figure) for figure in figures[is_odd].tolist()])
+    return pc.replace_with_mask(texts, from_mask(is_odd), spelled).take(encoded.indices)
 
 
 def _may_need_care(texts: pa.Array) -> NDArray[np.bool_]:
-    """Any other text is a CSV cell as it stands: it starts with a letter or digit, and holds nothing to quote."""
+    """Any other text is a CSV cell as it stands: it opens no formula, and holds nothing to quote."""
     data, offsets = to_bytes(texts)
     found = np.diff(offsets) > 0
-    found[found] = ~_IS_ALPHANUMERIC[data[offsets[:-1][found]]]
-    for sign in f"{_QUOTED}\r".encode():
+    found[found] = ~_OPENS_NO_FORMULA[data[offsets[:-1][found]]]
+    for sign in filter(data.tobytes().__contains__, f"{_QUOTED}\r".encode()):
         found[np.searchsorted(offsets, np.flatnonzero(data == sign), "right") - 1] = True
     return np.asarray(found)
 

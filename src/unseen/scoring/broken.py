@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from unseen.arrays import Positions
 from unseen.scoring.calibration import NEW_VALUE, PAIR, RELATION, UNUSUAL, EvidenceMatrix
-from unseen.scoring.contents import CodedRows
-from unseen.scoring.evidence import EvidenceFinder
+from unseen.scoring.evidence import Evidence, EvidenceFinder
 
 SOUND = -1
 
@@ -46,26 +45,21 @@ class Cause(NamedTuple):
         return f"{'an' if self.kind == 'absent pair' else 'a'} {self.kind} of {' and '.join(self.columns)}"
 
 
-def breaking_kinds(
-    finder: EvidenceFinder, rows: CodedRows, evidence: EvidenceMatrix, sample: EvidenceMatrix
-) -> Positions:
+def breaking_kinds(finder: EvidenceFinder, evidence: Evidence, sample: EvidenceMatrix) -> Positions:
     """For each row, the kind of evidence that breaks it, or SOUND. `sample` is the evidence of reference rows.
 
     A value comes last, so that a column that is new in every row hides no other cause. But a far or new value breaks
     the relations of its own column too, and it is then the cause.
     """
-    height = len(finder.contents)
+    height, amounts, names = len(finder.contents), evidence.amounts, finder.contents.coding.names
     # Among too few rows for any to be unusual, a new value says nothing.
     least = math.log(min(height + 1, _RAREST_SOUND_VALUE)) if height + 1 >= 1 / UNUSUAL else math.inf
-    is_new = _stands_out(evidence[:, NEW_VALUE], sample[:, NEW_VALUE], least, math.log(height + 1) + _PLAINLY_FAR)
-    is_absent = _stands_out(evidence[:, PAIR], sample[:, PAIR], _LEAST_SHORTFALL, _PLAIN_SHORTFALL)
+    is_new = _stands_out(amounts[:, NEW_VALUE], sample[:, NEW_VALUE], least, math.log(height + 1) + _PLAINLY_FAR)
+    is_absent = _stands_out(amounts[:, PAIR], sample[:, PAIR], _LEAST_SHORTFALL, _PLAIN_SHORTFALL)
     kinds = np.select([is_absent, is_new], [PAIR, NEW_VALUE], SOUND)
-    if len(at := np.flatnonzero(evidence[:, RELATION])):
-        strained = rows.take(at)
-        strains, columns = finder.breaches.find(strained), finder.new_values.find(strained)[1]
-        holds = np.array([np.isin(rows.coding.names, each.columns) for each in finder.breaches.relations])
-        is_cell = is_new[at] & holds[strains.relation, columns]
-        kinds[at] = np.where(strains.is_breach, np.where(is_cell, NEW_VALUE, RELATION), kinds[at])
+    if len(at := np.flatnonzero(evidence.is_breach)):
+        holds = np.array([np.isin(names, each.columns) for each in finder.breaches.relations])
+        kinds[at] = np.where(is_new[at] & holds[evidence.relation[at], evidence.cell[at]], NEW_VALUE, RELATION)
     return kinds
 
 

@@ -41,9 +41,12 @@ def sample_rows(height: int, groups: NDArray[np.int32] | None, most: int, seed: 
     return rows[np.lexsort([random_keys(height, seed + 1)[groups[rows]], turns])[:most]]
 
 
-def ranking(surprise: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The positions of rows from the most surprising. Rows that tie keep their order."""
-    return np.argsort(-surprise, kind="stable")
+def ranking(surprise: NDArray[np.float64], most: int | None = None) -> NDArray[np.intp]:
+    """The positions of up to `most` rows, from the most surprising. Rows that tie keep their order."""
+    rows = np.arange(len(surprise))
+    if most and most < len(surprise):
+        rows = np.flatnonzero(surprise >= np.partition(surprise, -most)[-most])
+    return rows[np.argsort(-surprise[rows], kind="stable")[:most]]
 
 
 @dataclass(frozen=True, eq=False)

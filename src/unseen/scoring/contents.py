@@ -63,7 +63,7 @@ class CodedRows:
     def take(self, rows: NDArray[np.intp]) -> "CodedRows":
         if np.array_equal(rows, np.arange(self.codes.shape[0])):
             return self
-        table = None if self.table is None else self.table.take(rows)
+        table = None if self.table is None else self.table.rows_at(rows)
         own = None if self.own is None else self.own[rows]
         return CodedRows(self.coding, self.codes[rows], partial(_condition_at, self.unseen_condition, rows), table, own)
 
@@ -71,7 +71,7 @@ class CodedRows:
         return int(self.codes[row, column])
 
     def codes_in(self, column: int) -> NDArray[np.int32]:
-        return dense(self.codes[:, [column]])[:, 0]
+        return dense(self.codes[:, column : column + 1])[:, 0]
 
     def value(self, row: int, column: int) -> Value | None:
         """A cell as the reference reads it. None if it is missing, or is a measurement and there is no table."""
@@ -82,6 +82,19 @@ class CodedRows:
             return None
         values, cell = self._cell(row, column)
         return self._unseen(row, column).equals if values.stray[cell] else coding.value_of(values.data[cell])
+
+    def values(self, cells: Sequence[tuple[int, int]]) -> list[Value | None]:
+        """The `value` of each row and column. Measurements are read a column at a time."""
+        found: dict[int, Value | None] = {}
+        rows, columns = np.array(cells, np.intp).reshape(-1, 2).T
+        for column in np.unique(columns).tolist():
+            if self.table is not None and (coding := self.coding.columns[column]).is_cut:
+                at = np.flatnonzero(columns == column)
+                at = at[self.codes_in(column)[rows[at]] >= 0]
+                values, places = self._column(column)
+                at = at[~values.stray[places[rows[at]]]]
+                found.update(zip(at.tolist(), coding.values_of(values.data[places[rows[at]]]), strict=True))
+        return [found[at] if at in found else self.value(*cell) for at, cell in enumerate(cells)]
 
     def number(self, row: int, column: int) -> float:
         """A cell of a cut column as a float. NaN if it has none, or there is no table."""
@@ -130,13 +143,16 @@ class CodedRows:
 
     def _cell(self, row: int, column: int) -> tuple[Values, int]:
         """A column as it is read, and the place there of a cell that is not missing."""
+        values, places = self._column(column)
+        return values, places[row]
+
+    def _column(self, column: int) -> tuple[Values, Positions]:
         if column not in self._read:
             assert self.table is not None
             cells = self.table.column(self.coding.positions(self.table)[column])
             values = self.coding.columns[column].read(cells)
             self._read[column] = values, cells.spread(np.arange(len(values.data)), -1)
-        values, places = self._read[column]
-        return values, places[row]
+        return self._read[column]
 
     def _unseen(self, row: int, column: int) -> Condition:
         """As `unseen_condition`, which reads one cell at a time."""

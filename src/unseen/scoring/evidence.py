@@ -6,11 +6,11 @@ much. A new booking code counts for almost nothing, because the reference's own 
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ from unseen.scoring.calibration import (
 )
 from unseen.scoring.contents import CodedRows, Contents
 from unseen.scoring.neighbours import MOST_COLUMNS, Neighbourhood
-from unseen.search.answers import Answers, RarePairs
+from unseen.search.answers import Answers
 
 _BLOCK_CELLS = 1 << 20
 _MOST_SCALES = 1e12
@@ -53,6 +53,35 @@ _SAMPLED_SHARE = 0.01
 _MOST_GROWTH = 0.05
 _FIRST_ROWS = 100
 _MOST_PAIRED_COLUMNS = 256
+
+
+class Evidence(NamedTuple):
+    """How much evidence of each kind there is against some rows, and what gives it. Every array follows the rows.
+
+    Attributes:
+        cell: The column of the newest or farthest value, or -1.
+        relation, is_breach: As in `Strains`.
+        pair_columns, pair_codes: The rarest pair of values, as in `RarePairs`.
+        most_shortfall: No pair of the row's values has a greater shortfall. It is infinite if some were not counted.
+        places, widths: The rarest pair of windows, as in `Boxes`.
+    """
+
+    amounts: EvidenceMatrix
+    cell: Positions
+    relation: Positions
+    is_breach: NDArray[np.bool_]
+    pair_columns: NDArray[np.int32]
+    pair_codes: NDArray[np.int32]
+    most_shortfall: NDArray[np.float64]
+    places: NDArray[np.int32]
+    widths: NDArray[np.int32]
+
+    def take(self, rows: Positions) -> "Evidence":
+        return Evidence._make(each[rows] for each in self)
+
+    @staticmethod
+    def concat(parts: Iterable["Evidence"]) -> "Evidence":
+        return Evidence._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -282,26 +311,33 @@ class EvidenceFinder:
             self.searched[limits.budget] = answers
         return answers
 
-    def evidence(self, rows: CodedRows, limits: Limits) -> EvidenceMatrix:
+    def evidence(self, rows: CodedRows, limits: Limits) -> Evidence:
         """Reference rows are each left out with their group."""
-        evidence = np.zeros((rows.codes.shape[0], len(KINDS)))
-        evidence[:, NEW_VALUE] = self.new_values.find(rows)[0]
-        evidence[:, RELATION] = self.breaches.find(rows).evidence
-        pairs, done = self.rare_pairs(rows, limits), 0
+        amounts = np.zeros((rows.codes.shape[0], len(KINDS)))
+        amounts[:, NEW_VALUE], cell = self.new_values.find(rows)
+        amounts[:, RELATION], relation, is_breach = self.breaches.find(rows)
+        pairs = self.contents.index.rare_pairs(
+            rows.codes, floor=LEAST_SHORTFALL, without=rows.own, columns=self._paired, limits=limits
+        )
+        done, windows = 0, []
         for block in self.neighbourhood.blocks(rows):
             span = slice(done, done + len(block.levels))
             boxes = self.neighbourhood.rarest_pairs(block, limits)
+            windows.append((boxes.places, boxes.widths))
             # Two measurements that move together are seldom on opposite sides of their cuts, but a row just across
             # them has many rows near it.
             near = self.neighbourhood.rows_near(block, pairs.columns[span], limits)
             seen = np.where(np.minimum(pairs.seen[span], near) < 0, -1, np.maximum(pairs.seen[span], near))
-            evidence[span, PAIR] = _shortfall(pairs.expected[span], seen)
-            evidence[span, WINDOWS] = _shortfall(boxes.expected, boxes.counts)
-            evidence[span, DISTANCE] = self.neighbourhood.distances(block, limits)
+            amounts[span, PAIR] = _shortfall(pairs.expected[span], seen)
+            amounts[span, WINDOWS] = _shortfall(boxes.expected, boxes.counts)
+            amounts[span, DISTANCE] = self.neighbourhood.distances(block, limits)
             if self.is_audit:
-                evidence[span, CROWD] = self.neighbourhood.crowd_distances(block, limits)
+                amounts[span, CROWD] = self.neighbourhood.crowd_distances(block, limits)
             done = span.stop
-        return evidence
+        is_counted = (pairs.seen >= 0) & (len(self._paired) == len(self._used))
+        most_shortfall = np.where(is_counted, _shortfall(pairs.expected, pairs.seen), np.inf)
+        places, widths = map(np.concatenate, zip(*windows, strict=True))
+        return Evidence(amounts, cell, relation, is_breach, pairs.columns, pairs.codes, most_shortfall, places, widths)
 
     def _calibrate(self, most: int, limits: Limits) -> Calibration:
         """Measures a sample of the reference's own rows. Against a clock, it takes as many as there is time for."""
@@ -312,7 +348,7 @@ class EvidenceFinder:
         for first in range(0, len(sample), step):
             rows = sample[first : first + step]
             rows = rows[np.argsort(contents.groups(rows), kind="stable")]  # The core keeps what it knows of a group.
-            evidence = self.evidence(contents.left_out(rows), limits)
+            evidence = self.evidence(contents.left_out(rows), limits).amounts
             is_measured = ~np.isnan(evidence).any(axis=1)
             taken.append(rows[is_measured])
             found.append(evidence[is_measured])
@@ -321,11 +357,6 @@ class EvidenceFinder:
         rows = np.concatenate(taken)
         return Calibration.of(
             rows, np.concatenate(found), groups, len(contents), contents.method.far_credit, len(rows) == len(sample)
-        )
-
-    def rare_pairs(self, rows: CodedRows, limits: Limits) -> RarePairs:
-        return self.contents.index.rare_pairs(
-            rows.codes, floor=LEAST_SHORTFALL, without=rows.own, columns=self._paired, limits=limits
         )
 
     @cached_property

@@ -128,6 +128,9 @@ class Placed:
     coordinates: NDArray[np.int16]
     groups: NDArray[np.int32]
 
+    def take(self, rows: Positions) -> "Placed":
+        return Placed(self.levels[rows], self.coordinates[rows], self.groups[rows])
+
 
 class Neighbourhood:
     """A reference on up to MOST_COLUMNS of its columns."""
@@ -204,11 +207,10 @@ class Neighbourhood:
             found[row] = Window(axis.column, *levels) if level >= 0 else None
         return found
 
-    def windows(self, rows: Placed, boxes: Boxes) -> list[tuple[Window, ...]]:
-        """Each row's box, on the axes of the whole reference."""
-        at, step = np.nonzero(boxes.places >= 0)
-        places = boxes.places[at, step]
-        windows = self._windows(places, rows.levels[at, places], boxes.widths[at, step])
+    def windows(self, rows: Placed, places: NDArray[np.int32], widths: NDArray[np.int32]) -> list[tuple[Window, ...]]:
+        """Each row's box, as `Boxes` has it, on the axes of the whole reference."""
+        at, step = np.nonzero(places >= 0)
+        windows = self._windows(places[at, step], rows.levels[at, places[at, step]], widths[at, step])
         return [tuple(islice(windows, size)) for size in np.bincount(at, minlength=len(rows.levels)).tolist()]
 
     def narrowed(self, rows: Placed, row: int, windows: tuple[Window, ...]) -> tuple[Window, ...]:
@@ -278,12 +280,13 @@ class Neighbourhood:
 
     def _new(self, rows: CodedRows, span: slice) -> Placed:
         assert rows.table is not None
-        table = rows.table if span.stop - span.start == len(rows.table) else rows.table.take(span)
+        at = np.arange(span.start, span.stop)
+        table = rows.table if len(at) == len(rows.table) else rows.table.rows_at(at)
         levels = self._placing.ranked(dense(rows.codes[span][:, self._columns]))
-        levels, between = self._placing.refined(levels, table, self._contents.coding)
-        coordinates = self._slots.coordinates[self._starts + levels]
-        is_between = ~np.isnan(between)
-        coordinates[is_between] = np.rint(between[is_between].clip(-_core.FARTHEST, _core.FARTHEST))
+        between = list(self._placing.refine(levels, table, self._contents.coding))
+        coordinates = self._slots.coordinates.take(self._starts + levels)
+        for at, places, positions in between:
+            coordinates[at, places] = np.rint(positions.clip(-_core.FARTHEST, _core.FARTHEST))
         return Placed(levels, coordinates, np.full(len(levels), -1, np.int32))
 
     def _coordinates(self, rows: Placed) -> NDArray[np.int16]:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen import _core
 from unseen.coding import MISSING, UNSEEN, Condition
 from unseen.coding.conditions import comparable
 from unseen.coding.far_values import FarEnd
@@ -21,8 +22,6 @@ from unseen.tables.cells import Value, show
 from unseen.text import counted, show_count
 
 ReasonKind = Literal["value", "range", "pair", "distance", "relation"]
-
-MOST_NAMED = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,7 +221,7 @@ def cell_reason(new_values: NewValues, rows: CodedRows, row: int, column: int) -
 
 
 def _commonest(counts: NDArray[Any]) -> list[int]:
-    return [place for place in np.argsort(-counts, kind="stable")[:MOST_NAMED].tolist() if counts[place]]
+    return [place for place in np.argsort(-counts, kind="stable")[: _core.MOST_NAMED].tolist() if counts[place]]
 
 
 def _gap_reason(contents: Contents, column: int, own: int | None, value: Value | None, number: float) -> Reason | None:

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from unseen.arrays import Positions
 from unseen.limits import Limits
 from unseen.parallel.blocks import block_rows, map_blocks
-from unseen.records import Backend, Fields, Tabular, frame_of
+from unseen.records import Backend, Fields, Scattered, Tabular, frame_of
 from unseen.scoring.broken import Cause
-from unseen.scoring.calibration import UNUSUAL, Calibration, EvidenceMatrix
+from unseen.scoring.calibration import UNUSUAL, Calibration
 from unseen.scoring.contents import CodedRows
-from unseen.scoring.evidence import Columns, EvidenceFinder
+from unseen.scoring.evidence import Columns, Evidence, EvidenceFinder
 from unseen.scoring.reasons import Reason
 from unseen.scoring.surprise import Surprises
 from unseen.search.answers import Answers, Items, RarePairs
@@ -197,7 +198,7 @@ class Scores(Tabular):
     search: Callable[[], Answers]
     surprises: Surprises
     own_answers: Callable[[], Answers]
-    find_rare_pairs: Callable[[float, int], RarePairs]
+    find_rare_pairs: Callable[[Positions | slice, float, int], RarePairs]
     _answers: list[Answers] = field(default_factory=list)
     _rare_pairs: dict[tuple[float, int], RarePairs] = field(default_factory=dict)
 
@@ -329,24 +330,23 @@ class Scores(Tabular):
     def rare_pairs(self, *, shortfall: float = 1.0, min_seen: int = 0) -> RarePairs:
         """The rare pairs of all rows, as arrays."""
         if (shortfall, min_seen) not in self._rare_pairs:
-            self._rare_pairs[shortfall, min_seen] = self.find_rare_pairs(shortfall, min_seen)
+            self._rare_pairs[shortfall, min_seen] = self.find_rare_pairs(slice(None), shortfall, min_seen)
         return self._rare_pairs[shortfall, min_seen]
 
-    def seldom_pair(self, row: int) -> RarePair | None:
-        """The rare pair that is written beside the witness: one that was seen, but ten times too seldom."""
-        return self.rare_pair(row, shortfall=SELDOM_SHORTFALL, min_seen=1)
-
     @cached_property
-    def seldom_pairs(self) -> list[RarePair | None]:
-        """The `seldom_pair` of each row."""
-        found = self.rare_pairs(shortfall=SELDOM_SHORTFALL, min_seen=1)
-        pairs: list[RarePair | None] = [None] * len(self)
-        known: dict[tuple[Items, int, float], RarePair | None] = {}
-        for row in np.flatnonzero(found.shortfall).tolist():
-            if (key := (found.items(row), found.seen[row], found.expected[row])) not in known:
-                known[key] = self.seldom_pair(row)
-            pairs[row] = known[key]
-        return pairs
+    def seldom_pairs(self) -> Scattered[RarePair]:
+        """The rare pairs that are written beside the witnesses: those that were seen, but ten times too seldom."""
+        is_there = self.surprises.measure().most_shortfall > SELDOM_SHORTFALL
+        rows = np.flatnonzero(is_there)
+        found = self.find_rare_pairs(rows, SELDOM_SHORTFALL, 1)
+        is_there[rows] = found.shortfall > 0
+        pairs: list[RarePair] = []
+        known: dict[tuple[Items, int, float], RarePair] = {}
+        for at in np.flatnonzero(found.shortfall).tolist():
+            if (key := (found.items(at), int(found.seen[at]), float(found.expected[at]))) not in known:
+                known[key] = RarePair(self.rows.conditions(rows[at], key[0]), *key[1:])
+            pairs.append(known[key])
+        return Scattered(is_there, pairs)
 
     def fields(self) -> Fields:
         """The identifiers and FIELDS. An identifier that is named like one, or `row`, gets a prefix."""
@@ -475,18 +475,16 @@ def scores_from_cluster(
     scores = scores_of(
         whole.on(columns), rows, partial(_found, Answers.concat([each for each, _ in found])), limits, None
     )
-    return replace(scores, surprises=replace(scores.surprises, evidence=np.vstack([each for _, each in found])))
+    return replace(scores, surprises=replace(scores.surprises, evidence=Evidence.concat(each for _, each in found)))
 
 
-def _measure_block(
-    columns: Columns, whole: EvidenceFinder, block: Table, limits: Limits
-) -> tuple[Answers, EvidenceMatrix]:
+def _measure_block(columns: Columns, whole: EvidenceFinder, block: Table, limits: Limits) -> tuple[Answers, Evidence]:
     rows = CodedRows.encode(whole.contents.coding, block)
     evidence = _evidence_first(whole.on(columns), rows, limits)
     return whole.contents.index.search(rows.codes, goal="best", columns=columns, limits=limits), evidence
 
 
-def _evidence_first(finder: EvidenceFinder, rows: CodedRows, limits: Limits) -> EvidenceMatrix:
+def _evidence_first(finder: EvidenceFinder, rows: CodedRows, limits: Limits) -> Evidence:
     """The rows' evidence, in a time that leaves some for their witnesses."""
     return finder.evidence(rows, limits.share(_SURPRISE_SHARE).standing_at(0, rows.codes.shape[0]).with_grace())
 
@@ -505,8 +503,14 @@ def _own_answers(finder: EvidenceFinder, limits: Callable[[], Limits]) -> Answer
 
 
 def _rare_pairs(
-    finder: EvidenceFinder, rows: CodedRows, limits: Callable[[], Limits], floor: float, min_seen: int
+    finder: EvidenceFinder,
+    rows: CodedRows,
+    limits: Callable[[], Limits],
+    at: Positions | slice,
+    floor: float,
+    min_seen: int,
 ) -> RarePairs:
+    own = None if rows.own is None else rows.own[at]
     return finder.contents.index.rare_pairs(
-        rows.codes, floor=floor, min_seen=min_seen, without=rows.own, columns=finder.columns, limits=limits()
+        rows.codes[at], floor=floor, min_seen=min_seen, without=own, columns=finder.columns, limits=limits()
     )

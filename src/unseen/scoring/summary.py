@@ -195,7 +195,7 @@ class Totals:
             apart=_apart(scores, self.keep),
             first_broken=_first_broken(scores, self.first_broken),
             least_similar=LeastSimilar.of(scores) if len(scores) else None,
-            seldom_pairs=Counter(filter(None, scores.seldom_pairs)),
+            seldom_pairs=Counter(scores.seldom_pairs.objects),
             combinations=self.combinations and Combinations.of(scores, scores.p_value <= UNUSUAL),
             held=HeldValues.of(scores) if self.combinations else HeldValues(),
             notes=tuple(scores.rows.later_notes),
@@ -224,7 +224,7 @@ class Totals:
 
     def _most_surprising(self, earlier: list[ScoredRow], later: list[ScoredRow]) -> list[ScoredRow]:
         kept = earlier + renumbered(later, self.rows)
-        return [kept[position] for position in ranking(np.array([each.surprise for each in kept]))[: self.keep]]
+        return [kept[position] for position in ranking(np.array([each.surprise for each in kept]), self.keep)]
 
 
 @dataclass
@@ -266,7 +266,7 @@ def _apart(scores: Scores, keep: int) -> dict[str, list[ScoredRow]]:
 
 def _least_familiar(scores: Scores, keep: int) -> Iterator[ScoredRow]:
     identifiers = scores.rows.identifiers()
-    kept = scores.ranking[:keep]
+    kept = ranking(scores.surprise, keep)
     explained = kept[(scores.p_value[kept] <= UNUSUAL) | scores.broken[kept]] if scores.verdict.can_flag else kept
     reasons = dict(zip(explained.tolist(), scores.surprises.reasons(explained), strict=True))
     for row in kept.tolist():

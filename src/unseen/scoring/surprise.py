@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from unseen.arrays import Positions
 from unseen.coding import MISSING
 from unseen.limits import Limits
+from unseen.records import Scattered
 from unseen.scoring.box_reasons import Box, box_reasons
 from unseen.scoring.broken import SOUND, BrokenKind, Cause, breaking_kinds
 from unseen.scoring.calibration import (
@@ -31,7 +31,7 @@ from unseen.scoring.calibration import (
     ranking,
 )
 from unseen.scoring.contents import CodedRows
-from unseen.scoring.evidence import EvidenceFinder
+from unseen.scoring.evidence import Evidence, EvidenceFinder
 from unseen.scoring.reasons import Reason, ReasonKind, cell_reason, relation_reason
 
 _REASONS_AT_A_TIME = 2048
@@ -58,7 +58,7 @@ class Surprises:
     rows: CodedRows
     limits: Callable[[], Limits]
     sample: Calibration | None = None
-    evidence: EvidenceMatrix | None = None
+    evidence: Evidence | None = None
     _known: dict[int, _Finding] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -67,7 +67,7 @@ class Surprises:
 
     @cached_property
     def surprise(self) -> NDArray[np.float64]:
-        return self.calibration.surprise(self._evidence, self._groups(self.rows))
+        return self.calibration.surprise(self._evidence.amounts, self._groups(self.rows))
 
     @cached_property
     def p_value(self) -> NDArray[np.float64]:
@@ -80,7 +80,7 @@ class Surprises:
     @cached_property
     def measured(self) -> NDArray[np.bool_]:
         """False for a row that the clock kept from being measured in full. Its surprise is then a lower bound."""
-        return np.asarray(~np.isnan(self._evidence).any(axis=1))
+        return np.asarray(~np.isnan(self._evidence.amounts).any(axis=1))
 
     @cached_property
     def broken(self) -> NDArray[np.bool_]:
@@ -102,7 +102,7 @@ class Surprises:
                 found[row] = Cause("absent pair" if kind == PAIR else of_cell, names)
         return found
 
-    def measure(self) -> EvidenceMatrix:
+    def measure(self) -> Evidence:
         """Measures the rows now, if that has not been done."""
         return self._evidence
 
@@ -121,11 +121,10 @@ class Surprises:
             else:
                 yield [window.column for window in cause]
 
-    def reasons_up_to(self, p_value: float) -> Iterator[Reason | None]:
+    def reasons_up_to(self, p_value: float) -> Scattered[Reason]:
         """For every row, its reason if it is broken or its p-value is at most this."""
         is_flagged = (self.p_value <= p_value) | self.broken
-        reasons = self.reasons(np.flatnonzero(is_flagged))
-        return (next(reasons) if flagged else None for flagged in is_flagged.tolist())
+        return Scattered(is_flagged, self.reasons(np.flatnonzero(is_flagged)))
 
     def apart_from(self, name: str) -> "Surprises":
         """The same rows, measured on all the other columns."""
@@ -133,12 +132,12 @@ class Surprises:
         return Surprises(self.finder.on(others), self.rows, self.limits)
 
     @cached_property
-    def _evidence(self) -> EvidenceMatrix:
+    def _evidence(self) -> Evidence:
         return self.finder.evidence(self.rows, self.limits()) if self.evidence is None else self.evidence
 
     @cached_property
     def _breaking(self) -> Positions:
-        return breaking_kinds(self.finder, self.rows, self._evidence, self.calibration.evidence)
+        return breaking_kinds(self.finder, self._evidence, self.calibration.evidence)
 
     def _groups(self, rows: CodedRows) -> NDArray[np.int32] | None:
         return None if rows.own is None else self.finder.contents.groups(rows.own)
@@ -176,21 +175,23 @@ class Surprises:
 
     def _find_causes(self, positions: Positions) -> Iterator[_Finding]:
         rows = self.rows.take(positions)
-        finder, around, evidence = self.finder, self.finder.neighbourhood, self._evidence[positions]
-        plainest = _plainest(evidence, self.calibration.scaled(evidence, self._groups(rows)), len(finder.contents))
-        broken = self.broken[positions]
-        kinds = np.where(broken, self._breaking[positions], plainest).tolist()
-        related = finder.breaches.find(rows).relation.tolist() if RELATION in kinds else []
-        limits = self.limits().without_clock()
-        columns = finder.new_values.find(rows)[1].tolist()
-        pairs = finder.rare_pairs(rows, limits)
+        finder, around, evidence = self.finder, self.finder.neighbourhood, self._evidence.take(positions)
+        scaled, broken = self.calibration.scaled(evidence.amounts, self._groups(rows)), self.broken[positions]
+        all_kinds = np.where(
+            broken, self._breaking[positions], _plainest(evidence.amounts, scaled, len(finder.contents))
+        )
+        kinds, columns, related = all_kinds.tolist(), evidence.cell.tolist(), evidence.relation.tolist()
+        pair_columns, pair_codes = evidence.pair_columns.tolist(), evidence.pair_codes.tolist()
         is_outside = partial(finder.new_values.is_outside, self.rows)
         first, window = 0, cache(lambda column, code: finder.contents.axis(column).window(code))
         for block in around.blocks(rows):
-            rarest = around.windows(block, around.rarest_pairs(block, limits))
-            sparsest = around.windows(block, around.sparsest(block, limits)) if DISTANCE in kinds else rarest
-            outlying = around.outlying(block, evidence[first : first + len(block.levels), DISTANCE])
-            for place, row in enumerate(range(first, first + len(block.levels))):
+            span = slice(first, first + len(block.levels))
+            outlying = around.outlying(block, evidence.amounts[span, DISTANCE])
+            places, widths = evidence.places[span].copy(), evidence.widths[span].copy()
+            distant = np.flatnonzero((all_kinds[span] == DISTANCE) & np.array([tail is None for tail in outlying]))
+            places[distant], widths[distant], *_ = around.sparsest(block.take(distant), self.limits().without_clock())
+            boxes = around.windows(block, places, widths)
+            for place, row in enumerate(range(span.start, span.stop)):
                 tail, is_around = outlying[place], kinds[row] in (WINDOWS, DISTANCE)
                 # A cell that lies further out explains a row better, unless it is the far value that breaks the row.
                 is_far = kinds[row] == NEW_VALUE and not broken[row] and rows.coding.columns[columns[row]].is_cut
@@ -203,12 +204,12 @@ class Surprises:
                 elif kinds[row] == RELATION:
                     yield RELATION, related[row]
                 elif kinds[row] == PAIR:
-                    yield PAIR, tuple(starmap(window, pairs.items(row)))
+                    yield PAIR, tuple(map(window, pair_columns[row], pair_codes[row]))
                 elif kinds[row] == WINDOWS:
-                    yield WINDOWS, rarest[place]
+                    yield WINDOWS, boxes[place]
                 else:
-                    yield DISTANCE, around.narrowed(block, place, sparsest[place])
-            first += len(block.levels)
+                    yield DISTANCE, around.narrowed(block, place, boxes[place])
+            first = span.stop
 
 
 def _plainest(evidence: EvidenceMatrix, scaled: EvidenceMatrix, height: int) -> Positions:

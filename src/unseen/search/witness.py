@@ -106,16 +106,21 @@ class WitnessField(Phrases):
             yield Witness(tuple([conditions[place] for place in own]), expected, columns)
 
     def joined(self, word: Callable[[Any], str], between: str) -> "pyarrow.Array":
+        return self._joined(list(map(word, self.parts)), self.places, between)
+
+    def texts(self, opening: Callable[[str], str] = str) -> "pyarrow.Array":
+        words, places = list(map(str, self.parts)), self.places.copy()
+        places[(self.sizes.cumsum() - self.sizes)[self.sizes > 0]] += len(words)
+        return self._joined([*words, *map(opening, words)], places, _AND)
+
+    def _joined(self, words: list[str], places: NDArray[np.intp], between: str) -> "pyarrow.Array":
         from pyarrow import LargeListArray, compute
 
         from unseen.tables.arrow_buffers import from_integers, from_texts
 
-        words = from_texts(list(map(word, self.parts))).take(from_integers(self.places))
-        lists = LargeListArray.from_arrays(from_integers(np.append(0, self.sizes.cumsum())), words)
+        ends = from_integers(np.append(0, self.sizes.cumsum()))
+        lists = LargeListArray.from_arrays(ends, from_texts(words).take(from_integers(places)))
         return compute.binary_join(lists, from_texts([between])[0])
-
-    def texts(self) -> "pyarrow.Array":
-        return self.joined(str, _AND)
 
 
 @dataclass(frozen=True)

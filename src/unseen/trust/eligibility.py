@@ -44,7 +44,7 @@ class Eligibility:
         if veto == "none":
             return cls(np.zeros_like(familiar), np.zeros_like(familiar), familiar)
         own = np.sort(surprises.calibration.evidence[:, NEW_VALUE])
-        evidence = surprises.measure()[:, NEW_VALUE]
+        evidence = surprises.measure().amounts[:, NEW_VALUE]
         share_as_new = (len(own) - np.searchsorted(own, evidence) + 1) / (len(own) + 1)
         # Every range has its ends, and they must not hide a new category.
         share_as_new = np.minimum(share_as_new, surprises.finder.new_values.category_share(surprises.rows))
