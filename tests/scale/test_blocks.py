@@ -41,18 +41,20 @@ def test_later_blocks_run_past_a_hard_row_but_only_so_far_and_leave_in_order():
     assert held_back == [16]
 
 
-def test_a_block_that_keeps_every_thread_busy_runs_alone():
-    running, most = set(), []
+def test_only_two_blocks_that_keep_every_thread_busy_run_at_once():
+    running, most, two = set(), [], threading.Barrier(2, timeout=30)
 
     def work(shared, block, limits):
         running.add(block[0])
         limits.progress(8, 10)
+        two.wait()
         threading.Event().wait(0.01)
         most.append(len(running))
+        two.wait()
         running.remove(block[0])
 
     list(map_blocks(work, None, ([number] * 10 for number in range(8)), Limits(n_jobs=2), overlap=True))
-    assert most == [1] * 8
+    assert most == [2] * 8
 
 
 def test_closing_stops_the_searches():
@@ -80,7 +82,7 @@ def test_work_names_an_option_as_its_caller_would(overlap):
 
     command = copy_context()
     command.run(on_command_line.set, True)
-    assert (command.run(names), names()) == (["--jobs"], ["n_jobs"])
+    assert (command.run(names), names()) == (["--jobs"], ["`n_jobs`"])
 
 
 def test_merged_totals_are_those_of_the_whole(tables):

@@ -132,7 +132,7 @@ def test_a_task_names_an_option_as_its_caller_would(cluster):
 
     command = copy_context()
     command.run(on_command_line.set, True)
-    assert (command.run(names), names()) == ({"--jobs"}, {"n_jobs"})
+    assert (command.run(names), names()) == ({"--jobs"}, {"`n_jobs`"})
 
 
 def test_a_time_limit_gives_every_row_proven_bounds(cluster):

@@ -52,7 +52,7 @@ def map_blocks(
         shared: What all blocks need. It must not change, since a cluster's workers get it once and keep it.
         blocks: On a cluster, those of a list get equal shares of the time limit. Otherwise the first come first.
         client: A `distributed.Client`, whose workers then do the work.
-        overlap: Whether blocks may overlap on this machine. All long work must then report its progress.
+        overlap: Whether blocks may overlap if there are several threads. All long work must then report its progress.
 
     Raises:
         ConnectionError: If the scheduler is lost, or stays without workers.
@@ -61,4 +61,4 @@ def map_blocks(
         from unseen.parallel.dask import map_on_cluster
 
         return map_on_cluster(client, work, shared, blocks, limits)
-    return (map_overlapping if overlap else map_in_turn)(work, shared, blocks, limits)
+    return (map_overlapping if overlap and limits.threads > 1 else map_in_turn)(work, shared, blocks, limits)

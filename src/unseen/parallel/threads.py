@@ -1,7 +1,8 @@
 """The map's back end on one machine, where all the core's threads search one block.
 
-If blocks may overlap, the next starts as soon as fewer rows are left than threads, and the caller reads and writes
-meanwhile. Then neither a hard row nor a file leaves threads idle.
+If blocks may overlap, two are busy at once, so that one is searched while the other waits for Python's lock. The next
+starts as soon as one has fewer rows left than threads, and the caller reads and writes meanwhile. Then neither a hard
+row nor a file leaves threads idle.
 """
 
 import threading
@@ -22,6 +23,7 @@ Work: TypeAlias = Callable[[Common, AnyBlock, Limits], BlockResult]
 
 # Results leave in order, so blocks pile up behind a hard row. This bounds their memory.
 _MOST_BLOCKS = 16
+_MOST_BUSY = 2
 _POLL_SECONDS = 0.05
 
 
@@ -65,7 +67,8 @@ class _Queue(Generic[BlockResult]):
         self._rows = 0
 
     def has_room(self) -> bool:
-        return self._rows_left() < self.limits.threads and len(self.searches) < _MOST_BLOCKS
+        busy = sum(search.left >= self.limits.threads and not search.result.done() for search in self.searches)
+        return busy < _MOST_BUSY and len(self.searches) < _MOST_BLOCKS
 
     def start(self, search: Callable[[Limits], BlockResult], rows: int) -> None:
         self._rows += rows
