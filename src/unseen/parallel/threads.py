@@ -1,8 +1,8 @@
 """The map's back end on one machine, where all the core's threads search one block.
 
-If blocks may overlap, two are busy at once, so that one is searched while the other waits for Python's lock. The next
-starts as soon as one has fewer rows left than threads, and the caller reads and writes meanwhile. Then neither a hard
-row nor a file leaves threads idle.
+If blocks may overlap, two are busy at once, so that one is searched while the other holds Python's lock. A block with
+fewer rows left to search than there are threads makes room for the next, and the caller reads and writes meanwhile.
+Then neither a hard row nor a file leaves threads idle.
 """
 
 import threading
@@ -67,7 +67,7 @@ class _Queue(Generic[BlockResult]):
         self._rows = 0
 
     def has_room(self) -> bool:
-        busy = sum(search.left >= self.limits.threads and not search.result.done() for search in self.searches)
+        busy = sum(not 0 < search.left < self.limits.threads for search in self.searches if not search.result.done())
         return busy < _MOST_BUSY and len(self.searches) < _MOST_BLOCKS
 
     def start(self, search: Callable[[Limits], BlockResult], rows: int) -> None:
