@@ -64,6 +64,8 @@ def trial(make, arguments):
         for period in random.choice(range(PAST, len(batches)), arguments.times, replace=False):
             planted[period].append(fault)
     for period in range(PAST, len(batches)):
+        if arguments.past < PAST:
+            history = unseen.History(batches[period - arguments.past : period])
         for fault in [*planted[period], "untouched"]:
             if fault == "untouched":
                 batch, truth = batches[period], set()
@@ -184,6 +186,7 @@ if __name__ == "__main__":
     commands[faults].add_argument("--only", nargs="+", default=["public", "made-up"], help="Some series or groups.")
     commands[faults].add_argument("--periods", type=int, default=1000, help="The most periods to check in a series.")
     commands[faults].add_argument("--times", type=int, default=6, help="How often to plant each fault in a series.")
+    commands[faults].add_argument("--past", type=int, default=PAST, help="Give unseen fewer batches than the peers.")
     commands[faults].add_argument("--sensitivity", type=float, default=1)
     commands[faults].add_argument("--seed", type=int, default=0)
     commands[faults].add_argument("--verbose", action="store_true", help="Print each mistake.")

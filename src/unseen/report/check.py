@@ -38,7 +38,7 @@ def page(
     closing: list[Block] = [f"And {counted(left, 'more finding')}."] * bool(left)
     closing.append(Aside(f"{judged}, on {counted(result.metrics, 'metric')}."))
     if not result.passed and result.rows and (accepted or findings[0].kind != "replay"):  # Neither is a new normal.
-        advice = f"If this is the new normal, add the batch to the saved history with {option('accept')}."
+        advice = f"If this is the new normal, add the batch to a saved history with {option('accept')}."
         closing.append(Aside("The batch was accepted as the new normal." if accepted else advice))
     sections.append(Section("What was checked", closing, heading=""))
     return Page("Is this batch broken?", [str(result)], sections, _CAVEAT, ("History", "Usual range"), result.notes)

@@ -158,7 +158,6 @@ class Index:
         self,
         codes: Codes,
         *,
-        without: ArrayLike | None = None,
         columns: Sequence[int] | None = None,
         limits: Limits | None = None,
         others: Sequence["Index"] = (),
@@ -168,7 +167,7 @@ class Index:
         With missing="unknown", a missing cell on either side counts as a difference. `others` is as for `search`.
         """
         parts, back = _by_later_columns(codes, 1 + len(others))
-        blocks = self._core_blocks(codes, parts, without, columns, limits or Limits(), choosing=False)
+        blocks = self._core_blocks(codes, parts, None, columns, limits or Limits(), choosing=False)
         rows, distances = zip(*(core.nearest(*block) for core, block in self._calls(blocks, others)), strict=True)
         return np.concatenate(rows)[back], np.concatenate(distances)[back]
 

@@ -65,7 +65,7 @@ _MILLISECONDS = microseconds(datetime.min) // 1000, microseconds(datetime.max) /
 _SAMPLED_CELLS = 200
 _MOST_CODES = 40  # A dog has 38 numbered chromosomes. Ages and scores out of 100 go further.
 _VERSION = re.compile(r"[1-9][0-9]?\.[0-9]{1,2}")
-_NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
+NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 AnyReading: TypeAlias = Reading | Literal["time", "month", "quarter"]
 
@@ -161,7 +161,7 @@ def refuse_strays(column: Column, values: Values, reading: Reading) -> None:
         raise CellError(
             column,
             values.stray,
-            f"is not {_NOUNS[reading]} like the column's other values. Correct it, "
+            f"is not {NOUNS[reading]} like the column's other values. Correct it, "
             f"name it with {option('missing_markers')}, "
             f"or compare the column by value with {option('kinds', {'COLUMN': 'category'})}.",
         )

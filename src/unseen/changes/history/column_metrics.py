@@ -27,6 +27,7 @@ from unseen.changes.history.snapshot import (
 from unseen.changes.history.watch import Cells, Watched
 from unseen.tables.cells import cell_text
 from unseen.tables.dates import moment_of
+from unseen.tables.parsing import NOUNS
 from unseen.tables.table import Table
 from unseen.text import listed
 
@@ -42,7 +43,6 @@ _CLOSED = 0.8  # A category is closed if so many of its values are there through
 _SMALL_SHARE = 0.01  # A value with less, and in few rows, may miss a day. One state among fifty may not.
 _LARGE_SHARE = 0.05  # In an open category, only the loss of so large a value counts.
 _TURNOVER = 0.1  # There, a new season or range may bring new values in about a tenth of the rows.
-_NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
 @dataclass(eq=False)
@@ -166,7 +166,7 @@ def gap_metrics(subject: Subject) -> Iterator[Metric]:
             "strays",
             tally.strays[name] / (rows - missing),
             "share",
-            f"{name} is not {_NOUNS[column.reading]} in ",
+            f"{name} is not {NOUNS[column.reading]} in ",
             f" of rows{such}",
             chance=chance_of(rows - missing) / 2,
             side=1,
