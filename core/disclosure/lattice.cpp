@@ -48,7 +48,7 @@ struct Sorted {
             tails[c].resize(rows.size());
             for (std::size_t i = 0; i < rows.size(); ++i) cells[c][i] = table.column(c)[rows[i]];
             for (std::size_t i = 1; i < rows.size(); ++i) {
-                const bool differs = (cells[c][i] != cells[c][i - 1]) | (tails[c + 1][i] != tails[c + 1][i - 1]);
+                const bool differs = (cells[c][i] != cells[c][i - 1]) + (tails[c + 1][i] != tails[c + 1][i - 1]) > 0;
                 tails[c][i] = tails[c][i - 1] + differs;
             }
         }

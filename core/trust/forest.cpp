@@ -10,7 +10,7 @@ bool Forest::fits(std::size_t width) const {
     if (threshold.size() != column.size() || right.size() != column.size()) return false;
     int misfits = 0;
     for (std::int32_t at = 0; at < nodes; ++at)
-        misfits += (column[at] >= 0) & ((column[at] >= columns) | (right[at] <= at) | (right[at] >= nodes));
+        misfits += (column[at] >= 0) * ((column[at] >= columns) + (right[at] <= at) + (right[at] >= nodes)) > 0;
     return !misfits && std::ranges::all_of(roots, [&](std::int32_t root) { return 0 <= root && root < nodes; });
 }
 
