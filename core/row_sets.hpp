@@ -109,7 +109,7 @@ inline void list_rows(const Word* bits, std::size_t words, std::size_t most, std
                       std::size_t first_row = 0) {
     constexpr std::size_t kAtOnce = 4;
     std::size_t size = rows.size();
-    rows.resize(std::min<std::size_t>(most, 256) + size + 64);
+    rows.resize(std::min<std::size_t>(most, 256) + size + 64);  // Room for most calls, so that few grow twice.
     for (std::size_t first = 0; first < words && size < most; first += 64) {
         Word occupied = 0;  // Most words are empty, and a branch on each would be mispredicted often.
         const Word count = std::min<std::size_t>(64, words - first);

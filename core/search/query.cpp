@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "row_sets.hpp"
-
 namespace unseen {
 namespace {
 
@@ -38,14 +36,11 @@ Query::Query(const Index& index, Kernel kernel)
 void Query::load(const Batch& batch, std::size_t row, const Dominance* dominance) {
     const int width = index_.columns();
     const Code* const codes = batch.codes + row * width;
-    const auto counts = [&](int c) { return !batch.columns || batch.columns[c]; };
     run_on(kernel_, [&] {
         index_.pack(codes, packed_.data());
         mark(width, unseen_.data(), [&](int c) { return !index_.has({c, codes[c]}); });
-        mark(width, counted_.data(), [&](int c) { return codes[c] != kUnknown; });
+        mark(width, counted_.data(), [&](int c) { return batch.knows(codes, c); });
     });
-    for (int c = 0; batch.columns && c < width; ++c)
-        if (!counts(c)) clear_bit(counted_.data(), c);
     if (dominance) dominance->drop_dominated(packed_, unseen_, counted_);
 
     items_.resize(width);
@@ -55,7 +50,7 @@ void Query::load(const Batch& batch, std::size_t row, const Dominance* dominance
     items_.resize(known_);
     choices_.clear();
     for (int c = 0; batch.choices && c < width; ++c) {
-        if (codes[c] != kUnknown || !counts(c) || batch.choices[c] <= 0) continue;
+        if (codes[c] != kUnknown || !batch.counts(c) || batch.choices[c] <= 0) continue;
         choices_.push_back({size(), size() + batch.choices[c]});
         for (Code code = 0; code < batch.choices[c]; ++code) items_.push_back({c, code});
     }

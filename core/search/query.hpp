@@ -28,8 +28,9 @@ struct Batch {
     const Code* choices = nullptr;          // For each column, how many values kUnknown stands for; null for none.
     const Groups* groups = nullptr;         // A row that is left out takes its group with it; null for none.
 
+    bool counts(int column) const { return !columns || columns[column]; }
     // Whether a row's cell is known, and its column counts.
-    bool knows(const Code* row, int column) const { return row[column] != kUnknown && (!columns || columns[column]); }
+    bool knows(const Code* row, int column) const { return row[column] != kUnknown && counts(column); }
 };
 
 // A query's items are numbered: first one for each known cell that counts, in column order, and then one for each

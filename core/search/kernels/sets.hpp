@@ -71,7 +71,6 @@ class Sets {
     int parts() const { return Parts ? Parts : parts_; }
     std::size_t size() const { return size_; }
     const Part* part(int p) const { return data_.data() + p * stride_; }
-    bool has(std::size_t set, int item) const { return part(item / 32)[set] >> item % 32 & 1; }
 
     void clear(int parts) {
         if (stride_ * parts > data_.size()) stride_ = 0;

@@ -7,7 +7,7 @@ wide table costs little for each column.
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -373,16 +373,16 @@ class Placing:
         codes[:, self._ordered] = self._ranks[self._rank_starts + codes[:, self._ordered] - LATER]
         return codes
 
-    def refine(self, levels: Levels, table: Table, coding: Coding) -> Iterator[Between]:
+    def refine(self, levels: Levels, table: Table, coding: Coding) -> list[Between]:
         """Puts fine levels in place of intervals, in the `ranked` codes of a table.
 
-        Yields:
+        Returns:
             The cells that lie between the reference's values or beyond their range.
         """
         if not len(table):
-            return
+            return []
         positions = coding.positions(table)
-        yield from self._refine_cut(levels, table, positions)
+        found = self._refine_cut(levels, table, positions)
         for place in self._ordered[(levels[:, self._ordered] == UNSEEN).any(axis=0)].tolist():
             axis = self._axes[place]
             assert axis.positions is not None
@@ -391,9 +391,10 @@ class Placing:
             # Only new values lie between. Two long integers of the reference may be one float.
             at = np.flatnonzero((levels[:, place] == UNSEEN) & ~np.isnan(numbers))
             between = np.interp(numbers[at], values, axis.positions[axis.bulk])
-            yield at, place, between + _beyond(numbers[at], values[0], values[-1], axis.step)
+            found.append((at, place, between + _beyond(numbers[at], values[0], values[-1], axis.step)))
+        return found
 
-    def _refine_cut(self, all_levels: Levels, table: Table, positions: Sequence[int]) -> Iterator[Between]:
+    def _refine_cut(self, all_levels: Levels, table: Table, positions: Sequence[int]) -> list[Between]:
         numbers, is_plain = number_matrix(table, [positions[axis.column] for axis in self._cut_axes])
         fine = np.empty(numbers.shape, np.uint8, order="F")
         for axis, cells, levels, is_read in zip(
@@ -414,11 +415,13 @@ class Placing:
         is_beyond = is_placed & ((numbers < self._lows) | (numbers > self._highs))
         places, rows = np.divmod(np.flatnonzero(is_beyond.T), len(numbers))
         beyond = _beyond(numbers[rows, places], self._lows[places], self._highs[places], self._steps[places])
-        yield rows, self.cut[places], self._positions[self._position_starts[places] + fine[rows, places]] + beyond
+        ends = self._positions[self._position_starts[places] + fine[rows, places]]
+        found: list[Between] = [(rows, self.cut[places], ends + beyond)]
         for place, axis in enumerate(self._cut_axes):
             if axis.coding.gaps:
                 at = np.flatnonzero((codes[:, place] == UNSEEN) & is_placed[:, place] & ~is_beyond[:, place])
-                yield at, self.cut[place], axis.positions_in_gaps(numbers[at, place])
+                found.append((at, self.cut[place], axis.positions_in_gaps(numbers[at, place])))
+        return found
 
 
 def _beyond(

@@ -283,7 +283,7 @@ class Neighbourhood:
         at = np.arange(span.start, span.stop)
         table = rows.table if len(at) == len(rows.table) else rows.table.rows_at(at)
         levels = self._placing.ranked(dense(rows.codes[span][:, self._columns]))
-        between = list(self._placing.refine(levels, table, self._contents.coding))
+        between = self._placing.refine(levels, table, self._contents.coding)
         coordinates = self._slots.coordinates.take(self._starts + levels)
         for at, places, positions in between:
             coordinates[at, places] = np.rint(positions.clip(-_core.FARTHEST, _core.FARTHEST))
